@@ -1,0 +1,21 @@
+/** @file
+ *  Includes all of Quern's own API. */
+#ifndef QUERN_H
+#define QUERN_H
+
+#include <quern/buffer.h>
+#include <quern/executor.h>
+#include <quern/file.h>
+#include <quern/handle.h>
+#include <quern/net.h>
+#include <quern/op.h>
+#include <quern/port.h>
+#include <quern/runtime.h>
+#include <quern/status.h>
+#include <quern/stream.h>
+#include <quern/task.h>
+#include <quern/timer.h>
+#include <quern/types.h>
+#include <quern/wait_group.h>
+
+#endif

@@ -1,0 +1,50 @@
+/** @file
+ *  Executors: the places where tasks and completions run. */
+#ifndef QUERN_EXECUTOR_H
+#define QUERN_EXECUTOR_H
+
+#include <quern/types.h>
+
+QUERN_BEGIN_DECLS
+
+/** The pool's priority lanes, most urgent first. No lane starves. */
+typedef enum quern_lane {
+    QUERN_LANE_HIGH,   /**< Runs before the others. */
+    QUERN_LANE_NORMAL, /**< The default. */
+    QUERN_LANE_LOW,    /**< Background work. */
+    QUERN_LANE_COUNT   /**< How many lanes there are. */
+} quern_lane;
+
+/** The pool's normal lane. It lives as long as @p runtime. Any thread. */
+QUERN_API quern_executor *quern_pool(quern_runtime *runtime);
+
+/** One lane of the pool, or NULL if @p lane is not one. It lives as long as @p runtime.
+ *  Any thread. */
+QUERN_API quern_executor *quern_pool_lane(quern_runtime *runtime, quern_lane lane);
+
+/** The elastic pool for work that is known to block. It starts threads as needed, up to
+ *  quern_config::blocking_threads, and retires idle ones. It lives as long as @p runtime.
+ *  Any thread. */
+QUERN_API quern_executor *quern_blocking_pool(quern_runtime *runtime);
+
+/** Creates a strand: an executor that runs its work on @p target one piece at a time, in the order
+ *  posted. Handles, timers and tasks that share a strand need no lock between them.
+ *
+ *  The caller owns one reference; drop it with quern_executor_release(). Any thread.
+ *  @return 0; `QUERN_EINVAL` if @p target is itself a strand; `QUERN_ENOMEM`; `QUERN_EFORKED`. */
+QUERN_API int quern_strand_create(quern_executor *target, quern_executor **strand);
+
+/** Adds a reference to a strand or a port. Other executors need none. Any thread.
+ *  @return @p executor. */
+QUERN_API quern_executor *quern_executor_retain(quern_executor *executor);
+
+/** Drops a reference. A strand is freed once it has none and its queued work has run; handles,
+ *  timers and operations hold their own. Any thread. */
+QUERN_API void quern_executor_release(quern_executor *executor);
+
+/** The runtime that @p executor belongs to. Any thread. */
+QUERN_API quern_runtime *quern_executor_runtime(const quern_executor *executor);
+
+QUERN_END_DECLS
+
+#endif

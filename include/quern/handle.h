@@ -1,0 +1,89 @@
+/** @file
+ *  What all handles share: closing, references, options.
+ *
+ *  A handle is given an executor when it is made. For a socket, a lane, a port or the blocking pool
+ *  means a strand of its own on that executor, and a strand means that it shares that strand: its
+ *  callbacks never overlap. A file's callbacks run straight on the executor. */
+#ifndef QUERN_HANDLE_H
+#define QUERN_HANDLE_H
+
+#include <quern/op.h>
+
+QUERN_BEGIN_DECLS
+
+/** Starts closing @p handle. Sends that the OS takes at once still go out; everything else that is
+ *  pending is cancelled. @p done runs last, after the handle's other callbacks have returned, even
+ *  those of operations that they started. The handle is valid until @p done returns, unless
+ *  retained.
+ *
+ *  Operations started from now on complete with `QUERN_ECLOSED`, and so does a second close. Close
+ *  works during shutdown, and cannot be cancelled. */
+QUERN_API int quern_close(quern_op *op, quern_handle *handle, quern_op_fn *done);
+
+/** Like quern_close(), but a connected stream first flushes its queued sends, sends FIN, and
+ *  discards what arrives until the peer ends its side. If @p timeout_ns passes first, or the
+ *  operation is cancelled, or the connection fails, the status says so; the handle is closed in
+ *  every case. */
+QUERN_API int quern_close_gracefully(quern_op *op, quern_handle *handle, uint64_t timeout_ns,
+                                     quern_op_fn *done);
+
+/** Like quern_close(), but a connected stream drops its unsent bytes and resets the connection. */
+QUERN_API int quern_close_abortively(quern_op *op, quern_handle *handle, quern_op_fn *done);
+
+/** Cancels every operation that is pending on @p handle, as quern_cancel() does. Any thread. */
+QUERN_API void quern_cancel_all(quern_handle *handle);
+
+/** Keeps @p handle valid, though not open, for another owner. Any thread.
+ *  @return @p handle. */
+QUERN_API quern_handle *quern_handle_retain(quern_handle *handle);
+
+/** Drops a reference taken by quern_handle_retain(). This does not close. Any thread. */
+QUERN_API void quern_handle_release(quern_handle *handle);
+
+/** Where the callbacks of @p handle run; for a socket, its strand. Give it to timers, tasks and
+ *  other handles to serialise them with this one. Any thread. */
+QUERN_API quern_executor *quern_handle_executor(quern_handle *handle);
+
+/** Stores a pointer of yours, which is also the key of the handle's packets on a port. Set it
+ *  before starting operations. */
+QUERN_API void quern_handle_set_context(quern_handle *handle, void *context);
+
+/** What quern_handle_set_context() stored, or NULL. */
+QUERN_API void *quern_handle_context(const quern_handle *handle);
+
+/** The OS's own socket or file, for calls that Quern does not wrap. It stays Quern's: do not close
+ *  it, transfer on it, or use it once a close has started. Any thread.
+ *  @return 0, or `QUERN_ECLOSED`. */
+QUERN_API int quern_handle_native(quern_handle *handle, quern_native *native);
+
+/** Options of a socket. Switches are 0 or 1. */
+typedef enum quern_option {
+    /** Send small segments at once (`TCP_NODELAY`). On by default, since Quern merges queued
+     *  sends itself. */
+    QUERN_OPTION_NO_DELAY,
+    /** Nanoseconds of silence before keep-alive probes, rounded up to seconds; 0 is off. */
+    QUERN_OPTION_KEEP_ALIVE_NS,
+    /** The kernel's send buffer, in bytes. The OS may adjust the value. */
+    QUERN_OPTION_SEND_BUFFER,
+    /** The kernel's receive buffer, in bytes. The OS may adjust the value. */
+    QUERN_OPTION_RECEIVE_BUFFER,
+    /** The IP time to live, or IPv6 hop limit. */
+    QUERN_OPTION_HOP_LIMIT,
+    /** When operations are pending on a stream and no byte moves either way for this many
+     *  nanoseconds, they complete with `QUERN_ETIMEDOUT`; 0, the default, is off. */
+    QUERN_OPTION_PROGRESS_TIMEOUT_NS,
+    /** A send that would take quern_queued_bytes() above this fails with `QUERN_ENOBUFS` and sends
+     *  nothing, unless the queue is empty; 0, the default, is no limit. */
+    QUERN_OPTION_SEND_LIMIT
+} quern_option;
+
+/** Sets an option. Any thread.
+ *  @return 0; `QUERN_EINVAL`; `QUERN_ENOTSOCK`; `QUERN_ECLOSED`; or the OS's error. */
+QUERN_API int quern_set_option(quern_handle *handle, quern_option option, uint64_t value);
+
+/** Reads an option. Any thread. Errors are those of quern_set_option(). */
+QUERN_API int quern_get_option(quern_handle *handle, quern_option option, uint64_t *value);
+
+QUERN_END_DECLS
+
+#endif

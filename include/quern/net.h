@@ -1,0 +1,92 @@
+/** @file
+ *  Addresses and TCP. */
+#ifndef QUERN_NET_H
+#define QUERN_NET_H
+
+#include <quern/op.h>
+
+QUERN_BEGIN_DECLS
+
+/** The version of IP. */
+typedef enum quern_family {
+    QUERN_IPV4 = 4, /**< IPv4. */
+    QUERN_IPV6 = 6  /**< IPv6. */
+} quern_family;
+
+/** An IP address and a port: a plain value, the same on every OS. */
+typedef struct quern_address {
+    uint16_t family;   /**< A ::quern_family. */
+    uint16_t port;     /**< In host byte order. */
+    uint32_t scope;    /**< The interface of a link-local IPv6 address, or 0. */
+    uint8_t bytes[16]; /**< In network byte order; IPv4 uses the first four. */
+} quern_address;
+
+/** Enough room for any text from quern_address_format(). */
+#define QUERN_ADDRESS_TEXT_SIZE 72
+
+/** Reads a numeric IPv4 or IPv6 address, such as `127.0.0.1`, `::1`, `[::1]` or `fe80::1%2`.
+ *  A NULL @p host means 127.0.0.1. Any thread.
+ *  @return 0, or `QUERN_EINVAL` if @p host is no such address or @p port is not 0 to 65535. */
+QUERN_API int quern_address_parse(quern_address *address, const char *host, long port);
+
+/** Writes @p address as `127.0.0.1:80` or `[::1]:80`. Any thread.
+ *  @return @p text. */
+QUERN_API char *quern_address_format(const quern_address *address,
+                                     char text[QUERN_ADDRESS_TEXT_SIZE]);
+
+/** How to set up a socket before it listens or connects. Zero means the default. */
+typedef struct quern_socket_config {
+    /** For a connect, the local address to bind first. */
+    const quern_address *local;
+    /** For a listener, how many connections may wait. The default is the OS's most. */
+    uint32_t backlog;
+    /** The kernel's send buffer, in bytes. Accepted sockets inherit it. */
+    uint32_t send_buffer;
+    /** The kernel's receive buffer, in bytes. Accepted sockets inherit it. */
+    uint32_t receive_buffer;
+    /** Let several listeners share the port (`SO_REUSEPORT`); `QUERN_ENOTSUP` if the OS cannot. */
+    bool reuse_port;
+    /** An IPv6 listener takes IPv4 clients too, unless this is set. */
+    bool ipv6_only;
+    /** Room to grow. Leave it zero. */
+    uint64_t reserved[4];
+} quern_socket_config;
+
+/** Listens for TCP connections on @p address; port 0 picks a free one. @p config may be NULL.
+ *  Close the listener with quern_close(). Any thread.
+ *  @return 0; `QUERN_EADDRINUSE`; `QUERN_EACCES`; `QUERN_EINVAL`; `QUERN_EFORKED`; or another
+ *  error of the OS. */
+QUERN_API int quern_listen(quern_executor *executor, const quern_address *address,
+                           const quern_socket_config *config, quern_handle **listener);
+
+/** Starts accepting one connection into `op->opened`, whose callbacks will run on @p executor. NULL
+ *  gives it a strand of its own, beside the listener's. @p done runs on the listener's strand.
+ *
+ *  When descriptors or memory run out it pauses and tries again, and it passes over connections
+ *  that died while they waited. Once the runtime drains, it fails with `QUERN_ECANCELED`. */
+QUERN_API int quern_accept(quern_op *op, quern_handle *listener, quern_executor *executor,
+                           quern_op_fn *done);
+
+/** Starts a TCP connection into `op->opened`, whose callbacks, @p done first, run on @p executor.
+ *  @p address and @p config, which may be NULL, are copied. On failure there is nothing to close.
+ */
+QUERN_API int quern_connect(quern_op *op, quern_executor *executor, const quern_address *address,
+                            const quern_socket_config *config, quern_op_fn *done);
+
+/** Takes over a connected or listening stream socket, and makes it non-blocking and close-on-exec.
+ *  On failure it is still the caller's. Any thread.
+ *  @return 0; `QUERN_ENOTSOCK`; `QUERN_EBADF`; `QUERN_ENOTSUP`; `QUERN_ENOMEM`; `QUERN_EFORKED`. */
+QUERN_API int quern_socket_adopt(quern_executor *executor, quern_native socket,
+                                 quern_handle **handle);
+
+/** The address that @p socket is bound to. Any thread.
+ *  @return 0; `QUERN_ECLOSED`; `QUERN_ENOTSOCK`; `QUERN_EAFNOSUPPORT`; or the OS's error. */
+QUERN_API int quern_local_address(quern_handle *socket, quern_address *address);
+
+/** The address of the peer of @p socket. Any thread.
+ *  @return 0; `QUERN_ENOTCONN`; or an error of quern_local_address(). */
+QUERN_API int quern_peer_address(quern_handle *socket, quern_address *address);
+
+QUERN_END_DECLS
+
+#endif

@@ -1,0 +1,58 @@
+/** @file
+ *  Sending and receiving on a stream.
+ *
+ *  Receives fill, and sends go out, in call order, and their callbacks run in that order. On a
+ *  handle that is not a connected stream, these operations fail with `QUERN_ENOTSUP`. */
+#ifndef QUERN_STREAM_H
+#define QUERN_STREAM_H
+
+#include <quern/op.h>
+
+QUERN_BEGIN_DECLS
+
+/** Starts a receive of up to @p size bytes; `op->bytes` is 0 at the end of the stream. After a
+ *  reset, every receive fails with `QUERN_ECONNRESET`. With a @p size of 0 it waits until a receive
+ *  would not have to, and consumes nothing. */
+QUERN_API int quern_receive(quern_op *op, quern_handle *stream, void *data, size_t size,
+                            quern_op_fn *done);
+
+/** Starts a receive that holds no buffer while it waits. When bytes arrive, `op->buffer` is a
+ *  pooled buffer with one reference, which you release; otherwise it is NULL.
+ *
+ *  A stream can always hold one buffer. Further ones come out of quern_config::buffer_limit, of
+ *  which one stream may hold an eighth; past that, the receive waits until buffers are released. */
+QUERN_API int quern_receive_pooled(quern_op *op, quern_handle *stream, quern_op_fn *done);
+
+/** Starts a send. It completes once the OS has taken all @p size bytes, or fails and says in
+ *  `op->bytes` how many went. Once a send stops part-way, later ones fail with `QUERN_EPIPE`, so
+ *  the peer never sees a hole. A peer that has gone gives `QUERN_ECONNRESET`, and no signal.
+ *
+ *  Sends that one callback starts leave together, in one system call. */
+QUERN_API int quern_send(quern_op *op, quern_handle *stream, const void *data, size_t size,
+                         quern_op_fn *done);
+
+/** Like quern_send(), from any number of slices. The array must stay valid too. */
+QUERN_API int quern_send_vectored(quern_op *op, quern_handle *stream, const quern_slice *slices,
+                                  size_t count, quern_op_fn *done);
+
+/** Starts ending the sending direction, behind the queued sends. Later sends fail with
+ *  `QUERN_EPIPE`; receiving goes on. */
+QUERN_API int quern_shutdown(quern_op *op, quern_handle *stream, quern_op_fn *done);
+
+/** Sends what the OS takes at once, and stores how much that was in @p sent. Any thread.
+ *  @return 0; `QUERN_EAGAIN` if it takes nothing or sends are queued; or an error of
+ *  quern_send(). */
+QUERN_API int quern_try_send(quern_handle *stream, const void *data, size_t size, size_t *sent);
+
+/** Receives what is there, and stores how much in @p received: 0 at the end of the stream. Any
+ *  thread.
+ *  @return 0; `QUERN_EAGAIN` if nothing is there or receives are queued; or an error of
+ *  quern_receive(). */
+QUERN_API int quern_try_receive(quern_handle *stream, void *data, size_t size, size_t *received);
+
+/** How many bytes of pending sends the OS has not yet taken. Any thread. */
+QUERN_API uint64_t quern_queued_bytes(quern_handle *stream);
+
+QUERN_END_DECLS
+
+#endif
