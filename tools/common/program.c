@@ -1,0 +1,138 @@
+#include "common/program.h"
+
+#include "common/descriptors.h"
+#include "common/resolve.h"
+
+#include <ctype.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <uv.h>
+
+#define SHUTDOWN_LIMIT_NS (30 * QUERN_SECOND)
+
+enum {
+    MESSAGE_SIZE = 512,
+    STANDARD_ERROR = 2
+};
+
+static struct {
+    const char *name;
+    quern_runtime *runtime;
+    /* Whoever sets `decided` may write `failure`. It is read once the runtime's threads have ended.
+     */
+    atomic_bool decided;
+    char failure[MESSAGE_SIZE];
+    int progress_width;
+} program;
+
+bool program_complain(const char *name, const char *format, ...) {
+    char message[MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    for (char *letter = message; *letter != '\0'; letter++) {
+        if (iscntrl((unsigned char)*letter))
+            *letter = '?';
+    }
+    fprintf(stderr, "%s: %s\n", name, message);
+    return false;
+}
+
+static void on_stop_signal(int number) {
+    signal(number, SIG_IGN);             /* Some systems have just restored the default action. */
+    quern_runtime_stop(program.runtime); /* NOLINT(bugprone-signal-handler): documented as safe. */
+}
+
+quern_runtime *program_start(const char *name, const quern_config *config) {
+    char cause[MESSAGE_SIZE] = "";
+    quern_config own = {0};
+    if (config != NULL)
+        own = *config;
+    own.error_text = cause;
+    own.error_text_size = sizeof cause;
+
+    program.name = name;
+    descriptors_raise_limit();
+    int status = quern_runtime_create(&own, &program.runtime);
+    if (status < 0) {
+        program_complain(name, "cannot start: %s", *cause != '\0' ? cause : quern_strerror(status));
+        exit(EXIT_FAILURE);
+    }
+    signal(SIGINT, on_stop_signal);
+    signal(SIGTERM, on_stop_signal);
+    return program.runtime;
+}
+
+quern_handle *program_listen(quern_executor *executor, const char *host, uint16_t port,
+                             const quern_socket_config *config) {
+    struct addresses found;
+    const char *problem = resolve(host, port, &found);
+    if (problem != NULL) {
+        program_fail("cannot resolve '%s': %s", host, problem);
+        return NULL;
+    }
+
+    quern_address *address = &found.list[0];
+    quern_handle *listener;
+    char text[QUERN_ADDRESS_TEXT_SIZE];
+    int status = quern_listen(executor, address, config, &listener);
+    if (status == 0)
+        status = quern_local_address(listener, address);
+    quern_address_format(address, text);
+    if (status < 0) {
+        program_fail("cannot listen on %s: %s", text, quern_strerror(status));
+        return NULL;
+    }
+    printf("listening on %s (%s, %u workers)\n", text, quern_runtime_backend(program.runtime),
+           (unsigned)quern_runtime_workers(program.runtime));
+    fflush(stdout);
+    return listener;
+}
+
+void program_fail(const char *format, ...) {
+    if (atomic_exchange_explicit(&program.decided, true, memory_order_relaxed))
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(program.failure, sizeof program.failure, format, arguments);
+    va_end(arguments);
+    quern_runtime_stop(program.runtime);
+}
+
+bool program_has_terminal(void) {
+    return uv_guess_handle(STANDARD_ERROR) == UV_TTY;
+}
+
+/* Spaces cover the old line, since not every console knows escape sequences. */
+void program_progress(const char *format, ...) {
+    char line[80];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    program.progress_width = fprintf(stderr, "\r%-*s", program.progress_width, line) - 1;
+}
+
+int program_finish(void) {
+    quern_runtime_wait(program.runtime);
+    signal(SIGINT, SIG_IGN); /* The handler must not outlive the runtime. */
+    signal(SIGTERM, SIG_IGN);
+    atomic_store_explicit(&program.decided, true, memory_order_relaxed);
+
+    quern_shutdown_report left = {0};
+    if (quern_runtime_shutdown(program.runtime, 0, SHUTDOWN_LIMIT_NS, &left) < 0) {
+        program_complain(program.name, "cannot shut down: %llu operations and %u workers are stuck",
+                         (unsigned long long)left.operations, (unsigned)left.busy_workers);
+        exit(EXIT_FAILURE);
+    }
+    if (program.progress_width > 0)
+        fprintf(stderr, "\r%*s\r", program.progress_width, "");
+    if (program.failure[0] == '\0')
+        return EXIT_SUCCESS;
+    program_complain(program.name, "%s", program.failure);
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,44 @@
+/* The life of a program that has one runtime: start, listen, fail, stop.
+ *
+ *     quern_runtime *runtime = program_start("name", NULL);
+ *     quern_handle *listener = program_listen(quern_pool(runtime), NULL, port, NULL);
+ *     if (listener != NULL)
+ *         quern_accept(&op, listener, NULL, on_accepted);
+ *     return program_finish();
+ */
+#ifndef TOOLS_COMMON_PROGRAM_H
+#define TOOLS_COMMON_PROGRAM_H
+
+#include <quern.h>
+
+/** Prints `NAME: MESSAGE` on standard error, as one line whatever the message quotes.
+ *  @return false. */
+bool program_complain(const char *name, const char *format, ...);
+
+/** Raises the limit of open files, creates the runtime, and makes SIGINT and SIGTERM stop it.
+ *  @p config may be NULL. On failure it prints why and exits with 1. */
+quern_runtime *program_start(const char *name, const quern_config *config);
+
+/** Listens on @p host, an address or a name (NULL means 127.0.0.1), then prints and flushes
+ *  `listening on HOST:PORT (BACKEND, N workers)`. @p config may be NULL.
+ *  @return the listener, or NULL after program_fail(). */
+quern_handle *program_listen(quern_executor *executor, const char *host, uint16_t port,
+                             const quern_socket_config *config);
+
+/** Stops the program with a message, which program_finish() prints. Only the first failure counts,
+ *  and none once program_finish() is cancelling what is pending. Any thread. */
+void program_fail(const char *format, ...);
+
+/** Whether standard error is a terminal, and so worth showing progress on. */
+bool program_has_terminal(void);
+
+/** Replaces the line of progress on standard error. One thread at a time. */
+void program_progress(const char *format, ...);
+
+/** Waits for a stop signal, program_fail() or quern_runtime_stop(), and destroys the runtime. Then
+ *  it erases the progress and prints the failure, if any. If a callback is stuck, it says so and
+ *  exits with 1.
+ *  @return the exit status: 1 after program_fail(), otherwise 0. */
+int program_finish(void);
+
+#endif
