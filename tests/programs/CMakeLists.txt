@@ -1,0 +1,38 @@
+# The tools and examples, run as their users run them.
+
+if(NOT QUERN_BUILD_PROGRAMS)
+  return()
+endif()
+find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
+
+# Runs one class of a driver. A third argument names the backend.
+function(add_program_test name class)
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "|" emulator)
+  list(JOIN QUERN_BACKENDS "|" backends)
+  set(environment "QUERN_TEST_BIN=$<TARGET_FILE_DIR:quern-echo>"
+                  "QUERN_TEST_SUFFIX=${CMAKE_EXECUTABLE_SUFFIX}"
+                  "QUERN_TEST_EMULATOR=${emulator}" "QUERN_TEST_BACKENDS=${backends}")
+  set(test programs.${name})
+  if(ARGC GREATER 2)
+    string(APPEND test .${ARGV2})
+    list(APPEND environment QUERN_BACKEND=${ARGV2})
+  endif()
+  add_test(NAME ${test} COMMAND ${Python3_EXECUTABLE} -B -m unittest -v ${class}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${test} PROPERTIES LABELS programs TIMEOUT 300 ENVIRONMENT "${environment}")
+endfunction()
+
+add_program_test(echo_command_line test_echo.CommandLine)
+add_program_test(load_command_line test_load.CommandLine)
+add_program_test(load_faulty_servers test_load.FaultyServers)
+add_program_test(echo_example test_echo.Example)
+foreach(backend IN LISTS QUERN_BACKENDS)
+  add_program_test(echo test_echo.Tool ${backend})
+  add_program_test(load test_load.AgainstEcho ${backend})
+  add_program_test(broadcast test_broadcast ${backend})
+endforeach()
+
+add_executable(histogram_test histogram_test.c)
+target_link_libraries(histogram_test PRIVATE quern_tools_common PkgConfig::CMOCKA)
+add_test(NAME programs.histogram COMMAND histogram_test)
+set_tests_properties(programs.histogram PROPERTIES LABELS programs TIMEOUT 60)
