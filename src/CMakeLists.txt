@@ -1,0 +1,65 @@
+option(QUERN_TINY_QUEUES "Shrink the internal queues, so that tests reach their overflow paths" OFF)
+
+set(sources
+    base/slab.c base/spin.c base/status.c base/thread.c
+    sched/executor.c sched/parking.c sched/queues.c sched/scheduler.c sched/strand.c sched/timer.c
+    sched/wheel.c sched/worker.c
+    io/address.c io/blocking.c io/buffer.c io/close.c io/file.c io/guard.c io/handle.c io/io.c
+    io/op.c io/pump.c io/side.c io/socket.c io/stream.c io/wait_list.c io/watchdog.c
+    runtime/config.c runtime/monitor.c runtime/port.c runtime/runtime.c runtime/shutdown.c
+    runtime/thread_pool.c runtime/wait_group.c)
+set(libraries PkgConfig::LIBUV Threads::Threads)
+
+# Each OS folder adds to `sources` and `libraries` what the system and the chosen backends need.
+file(GLOB folders CONFIGURE_DEPENDS */sources.cmake)
+foreach(folder IN LISTS folders)
+  include(${folder})
+endforeach()
+
+foreach(backend IN LISTS QUERN_BACKENDS)
+  string(APPEND backend_declarations "extern const struct backend_type ${backend}_backend;\n")
+  string(APPEND backend_addresses "&${backend}_backend, ")
+endforeach()
+configure_file(io/backend_types.c.in backend_types.c @ONLY)
+list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/backend_types.c)
+
+# What code that includes the library's private headers needs: the library, and its unit tests.
+add_library(quern_private INTERFACE)
+target_compile_definitions(quern_private INTERFACE
+                           $<$<BOOL:${QUERN_TINY_QUEUES}>:QUERN_TINY_QUEUES>)
+if(MSVC)
+  target_include_directories(quern_private INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+else()
+  # Quoted includes only, since folders such as linux/ share their names with the system's. An
+  # operation's private state lies in an array of integers, hence no strict aliasing.
+  target_compile_options(quern_private INTERFACE -iquote${CMAKE_CURRENT_SOURCE_DIR}
+                         -fno-strict-aliasing)
+endif()
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND QUERN_SANITIZE MATCHES thread)
+  # Fences here only order wake-ups; every access that needs ordering has its own.
+  target_compile_options(quern_private INTERFACE -Wno-tsan)
+endif()
+
+function(quern_add_library target type)
+  add_library(${target} ${type} ${sources})
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:quern_private> ${libraries})
+  set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden
+                                             POSITION_INDEPENDENT_CODE ON)
+  if(NOT (MSVC AND type STREQUAL "STATIC"))
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME quern)
+  endif()
+  if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  endif()
+endfunction()
+
+quern_add_library(quern_static STATIC)
+add_library(quern::quern ALIAS quern_static)
+
+if(QUERN_BUILD_SHARED)
+  quern_add_library(quern_shared SHARED)
+  target_compile_definitions(quern_shared PRIVATE QUERN_BUILDING_SHARED)
+  set_target_properties(quern_shared PROPERTIES VERSION ${PROJECT_VERSION}
+                                                SOVERSION ${PROJECT_VERSION_MAJOR})
+endif()

@@ -1,0 +1,109 @@
+/* Everything that compilers spell differently. */
+#ifndef BASE_COMPILER_H
+#define BASE_COMPILER_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+/* Two lines, because processors fetch them in adjacent pairs. */
+#define CACHE_LINE_BYTES 128
+
+#ifdef _MSC_VER
+
+#include <intrin.h>
+
+#define THREAD_LOCAL __declspec(thread)
+#define ALWAYS_INLINE __forceinline
+#define NEVER_INLINE __declspec(noinline)
+#define LIKELY(condition) (condition)
+#define UNLIKELY(condition) (condition)
+#define PREFETCH(address) ((void)(address))
+#define PRINTF_LIKE(format_index, first_index)
+
+static inline unsigned lowest_bit(uint64_t bits) {
+    unsigned long index;
+    _BitScanForward64(&index, bits);
+    return index;
+}
+
+static inline unsigned highest_bit(uint64_t bits) {
+    unsigned long index;
+    _BitScanReverse64(&index, bits);
+    return index;
+}
+
+static inline void cpu_relax(void) {
+#ifdef _M_ARM64
+    __yield();
+#else
+    _mm_pause();
+#endif
+}
+
+#else
+
+#ifdef __ELF__
+/* Spares the shared library a call for each access. */
+#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#else
+#define THREAD_LOCAL _Thread_local
+#endif
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define PREFETCH(address) __builtin_prefetch(address)
+#ifdef __MINGW32__
+#define PRINTF_LIKE(format_index, first_index)                                                     \
+    __attribute__((format(gnu_printf, format_index, first_index)))
+#else
+#define PRINTF_LIKE(format_index, first_index)                                                     \
+    __attribute__((format(printf, format_index, first_index)))
+#endif
+
+static inline unsigned lowest_bit(uint64_t bits) {
+    return (unsigned)__builtin_ctzll(bits);
+}
+
+static inline unsigned highest_bit(uint64_t bits) {
+    return 63 - (unsigned)__builtin_clzll(bits);
+}
+
+static inline void cpu_relax(void) {
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+#endif
+
+/* ThreadSanitizer cannot see ordering that passes through the kernel. */
+#if defined(__SANITIZE_THREAD__)
+#define THREAD_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define THREAD_SANITIZER
+#endif
+#endif
+
+#ifdef THREAD_SANITIZER
+#include <sanitizer/tsan_interface.h>
+#define SANITIZER_RELEASE(address) __tsan_release(address)
+#define SANITIZER_ACQUIRE(address) __tsan_acquire(address)
+#else
+#define SANITIZER_RELEASE(address) ((void)(address))
+#define SANITIZER_ACQUIRE(address) ((void)(address))
+#endif
+
+#define LOAD_RELAXED(atomic) atomic_load_explicit(atomic, memory_order_relaxed)
+#define LOAD_ACQUIRE(atomic) atomic_load_explicit(atomic, memory_order_acquire)
+#define STORE_RELAXED(atomic, value) atomic_store_explicit(atomic, value, memory_order_relaxed)
+#define STORE_RELEASE(atomic, value) atomic_store_explicit(atomic, value, memory_order_release)
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define SMALLER(a, b) ((a) < (b) ? (a) : (b))
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+
+#endif

@@ -1,0 +1,24 @@
+#include "base/spin.h"
+
+#include "base/system.h"
+
+enum {
+    SPINS = 64,
+    YIELDS = 16,
+    NAP_NS = 20000
+};
+
+/* A holder that was preempted needs a processor, so the waiter soon gives up its own. Yielding is
+ * not enough when the holder has a lower priority, hence the naps. */
+void spin_wait(struct spin *spin) {
+    unsigned tries = 0;
+    while (LOAD_RELAXED(&spin->held) || !spin_try_lock(spin)) {
+        if (tries < SPINS)
+            cpu_relax();
+        else if (tries < SPINS + YIELDS)
+            system_yield();
+        else
+            system_nap(NAP_NS);
+        tries++;
+    }
+}

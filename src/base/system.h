@@ -1,0 +1,41 @@
+/* What the runtime asks of the OS besides I/O. Each OS folder implements it. */
+#ifndef BASE_SYSTEM_H
+#define BASE_SYSTEM_H
+
+#include "base/compiler.h"
+
+#include <stdbool.h>
+
+/* How many CPUs the process may keep busy; at least 1. */
+uint32_t system_cpu_count(void);
+
+/* Gives the processor to another thread. */
+void system_yield(void);
+
+/* Sleeps for about this long, also when that is less than the OS's usual tick. */
+void system_nap(uint64_t duration_ns);
+
+/* Asks the OS to run the calling thread promptly when it wakes, in short turns. Best effort. */
+void system_prefer_latency(void);
+
+/* Lets one thread watch another. */
+struct thread_probe {
+    intptr_t clock;
+    intptr_t id;
+};
+
+/* Opens a probe of the calling thread. That thread closes it. */
+void system_probe_open(struct thread_probe *probe);
+void system_probe_close(struct thread_probe *probe);
+
+/* The processor time that the thread has used. */
+uint64_t system_probe_cpu_ns(const struct thread_probe *probe);
+
+/* Whether the thread is known to be running, or waiting only for a processor. */
+bool system_probe_is_runnable(const struct thread_probe *probe);
+
+/* Changes in the child of a fork, once system_watch_forks() has been called. */
+extern unsigned system_fork_generation;
+int system_watch_forks(void);
+
+#endif

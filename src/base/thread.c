@@ -1,0 +1,39 @@
+#include "base/thread.h"
+
+#include "base/clock.h"
+#include "base/compiler.h"
+#include "base/status.h"
+
+int thread_start(uv_thread_t *thread, size_t stack_size, uv_thread_cb run, void *argument) {
+    uv_thread_options_t options = {.flags = UV_THREAD_HAS_STACK_SIZE, .stack_size = stack_size};
+    return status_from_uv(uv_thread_create_ex(thread, &options, run, argument));
+}
+
+int waitable_init(uv_mutex_t *mutex, uv_cond_t *condition) {
+    int error = uv_mutex_init(mutex);
+    if (error == 0) {
+        error = uv_cond_init(condition);
+        if (error != 0)
+            uv_mutex_destroy(mutex);
+    }
+    return status_from_uv(error);
+}
+
+void waitable_destroy(uv_mutex_t *mutex, uv_cond_t *condition) {
+    uv_cond_destroy(condition);
+    uv_mutex_destroy(mutex);
+}
+
+bool condition_wait_until(uv_cond_t *condition, uv_mutex_t *mutex, uint64_t deadline_ns) {
+    if (deadline_ns == QUERN_FOREVER) {
+        uv_cond_wait(condition, mutex);
+        return true;
+    }
+    uint64_t left_ns = clock_until(deadline_ns);
+    if (left_ns == 0)
+        return false;
+    /* libuv's arithmetic overflows on very long timeouts, and on Windows it rounds down to whole
+     * milliseconds, which the caller's loop makes up for. */
+    (void)uv_cond_timedwait(condition, mutex, SMALLER(left_ns, QUERN_SECOND * 3600 * 24));
+    return true;
+}

@@ -1,0 +1,19 @@
+/* Threads, and waiting with a deadline. Mutexes and conditions are libuv's own. */
+#ifndef BASE_THREAD_H
+#define BASE_THREAD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <uv.h>
+
+/* A `stack_size` of 0 is the OS's default. Returns a status. */
+int thread_start(uv_thread_t *thread, size_t stack_size, uv_thread_cb run, void *argument);
+
+/* Initialises both or neither. Returns a status. */
+int waitable_init(uv_mutex_t *mutex, uv_cond_t *condition);
+void waitable_destroy(uv_mutex_t *mutex, uv_cond_t *condition);
+
+/* Waits once, perhaps spuriously. Returns false, without waiting, if the deadline has passed. */
+bool condition_wait_until(uv_cond_t *condition, uv_mutex_t *mutex, uint64_t deadline_ns);
+
+#endif

@@ -1,0 +1,19 @@
+/* The steps of closing a handle. All need its lock. */
+#ifndef IO_CLOSE_H
+#define IO_CLOSE_H
+
+#include "io/handle.h"
+
+/* Takes the next step if it can, and returns whether it did. May unlock meanwhile. */
+bool close_advance(quern_handle *handle);
+
+/* Turns a graceful close, if there is one, into a plain one that ends with `status`. */
+void close_give_up(quern_handle *handle, int status);
+
+/* Ends a graceful close, if there is one, once both directions have ended. */
+void close_check_grace(quern_handle *handle);
+
+/* The connect, which is in no queue, closes its socket and then completes with `status`. */
+void close_after_failed_connect(quern_handle *handle, struct op_state *state, int status);
+
+#endif

@@ -1,0 +1,67 @@
+/* The I/O layer of one runtime. It is the scheduler's driver, over one backend. */
+#ifndef IO_IO_H
+#define IO_IO_H
+
+#include "io/backend.h"
+#include "io/wait_list.h"
+#include "sched/scheduler.h"
+
+enum {
+    EVENTS_A_POLL = 128
+};
+
+struct buffer_pool {
+    struct slab slab;
+    uint32_t buffer_size;
+    uint32_t limit;
+
+    /* Guarded by the lock, which is taken after a handle's. */
+    struct spin lock;
+    bool sharing_out; /* `share_out` is posted. */
+    uint32_t shared_in_use;
+    struct link waiters;
+    quern_task share_out;
+};
+
+struct blocking_queue {
+    struct wait_list list;
+    size_t errands; /* Sent and not begun; guarded by the list's lock. */
+    size_t limit;
+};
+
+struct io {
+    struct scheduler scheduler;
+    struct driver driver;
+    struct backend *backend;
+    const struct system_calls *calls;
+    quern_executor *blocking;
+
+    struct slab handles;
+    struct slab extras;
+    struct slab guards;
+    struct slab errands;
+    struct buffer_pool buffers;
+    struct blocking_queue blocking_queue;
+    struct event events[EVENTS_A_POLL]; /* The polling thread's. */
+};
+
+static inline struct io *io_of(const quern_executor *executor) {
+    return QUERN_CONTAINER_OF(executor->scheduler, struct io, scheduler);
+}
+
+static inline quern_executor *io_pool(struct io *io) {
+    return &io->scheduler.lanes[QUERN_LANE_NORMAL].executor;
+}
+
+/* Takes over `backend` if it succeeds. `config` is as for scheduler_init. */
+int io_init(struct io *io, const quern_config *config, struct backend *backend,
+            quern_executor *blocking);
+
+/* No worker is running. Closes the handles that are left, and the backend. */
+void io_destroy(struct io *io);
+
+/* The steps of shutdown, each after the scheduler's phase has changed. */
+void io_cancel_accepts(struct io *io);
+void io_cancel_everything(struct io *io);
+
+#endif

@@ -1,0 +1,52 @@
+/* One direction of a socket: its queue of operations, and how they become requests and outcomes
+ * become completions. Order, short sends and cancelling are decided here, for every backend.
+ *
+ * A side has at most one request in the backend. It covers the operations at the head of the queue,
+ * which are marked active. SIDE_READY is cleared before each request and set again by an event or
+ * by an outcome that suggests more, so an event that comes meanwhile is never lost.
+ *
+ * Everything here needs the handle's lock. */
+#ifndef IO_SIDE_H
+#define IO_SIDE_H
+
+#include "io/handle.h"
+
+static inline bool side_has_work(const quern_handle *handle, const struct side *side) {
+    unsigned flags = side->flags;
+    if (flags & SIDE_IN_FLIGHT)
+        return (flags & (SIDE_WANTS_CANCEL | SIDE_CANCEL_SENT)) == SIDE_WANTS_CANCEL;
+    bool ready = (flags & (SIDE_READY | SIDE_PAUSED)) == SIDE_READY;
+    if (side->queue.first)
+        return ready;
+    if (LIKELY(!(handle->flags & HANDLE_GRACEFUL)) || (flags & SIDE_ENDED))
+        return false;
+    return ready || side->direction == DIRECTION_OUT;
+}
+
+/* Room that a request may use until it has been submitted. */
+struct request_room {
+    quern_slice *slices;
+    unsigned slice_count;
+    quern_slice sink; /* For bytes that nobody wants. */
+};
+
+void side_append(quern_handle *handle, struct side *side, struct op_state *state);
+
+/* Makes the next request, completing what needs none. Returns false if there is none. */
+bool side_prepare(quern_handle *handle, struct side *side, struct request *request,
+                  const struct request_room *room);
+
+/* Ends the request in flight. `opened` is the handle made from an accepted socket. */
+void side_finish(quern_handle *handle, const struct request_name *name,
+                 const struct outcome *outcome, quern_handle *opened);
+
+/* Ends a request of quern_try_send or quern_try_receive, and returns its status. */
+int side_finish_try(quern_handle *handle, struct side *side, const struct outcome *outcome);
+
+void side_cancel(quern_handle *handle, struct op_state *state, int status);
+void side_cancel_all(quern_handle *handle, struct side *side, int status);
+
+/* For a plain close: cancels the queue as soon as it would have to wait. */
+void side_stop_waiting(quern_handle *handle, struct side *side);
+
+#endif

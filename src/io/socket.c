@@ -1,0 +1,164 @@
+/* Making sockets, and asking about them. */
+#include "io/side.h"
+#include "io/watchdog.h"
+
+#include <quern/net.h>
+
+static int make_plan(struct socket_plan *plan, const quern_address *address,
+                     const quern_socket_config *config, bool listen) {
+    static const quern_socket_config defaults;
+    config = config ? config : &defaults;
+    *plan = (struct socket_plan){(quern_family)address->family, listen ? address : config->local,
+                                 listen, config};
+    if (address->family != QUERN_IPV4 && address->family != QUERN_IPV6)
+        return QUERN_EAFNOSUPPORT;
+    if (!memory_is_zero(config->reserved, sizeof config->reserved) ||
+        config->send_buffer > INT32_MAX || config->receive_buffer > INT32_MAX ||
+        (plan->local && plan->local->family != address->family))
+        return QUERN_EINVAL;
+    return 0;
+}
+
+static int open_socket(quern_executor *executor, const quern_address *address,
+                       const quern_socket_config *config, bool listen, quern_handle **handle) {
+    struct io *io = io_of(executor);
+    struct socket_plan plan;
+    struct endpoint endpoint = {NO_NATIVE, NULL, listen ? ENDPOINT_LISTENER : ENDPOINT_STREAM,
+                                TRAIT_TCP};
+    int status = make_plan(&plan, address, config, listen);
+    if (status == 0)
+        status = io->calls->open_socket(io->backend, &plan, &endpoint);
+    return status < 0 ? status : handle_create_or_close(executor, &endpoint, handle);
+}
+
+int quern_listen(quern_executor *executor, const quern_address *address,
+                 const quern_socket_config *config, quern_handle **listener) {
+    if (!executor || !address || !listener)
+        return QUERN_EINVAL;
+    if (scheduler_is_forked(executor->scheduler))
+        return QUERN_EFORKED;
+    return open_socket(executor, address, config, true, listener);
+}
+
+int quern_accept(quern_op *op, quern_handle *listener, quern_executor *executor,
+                 quern_op_fn *done) {
+    if (listener && executor && io_of(executor) != handle_io(listener))
+        return QUERN_EINVAL;
+    int status = handle_prepare(listener, op, OP_ACCEPT, done);
+    if (status < 0)
+        return status;
+    op->opened = NULL;
+    op_hold_home(op, executor ? executor : executor_base(listener->strand.target));
+    if (!handle_admit(op, ENDPOINT_LISTENER))
+        return 0;
+    /* Taken now, since a pause is needed exactly when resources have run out. */
+    if (!handle_extras(listener)) {
+        handle_refuse(listener, op_state(op), QUERN_ENOMEM);
+        return 0;
+    }
+    side_append(listener, &listener->sides[DIRECTION_IN], op_state(op));
+    handle_unlock(listener);
+    return 0;
+}
+
+int quern_connect(quern_op *op, quern_executor *executor, const quern_address *address,
+                  const quern_socket_config *config, quern_op_fn *done) {
+    int status = address ? op_prepare(op, OP_CONNECT, executor, done) : QUERN_EINVAL;
+    if (status < 0)
+        return status;
+    struct op_state *state = op_state(op);
+    quern_handle *socket = NULL;
+    op->opened = NULL;
+    status = open_socket(executor, address, config, false, &socket);
+    if (status < 0)
+        return op_finish_early(op, status);
+
+    op->handle = socket;
+    state->address = *address;
+    if (done && !(state->flags & OP_DIRECTED))
+        state->executor = handle_executor(socket);
+    if (handle_admit(op, ENDPOINT_STREAM)) {
+        side_append(socket, &socket->sides[DIRECTION_OUT], state);
+        handle_unlock(socket);
+    }
+    return 0;
+}
+
+int quern_socket_adopt(quern_executor *executor, quern_native socket, quern_handle **handle) {
+    if (!executor || !handle)
+        return QUERN_EINVAL;
+    if (scheduler_is_forked(executor->scheduler))
+        return QUERN_EFORKED;
+    struct io *io = io_of(executor);
+    struct endpoint endpoint = {.native = socket};
+    int status = io->calls->adopt_socket(io->backend, &endpoint);
+    return status < 0 ? status : handle_create(executor, &endpoint, handle);
+}
+
+static int begin_socket_use(quern_handle *socket) {
+    if (socket && socket->endpoint.kind == ENDPOINT_FILE)
+        return QUERN_ENOTSOCK;
+    return handle_begin_use(socket);
+}
+
+static int get_address(quern_handle *socket, bool peer, quern_address *address) {
+    int status = address ? begin_socket_use(socket) : QUERN_EINVAL;
+    if (status == 0) {
+        struct io *io = handle_io(socket);
+        status = io->calls->address(io->backend, &socket->endpoint, peer, address);
+        handle_end_use(socket);
+    }
+    return status;
+}
+
+int quern_local_address(quern_handle *socket, quern_address *address) {
+    return get_address(socket, false, address);
+}
+
+int quern_peer_address(quern_handle *socket, quern_address *address) {
+    return get_address(socket, true, address);
+}
+
+/* With the lock held. */
+static int access_own_option(quern_handle *handle, quern_option option, bool set, uint64_t *value) {
+    bool is_limit = option == QUERN_OPTION_SEND_LIMIT;
+    if (handle->endpoint.kind != ENDPOINT_STREAM)
+        return QUERN_ENOPROTOOPT;
+    if (!set && !handle->extras)
+        *value = 0;
+    else if (!set)
+        *value = is_limit ? handle->extras->send_limit : handle->extras->progress_timeout_ns;
+    else if (!handle_extras(handle))
+        return QUERN_ENOMEM;
+    else if (is_limit)
+        handle->extras->send_limit = *value;
+    else
+        watchdog_set_timeout(handle, *value);
+    return 0;
+}
+
+static int access_option(quern_handle *handle, quern_option option, bool set, uint64_t *value) {
+    if (!value || (unsigned)option > QUERN_OPTION_SEND_LIMIT)
+        return QUERN_EINVAL;
+    int status = begin_socket_use(handle);
+    if (status < 0)
+        return status;
+    if (option == QUERN_OPTION_PROGRESS_TIMEOUT_NS || option == QUERN_OPTION_SEND_LIMIT) {
+        handle_lock(handle);
+        status = access_own_option(handle, option, set, value);
+        handle_unlock(handle);
+    } else {
+        struct io *io = handle_io(handle);
+        status = io->calls->option(io->backend, &handle->endpoint, option, set, value);
+    }
+    handle_end_use(handle);
+    return status;
+}
+
+int quern_set_option(quern_handle *handle, quern_option option, uint64_t value) {
+    return access_option(handle, option, true, &value);
+}
+
+int quern_get_option(quern_handle *handle, quern_option option, uint64_t *value) {
+    return access_option(handle, option, false, value);
+}

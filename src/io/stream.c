@@ -1,0 +1,138 @@
+/* Starting the operations of quern/stream.h. */
+#include "io/side.h"
+#include "io/vector.h"
+
+#include <quern/stream.h>
+
+static inline int enqueue(quern_op *op, enum direction direction) {
+    quern_handle *stream = op->handle;
+    if (handle_admit(op, ENDPOINT_STREAM)) {
+        side_append(stream, &stream->sides[direction], op_state(op));
+        handle_unlock(stream);
+    }
+    return 0;
+}
+
+int quern_receive(quern_op *op, quern_handle *stream, void *data, size_t size, quern_op_fn *done) {
+    int status = data || size == 0 ? handle_prepare(stream, op, OP_RECEIVE, done) : QUERN_EINVAL;
+    if (UNLIKELY(status < 0))
+        return status;
+    vector_set_block(op_state(op), data, size);
+    return enqueue(op, DIRECTION_IN);
+}
+
+int quern_receive_pooled(quern_op *op, quern_handle *stream, quern_op_fn *done) {
+    int status = handle_prepare(stream, op, OP_RECEIVE_POOLED, done);
+    if (UNLIKELY(status < 0))
+        return status;
+    op->buffer = NULL;
+    return enqueue(op, DIRECTION_IN);
+}
+
+static bool is_over_limit(const quern_handle *stream, size_t size) {
+    uint64_t limit = stream->extras->send_limit, queued = stream->queued_bytes;
+    return limit != 0 && queued != 0 && (queued > limit || size > limit - queued);
+}
+
+static inline int enqueue_send(quern_op *op) {
+    quern_handle *stream = op->handle;
+    struct op_state *state = op_state(op);
+    size_t size = vector_left(state);
+    if (!handle_admit(op, ENDPOINT_STREAM))
+        return 0;
+    if (UNLIKELY(stream->extras) && is_over_limit(stream, size)) {
+        handle_refuse(stream, state, QUERN_ENOBUFS);
+        return 0;
+    }
+    stream->queued_bytes += size;
+    side_append(stream, &stream->sides[DIRECTION_OUT], state);
+    handle_unlock(stream);
+    return 0;
+}
+
+int quern_send(quern_op *op, quern_handle *stream, const void *data, size_t size,
+               quern_op_fn *done) {
+    int status = data || size == 0 ? handle_prepare(stream, op, OP_SEND, done) : QUERN_EINVAL;
+    if (UNLIKELY(status < 0))
+        return status;
+    vector_set_block(op_state(op), data, size);
+    return enqueue_send(op);
+}
+
+int quern_send_vectored(quern_op *op, quern_handle *stream, const quern_slice *slices, size_t count,
+                        quern_op_fn *done) {
+    if (!vector_is_valid(slices, count))
+        return QUERN_EINVAL;
+    int status = handle_prepare(stream, op, OP_SEND, done);
+    if (UNLIKELY(status < 0))
+        return status;
+    vector_set_slices(op_state(op), slices, count);
+    return enqueue_send(op);
+}
+
+int quern_shutdown(quern_op *op, quern_handle *stream, quern_op_fn *done) {
+    int status = handle_prepare(stream, op, OP_SHUTDOWN, done);
+    return status < 0 ? status : enqueue(op, DIRECTION_OUT);
+}
+
+/* With the lock held. */
+static int why_not_now(quern_handle *stream, const struct side *side) {
+    if (stream->state != HANDLE_OPEN)
+        return QUERN_ECLOSED;
+    if (stream->endpoint.kind != ENDPOINT_STREAM)
+        return QUERN_ENOTSUP;
+    if (scheduler_is_cancelling(&handle_io(stream)->scheduler))
+        return QUERN_ECANCELED;
+    if (side->queue.first || (side->flags & SIDE_IN_FLIGHT))
+        return QUERN_EAGAIN;
+    return side->error;
+}
+
+/* The side is not claimed: a request that is in flight with its cancel sent gives no owner anything
+ * to do. */
+static int transfer_now(quern_handle *stream, enum verb verb, quern_slice slice, size_t *bytes) {
+    if (!stream || !bytes || (!slice.data && slice.size != 0))
+        return QUERN_EINVAL;
+    if (handle_is_forked(stream))
+        return QUERN_EFORKED;
+    struct side *side = &stream->sides[verb_direction(verb)];
+    slice.size = SMALLER(slice.size, REQUEST_MOST_BYTES);
+    *bytes = 0;
+
+    handle_lock(stream);
+    int status = why_not_now(stream, side);
+    if (status == 0 && slice.size != 0) {
+        struct request request = {.name = {&stream->endpoint, NULL, verb},
+                                  .flags = REQUEST_IMMEDIATE,
+                                  .slice_count = 1,
+                                  .slices = &slice,
+                                  .size = slice.size};
+        struct backend *backend = handle_io(stream)->backend;
+        side->asked = (uint32_t)slice.size;
+        side->flags = (side->flags & ~SIDE_READY) | SIDE_IN_FLIGHT | SIDE_CANCEL_SENT;
+        handle_unlock(stream);
+        backend->type->submit(backend, &request, 1, NO_SLOT);
+        handle_lock(stream);
+        status = side_finish_try(stream, side, &request.outcome);
+        *bytes = request.outcome.bytes;
+    }
+    handle_unlock(stream);
+    return status;
+}
+
+int quern_try_send(quern_handle *stream, const void *data, size_t size, size_t *sent) {
+    return transfer_now(stream, VERB_SEND, (quern_slice){(void *)data, size}, sent);
+}
+
+int quern_try_receive(quern_handle *stream, void *data, size_t size, size_t *received) {
+    return transfer_now(stream, VERB_RECEIVE, (quern_slice){data, size}, received);
+}
+
+uint64_t quern_queued_bytes(quern_handle *stream) {
+    if (!stream || handle_is_forked(stream))
+        return 0;
+    handle_lock(stream);
+    uint64_t bytes = stream->queued_bytes;
+    handle_unlock(stream);
+    return bytes;
+}

@@ -1,0 +1,34 @@
+/* A source of operations that is not a handle: they wait in order until the owner takes them.
+ *
+ * Each operation holds a reference until it is delivered, so a cancel can always take the lock,
+ * even when the owner has been destroyed meanwhile. */
+#ifndef IO_WAIT_LIST_H
+#define IO_WAIT_LIST_H
+
+#include "io/op.h"
+
+struct wait_list {
+    atomic_size_t references;
+    void (*dispose)(struct wait_list *list); /* NULL if it lives as long as the runtime. */
+    /* Guarded by the lock, with whatever the owner adds. */
+    struct spin lock;
+    size_t length;
+    struct op_queue queue;
+};
+
+/* Gives it one reference. */
+void wait_list_init(struct wait_list *list, void (*dispose)(struct wait_list *list));
+void wait_list_release(struct wait_list *list);
+
+/* Arms a prepared operation and locks the list. Returns false, unlocked, if the operation has been
+ * completed instead. Otherwise the caller appends it, or else unlocks and posts it. */
+bool wait_list_admit(struct wait_list *list, quern_op *op);
+
+/* With the lock held. */
+void wait_list_append(struct wait_list *list, quern_op *op);
+quern_op *wait_list_pop(struct wait_list *list);
+
+/* With the lock held, which it releases. Completes every waiting operation. */
+void wait_list_finish_all(struct wait_list *list, int status);
+
+#endif

@@ -1,0 +1,29 @@
+/* Readiness by epoll, which both Linux backends wait in. */
+#ifndef LINUX_POLLER_H
+#define LINUX_POLLER_H
+
+#include "io/backend.h"
+
+/* The first field of both backends' structs. */
+struct poller {
+    struct backend backend;
+    const quern_allocator *allocator;
+    int epoll;
+    int wake_event;
+    int timer;
+    uint64_t timer_ns; /* What `timer` is set to. The polling thread's. */
+};
+
+/* Allocates a zeroed struct of `size` bytes that begins with a poller. */
+int poller_open(const struct backend_type *type, const quern_config *config, size_t size,
+                struct backend **backend, const char **step);
+
+/* These are the backend functions of the same names. */
+void poller_close(struct backend *backend);
+int poller_attach(struct backend *backend, struct endpoint *endpoint);
+void poller_detach(struct backend *backend, struct endpoint *endpoint);
+size_t poller_poll(struct backend *backend, uint64_t deadline_ns, struct event *events,
+                   size_t capacity);
+void poller_wake(struct backend *backend);
+
+#endif

@@ -1,0 +1,35 @@
+/* The parts of base/system.h that all Unix systems share. */
+#include "base/system.h"
+
+#include "base/status.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <time.h>
+
+unsigned system_fork_generation;
+
+static int fork_error;
+
+static void note_fork(void) {
+    system_fork_generation++;
+}
+
+static void install_fork_handler(void) {
+    fork_error = pthread_atfork(NULL, NULL, note_fork);
+}
+
+int system_watch_forks(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install_fork_handler);
+    return status_from_system(fork_error);
+}
+
+void system_yield(void) {
+    sched_yield();
+}
+
+void system_nap(uint64_t duration_ns) {
+    struct timespec left = {(time_t)(duration_ns / 1000000000), (long)(duration_ns % 1000000000)};
+    nanosleep(&left, NULL);
+}

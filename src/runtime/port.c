@@ -1,0 +1,241 @@
+/* Ports.
+ *
+ * A port queues tasks like any executor, and a waiting thread runs them. The tasks of posted
+ * packets, and of operations that have no callback, do nothing but fill in the waiter's next
+ * packet. Once a port is closed its tasks run on the pool, where they find no waiter. */
+#include "runtime/port.h"
+
+#include "base/clock.h"
+
+#include <quern/port.h>
+
+struct quern_port {
+    quern_executor executor;
+    atomic_size_t references;
+    atomic_uint posted_packets;
+    struct link link; /* Guarded by the runtime's ports_lock. */
+
+    uv_mutex_t mutex;
+    /* Guarded by the mutex. */
+    uv_cond_t changed;
+    struct task_list queue;
+    size_t length;
+    bool closed;
+};
+
+struct posted_packet {
+    quern_task task;
+    quern_port *port; /* Retained. */
+    quern_packet packet;
+};
+
+struct waiter {
+    quern_port *port;
+    quern_packet *packets;
+    int count;
+};
+
+static THREAD_LOCAL struct waiter *current_waiter;
+
+static quern_port *port_of(quern_executor *executor) {
+    return QUERN_CONTAINER_OF(executor, quern_port, executor);
+}
+
+static bool give_to_waiter(quern_port *port, quern_packet packet) {
+    struct waiter *waiter = current_waiter;
+    if (!waiter || waiter->port != port)
+        return false;
+    waiter->packets[waiter->count++] = packet;
+    return true;
+}
+
+static bool hand_out(quern_executor *executor, quern_op *op, void *key) {
+    return give_to_waiter(port_of(executor), (quern_packet){op, key, op->bytes, op});
+}
+
+static bool try_to_post(quern_port *port, quern_task *task) {
+    uv_mutex_lock(&port->mutex);
+    bool open = !port->closed;
+    if (open) {
+        task_list_append(&port->queue, task);
+        port->length++;
+        uv_cond_signal(&port->changed);
+    }
+    uv_mutex_unlock(&port->mutex);
+    return open;
+}
+
+static void post(quern_executor *executor, quern_task *task, enum post_kind kind) {
+    if (!try_to_post(port_of(executor), task))
+        executor_post(io_pool(io_of(executor)), task, kind);
+}
+
+static void free_port(quern_port *port) {
+    waitable_destroy(&port->mutex, &port->changed);
+    memory_release(&runtime_of(&port->executor)->config.allocator, port);
+}
+
+static void retain(quern_executor *executor) {
+    atomic_fetch_add_explicit(&port_of(executor)->references, 1, memory_order_relaxed);
+}
+
+static void release(quern_executor *executor) {
+    quern_port *port = port_of(executor);
+    quern_runtime *runtime = runtime_of(executor);
+    /* Orders every holder's use before the freeing. */
+    if (atomic_fetch_sub_explicit(&port->references, 1, memory_order_acq_rel) != 1)
+        return;
+    spin_lock(&runtime->ports_lock);
+    link_remove(&port->link);
+    spin_unlock(&runtime->ports_lock);
+    free_port(port);
+}
+
+int quern_port_create(quern_runtime *runtime, quern_port **port) {
+    static const struct executor_type type = {
+        .post = post, .retain = retain, .release = release, .hand_out = hand_out};
+    int status = port ? runtime_check(runtime) : QUERN_EINVAL;
+    if (status < 0)
+        return status;
+    quern_port *created = memory_zeroed(&runtime->config.allocator, sizeof *created);
+    status = created ? waitable_init(&created->mutex, &created->changed) : QUERN_ENOMEM;
+    if (status < 0) {
+        memory_release(&runtime->config.allocator, created);
+        return status;
+    }
+    created->executor = (quern_executor){&type, &runtime->io.scheduler};
+    atomic_init(&created->references, 1);
+    spin_lock(&runtime->ports_lock);
+    created->closed = scheduler_is_cancelling(&runtime->io.scheduler);
+    list_append(&runtime->ports, &created->link);
+    spin_unlock(&runtime->ports_lock);
+    *port = created;
+    return 0;
+}
+
+quern_executor *quern_port_executor(quern_port *port) {
+    return port ? &port->executor : NULL;
+}
+
+static int check(const quern_port *port) {
+    return port ? runtime_check(runtime_of(&port->executor)) : QUERN_EINVAL;
+}
+
+static void free_posted(struct posted_packet *posted) {
+    quern_port *port = posted->port;
+    slab_give(&runtime_of(&port->executor)->packets, posted);
+    atomic_fetch_sub_explicit(&port->posted_packets, 1, memory_order_relaxed);
+    release(&port->executor);
+}
+
+static void run_posted(quern_task *task) {
+    struct posted_packet *posted = QUERN_CONTAINER_OF(task, struct posted_packet, task);
+    give_to_waiter(posted->port, posted->packet);
+    free_posted(posted);
+}
+
+int quern_port_post(quern_port *port, void *key, size_t bytes, void *pointer) {
+    int status = check(port);
+    if (status < 0)
+        return status;
+    quern_runtime *runtime = runtime_of(&port->executor);
+    struct posted_packet *posted = slab_take(&runtime->packets);
+    if (!posted)
+        return QUERN_ENOMEM;
+    *posted = (struct posted_packet){{NULL, run_posted}, port, {NULL, key, bytes, pointer}};
+    retain(&port->executor);
+    if (atomic_fetch_add_explicit(&port->posted_packets, 1, memory_order_relaxed) >=
+        runtime->config.port_packet_limit)
+        status = QUERN_ENOBUFS;
+    else if (!try_to_post(port, &posted->task))
+        status = QUERN_ECLOSED;
+    if (status < 0)
+        free_posted(posted);
+    return status;
+}
+
+/* With the mutex held. Takes one task at a time, so that none waits behind a slow callback here
+ * while other threads are idle; and only those that were queued at first, so that it ends. */
+static int run_queued(struct waiter *waiter, int capacity) {
+    quern_port *port = waiter->port;
+    struct waiter *outer_waiter = current_waiter;
+    quern_runtime *outer_runtime = current_runtime;
+    current_waiter = waiter;
+    current_runtime = runtime_of(&port->executor);
+    for (size_t left = port->length; left > 0 && port->length > 0 && waiter->count < capacity;
+         left--) {
+        quern_task *task = task_list_pop(&port->queue);
+        port->length--;
+        uv_mutex_unlock(&port->mutex);
+        task->run(task);
+        uv_mutex_lock(&port->mutex);
+    }
+    current_waiter = outer_waiter;
+    current_runtime = outer_runtime;
+    return waiter->count;
+}
+
+int quern_port_wait(quern_port *port, quern_packet *packets, int capacity, uint64_t timeout_ns) {
+    int status = packets && capacity > 0 ? check(port) : QUERN_EINVAL;
+    if (status < 0)
+        return status;
+    quern_runtime *runtime = runtime_of(&port->executor);
+    struct waiter waiter = {port, packets, 0};
+    uint64_t deadline_ns = clock_after(timeout_ns);
+    atomic_fetch_add_explicit(&runtime->visitors, 1, memory_order_relaxed);
+    retain(&port->executor);
+
+    uv_mutex_lock(&port->mutex);
+    while (port->length == 0 && !port->closed &&
+           condition_wait_until(&port->changed, &port->mutex, deadline_ns)) {
+    }
+    if (port->length != 0)
+        status = run_queued(&waiter, capacity);
+    else
+        status = port->closed ? QUERN_ECLOSED : QUERN_ETIMEDOUT;
+    uv_mutex_unlock(&port->mutex);
+
+    release(&port->executor);
+    atomic_fetch_sub_explicit(&runtime->visitors, 1, memory_order_release);
+    return status;
+}
+
+void quern_port_close(quern_port *port) {
+    if (check(port) < 0)
+        return;
+    quern_executor *pool = io_pool(io_of(&port->executor));
+    uv_mutex_lock(&port->mutex);
+    port->closed = true;
+    port->length = 0;
+    struct task_list left = task_list_take(&port->queue);
+    uv_cond_broadcast(&port->changed);
+    uv_mutex_unlock(&port->mutex);
+    for (quern_task *task; (task = task_list_pop(&left));)
+        executor_post(pool, task, POST_EVENT);
+}
+
+void quern_port_destroy(quern_port *port) {
+    quern_port_close(port);
+    quern_executor_release(quern_port_executor(port));
+}
+
+void ports_init(quern_runtime *runtime) {
+    list_init(&runtime->ports);
+    slab_init(&runtime->packets, &runtime->config.allocator, sizeof(struct posted_packet), 0);
+}
+
+/* A port cannot be freed while it is listed and this holds the lock. */
+void ports_close(quern_runtime *runtime) {
+    spin_lock(&runtime->ports_lock);
+    for (struct link *link = runtime->ports.next; link != &runtime->ports; link = link->next)
+        quern_port_close(QUERN_CONTAINER_OF(link, quern_port, link));
+    spin_unlock(&runtime->ports_lock);
+}
+
+void ports_destroy(quern_runtime *runtime) {
+    for (struct link *link = runtime->ports.next, *next; link != &runtime->ports; link = next) {
+        next = link->next;
+        free_port(QUERN_CONTAINER_OF(link, quern_port, link));
+    }
+    slab_destroy(&runtime->packets);
+}

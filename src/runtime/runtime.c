@@ -1,0 +1,166 @@
+/* Creating and freeing a runtime. */
+#include "runtime/runtime.h"
+
+#include "base/status.h"
+#include "runtime/config.h"
+#include "runtime/port.h"
+#include "sched/parking.h"
+
+THREAD_LOCAL quern_runtime *current_runtime;
+
+void runtime_enter_thread(quern_runtime *runtime, quern_thread_role role) {
+    current_runtime = runtime;
+    if (runtime->config.on_thread_start)
+        runtime->config.on_thread_start(role, runtime->config.context);
+}
+
+void runtime_leave_thread(quern_runtime *runtime, quern_thread_role role) {
+    if (runtime->config.on_thread_stop)
+        runtime->config.on_thread_stop(role, runtime->config.context);
+}
+
+static void run_worker(void *argument) {
+    struct watch *watch = argument;
+    runtime_enter_thread(watch->monitor->runtime, QUERN_THREAD_WORKER);
+    monitor_run_worker(watch);
+    runtime_leave_thread(watch->monitor->runtime, QUERN_THREAD_WORKER);
+}
+
+static int start_threads(quern_runtime *runtime) {
+    for (; runtime->workers_started < runtime->config.workers; runtime->workers_started++) {
+        struct watch *watch = &runtime->monitor.watches[runtime->workers_started];
+        int status =
+            thread_start(&watch->thread, runtime->config.thread_stack_size, run_worker, watch);
+        if (status < 0)
+            return status;
+    }
+    return monitor_start(&runtime->monitor);
+}
+
+static void stop_threads(quern_runtime *runtime) {
+    monitor_stop(&runtime->monitor);
+    for (uint32_t i = 0; i < runtime->workers_started; i++)
+        parking_dismiss(scheduler_worker(&runtime->io.scheduler, i));
+    for (uint32_t i = 0; i < runtime->workers_started; i++)
+        uv_thread_join(&runtime->monitor.watches[i].thread);
+    thread_pool_stop(&runtime->blocking);
+}
+
+/* How much of a runtime has been set up. */
+enum stage {
+    STAGE_MEMORY,
+    STAGE_SEMAPHORE,
+    STAGE_BLOCKING,
+    STAGE_MONITOR,
+    STAGE_WHOLE
+};
+
+static void take_down(quern_runtime *runtime, enum stage stage) {
+    quern_allocator allocator = runtime->config.allocator;
+    if (stage >= STAGE_WHOLE) {
+        stop_threads(runtime);
+        io_destroy(&runtime->io);
+        ports_destroy(runtime);
+    }
+    if (stage >= STAGE_MONITOR)
+        monitor_destroy(&runtime->monitor);
+    if (stage >= STAGE_BLOCKING)
+        thread_pool_destroy(&runtime->blocking);
+    if (stage >= STAGE_SEMAPHORE)
+        uv_sem_destroy(&runtime->stopped);
+    memory_release(&allocator, runtime);
+}
+
+void runtime_free(quern_runtime *runtime) {
+    take_down(runtime, STAGE_WHOLE);
+}
+
+static int fail(const quern_config *config, int status, const char *step) {
+    return config_fail(config, status, "%s failed: %s", step, quern_strerror(status));
+}
+
+static int set_up(quern_runtime *runtime, enum stage *stage) {
+    const quern_config *config = &runtime->config;
+    int status = status_from_uv(uv_sem_init(&runtime->stopped, 0));
+    if (status == 0) {
+        *stage = STAGE_SEMAPHORE;
+        status = thread_pool_init(&runtime->blocking, runtime, QUERN_THREAD_BLOCKING,
+                                  config->blocking_threads);
+    }
+    if (status == 0) {
+        *stage = STAGE_BLOCKING;
+        status = monitor_init(&runtime->monitor, runtime);
+    }
+    if (status < 0)
+        return fail(config, status, "setting up");
+    *stage = STAGE_MONITOR;
+
+    struct backend *backend;
+    status = config_open_backend(config, &backend, runtime->fallback_reason, REASON_TEXT_SIZE);
+    if (status < 0)
+        return status;
+    status = io_init(&runtime->io, config, backend, &runtime->blocking.executor);
+    if (status < 0) {
+        backend->type->close(backend);
+        return fail(config, status, "setting up");
+    }
+    ports_init(runtime);
+    *stage = STAGE_WHOLE;
+
+    status = start_threads(runtime);
+    return status < 0 ? fail(config, status, "starting a thread") : 0;
+}
+
+int quern_runtime_create(const quern_config *config, quern_runtime **runtime) {
+    quern_config resolved = config ? *config : (quern_config){0};
+    if (!runtime)
+        return config_fail(&resolved, QUERN_EINVAL, "there is nowhere to store the runtime");
+    *runtime = NULL;
+    int status = config_resolve(&resolved);
+    if (status < 0)
+        return status;
+    status = system_watch_forks();
+    quern_runtime *created =
+        status < 0 ? NULL : memory_zeroed(&resolved.allocator, sizeof *created);
+    if (!created)
+        return fail(&resolved, QUERN_ENOMEM, "setting up");
+
+    enum stage stage = STAGE_MEMORY;
+    created->config = resolved;
+    status = set_up(created, &stage);
+    if (status < 0)
+        take_down(created, stage);
+    else
+        *runtime = created;
+    return status;
+}
+
+const char *quern_runtime_backend(const quern_runtime *runtime) {
+    return runtime->io.backend->type->name;
+}
+
+const char *quern_runtime_fallback_reason(const quern_runtime *runtime) {
+    return *runtime->fallback_reason ? runtime->fallback_reason : NULL;
+}
+
+uint32_t quern_runtime_workers(const quern_runtime *runtime) {
+    return runtime->config.workers;
+}
+
+quern_executor *quern_pool_lane(quern_runtime *runtime, quern_lane lane) {
+    if (!runtime || (unsigned)lane >= QUERN_LANE_COUNT)
+        return NULL;
+    return &runtime->io.scheduler.lanes[lane].executor;
+}
+
+quern_executor *quern_pool(quern_runtime *runtime) {
+    return runtime ? io_pool(&runtime->io) : NULL;
+}
+
+quern_executor *quern_blocking_pool(quern_runtime *runtime) {
+    return runtime ? &runtime->blocking.executor : NULL;
+}
+
+quern_runtime *quern_executor_runtime(const quern_executor *executor) {
+    return executor ? runtime_of(executor) : NULL;
+}

@@ -1,0 +1,130 @@
+/* Stopping, draining and shutting down.
+ *
+ * No counter of outstanding work is shared, since every task would have to touch it. Shutdown looks
+ * now and then instead: the runtime is quiet if no thread of it ran between two looks, and between
+ * them the queues were empty and every operation had been delivered. */
+#include "base/clock.h"
+#include "runtime/port.h"
+#include "runtime/runtime.h"
+#include "sched/parking.h"
+#include "sched/queues.h"
+
+enum {
+    FIRST_PAUSE_NS = 50000,
+    LONGEST_PAUSE_NS = 2000000
+};
+
+static int check_may_block(const quern_runtime *runtime) {
+    int status = runtime_check(runtime);
+    return status == 0 && current_runtime == runtime ? QUERN_EDEADLK : status;
+}
+
+int quern_runtime_wait(quern_runtime *runtime) {
+    int status = check_may_block(runtime);
+    if (status == 0) {
+        uv_sem_wait(&runtime->stopped);
+        uv_sem_post(&runtime->stopped);
+    }
+    return status;
+}
+
+void quern_runtime_stop(quern_runtime *runtime) {
+    if (runtime_check(runtime) == 0 && !atomic_exchange(&runtime->stop_requested, true))
+        uv_sem_post(&runtime->stopped);
+}
+
+static void announce_drain(quern_task *task) {
+    quern_runtime *runtime = QUERN_CONTAINER_OF(task, quern_runtime, announce_drain);
+    runtime->config.on_drain(runtime, runtime->config.context);
+}
+
+void quern_runtime_drain(quern_runtime *runtime) {
+    int running = PHASE_RUNNING;
+    if (runtime_check(runtime) < 0 ||
+        !atomic_compare_exchange_strong(&runtime->io.scheduler.phase, &running, PHASE_DRAINING))
+        return;
+    io_cancel_accepts(&runtime->io);
+    if (runtime->config.on_drain) {
+        runtime->announce_drain.run = announce_drain;
+        executor_post(io_pool(&runtime->io), &runtime->announce_drain, POST_EVENT);
+    }
+}
+
+struct look {
+    struct parking_state workers;
+    struct thread_pool_state blocking;
+};
+
+static struct look take_look(quern_runtime *runtime) {
+    struct look look;
+    look.workers = parking_state(&runtime->io.scheduler);
+    look.blocking = thread_pool_state(&runtime->blocking);
+    return look;
+}
+
+static uint64_t undelivered(struct scheduler *scheduler) {
+    /* In this order, so that the difference never misses an operation. */
+    uint64_t delivered = scheduler_total(scheduler, COUNTER_OPS_DELIVERED);
+    return scheduler_total(scheduler, COUNTER_OPS_STARTED) - delivered;
+}
+
+static bool is_quiet(quern_runtime *runtime) {
+    struct scheduler *scheduler = &runtime->io.scheduler;
+    struct look before = take_look(runtime);
+    if (before.workers.awake != 0 || before.blocking.unfinished != 0 || undelivered(scheduler) != 0)
+        return false;
+    /* Pairs with the release as a visitor leaves. Ports are closed only once it is cancelling. */
+    if (scheduler_is_cancelling(scheduler) && LOAD_ACQUIRE(&runtime->visitors) != 0)
+        return false;
+    for (int i = 0; i <= CREW_GENERAL; i++)
+        if (queues_have_work(scheduler, &scheduler->crews[i]))
+            return false;
+    struct look after = take_look(runtime);
+    return after.workers.wake_ups == before.workers.wake_ups &&
+           after.blocking.posted == before.blocking.posted;
+}
+
+static bool wait_until_quiet(quern_runtime *runtime, uint64_t timeout_ns) {
+    uint64_t deadline_ns = clock_after(timeout_ns);
+    for (uint64_t pause_ns = FIRST_PAUSE_NS; !is_quiet(runtime);) {
+        uint64_t left_ns = clock_until(deadline_ns);
+        if (left_ns == 0)
+            return false;
+        system_nap(SMALLER(pause_ns, left_ns));
+        pause_ns = SMALLER(2 * pause_ns, LONGEST_PAUSE_NS);
+    }
+    return true;
+}
+
+int quern_runtime_shutdown(quern_runtime *runtime, uint64_t drain_ns, uint64_t cancel_ns,
+                           quern_shutdown_report *report) {
+    int status = check_may_block(runtime);
+    if (report)
+        *report = (quern_shutdown_report){0};
+    if (status < 0)
+        return status;
+    struct scheduler *scheduler = &runtime->io.scheduler;
+    uint64_t deadline_ns = clock_add(clock_after(drain_ns), cancel_ns);
+    if (!scheduler_is_cancelling(scheduler)) {
+        quern_runtime_drain(runtime);
+        wait_until_quiet(runtime, drain_ns);
+        atomic_store(&scheduler->phase, PHASE_CANCELLING);
+        io_cancel_everything(&runtime->io);
+        ports_close(runtime);
+    }
+    if (wait_until_quiet(runtime, clock_until(deadline_ns))) {
+        runtime_free(runtime);
+        return 0;
+    }
+    if (report) {
+        struct look look = take_look(runtime);
+        report->operations = undelivered(scheduler);
+        report->busy_workers = look.workers.awake;
+        report->blocking_jobs = look.blocking.unfinished;
+    }
+    return QUERN_ETIMEDOUT;
+}
+
+int quern_runtime_destroy(quern_runtime *runtime) {
+    return runtime ? quern_runtime_shutdown(runtime, 0, QUERN_FOREVER, NULL) : 0;
+}

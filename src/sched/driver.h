@@ -1,0 +1,29 @@
+/* How the scheduler sleeps and moves I/O along without knowing what I/O is. */
+#ifndef SCHED_DRIVER_H
+#define SCHED_DRIVER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* A chore is an opaque piece of the driver's own work, such as sending what a stream has queued.
+ * It runs no user code, and is cheaper in a batch. Workers queue chores, and steal them. */
+enum {
+    CHORE_BATCH = 32
+};
+
+/* The `slot` of a thread that is not one of the permanent workers. */
+#define NO_SLOT UINT32_MAX
+
+struct driver {
+    /* Waits for events until the deadline (0: not at all) or a wake. One thread at a time calls
+     * this and then `dispatch`. Returns how many events came. */
+    size_t (*wait)(struct driver *driver, uint64_t deadline_ns);
+    /* Turns those events into chores and tasks. */
+    void (*dispatch)(struct driver *driver, size_t count);
+    /* Ends the current wait, or else the next. Any thread. */
+    void (*wake)(struct driver *driver);
+    /* Does up to CHORE_BATCH chores. `slot` numbers the calling worker. */
+    void (*do_chores)(struct driver *driver, void **chores, size_t count, uint32_t slot);
+};
+
+#endif

@@ -1,0 +1,24 @@
+#include "sched/executor.h"
+
+#include "sched/scheduler.h"
+
+int quern_post(quern_task *task, quern_executor *executor, quern_task_fn *run) {
+    if (UNLIKELY(!task || !executor || !run))
+        return QUERN_EINVAL;
+    if (UNLIKELY(scheduler_is_forked(executor->scheduler)))
+        return QUERN_EFORKED;
+    task->run = run;
+    executor_post(executor, task, POST_SPAWNED);
+    return 0;
+}
+
+quern_executor *quern_executor_retain(quern_executor *executor) {
+    if (executor && executor->type->retain && !scheduler_is_forked(executor->scheduler))
+        executor->type->retain(executor);
+    return executor;
+}
+
+void quern_executor_release(quern_executor *executor) {
+    if (executor && executor->type->release && !scheduler_is_forked(executor->scheduler))
+        executor->type->release(executor);
+}

@@ -1,0 +1,216 @@
+/* Sleeping and waking workers.
+ *
+ * A worker announces that it will sleep, looks for work once more, and only then sleeps. A producer
+ * publishes its work and then looks for sleepers. The fence on each side means that at least one of
+ * them sees the other, so no wake-up is lost.
+ *
+ * A producer wakes nobody while a worker is searching. In return, the last searcher to stop looks
+ * for more work and wakes the next, so a burst wakes workers one after another. A woken worker is
+ * counted as searching by its waker, before it runs.
+ *
+ * One sleeper waits in the driver, for I/O and the next alarm; the others on their conditions. */
+#include "sched/parking.h"
+
+#include "base/clock.h"
+#include "sched/queues.h"
+
+static struct worker *sleeper_at(struct link *link) {
+    return QUERN_CONTAINER_OF(link, struct worker, sleeper);
+}
+
+/* With the mutex held. */
+static void count_awake(struct scheduler *scheduler) {
+    scheduler->awake++;
+    scheduler->wake_ups++;
+    if (scheduler->watcher_asleep) {
+        scheduler->watcher_asleep = false;
+        uv_cond_signal(&scheduler->watcher_woken);
+    }
+}
+
+/* With the mutex held. */
+static void unlist(struct scheduler *scheduler, struct worker *worker) {
+    link_remove(&worker->sleeper);
+    atomic_fetch_sub(&worker->crew->sleeping, 1);
+    if (LOAD_RELAXED(&scheduler->sleeping_poller) == worker)
+        STORE_RELAXED(&scheduler->sleeping_poller, NULL);
+    count_awake(scheduler);
+}
+
+/* Wakes `worker`, unless it is NULL, and releases the mutex. */
+static void wake_and_unlock(struct scheduler *scheduler, struct worker *worker) {
+    bool in_driver = worker && LOAD_RELAXED(&scheduler->sleeping_poller) == worker;
+    if (worker) {
+        atomic_fetch_add(&worker->crew->searching, 1);
+        unlist(scheduler, worker);
+    }
+    uv_mutex_unlock(&scheduler->parking);
+    if (in_driver)
+        scheduler->driver->wake(scheduler->driver);
+    else if (worker)
+        uv_cond_signal(&worker->woken);
+}
+
+void parking_wake_one(struct scheduler *scheduler, struct crew *crew) {
+    struct worker *chosen = NULL;
+    uv_mutex_lock(&scheduler->parking);
+    if (atomic_load(&crew->searching) == 0) {
+        struct link *link = scheduler->sleepers.next;
+        for (; link != &scheduler->sleepers && !chosen; link = link->next)
+            if (sleeper_at(link)->crew == crew)
+                chosen = sleeper_at(link);
+    }
+    wake_and_unlock(scheduler, chosen);
+}
+
+bool parking_begin_search(struct worker *worker) {
+    struct crew *crew = worker->crew;
+    if (!worker->searching && 2 * LOAD_RELAXED(&crew->searching) < crew->size) {
+        atomic_fetch_add(&crew->searching, 1);
+        worker->searching = true;
+    }
+    return worker->searching;
+}
+
+void parking_end_search(struct worker *worker) {
+    struct crew *crew = worker->crew;
+    worker->searching = false;
+    bool was_last = atomic_fetch_sub(&crew->searching, 1) == 1;
+    /* Pairs with parking_notify: a producer that counted on this search has its work seen here. */
+    atomic_thread_fence(memory_order_seq_cst);
+    if (was_last && atomic_load(&crew->sleeping) != 0 && queues_have_work(worker->scheduler, crew))
+        parking_wake_one(worker->scheduler, crew);
+}
+
+/* Hands out what the wait found, and gives up the driver. */
+static void finish_poll(struct scheduler *scheduler, size_t events, uint64_t now_ns) {
+    STORE_RELAXED(&scheduler->polls, LOAD_RELAXED(&scheduler->polls) + 1);
+    if (events != 0)
+        scheduler->driver->dispatch(scheduler->driver, events);
+    if (wheel_is_due(&scheduler->wheel, now_ns))
+        wheel_ring(&scheduler->wheel, now_ns);
+    spin_unlock(&scheduler->polling);
+}
+
+static bool try_to_poll(struct scheduler *scheduler) {
+    return !LOAD_RELAXED(&scheduler->polling.held) && spin_try_lock(&scheduler->polling);
+}
+
+void parking_poll(struct scheduler *scheduler, uint64_t now_ns) {
+    if (try_to_poll(scheduler))
+        finish_poll(scheduler, scheduler->driver->wait(scheduler->driver, 0), now_ns);
+}
+
+static void announce_sleep(struct worker *worker, bool in_driver) {
+    struct scheduler *scheduler = worker->scheduler;
+    uv_mutex_lock(&scheduler->parking);
+    if (in_driver) {
+        list_append(&scheduler->sleepers, &worker->sleeper);
+        STORE_RELAXED(&scheduler->sleeping_poller, worker);
+    } else {
+        list_prepend(&scheduler->sleepers, &worker->sleeper);
+    }
+    scheduler->awake--;
+    atomic_fetch_add(&worker->crew->sleeping, 1);
+    if (worker->searching)
+        atomic_fetch_sub(&worker->crew->searching, 1);
+    uv_mutex_unlock(&scheduler->parking);
+}
+
+void parking_sleep(struct worker *worker) {
+    struct scheduler *scheduler = worker->scheduler;
+    bool in_driver = try_to_poll(scheduler);
+    announce_sleep(worker, in_driver);
+    /* Pairs with parking_notify. */
+    atomic_thread_fence(memory_order_seq_cst);
+    bool sleep = !queues_have_work(scheduler, worker->crew) && !LOAD_RELAXED(&worker->leave);
+
+    size_t events = 0;
+    if (sleep && in_driver) {
+        events = scheduler->driver->wait(scheduler->driver, wheel_begin_sleep(&scheduler->wheel));
+        wheel_end_sleep(&scheduler->wheel);
+    }
+
+    uv_mutex_lock(&scheduler->parking);
+    while (sleep && !in_driver && link_is_listed(&worker->sleeper))
+        uv_cond_wait(&worker->woken, &scheduler->parking);
+    if (link_is_listed(&worker->sleeper)) {
+        /* Producers may have counted on the search that this worker gave up, so it resumes. */
+        atomic_fetch_add(&worker->crew->searching, 1);
+        unlist(scheduler, worker);
+    }
+    worker->searching = true;
+    uv_mutex_unlock(&scheduler->parking);
+
+    worker->now_ns = clock_now();
+    if (in_driver)
+        finish_poll(scheduler, events, worker->now_ns);
+}
+
+bool parking_find_poller(struct scheduler *scheduler) {
+    if (LOAD_RELAXED(&scheduler->sleeping_poller))
+        return true;
+    unsigned sleeping = 0;
+    for (int i = 0; i < CREW_COUNT; i++) {
+        if (LOAD_RELAXED(&scheduler->crews[i].searching) != 0)
+            return true;
+        sleeping += LOAD_RELAXED(&scheduler->crews[i].sleeping);
+    }
+    if (sleeping == 0)
+        return false;
+    uv_mutex_lock(&scheduler->parking);
+    bool needed =
+        !LOAD_RELAXED(&scheduler->sleeping_poller) && !list_is_empty(&scheduler->sleepers);
+    wake_and_unlock(scheduler, needed ? sleeper_at(scheduler->sleepers.next) : NULL);
+    return true;
+}
+
+void parking_join(struct worker *worker) {
+    uv_mutex_lock(&worker->scheduler->parking);
+    count_awake(worker->scheduler);
+    uv_mutex_unlock(&worker->scheduler->parking);
+}
+
+void parking_leave(struct worker *worker) {
+    struct scheduler *scheduler = worker->scheduler;
+    if (worker->searching)
+        parking_end_search(worker);
+    uv_mutex_lock(&scheduler->parking);
+    scheduler->awake--;
+    uv_mutex_unlock(&scheduler->parking);
+    parking_find_poller(scheduler);
+}
+
+void parking_dismiss(struct worker *worker) {
+    struct scheduler *scheduler = worker->scheduler;
+    uv_mutex_lock(&scheduler->parking);
+    STORE_RELAXED(&worker->leave, true);
+    STORE_RELAXED(&worker->hurry, true);
+    wake_and_unlock(scheduler, link_is_listed(&worker->sleeper) ? worker : NULL);
+}
+
+struct parking_state parking_state(struct scheduler *scheduler) {
+    uv_mutex_lock(&scheduler->parking);
+    struct parking_state state = {scheduler->awake, scheduler->wake_ups};
+    uv_mutex_unlock(&scheduler->parking);
+    return state;
+}
+
+/* Without a sleeper in the driver nobody would notice I/O, so the watcher stays up to find one. */
+void parking_watcher_sleep(struct scheduler *scheduler) {
+    uv_mutex_lock(&scheduler->parking);
+    scheduler->watcher_asleep = scheduler->awake == 0 && !scheduler->watcher_wanted &&
+                                LOAD_RELAXED(&scheduler->sleeping_poller);
+    while (scheduler->watcher_asleep)
+        uv_cond_wait(&scheduler->watcher_woken, &scheduler->parking);
+    scheduler->watcher_wanted = false;
+    uv_mutex_unlock(&scheduler->parking);
+}
+
+void parking_wake_watcher(struct scheduler *scheduler) {
+    uv_mutex_lock(&scheduler->parking);
+    scheduler->watcher_wanted = true;
+    scheduler->watcher_asleep = false;
+    uv_cond_signal(&scheduler->watcher_woken);
+    uv_mutex_unlock(&scheduler->parking);
+}

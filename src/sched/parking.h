@@ -1,0 +1,54 @@
+/* Sleeping and waking workers, and the thread that watches them. */
+#ifndef SCHED_PARKING_H
+#define SCHED_PARKING_H
+
+#include "sched/scheduler.h"
+
+void parking_wake_one(struct scheduler *scheduler, struct crew *crew);
+
+/* parking_notify for work that was published by a sequentially consistent exchange. */
+static inline void parking_notify_after_exchange(struct scheduler *scheduler, struct crew *crew) {
+    if (atomic_load(&crew->sleeping) != 0 && atomic_load(&crew->searching) == 0)
+        parking_wake_one(scheduler, crew);
+}
+
+/* Makes sure that some member of `crew` will see the work that the caller has just published. */
+static inline void parking_notify(struct scheduler *scheduler, struct crew *crew) {
+    /* Pairs with the fences in parking_sleep and parking_end_search. */
+    atomic_thread_fence(memory_order_seq_cst);
+    parking_notify_after_exchange(scheduler, crew);
+}
+
+/* Counts the worker as searching, unless half of its crew already is. */
+bool parking_begin_search(struct worker *worker);
+
+/* A searching worker has found work. It wakes another if there is more. */
+void parking_end_search(struct worker *worker);
+
+/* Sleeps until there may be work; in the driver, if no other thread is there. */
+void parking_sleep(struct worker *worker);
+
+/* Takes events and due alarms without waiting, unless another thread is at it. Any thread. */
+void parking_poll(struct scheduler *scheduler, uint64_t now_ns);
+
+/* Wakes a sleeper to watch the driver if no idle worker does. Returns false if all are busy. */
+bool parking_find_poller(struct scheduler *scheduler);
+
+/* A worker counts as awake from joining until leaving, except while it sleeps. */
+void parking_join(struct worker *worker);
+void parking_leave(struct worker *worker);
+
+/* Makes worker_run return once the current task has. Any thread. */
+void parking_dismiss(struct worker *worker);
+
+struct parking_state {
+    uint32_t awake;
+    uint64_t wake_ups; /* If two readings with nobody awake agree, nobody ran between them. */
+};
+struct parking_state parking_state(struct scheduler *scheduler);
+
+/* Blocks the watcher while every worker sleeps, until one wakes or parking_wake_watcher. */
+void parking_watcher_sleep(struct scheduler *scheduler);
+void parking_wake_watcher(struct scheduler *scheduler);
+
+#endif

@@ -1,0 +1,205 @@
+/* Where a posted task goes, and which task a worker takes next.
+ *
+ * A task that the program posts wakes a sleeper at once, since the poster may be about to block. A
+ * worker's first completion, and its first few chores, wake nobody: it will nearly always get to
+ * them sooner than a sleeper could. If it does not, the monitor evacuates them. */
+#include "sched/queues.h"
+
+#include "sched/parking.h"
+
+enum {
+    TAKE_BATCH = SMALLER(64, DEQUE_CAPACITY / 2),
+    EVENTS_WORTH_A_WAKE_UP = 2,
+    CHORES_WORTH_A_WAKE_UP = SMALLER(8, DEQUE_CAPACITY)
+};
+
+static bool may_take(struct scheduler *scheduler, const struct crew *crew, const struct lane *lane,
+                     enum post_kind kind) {
+    if (crew != &scheduler->crews[CREW_RELIEF])
+        return lane->crew == crew;
+    return lane->crew == &scheduler->crews[CREW_GENERAL] &&
+           (kind == POST_EVENT || (unsigned)lane->index < LOAD_RELAXED(&scheduler->relief_below));
+}
+
+static NEVER_INLINE void post_shared(struct lane *lane, quern_task *task, enum post_kind kind) {
+    struct scheduler *scheduler = lane->executor.scheduler;
+    struct crew *relief = &scheduler->crews[CREW_RELIEF];
+    inbox_post(&lane->queues[kind == POST_EVENT ? POST_EVENT : POST_QUEUED], task);
+    parking_notify_after_exchange(scheduler, lane->crew);
+    if (UNLIKELY(atomic_load(&relief->sleeping)) && may_take(scheduler, relief, lane, kind))
+        parking_notify_after_exchange(scheduler, relief);
+}
+
+void queues_post(quern_executor *executor, quern_task *task, enum post_kind kind) {
+    struct lane *lane = QUERN_CONTAINER_OF(executor, struct lane, executor);
+    struct worker *worker = current_worker;
+    if (!worker || worker->home != lane) {
+        post_shared(lane, task, kind);
+        return;
+    }
+    /* A task that posts itself again is giving others a turn. */
+    if (kind == POST_SPAWNED && task == worker->running)
+        kind = POST_QUEUED;
+    size_t size = deque_push(&worker->queues[kind], task);
+    if (UNLIKELY(size == 0))
+        post_shared(lane, task, kind);
+    else if (kind != POST_EVENT || size == EVENTS_WORTH_A_WAKE_UP)
+        parking_notify(worker->scheduler, worker->crew);
+}
+
+bool queues_add_chore(struct worker *worker, void *chore) {
+    size_t size = deque_push(&worker->chores, chore);
+    if (size == CHORES_WORTH_A_WAKE_UP)
+        parking_notify(worker->scheduler, worker->crew);
+    return size != 0;
+}
+
+static size_t room_in(struct deque *deque) {
+    return SMALLER(TAKE_BATCH, DEQUE_CAPACITY - deque_size(deque));
+}
+
+/* Only the owner fills a deque, so the room that it measured is still there. */
+static void keep(struct deque *deque, void **items, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        deque_push(deque, items[i]);
+}
+
+quern_task *queues_take_shared(struct worker *worker, struct lane *lane, enum post_kind kind) {
+    if (!may_take(worker->scheduler, worker->crew, lane, kind))
+        return NULL;
+    void *tasks[TAKE_BATCH + 1];
+    size_t extra = lane == worker->home ? room_in(&worker->queues[kind]) : 0;
+    size_t count = inbox_take(&lane->queues[kind], tasks, extra + 1);
+    if (count == 0)
+        return NULL;
+    keep(&worker->queues[kind], tasks + 1, count - 1);
+    /* The rest was out of sight for a moment, in which others may have gone to sleep. */
+    if (!worker->searching && (count > 1 || !inbox_is_empty(&lane->queues[kind])))
+        parking_notify(worker->scheduler, lane->crew);
+    return tasks[0];
+}
+
+/* Spawned tasks run newest first, so the oldest gets a pick of its own once a round. */
+static quern_task *pick_spawned(struct worker *worker) {
+    struct deque *deque = &worker->queues[POST_SPAWNED];
+    if (!worker->take_oldest)
+        return deque_pop(deque);
+    worker->take_oldest = false;
+    return deque_take_one(deque);
+}
+
+struct pick queues_pick_in_turn(struct worker *worker) {
+    uint32_t shared = worker->lane_count * SHARED_QUEUES;
+    uint32_t turns = shared + OWN_QUEUES;
+    for (uint32_t tried = 0; tried < turns; tried++) {
+        uint32_t turn = worker->next_turn < turns ? worker->next_turn : 0;
+        worker->next_turn = turn + 1;
+        struct pick pick = {NULL, worker->home};
+        if (turn < shared) {
+            enum post_kind kind = (enum post_kind)(turn % SHARED_QUEUES);
+            pick.lane = worker->order[turn / SHARED_QUEUES];
+            if (!inbox_is_empty(&pick.lane->queues[kind]))
+                pick.task = queues_take_shared(worker, pick.lane, kind);
+        } else if (turn - shared == POST_SPAWNED) {
+            pick.task = pick_spawned(worker);
+        } else {
+            pick.task = deque_take_one(&worker->queues[turn - shared]);
+        }
+        if (pick.task)
+            return pick;
+    }
+    return (struct pick){NULL, NULL};
+}
+
+static size_t half_of(struct deque *deque) {
+    return (deque_size(deque) + 1) / 2;
+}
+
+static quern_task *steal_task(struct worker *thief, struct worker *victim) {
+    for (int kind = 0; kind < OWN_QUEUES; kind++) {
+        size_t most = half_of(&victim->queues[kind]);
+        if (most == 0)
+            continue;
+        bool in_bulk = kind != POST_SPAWNED && thief->home == victim->home;
+        size_t extra = in_bulk ? room_in(&thief->queues[kind]) : 0;
+        void *tasks[TAKE_BATCH + 1];
+        size_t count = deque_take(&victim->queues[kind], tasks, SMALLER(most, extra + 1));
+        if (count == 0)
+            continue;
+        keep(&thief->queues[kind], tasks + 1, count - 1);
+        if (count > 1 && !thief->searching)
+            parking_notify(thief->scheduler, thief->crew);
+        return tasks[0];
+    }
+    return NULL;
+}
+
+static bool steal_chores(struct worker *thief, struct worker *victim) {
+    void *chores[TAKE_BATCH];
+    size_t half = half_of(&victim->chores);
+    size_t room = room_in(&thief->chores);
+    size_t count = half ? deque_take(&victim->chores, chores, SMALLER(half, room)) : 0;
+    keep(&thief->chores, chores, count);
+    return count != 0;
+}
+
+struct pick queues_steal(struct worker *thief) {
+    struct scheduler *scheduler = thief->scheduler;
+    for (uint32_t i = 0; i < scheduler->worker_count; i++) {
+        uint32_t index = thief->next_victim++ % scheduler->worker_count;
+        struct worker *victim = scheduler_worker(scheduler, index);
+        if (victim == thief || victim->crew != thief->crew)
+            continue;
+        quern_task *task = steal_task(thief, victim);
+        if (task)
+            return (struct pick){task, victim->home};
+        if (steal_chores(thief, victim))
+            break;
+    }
+    return (struct pick){NULL, NULL};
+}
+
+bool queues_have_shared_work(struct scheduler *scheduler, const struct crew *crew) {
+    for (int i = 0; i < QUERN_LANE_COUNT; i++) {
+        struct lane *lane = &scheduler->lanes[i];
+        for (int kind = 0; kind < SHARED_QUEUES; kind++)
+            if (!inbox_is_empty(&lane->queues[kind]) &&
+                may_take(scheduler, crew, lane, (enum post_kind)kind))
+                return true;
+    }
+    return false;
+}
+
+bool queues_have_work(struct scheduler *scheduler, const struct crew *crew) {
+    for (uint32_t i = 0; i < scheduler->worker_count; i++) {
+        struct worker *worker = scheduler_worker(scheduler, i);
+        if (worker->crew != crew)
+            continue;
+        for (int kind = 0; kind < OWN_QUEUES; kind++)
+            if (deque_size(&worker->queues[kind]) != 0)
+                return true;
+        if (deque_size(&worker->chores) != 0)
+            return true;
+    }
+    return queues_have_shared_work(scheduler, crew);
+}
+
+/* Each loop is bounded, since the worker may come back to life and refill its queues. */
+void queues_evacuate(struct worker *worker) {
+    for (int kind = 0; kind < OWN_QUEUES; kind++) {
+        for (size_t left = deque_size(&worker->queues[kind]); left > 0; left--) {
+            quern_task *task = deque_take_one(&worker->queues[kind]);
+            if (task)
+                post_shared(worker->home, task, (enum post_kind)kind);
+        }
+    }
+    struct driver *driver = worker->scheduler->driver;
+    for (size_t left = deque_size(&worker->chores); left > 0;) {
+        void *chores[CHORE_BATCH];
+        size_t count = deque_take(&worker->chores, chores, SMALLER(left, CHORE_BATCH));
+        if (count == 0)
+            break;
+        driver->do_chores(driver, chores, count, NO_SLOT);
+        left -= count;
+    }
+}

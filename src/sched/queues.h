@@ -1,0 +1,66 @@
+/* Where a posted task goes, and which task a worker takes next. */
+#ifndef SCHED_QUEUES_H
+#define SCHED_QUEUES_H
+
+#include "sched/scheduler.h"
+
+struct pick {
+    quern_task *task; /* NULL if there is none. */
+    struct lane *lane;
+};
+
+/* A lane's `post`. */
+void queues_post(quern_executor *executor, quern_task *task, enum post_kind kind);
+
+/* Queues a chore on the calling worker. Returns false if its queue is full. */
+bool queues_add_chore(struct worker *worker, void *chore);
+
+/* The slower halves of queues_pick. */
+struct pick queues_pick_in_turn(struct worker *worker);
+quern_task *queues_take_shared(struct worker *worker, struct lane *lane, enum post_kind kind);
+
+/* Takes a task from another worker, or else moves chores from one into its own queue. */
+struct pick queues_steal(struct worker *thief);
+
+/* Whether a lane's shared queues hold something that a member of `crew` may take. */
+bool queues_have_shared_work(struct scheduler *scheduler, const struct crew *crew);
+
+/* The same, counting also what it could steal. */
+bool queues_have_work(struct scheduler *scheduler, const struct crew *crew);
+
+/* Moves a stuck worker's tasks to the shared queues, and does its chores. Any thread. */
+void queues_evacuate(struct worker *worker);
+
+/* Every so many picks go to the next queue in turn, whatever its urgency, so that none starves. */
+enum {
+    PICKS_A_TURN = 16
+};
+
+static ALWAYS_INLINE quern_task *queues_pick_from(struct worker *worker, struct lane *lane,
+                                                  enum post_kind kind) {
+    if (lane == worker->home && deque_size(&worker->queues[kind]) != 0) {
+        quern_task *task = deque_take_one(&worker->queues[kind]);
+        if (task)
+            return task;
+    }
+    return inbox_is_empty(&lane->queues[kind]) ? NULL : queues_take_shared(worker, lane, kind);
+}
+
+/* Lanes go by the worker's order; within one, events, then spawned tasks, then queued ones. */
+static ALWAYS_INLINE struct pick queues_pick(struct worker *worker) {
+    if (UNLIKELY(++worker->picks % PICKS_A_TURN == 0))
+        return queues_pick_in_turn(worker);
+    for (uint32_t i = 0; i < worker->lane_count; i++) {
+        struct lane *lane = worker->order[i];
+        quern_task *task = queues_pick_from(worker, lane, POST_EVENT);
+        if (!task && lane == worker->home)
+            task = deque_pop(&worker->queues[POST_SPAWNED]);
+        if (!task)
+            task = queues_pick_from(worker, lane, POST_QUEUED);
+        if (task)
+            return (struct pick){task, lane};
+    }
+    return (struct pick){NULL, NULL};
+}
+
+#endif

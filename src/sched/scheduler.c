@@ -1,0 +1,137 @@
+/* Setting the scheduler up, and taking it down. */
+#include "sched/scheduler.h"
+
+#include "base/clock.h"
+#include "base/status.h"
+#include "sched/queues.h"
+#include "sched/strand.h"
+#include "sched/timer.h"
+
+THREAD_LOCAL struct worker *current_worker;
+
+static struct worker *create_worker(struct scheduler *scheduler, uint32_t index) {
+    struct worker *worker = memory_zeroed(scheduler->allocator, sizeof *worker);
+    if (!worker)
+        return NULL;
+    if (uv_cond_init(&worker->woken) != 0) {
+        memory_release(scheduler->allocator, worker);
+        return NULL;
+    }
+    worker->scheduler = scheduler;
+    worker->slot = index < scheduler->worker_count ? index : NO_SLOT;
+    worker->next_victim = index + 1;
+    STORE_RELEASE(&scheduler->workers[index], worker);
+    return worker;
+}
+
+/* The worker serves `first`, if any, and then the other lanes of `crew` by urgency. */
+static void order_lanes(struct worker *worker, struct lane *first, const struct crew *crew) {
+    worker->lane_count = 0;
+    if (first)
+        worker->order[worker->lane_count++] = first;
+    for (int i = 0; i < QUERN_LANE_COUNT; i++) {
+        struct lane *lane = &worker->scheduler->lanes[i];
+        if (lane != first && lane->crew == crew)
+            worker->order[worker->lane_count++] = lane;
+    }
+}
+
+/* The lane that the worker at `index` is assigned to, or NULL. */
+static struct lane *assigned_lane(struct scheduler *scheduler, const quern_config *config,
+                                  uint32_t index) {
+    for (int i = 0; i < QUERN_LANE_COUNT; i++) {
+        if (index < config->lanes[i].workers)
+            return &scheduler->lanes[i];
+        index -= config->lanes[i].workers;
+    }
+    return NULL;
+}
+
+static void assign(struct worker *worker, struct lane *lane) {
+    struct scheduler *scheduler = worker->scheduler;
+    struct lane *normal = &scheduler->lanes[QUERN_LANE_NORMAL];
+    worker->crew = lane ? lane->crew : &scheduler->crews[CREW_GENERAL];
+    worker->crew->size++;
+    order_lanes(worker, lane, worker->crew);
+    if (lane)
+        worker->home = lane;
+    else
+        worker->home = normal->crew == worker->crew ? normal : worker->order[0];
+}
+
+int scheduler_init(struct scheduler *scheduler, const quern_config *config, struct driver *driver) {
+    static const struct executor_type lane_type = {.post = queues_post};
+    int status = waitable_init(&scheduler->parking, &scheduler->watcher_woken);
+    if (status < 0)
+        return status;
+    scheduler->driver = driver;
+    scheduler->allocator = &config->allocator;
+    scheduler->fork_generation = system_fork_generation;
+    scheduler->may_spin = system_cpu_count() > 1;
+    scheduler->worker_count = config->workers;
+    list_init(&scheduler->sleepers);
+    wheel_init(&scheduler->wheel, clock_now());
+    slab_init(&scheduler->strands, scheduler->allocator, sizeof(struct strand), 0);
+    slab_init(&scheduler->timers, scheduler->allocator, sizeof(quern_timer), 0);
+    for (int i = 0; i < QUERN_LANE_COUNT; i++) {
+        struct lane *lane = &scheduler->lanes[i];
+        lane->executor = (quern_executor){&lane_type, scheduler};
+        lane->index = (quern_lane)i;
+        lane->crew = &scheduler->crews[config->lanes[i].isolated ? i : CREW_GENERAL];
+    }
+
+    uint32_t capacity = config->workers + config->stand_ins;
+    scheduler->workers = memory_zeroed(scheduler->allocator, capacity * sizeof *scheduler->workers);
+    scheduler->worker_capacity = scheduler->workers ? capacity : 0;
+    for (uint32_t i = 0; i < config->workers; i++) {
+        struct worker *worker = scheduler->workers ? create_worker(scheduler, i) : NULL;
+        if (!worker) {
+            scheduler_destroy(scheduler);
+            return QUERN_ENOMEM;
+        }
+        assign(worker, assigned_lane(scheduler, config, i));
+    }
+    return 0;
+}
+
+void scheduler_destroy(struct scheduler *scheduler) {
+    for (uint32_t i = 0; i < scheduler->worker_capacity; i++) {
+        struct worker *worker = scheduler_worker(scheduler, i);
+        if (worker)
+            uv_cond_destroy(&worker->woken);
+        memory_release(scheduler->allocator, worker);
+    }
+    memory_release(scheduler->allocator, (void *)scheduler->workers);
+    slab_destroy(&scheduler->strands);
+    slab_destroy(&scheduler->timers);
+    waitable_destroy(&scheduler->parking, &scheduler->watcher_woken);
+}
+
+struct worker *scheduler_prepare_stand_in(struct scheduler *scheduler, uint32_t index,
+                                          unsigned crew) {
+    struct worker *worker = scheduler_worker(scheduler, index);
+    if (!worker)
+        worker = create_worker(scheduler, index);
+    if (worker) {
+        worker->crew = &scheduler->crews[crew];
+        order_lanes(worker, NULL, &scheduler->crews[CREW_GENERAL]);
+        STORE_RELAXED(&worker->leave, false);
+    }
+    return worker;
+}
+
+uint64_t scheduler_total(struct scheduler *scheduler, enum counter counter) {
+    uint64_t total = LOAD_ACQUIRE(&scheduler->counters[counter]);
+    for (uint32_t i = 0; i < scheduler->worker_capacity; i++) {
+        struct worker *worker = scheduler_worker(scheduler, i);
+        if (worker)
+            total += LOAD_ACQUIRE(&worker->counters[counter]);
+    }
+    return total;
+}
+
+void scheduler_set_alarm(struct scheduler *scheduler, struct alarm *alarm, uint64_t deadline_ns,
+                         alarm_fn *ring) {
+    if (wheel_set(&scheduler->wheel, alarm, deadline_ns, ring))
+        scheduler->driver->wake(scheduler->driver);
+}

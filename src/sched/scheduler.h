@@ -1,0 +1,197 @@
+/* The work-stealing scheduler's state, which the files of this folder and the monitor share.
+ *
+ * Each lane has shared queues. Each worker also has queues of its own for one lane, its home; what
+ * it posts to other lanes goes to their shared queues, where every worker sees its urgency. */
+#ifndef SCHED_SCHEDULER_H
+#define SCHED_SCHEDULER_H
+
+#include "base/slab.h"
+#include "base/system.h"
+#include "base/thread.h"
+#include "sched/deque.h"
+#include "sched/driver.h"
+#include "sched/executor.h"
+#include "sched/inbox.h"
+#include "sched/wheel.h"
+
+#include <quern/status.h>
+
+/* A lane has a shared queue for each post_kind up to this; spawned tasks share the last. */
+enum {
+    SHARED_QUEUES = POST_QUEUED + 1,
+    OWN_QUEUES = POST_SPAWNED + 1
+};
+
+/* Workers that can do each other's work. An isolated lane has a crew of its own, whose index is
+ * the lane's. The relief crew is the one stand-in that is lent while workers compute. */
+enum {
+    CREW_GENERAL = QUERN_LANE_COUNT,
+    CREW_RELIEF,
+    CREW_COUNT
+};
+
+struct crew {
+    atomic_uint sleeping;  /* Written under the parking mutex. */
+    atomic_uint searching; /* Awake without work: they will find what is posted. */
+    uint32_t size;         /* Permanent workers. */
+    char padding[CACHE_LINE_BYTES - 12];
+};
+
+struct lane {
+    quern_executor executor;
+    quern_lane index;
+    struct crew *crew;
+    char padding[CACHE_LINE_BYTES];
+    struct inbox queues[SHARED_QUEUES];
+};
+
+enum counter {
+    COUNTER_OPS_STARTED,
+    COUNTER_OPS_DELIVERED,
+    COUNTER_COUNT
+};
+
+/* The low bits of `worker.activity`: the lane of the running task plus one, or 0 between tasks. */
+enum {
+    ACTIVITY_LANE_MASK = 3,
+    ACTIVITY_STEP = 4
+};
+
+struct worker {
+    /* Fixed while it runs. */
+    struct scheduler *scheduler;
+    struct crew *crew;
+    struct lane *home; /* NULL for a stand-in, which keeps no tasks of its own. */
+    struct lane *order[QUERN_LANE_COUNT];
+    uint32_t lane_count;
+    uint32_t slot;
+
+    /* Its own thread's. */
+    quern_task *running;
+    uint32_t picks;
+    uint32_t next_turn;
+    uint32_t next_victim;
+    bool searching;
+    bool spin_pays;
+    bool take_oldest;
+    bool was_busy_long;
+    uint64_t now_ns; /* A recent reading of the clock. */
+    uint64_t poll_due_ns;
+    uint64_t busy_since_ns;
+
+    /* Written by its own thread, read by others. */
+    atomic_uint activity; /* Changes with each task. */
+    _Atomic uint64_t counters[COUNTER_COUNT];
+
+    /* Written by others. */
+    atomic_bool hurry; /* End the round at the next chance. */
+    atomic_bool leave; /* Return from worker_run. */
+
+    /* Guarded by the parking mutex. */
+    struct link sleeper;
+    uv_cond_t woken;
+
+    char padding[CACHE_LINE_BYTES];
+    struct deque queues[OWN_QUEUES];
+    struct deque chores;
+};
+
+enum phase {
+    PHASE_RUNNING,
+    PHASE_DRAINING,
+    PHASE_CANCELLING
+};
+
+struct scheduler {
+    /* Read often and written seldom. */
+    struct driver *driver;
+    const quern_allocator *allocator;
+    unsigned fork_generation;
+    atomic_int phase;
+    atomic_uint relief_below; /* The relief takes plain tasks from lanes more urgent than this. */
+    bool may_spin;
+    uint32_t worker_count;
+    /* The permanent workers, then the stand-ins, which are made when first needed. */
+    _Atomic(struct worker *) *workers;
+    uint32_t worker_capacity;
+    char padding[CACHE_LINE_BYTES];
+
+    struct crew crews[CREW_COUNT];
+    struct lane lanes[QUERN_LANE_COUNT];
+
+    struct spin polling; /* Held, and only ever tried, by the one thread in the driver. */
+    atomic_uint polls;
+    char more_padding[CACHE_LINE_BYTES];
+
+    uv_mutex_t parking;
+    /* Guarded by the parking mutex. */
+    struct link sleepers; /* The most recent first, and the one in the driver last. */
+    _Atomic(struct worker *) sleeping_poller;
+    uint32_t awake;
+    uint64_t wake_ups;
+    bool watcher_asleep;
+    bool watcher_wanted;
+    uv_cond_t watcher_woken;
+
+    _Atomic uint64_t counters[COUNTER_COUNT]; /* Of threads that are not workers. */
+    struct wheel wheel;
+    struct slab strands;
+    struct slab timers;
+};
+
+extern THREAD_LOCAL struct worker *current_worker;
+
+/* `config` has its defaults filled in, and outlives the scheduler. */
+int scheduler_init(struct scheduler *scheduler, const quern_config *config, struct driver *driver);
+void scheduler_destroy(struct scheduler *scheduler);
+
+static inline struct worker *scheduler_worker(struct scheduler *scheduler, uint32_t index) {
+    /* Pairs with the release that publishes a new stand-in. */
+    return LOAD_ACQUIRE(&scheduler->workers[index]);
+}
+
+/* Readies the unused stand-in at `index` to join `crew`. NULL when memory has run out. */
+struct worker *scheduler_prepare_stand_in(struct scheduler *scheduler, uint32_t index,
+                                          unsigned crew);
+
+/* The calling thread's worker, if it is one of this scheduler's. */
+static inline struct worker *scheduler_own_worker(const struct scheduler *scheduler) {
+    struct worker *worker = current_worker;
+    return worker && worker->scheduler == scheduler ? worker : NULL;
+}
+
+static inline bool scheduler_is_forked(const struct scheduler *scheduler) {
+    return scheduler->fork_generation != system_fork_generation;
+}
+
+/* Shutdown sets the phase and then visits each object under its lock, so one that reads the phase
+ * under that lock needs no other ordering. */
+static inline enum phase scheduler_phase(struct scheduler *scheduler) {
+    return (enum phase)LOAD_RELAXED(&scheduler->phase);
+}
+
+static inline bool scheduler_is_cancelling(struct scheduler *scheduler) {
+    return scheduler_phase(scheduler) == PHASE_CANCELLING;
+}
+
+/* The releases pair with scheduler_total: whoever sees an operation delivered also sees those that
+ * its callback started. */
+static inline void worker_count(struct worker *worker, enum counter counter, uint64_t amount) {
+    STORE_RELEASE(&worker->counters[counter], LOAD_RELAXED(&worker->counters[counter]) + amount);
+}
+
+static inline void scheduler_count(struct scheduler *scheduler, enum counter counter,
+                                   uint64_t amount) {
+    struct worker *worker = scheduler_own_worker(scheduler);
+    if (LIKELY(worker))
+        worker_count(worker, counter, amount);
+    else
+        atomic_fetch_add_explicit(&scheduler->counters[counter], amount, memory_order_release);
+}
+
+uint64_t scheduler_total(struct scheduler *scheduler, enum counter counter);
+
+void scheduler_set_alarm(struct scheduler *scheduler, struct alarm *alarm, uint64_t deadline_ns,
+                         alarm_fn *ring);
+
+#endif

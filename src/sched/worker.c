@@ -1,0 +1,136 @@
+/* What a worker does with its time.
+ *
+ * It works in rounds: tasks until there are none or the round's time is up, then the chores that
+ * those tasks left, then a look at the driver if one is due. Leaving chores to the end of a round
+ * is what lets sends merge, and transfers share a system call. */
+#include "sched/worker.h"
+
+#include "base/clock.h"
+#include "sched/parking.h"
+#include "sched/queues.h"
+
+enum {
+    ROUND_NS = 100000,
+    /* The clock is read after 1, 2, 4... tasks of a round, and then at this interval. */
+    MOST_TASKS_UNTIMED = 128,
+    SPIN_NS = 60000,
+    /* Spinning is tried again after a sleep so short that a spin would nearly have covered it. */
+    SHORT_SLEEP_NS = 2 * SPIN_NS,
+    /* A worker whose last stretch of work was longer finds another poller before its next. */
+    LONG_STRETCH_NS = 50000
+};
+
+static NEVER_INLINE void begin_stretch(struct worker *worker) {
+    parking_end_search(worker);
+    worker->busy_since_ns = worker->now_ns;
+    if (worker->was_busy_long)
+        parking_find_poller(worker->scheduler);
+}
+
+static ALWAYS_INLINE void run_task(struct worker *worker, struct pick pick) {
+    unsigned count = LOAD_RELAXED(&worker->activity) & ~(unsigned)ACTIVITY_LANE_MASK;
+    STORE_RELAXED(&worker->activity, count + ACTIVITY_STEP + (unsigned)pick.lane->index + 1);
+    worker->running = pick.task;
+    pick.task->run(pick.task);
+}
+
+static void run_tasks(struct worker *worker, struct pick pick) {
+    if (worker->searching)
+        begin_stretch(worker);
+    uint64_t end_ns = worker->now_ns + ROUND_NS;
+    unsigned ran = 0, next_check = 1;
+    do {
+        run_task(worker, pick);
+        if (UNLIKELY(LOAD_RELAXED(&worker->hurry)))
+            break;
+        if (UNLIKELY(++ran == next_check)) {
+            if (clock_now() >= end_ns)
+                break;
+            next_check += SMALLER(ran, MOST_TASKS_UNTIMED);
+        }
+        pick = queues_pick(worker);
+    } while (pick.task);
+    worker->running = NULL;
+    STORE_RELAXED(&worker->activity,
+                  LOAD_RELAXED(&worker->activity) & ~(unsigned)ACTIVITY_LANE_MASK);
+}
+
+/* Chores that these chores queue wait for the next round, so one busy stream cannot hold on. */
+static bool do_chores(struct worker *worker) {
+    struct driver *driver = worker->scheduler->driver;
+    size_t left = deque_size(&worker->chores);
+    bool any = false;
+    while (left > 0) {
+        void *chores[CHORE_BATCH];
+        size_t count = deque_take(&worker->chores, chores, SMALLER(left, CHORE_BATCH));
+        if (count == 0)
+            break;
+        if (worker->searching)
+            begin_stretch(worker);
+        driver->do_chores(driver, chores, count, worker->slot);
+        left -= count;
+        any = true;
+    }
+    return any;
+}
+
+bool worker_step(struct worker *worker) {
+    if (UNLIKELY(LOAD_RELAXED(&worker->hurry)))
+        STORE_RELAXED(&worker->hurry, false);
+    struct pick pick = queues_pick(worker);
+    if (!pick.task && deque_size(&worker->chores) == 0)
+        pick = queues_steal(worker);
+    if (pick.task)
+        run_tasks(worker, pick);
+    if (!do_chores(worker) && !pick.task)
+        return false;
+
+    worker->now_ns = clock_now();
+    if (worker->now_ns >= worker->poll_due_ns) {
+        worker->poll_due_ns = worker->now_ns + ROUND_NS;
+        worker->take_oldest = true;
+        parking_poll(worker->scheduler, worker->now_ns);
+        parking_find_poller(worker->scheduler);
+    }
+    return true;
+}
+
+/* Returns true if work turned up. */
+static bool spin(struct worker *worker) {
+    struct scheduler *scheduler = worker->scheduler;
+    uint64_t end_ns = worker->now_ns + SPIN_NS;
+    do {
+        parking_poll(scheduler, worker->now_ns);
+        if (deque_size(&worker->chores) != 0 || queues_have_work(scheduler, worker->crew))
+            return true;
+        for (int i = 0; i < 8; i++)
+            cpu_relax();
+        worker->now_ns = clock_now();
+    } while (worker->now_ns < end_ns);
+    return false;
+}
+
+static void idle(struct worker *worker) {
+    if (!worker->searching)
+        worker->was_busy_long = worker->now_ns - worker->busy_since_ns > LONG_STRETCH_NS;
+    uint64_t start_ns = worker->now_ns;
+    if (!worker->spin_pays || !parking_begin_search(worker) || !spin(worker)) {
+        parking_sleep(worker);
+        worker->spin_pays =
+            worker->scheduler->may_spin && worker->now_ns - start_ns < SHORT_SLEEP_NS;
+    }
+    worker->poll_due_ns = worker->now_ns + ROUND_NS;
+}
+
+void worker_run(struct worker *worker) {
+    current_worker = worker;
+    worker->now_ns = worker->busy_since_ns = clock_now();
+    parking_join(worker);
+    while (!LOAD_RELAXED(&worker->leave))
+        if (!worker_step(worker))
+            idle(worker);
+    while (do_chores(worker)) {
+    }
+    parking_leave(worker);
+    current_worker = NULL;
+}
