@@ -2,10 +2,15 @@
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   set(default_backends io_uring epoll)
+elseif(WIN32)
+  set(default_backends iocp)
+elseif(CMAKE_SYSTEM_NAME STREQUAL "SunOS")
+  set(default_backends solaris solaris_direct)
 else()
-  message(FATAL_ERROR "Quern has no backend for ${CMAKE_SYSTEM_NAME}")
+  set(default_backends posix)
 endif()
 set(QUERN_BACKENDS "${default_backends}" CACHE STRING "Backends to build in, best first")
+option(QUERN_SOLARIS_MODEL "Run the Solaris backends on Linux, over the model in tests/" OFF)
 
 if(io_uring IN_LIST QUERN_BACKENDS)
   pkg_check_modules(LIBURING REQUIRED IMPORTED_TARGET liburing>=2.3)
