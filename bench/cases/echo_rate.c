@@ -1,0 +1,95 @@
+/* echo and echo-pipelined: how many requests a server on one core answers, and at what cost.
+ *
+ * Over loopback the load generator does as much kernel work as the server. `busy` is the share of
+ * its core that the server used: well below 100%, the generator set the rate. */
+#include "echo.h"
+
+#define WARM_UP_NS (30 * QUERN_MILLISECOND)
+#define MEASURED_NS (250 * QUERN_MILLISECOND)
+
+static void measure(bench_serve_fn *serve, size_t depth, const bench_trial *trial, double *values) {
+    bench_server server = bench_server_start(serve, trial);
+    echo_load *load = echo_load_connect(&server, (size_t)trial->parameter, depth);
+    echo_load_run(load, WARM_UP_NS);
+
+    uint64_t cpu_ns = bench_server_cpu_ns(&server);
+    uint64_t start_ns = bench_now_ns();
+    double requests = (double)echo_load_run(load, MEASURED_NS);
+    double elapsed_ns = (double)(bench_now_ns() - start_ns);
+    double used_ns = (double)(bench_server_cpu_ns(&server) - cpu_ns);
+    bench_server_stop(&server);
+
+    values[0] = requests * QUERN_SECOND / elapsed_ns;
+    values[1] = used_ns / requests;
+    values[2] = 100 * used_ns / elapsed_ns;
+}
+
+static void with_quern(const bench_trial *trial, double *values) {
+    measure(echo_serve_quern, 1, trial, values);
+}
+
+static void with_libuv(const bench_trial *trial, double *values) {
+    measure(echo_serve_libuv, 1, trial, values);
+}
+
+#define CONNECTIONS(count)                                                                         \
+    {                                                                                              \
+        .name = "main", .setting = #count, .parameter = (count), .quern = with_quern,              \
+        .peer = with_libuv, .peer_name = "libuv", .target = 1, .epoll_target = 0.97                \
+    }
+
+static const bench_variant echo_variants[] = {CONNECTIONS(64), CONNECTIONS(1000),
+                                              CONNECTIONS(10000)};
+
+static const bench_case echo = {
+    .name = "echo",
+    .summary = "64 B ping-pong on 64, 1,000 and 10,000 connections, server on one core",
+    .per_backend = true,
+    .rounds = 7,
+    .metrics = {{.name = "rate", .unit = "requests/s", .better = BENCH_HIGHER},
+                {.name = "cpu", .unit = "ns/request", .targeted = true},
+                {.name = "busy", .unit = "%", .better = BENCH_NEITHER}},
+    .variants = echo_variants,
+    .variant_count = BENCH_COUNT(echo_variants),
+};
+BENCH_REGISTER(echo)
+
+static void with_quern_each(const bench_trial *trial, double *values) {
+    measure(echo_serve_quern_each, ECHO_PIPELINE_DEPTH, trial, values);
+}
+
+static void with_libuv_each(const bench_trial *trial, double *values) {
+    measure(echo_serve_libuv_each, ECHO_PIPELINE_DEPTH, trial, values);
+}
+
+static void with_libuv_merged(const bench_trial *trial, double *values) {
+    measure(echo_serve_libuv_merged, ECHO_PIPELINE_DEPTH, trial, values);
+}
+
+static const bench_variant pipelined_variants[] = {
+    {.name = "main",
+     .parameter = 64,
+     .quern = with_quern_each,
+     .peer = with_libuv_each,
+     .peer_name = "libuv",
+     .target = 3},
+    {.name = "merged",
+     .parameter = 64,
+     .quern = with_quern_each,
+     .peer = with_libuv_merged,
+     .peer_name = "libuv merging by hand",
+     .target = 0.95},
+};
+
+static const bench_case echo_pipelined = {
+    .name = "echo-pipelined",
+    .summary = "16 requests in flight on each of 64 connections, one send call a reply",
+    .per_backend = true,
+    .rounds = 11,
+    .metrics = {{.name = "rate", .unit = "requests/s", .better = BENCH_HIGHER},
+                {.name = "cpu", .unit = "ns/request"},
+                {.name = "busy", .unit = "%", .better = BENCH_NEITHER}},
+    .variants = pipelined_variants,
+    .variant_count = BENCH_COUNT(pipelined_variants),
+};
+BENCH_REGISTER(echo_pipelined)

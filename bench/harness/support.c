@@ -1,0 +1,164 @@
+/* The helpers that trials call: failing, pinning, clocks and process figures. */
+#include "bench.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+#include <uv.h>
+
+void bench_fail(const char *format, ...) {
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "quern-bench: %s\n", text);
+    _exit(1);
+}
+
+void bench_check_uv(int status, const char *what) {
+    if (status < 0)
+        bench_fail("%s: %s", what, uv_strerror(status));
+}
+
+long bench_check_os(long result, const char *what) {
+    if (result < 0)
+        bench_fail("%s: %s", what, strerror(errno));
+    return result;
+}
+
+void *bench_allocate(size_t count, size_t size) {
+    void *memory = calloc(count, size);
+    if (!memory)
+        bench_fail("out of memory");
+    explicit_bzero(memory, count * size);
+    return memory;
+}
+
+void bench_pin(bench_cores cores) {
+    /* The first call is main's, before it starts any thread or trial. */
+    static cpu_set_t allowed;
+    if (CPU_COUNT(&allowed) == 0)
+        bench_check_os(sched_getaffinity(0, sizeof allowed, &allowed), "sched_getaffinity");
+    if (CPU_COUNT(&allowed) < 2)
+        bench_fail("needs two CPUs, but may use only one");
+
+    cpu_set_t chosen;
+    CPU_ZERO(&chosen);
+    unsigned core = BENCH_SERVER_CORE;
+    for (int cpu = 0; core <= BENCH_LOAD_CORE; cpu++) {
+        if (!CPU_ISSET(cpu, &allowed))
+            continue;
+        if (cores & core)
+            CPU_SET(cpu, &chosen);
+        core <<= 1;
+    }
+    bench_check_os(sched_setaffinity(0, sizeof chosen, &chosen), "sched_setaffinity");
+}
+
+static quern_runtime *create_runtime(quern_config config) {
+    char cause[256] = "";
+    config.error_text = cause;
+    config.error_text_size = sizeof cause;
+    quern_runtime *runtime;
+    if (quern_runtime_create(&config, &runtime) < 0)
+        bench_fail("%s", cause);
+    return runtime;
+}
+
+quern_runtime *bench_runtime(const bench_trial *trial) {
+    return create_runtime((quern_config){.backend = trial->backend});
+}
+
+static void pin_thread(quern_thread_role role, void *cores) {
+    (void)role;
+    bench_pin((bench_cores)(uintptr_t)cores);
+}
+
+quern_runtime *bench_pinned_runtime(const bench_trial *trial, bench_cores cores) {
+    bench_pin(BENCH_BOTH_CORES);
+    return create_runtime((quern_config){.backend = trial->backend,
+                                         .on_thread_start = pin_thread,
+                                         .context = (void *)(uintptr_t)cores});
+}
+
+pid_t bench_fork(void) {
+    pid_t parent = getpid();
+    fflush(NULL);
+    pid_t child = (pid_t)bench_check_os(fork(), "fork");
+    if (child == 0) {
+        bench_check_os(prctl(PR_SET_PDEATHSIG, SIGKILL), "prctl");
+        if (getppid() != parent)
+            _exit(1);
+    }
+    return child;
+}
+
+static uint64_t read_clock(clockid_t clock) {
+    struct timespec time;
+    bench_check_os(clock_gettime(clock, &time), "clock_gettime");
+    return (uint64_t)time.tv_sec * QUERN_SECOND + (uint64_t)time.tv_nsec;
+}
+
+uint64_t bench_now_ns(void) {
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+void bench_sleep_until(uint64_t deadline_ns) {
+    struct timespec deadline = {.tv_sec = (time_t)(deadline_ns / QUERN_SECOND),
+                                .tv_nsec = (long)(deadline_ns % QUERN_SECOND)};
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL) == EINTR)
+        continue;
+}
+
+void bench_sleep(uint64_t delay_ns) {
+    bench_sleep_until(bench_now_ns() + delay_ns);
+}
+
+uint64_t bench_cpu_ns(pid_t process) {
+    clockid_t clock;
+    int error = clock_getcpuclockid(process, &clock);
+    if (error != 0)
+        bench_fail("clock_getcpuclockid: %s", strerror(error));
+    return read_clock(clock);
+}
+
+uint64_t bench_resident_bytes(pid_t process) {
+    /* This file counts the pages; statm and status give an estimate. */
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/smaps_rollup", (int)process);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        bench_fail("%s: %s", path, strerror(errno));
+    char line[256];
+    uint64_t kibibytes = 0;
+    while (kibibytes == 0 && fgets(line, sizeof line, file))
+        if (strncmp(line, "Rss:", 4) == 0)
+            kibibytes = strtoull(line + 4, NULL, 10);
+    fclose(file);
+    if (kibibytes == 0)
+        bench_fail("%s gives no resident size", path);
+    return kibibytes * 1024;
+}
+
+static int compare_doubles(const void *left, const void *right) {
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+double bench_quantile(double *values, size_t count, double fraction) {
+    qsort(values, count, sizeof *values, compare_doubles);
+    double position = fraction * (double)(count - 1);
+    size_t below = (size_t)position;
+    if (below + 1 >= count)
+        return values[count - 1];
+    return values[below] + (position - (double)below) * (values[below + 1] - values[below]);
+}
