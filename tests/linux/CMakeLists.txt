@@ -1,0 +1,2 @@
+quern_add_suite(linux_tests LABELS os SOURCES fallback_test.c guest_test.c thread_failure_test.c)
+target_link_options(linux_tests PRIVATE LINKER:--wrap=uv_thread_create_ex)

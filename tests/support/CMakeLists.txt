@@ -1,0 +1,6 @@
+add_library(quern_test_support STATIC connection.c counter.c harness.c probe.c runtimes.c)
+target_include_directories(quern_test_support PUBLIC .)
+target_link_libraries(quern_test_support PUBLIC quern_static PkgConfig::CMOCKA PkgConfig::LIBUV)
+if(UNIX)
+  target_sources(quern_test_support PRIVATE child.c os_posix.c)
+endif()

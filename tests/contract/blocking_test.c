@@ -1,0 +1,72 @@
+/* Jobs on the blocking pool. */
+#include "harness.h"
+
+static int report_role(quern_op *op) {
+    op->bytes = (size_t)this_role();
+    return QUERN_ENOSPC;
+}
+
+static int count_run(quern_op *op) {
+    counter_add(op->context);
+    return QUERN_OK;
+}
+
+static struct probe *start_job(struct probe *probe, struct counter *runs) {
+    probe->op.context = runs;
+    assert_ok(quern_run_blocking(&probe->op, pool(), count_run, probe_done));
+    return probe;
+}
+
+TEST(a_blocking_job_runs_on_its_pool_and_completes_on_the_executor) {
+    struct probe *probe = new_probe();
+    assert_ok(quern_run_blocking(&probe->op, pool(), report_role, probe_done));
+    assert_completes(probe, QUERN_ENOSPC);
+    assert_int_equal(probe->op.bytes, QUERN_THREAD_BLOCKING);
+    assert_true(probe->role == QUERN_THREAD_WORKER || probe->role == QUERN_THREAD_STAND_IN);
+}
+
+TEST(a_waiting_job_is_cancelled_or_times_out_without_running) {
+    start_runtime((quern_config){.blocking_threads = 1});
+    struct hold *running = hold_blocking_job(runtime());
+    struct counter *runs = NEW(struct counter);
+    struct probe *cancelled = start_job(ticketed_probe(), runs);
+    struct probe *late = start_job(timed_probe(SOON_NS), runs);
+    struct probe *kept = start_job(new_probe(), runs);
+    quern_cancel(cancelled->ticket);
+    assert_completes(cancelled, QUERN_ECANCELED);
+    assert_completes(late, QUERN_ETIMEDOUT);
+    release_hold(running);
+    assert_completes(kept, QUERN_OK);
+    assert_int_equal(counter_value(runs), 1);
+}
+
+TEST(a_running_job_that_is_cancelled_finishes_late_with_its_true_result) {
+    struct hold *running = hold_blocking_job(runtime());
+    quern_cancel(running->probe.ticket);
+    assert_pending(&running->probe);
+    release_hold(running);
+}
+
+TEST(jobs_past_the_queue_limit_are_refused_until_there_is_room) {
+    start_runtime((quern_config){.blocking_threads = 1, .blocking_queue_limit = 2});
+    struct hold *running = hold_blocking_job(runtime());
+    struct counter *runs = NEW(struct counter);
+    struct probe *first = start_job(new_probe(), runs), *second = start_job(ticketed_probe(), runs);
+    assert_completes(start_job(new_probe(), runs), QUERN_ENOBUFS);
+    quern_cancel(second->ticket);
+    assert_completes(second, QUERN_ECANCELED);
+    struct probe *third = start_job(new_probe(), runs);
+    release_hold(running);
+    assert_completes(first, QUERN_OK);
+    assert_completes(third, QUERN_OK);
+    assert_int_equal(counter_value(runs), 2);
+}
+
+TEST(many_slow_jobs_hold_up_neither_files_nor_other_jobs) {
+    for (int i = 0; i < 48; i++)
+        hold_blocking_job(runtime());
+    quern_handle *file = pattern_file(pool(), 64 * KIB);
+    assert_transfers(start_read(new_probe(), file, 64 * KIB, 0), 64 * KIB);
+    assert_completes(start_close(file), QUERN_OK);
+    assert_completes(start_job(new_probe(), NEW(struct counter)), QUERN_OK);
+}

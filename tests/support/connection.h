@@ -1,0 +1,58 @@
+/* Loopback connections between Quern and an independent peer. Main thread only, unless noted. */
+#ifndef QUERN_TESTS_CONNECTION_H
+#define QUERN_TESTS_CONNECTION_H
+
+#include "harness.h"
+#include "os.h"
+
+struct listener {
+    quern_handle *handle;
+    quern_address address;
+};
+
+struct connection {
+    /* Quern's end. */
+    quern_handle *stream;
+    /* The other end, which the harness closes. */
+    quern_native peer;
+    /* How much of the pattern the helpers below have moved. */
+    uint64_t sent, peer_received, peer_sent;
+};
+
+quern_address address_of(const char *host);
+struct listener listen_on(quern_executor *executor, const char *host);
+/* Has the harness close @p socket, which must be valid. */
+struct connection *own_peer(quern_native socket);
+/* Connects a peer, and leaves the connection waiting in the listener. */
+struct connection *connect_peer(const struct listener *listener);
+/* Connects a peer and accepts it. */
+struct connection *accept_peer(const struct listener *listener, quern_executor *executor);
+/* The same through a listener of its own, which is closed again. */
+struct connection *new_connection(quern_executor *executor);
+void close_peer(struct connection *connection);
+void reset_peer(struct connection *connection);
+
+struct probe *start_accept(struct probe *probe, quern_handle *listener);
+struct probe *start_connect(struct probe *probe, const quern_address *address,
+                            const quern_socket_config *config);
+struct probe *start_receive(struct probe *probe, quern_handle *stream, size_t size);
+struct probe *start_pooled_receive(struct probe *probe, quern_handle *stream);
+struct probe *start_shutdown(quern_handle *stream);
+/* Sends the next @p size bytes of the pattern. */
+struct probe *start_send(struct probe *probe, struct connection *connection, size_t size);
+/* Sends until the OS takes no more. */
+void fill_connection(struct connection *connection);
+/* Fills the connection, then sends STALLED_SIZE, which cannot finish until the peer reads. */
+#define STALLED_SIZE (2 * MIB)
+struct probe *start_stalled_send(struct probe *probe, struct connection *connection);
+
+/* The peer sends the next @p size bytes of the pattern. */
+void peer_send(struct connection *connection, size_t size);
+/* Whether the peer receives the pattern up to @p total bytes in all. Any thread. */
+bool peer_receives(struct connection *connection, uint64_t total);
+/* Receives the pattern until the stream ends. Returns 0, OS_RESET or OS_FAILED. Any thread. */
+long peer_receive_to_end(struct connection *connection);
+/* Asserts that bytes pass both ways. Nothing else may be under way. */
+void check_round_trip(struct connection *connection);
+
+#endif
