@@ -4,6 +4,7 @@
 #include "base/compiler.h"
 #include "base/status.h"
 #include "io/address.h"
+#include "sockets/socket.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -123,8 +124,8 @@ static int close_endpoint(struct backend *backend, const struct endpoint *endpoi
 const struct system_calls posix_calls = {
     .open_socket = posix_open_socket,
     .adopt_socket = posix_adopt_socket,
-    .option = posix_option,
-    .address = posix_address,
+    .option = socket_option,
+    .address = socket_address,
     .open_file = open_file,
     .perform = posix_perform,
     .close = close_endpoint,

@@ -29,9 +29,5 @@ void posix_perform(struct backend *backend, struct request *request);
 int posix_open_socket(struct backend *backend, const struct socket_plan *plan,
                       struct endpoint *endpoint);
 int posix_adopt_socket(struct backend *backend, struct endpoint *endpoint);
-int posix_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
-                 bool set, uint64_t *value);
-int posix_address(struct backend *backend, const struct endpoint *endpoint, bool peer,
-                  quern_address *address);
 
 #endif

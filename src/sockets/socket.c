@@ -1,0 +1,116 @@
+#include "sockets/socket.h"
+
+#include "io/address.h"
+
+#include <limits.h>
+
+int socket_set_integer(uv_os_sock_t socket, int level, int name, uint64_t value) {
+    int integer = (int)value;
+    if (value > INT_MAX)
+        return QUERN_EINVAL;
+    return socket_checked(setsockopt(socket, level, name, (char *)&integer, sizeof integer));
+}
+
+static int get_integer(uv_os_sock_t socket, int level, int name, uint64_t *value) {
+    int integer = 0;
+    socklen_t size = sizeof integer;
+    int status = socket_checked(getsockopt(socket, level, name, (char *)&integer, &size));
+    *value = (uint64_t)integer;
+    return status;
+}
+
+int socket_configure(uv_os_sock_t socket, const struct socket_plan *plan) {
+    const quern_socket_config *config = plan->config;
+    int status = socket_set_integer(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+    if (status == 0)
+        status = socket_claim_address(socket, plan);
+    if (status == 0 && plan->family == QUERN_IPV6)
+        status = socket_set_integer(socket, IPPROTO_IPV6, IPV6_V6ONLY, config->ipv6_only);
+    if (status == 0 && config->send_buffer != 0)
+        status = socket_set_integer(socket, SOL_SOCKET, SO_SNDBUF, config->send_buffer);
+    if (status == 0 && config->receive_buffer != 0)
+        status = socket_set_integer(socket, SOL_SOCKET, SO_RCVBUF, config->receive_buffer);
+    if (status == 0 && plan->local) {
+        union socket_address address;
+        socklen_t size = (socklen_t)address_to_system(plan->local, &address);
+        status = socket_checked(bind(socket, &address.any, size));
+    }
+    if (status == 0 && plan->listen) {
+        bool most = config->backlog == 0 || config->backlog > INT_MAX;
+        status = socket_checked(listen(socket, most ? INT_MAX : (int)config->backlog));
+    }
+    return status;
+}
+
+int socket_examine(struct endpoint *endpoint) {
+    uv_os_sock_t socket = socket_of(endpoint);
+    uint64_t type = 0, listening = 0;
+    int status = (quern_native)socket == endpoint->native ? 0 : QUERN_EBADF;
+    if (status == 0)
+        status = get_integer(socket, SOL_SOCKET, SO_TYPE, &type);
+    if (status == 0)
+        status = type == SOCK_STREAM ? 0 : QUERN_ENOTSUP;
+    if (status == 0)
+        status = get_integer(socket, SOL_SOCKET, SO_ACCEPTCONN, &listening);
+    endpoint->kind = listening ? ENDPOINT_LISTENER : ENDPOINT_STREAM;
+    if (status == 0 && socket_set_integer(socket, IPPROTO_TCP, TCP_NODELAY, 1) == 0)
+        endpoint->traits = TRAIT_TCP;
+    return status;
+}
+
+int socket_access_integer(uv_os_sock_t socket, int level, int name, bool set, uint64_t *value) {
+    return set ? socket_set_integer(socket, level, name, *value)
+               : get_integer(socket, level, name, value);
+}
+
+static int access_switch(uv_os_sock_t socket, int level, int name, bool set, uint64_t *value) {
+    uint64_t on = set && *value != 0;
+    int status = socket_access_integer(socket, level, name, set, &on);
+    if (!set)
+        *value = on != 0;
+    return status;
+}
+
+static int access_keep_alive(const struct endpoint *endpoint, bool set, uint64_t *idle_ns) {
+    uint64_t seconds = set ? *idle_ns / QUERN_SECOND + (*idle_ns % QUERN_SECOND != 0) : 0;
+    uint64_t on = seconds;
+    int status = set && !on ? 0 : socket_access_keep_idle(endpoint, set, &seconds);
+    if (status == 0)
+        status = access_switch(socket_of(endpoint), SOL_SOCKET, SO_KEEPALIVE, set, &on);
+    if (!set)
+        *idle_ns = on * seconds * QUERN_SECOND;
+    return status;
+}
+
+int socket_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
+                  bool set, uint64_t *value) {
+    uv_os_sock_t socket = socket_of(endpoint);
+    quern_address local = {0};
+    switch (option) {
+    case QUERN_OPTION_NO_DELAY:
+        return access_switch(socket, IPPROTO_TCP, TCP_NODELAY, set, value);
+    case QUERN_OPTION_KEEP_ALIVE_NS:
+        return access_keep_alive(endpoint, set, value);
+    case QUERN_OPTION_SEND_BUFFER:
+        return socket_access_integer(socket, SOL_SOCKET, SO_SNDBUF, set, value);
+    case QUERN_OPTION_RECEIVE_BUFFER:
+        return socket_access_integer(socket, SOL_SOCKET, SO_RCVBUF, set, value);
+    case QUERN_OPTION_HOP_LIMIT:
+        if (socket_address(backend, endpoint, false, &local) == 0 && local.family == QUERN_IPV6)
+            return socket_access_integer(socket, IPPROTO_IPV6, IPV6_UNICAST_HOPS, set, value);
+        return socket_access_integer(socket, IPPROTO_IP, IP_TTL, set, value);
+    default:
+        return QUERN_ENOPROTOOPT;
+    }
+}
+
+int socket_address(struct backend *backend, const struct endpoint *endpoint, bool peer,
+                   quern_address *address) {
+    (void)backend;
+    uv_os_sock_t socket = socket_of(endpoint);
+    union socket_address system = {.storage = {0}};
+    socklen_t size = sizeof system;
+    int status = socket_checked(peer ? getpeername(socket, &system.any, &size)
+                                     : getsockname(socket, &system.any, &size));
+    return status < 0 ? status : address_from_system(&system.any, address);
+}

@@ -1,0 +1,31 @@
+/* Setting up sockets and asking about them, which is the same in BSD sockets and in Winsock. */
+#ifndef SOCKETS_SOCKET_H
+#define SOCKETS_SOCKET_H
+
+#include "sockets/system.h"
+
+static inline uv_os_sock_t socket_of(const struct endpoint *endpoint) {
+    return (uv_os_sock_t)endpoint->native;
+}
+
+/* The status of a socket call that has just returned `result`. */
+static inline int socket_checked(int result) {
+    return result < 0 ? socket_last_status() : 0;
+}
+
+int socket_set_integer(uv_os_sock_t socket, int level, int name, uint64_t value);
+int socket_access_integer(uv_os_sock_t socket, int level, int name, bool set, uint64_t *value);
+
+/* Gives a new socket its options, and binds it and listens if the plan says so. */
+int socket_configure(uv_os_sock_t socket, const struct socket_plan *plan);
+
+/* Fills in the kind and traits of a socket that the program made, and turns Nagle's delay off. */
+int socket_examine(struct endpoint *endpoint);
+
+/* Members of `struct system_calls`. */
+int socket_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
+                  bool set, uint64_t *value);
+int socket_address(struct backend *backend, const struct endpoint *endpoint, bool peer,
+                   quern_address *address);
+
+#endif

@@ -1,0 +1,19 @@
+/* What BSD sockets and Winsock do differently. Each family of systems implements it. */
+#ifndef SOCKETS_SYSTEM_H
+#define SOCKETS_SYSTEM_H
+
+#include "io/backend.h"
+
+#include <uv.h>
+
+/* Why the calling thread's last socket call failed. */
+int socket_last_status(void);
+
+/* Before binding: a listener can have its port again at once after a restart, and shares it with
+ * no other socket unless the plan says so. */
+int socket_claim_address(uv_os_sock_t socket, const struct socket_plan *plan);
+
+/* Sets or reads the silence before keep-alive probes. */
+int socket_access_keep_idle(const struct endpoint *endpoint, bool set, uint64_t *seconds);
+
+#endif
