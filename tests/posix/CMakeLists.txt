@@ -1,2 +1,3 @@
 quern_add_suite(posix_tests LABELS os SOURCES descriptor_test.c fork_test.c signal_test.c)
-target_compile_definitions(posix_tests PRIVATE SANITIZED=$<BOOL:${QUERN_SANITIZE}>)
+string(COMPARE NOTEQUAL "${QUERN_SANITIZE}" "" sanitized)
+target_compile_definitions(posix_tests PRIVATE SANITIZED=${sanitized})
