@@ -1,0 +1,77 @@
+/* quern-echo: a TCP echo server.
+ *
+ * A connection is one quern_op and nothing else. The operation receives into a pooled buffer, sends
+ * that buffer back, and receives again; so a silent client holds no buffer, and a client that does
+ * not read its replies holds one and is not read from. */
+#include "common/flags.h"
+#include "common/program.h"
+
+#include <stdlib.h>
+
+static void on_received(quern_op *op);
+static void on_accepted(quern_op *op);
+
+static void on_closed(quern_op *op) {
+    free(op);
+}
+
+static void on_sent(quern_op *op) {
+    quern_buffer_release(op->buffer);
+    if (op->status < 0)
+        quern_close(op, op->handle, on_closed);
+    else
+        quern_receive_pooled(op, op->handle, on_received);
+}
+
+static void on_received(quern_op *op) {
+    if (op->buffer == NULL)
+        quern_close(op, op->handle, on_closed);
+    else
+        quern_send(op, op->handle, quern_buffer_data(op->buffer), op->bytes, on_sent);
+}
+
+/* The context of the accepting operation is the listener. */
+static void accept_next(quern_op *op) {
+    quern_accept(op, op->context, NULL, on_accepted);
+}
+
+static void on_accepted(quern_op *op) {
+    if (op->status < 0) {
+        program_fail("cannot accept: %s", quern_strerror(op->status));
+        return;
+    }
+    quern_op *client = calloc(1, sizeof *client);
+    if (client == NULL) {
+        /* Turn this client away, and go on serving the others. */
+        quern_close_abortively(op, op->opened, accept_next);
+        return;
+    }
+    quern_receive_pooled(client, op->opened, on_received);
+    accept_next(op);
+}
+
+int main(int argc, char **argv) {
+    uint64_t port = 0;
+    uint64_t workers = 0;
+    const char *host = NULL;
+    quern_config config = {0};
+    const struct flag flags[] = {
+        {"--port", "N", "the port to listen on; 0 picks a free one", .required = true,
+         .whole = &port, .most = UINT16_MAX},
+        {"--host", "ADDR", "the address to listen on (default: 127.0.0.1)", .text = &host},
+        {"--workers", "N", "how many threads serve (default: one for each CPU)", .whole = &workers,
+         .least = 1, .most = 1024},
+        {"--backend", "NAME", "the I/O backend (default: QUERN_BACKEND, or the best that works)",
+         .text = &config.backend},
+        {0}};
+    flags_parse("quern-echo", "Sends back what each TCP client sends, until SIGINT or SIGTERM.",
+                flags, argc, argv);
+    config.workers = (uint32_t)workers;
+
+    quern_runtime *runtime = program_start("quern-echo", &config);
+    quern_op accepting = {.context =
+                              program_listen(quern_pool(runtime), host, (uint16_t)port, NULL)};
+    if (accepting.context != NULL)
+        accept_next(&accepting);
+    return program_finish();
+}
