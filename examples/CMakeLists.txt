@@ -1,1 +1,5 @@
+add_executable(echo_server echo_server.c)
+target_link_libraries(echo_server PRIVATE quern::quern)
 
+add_executable(broadcast broadcast.c)
+target_link_libraries(broadcast PRIVATE quern_tools_common)
