@@ -1,8 +1,5 @@
 # The tools and examples, run as their users run them.
 
-if(NOT QUERN_BUILD_PROGRAMS)
-  return()
-endif()
 find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
 
 # Runs one class of a driver. A third argument names the backend.
@@ -32,7 +29,4 @@ foreach(backend IN LISTS QUERN_BACKENDS)
   add_program_test(broadcast test_broadcast ${backend})
 endforeach()
 
-add_executable(histogram_test histogram_test.c)
-target_link_libraries(histogram_test PRIVATE quern_tools_common PkgConfig::CMOCKA)
-add_test(NAME programs.histogram COMMAND histogram_test)
-set_tests_properties(programs.histogram PROPERTIES LABELS programs TIMEOUT 60)
+quern_add_test(histogram_test SOURCES histogram_test.c LIBRARIES quern_tools_common LABELS programs)
