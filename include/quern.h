@@ -4,13 +4,18 @@
 #define QUERN_H
 
 #include <quern/buffer.h>
+#include <quern/channel.h>
 #include <quern/executor.h>
+#include <quern/fair.h>
 #include <quern/file.h>
 #include <quern/handle.h>
+#include <quern/job.h>
 #include <quern/net.h>
 #include <quern/op.h>
 #include <quern/port.h>
 #include <quern/runtime.h>
+#include <quern/semaphore.h>
+#include <quern/stats.h>
 #include <quern/status.h>
 #include <quern/stream.h>
 #include <quern/task.h>

@@ -1,13 +1,16 @@
 option(QUERN_TINY_QUEUES "Shrink the internal queues, so that tests reach their overflow paths" OFF)
 
 set(sources
-    base/slab.c base/spin.c base/status.c base/thread.c
+    base/memory.c base/slab.c base/spin.c base/status.c base/text.c base/thread.c
+    sched/evidence.c sched/fair.c
     sched/executor.c sched/parking.c sched/queues.c sched/scheduler.c sched/strand.c sched/timer.c
     sched/wheel.c sched/worker.c
     io/address.c io/blocking.c io/buffer.c io/close.c io/file.c io/guard.c io/handle.c io/io.c
     io/op.c io/pump.c io/side.c io/socket.c io/stream.c io/wait_list.c io/watchdog.c
     runtime/config.c runtime/monitor.c runtime/port.c runtime/runtime.c runtime/shutdown.c
-    runtime/thread_pool.c runtime/wait_group.c)
+    runtime/thread_pool.c runtime/wait_group.c
+    runtime/channel.c runtime/job.c runtime/observe.c runtime/semaphore.c runtime/stats.c
+    runtime/trace.c)
 set(libraries PkgConfig::LIBUV Threads::Threads)
 
 # Each OS folder adds to `sources` and `libraries` what the system and the chosen backends need.

@@ -4,6 +4,7 @@
 #define QUERN_RUNTIME_H
 
 #include <quern/executor.h>
+#include <quern/fair.h>
 
 QUERN_BEGIN_DECLS
 
@@ -34,6 +35,15 @@ typedef struct quern_lane_config {
     /** Those workers serve only this lane, and no other thread serves it. */
     bool isolated;
 } quern_lane_config;
+
+/** A callback that has held a worker for too long. */
+typedef struct quern_slow_callback {
+    void (*callback)(void); /**< Its address, whatever its type. */
+    const char *kind;       /**< `"task"`, `"timer"`, `"job"`, or an operation such as `"send"`. */
+    uint64_t held_ns;       /**< For at least how long, so far. */
+    uint32_t worker;        /**< Which worker; stand-ins come after the permanent ones. */
+    quern_lane lane;        /**< Where it ran. */
+} quern_slow_callback;
 
 /** How to set up a runtime. Zero means the default, in every field. */
 typedef struct quern_config {
@@ -67,6 +77,15 @@ typedef struct quern_config {
     quern_thread_fn *on_thread_stop;
     /** Runs once, on the pool, when the runtime starts draining. */
     void (*on_drain)(quern_runtime *runtime, void *context);
+    /** How each lane orders its jobs. Its hook is called with the lane locked. */
+    quern_fair_config jobs;
+    /** How long a job runs before quern_job_should_yield() says so; 100 microseconds by default. */
+    uint64_t job_slice_ns;
+    /** A callback that holds a worker this long is slow; 100 ms by default. It is measured to
+     *  within about 2 ms. */
+    uint64_t slow_callback_ns;
+    /** Runs on the blocking pool, once for each slow callback, without waiting for it to return. */
+    void (*on_slow_callback)(const quern_slow_callback *slow, void *context);
     /** Passed to the hooks. */
     void *context;
     /** The C library's by default. */

@@ -5,6 +5,9 @@
 #include <quern/runtime.h>
 #include <string.h>
 
+/* The C library's. */
+extern const quern_allocator memory_default;
+
 static inline void *memory_allocate(const quern_allocator *allocator, size_t size) {
     return allocator->allocate(allocator->context, size);
 }

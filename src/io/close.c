@@ -86,7 +86,7 @@ static void pass_gate(quern_task *task) {
     }
     handle_unlock(handle);
     if (deliver_here)
-        op_deliver(task);
+        scheduler_run(handle->strand.executor.scheduler, task);
 }
 
 static bool try_to_complete(quern_handle *handle) {

@@ -8,6 +8,10 @@
 
 static void finish(struct op_state *state, int status) {
     quern_handle *file = op_of(state)->handle;
+    struct scheduler *scheduler = &handle_io(file)->scheduler;
+    scheduler_count(scheduler, COUNTER_FILE_REQUESTS, 1);
+    scheduler_count(scheduler, state->kind == OP_READ ? COUNTER_BYTES_READ : COUNTER_BYTES_WRITTEN,
+                    op_of(state)->bytes);
     handle_lock(file);
     file->users--;
     handle_complete(file, state, status);

@@ -53,6 +53,13 @@ static inline quern_executor *io_pool(struct io *io) {
     return &io->scheduler.lanes[QUERN_LANE_NORMAL].executor;
 }
 
+/* What counts the bytes of a request. */
+static inline enum counter verb_counter(enum verb verb) {
+    if (verb == VERB_READ || verb == VERB_WRITE)
+        return verb == VERB_READ ? COUNTER_BYTES_READ : COUNTER_BYTES_WRITTEN;
+    return verb_direction(verb) == DIRECTION_IN ? COUNTER_BYTES_RECEIVED : COUNTER_BYTES_SENT;
+}
+
 /* Takes over `backend` if it succeeds. `config` is as for scheduler_init. */
 int io_init(struct io *io, const quern_config *config, struct backend *backend,
             quern_executor *blocking);

@@ -7,6 +7,16 @@
 
 #include <quern/buffer.h>
 
+const char *op_kind_name(enum op_kind kind) {
+    static const char *const names[] = {[OP_RECEIVE] = "receive",   [OP_RECEIVE_POOLED] = "receive",
+                                        [OP_ACCEPT] = "accept",     [OP_SEND] = "send",
+                                        [OP_SHUTDOWN] = "shutdown", [OP_CONNECT] = "connect",
+                                        [OP_READ] = "read",         [OP_WRITE] = "write",
+                                        [OP_OPEN] = "open",         [OP_CLOSE] = "close",
+                                        [OP_JOB] = "job done",      [OP_WAIT] = "wait"};
+    return names[kind];
+}
+
 static int check_idle(quern_op *op) {
     if (!op)
         return QUERN_EINVAL;

@@ -29,6 +29,7 @@ enum op_kind {
     OP_WRITE,
     OP_OPEN,
     OP_CLOSE,
+    OP_JOB,
     OP_WAIT /* Any other that is not on a handle. */
 };
 
@@ -137,6 +138,8 @@ static inline int op_reason(const struct op_state *state) {
 typedef void op_cancel_fn(quern_op *op, int status);
 
 void op_deliver(quern_task *task);
+
+const char *op_kind_name(enum op_kind kind);
 
 /* op_arm that gives it a guard in any case, whose deadline is at most `deadline_ns`. */
 int op_arm_guarded(quern_op *op, op_cancel_fn *cancel, uint64_t deadline_ns);

@@ -18,6 +18,7 @@ static NEVER_INLINE quern_handle *adopt_accepted(const struct request_name *name
     quern_handle *opened = NULL;
     const struct op_state *state = name->cookie;
     outcome->status = handle_create_or_close(state->home, &endpoint, &opened);
+    scheduler_count(state->home->scheduler, COUNTER_ACCEPTS, opened != NULL);
     return opened;
 }
 
@@ -26,6 +27,8 @@ static inline quern_handle *finish(const struct request_name *name, struct outco
     quern_handle *handle = handle_of(name->endpoint), *opened = NULL;
     if (name->verb == VERB_ACCEPT && outcome->status == 0)
         opened = adopt_accepted(name, outcome);
+    if (outcome->bytes != 0)
+        scheduler_count(&handle_io(handle)->scheduler, verb_counter(name->verb), outcome->bytes);
     handle_lock(handle);
     if (LIKELY(outcome->status != STATUS_PENDING))
         side_finish(handle, name, outcome, opened);
@@ -73,6 +76,7 @@ void pump_sides(struct io *io, void **sides, size_t count, uint32_t slot) {
         give_up_side(handle, side);
     }
 
+    scheduler_count(&io->scheduler, COUNTER_SOCKET_REQUESTS, request_count);
     if (request_count != 0)
         io->backend->type->submit(io->backend, requests, request_count, slot);
 

@@ -112,6 +112,8 @@ static int transfer_now(quern_handle *stream, enum verb verb, quern_slice slice,
         side->flags = (side->flags & ~SIDE_READY) | SIDE_IN_FLIGHT | SIDE_CANCEL_SENT;
         handle_unlock(stream);
         backend->type->submit(backend, &request, 1, NO_SLOT);
+        scheduler_count(&handle_io(stream)->scheduler, COUNTER_SOCKET_REQUESTS, 1);
+        scheduler_count(&handle_io(stream)->scheduler, verb_counter(verb), request.outcome.bytes);
         handle_lock(stream);
         status = side_finish_try(stream, side, &request.outcome);
         *bytes = request.outcome.bytes;

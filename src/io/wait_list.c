@@ -2,7 +2,9 @@
 
 #include "sched/task_list.h"
 
-void wait_list_init(struct wait_list *list, void (*dispose)(struct wait_list *list)) {
+void wait_list_init(struct wait_list *list, struct scheduler *scheduler,
+                    void (*dispose)(struct wait_list *list)) {
+    list->scheduler = scheduler;
     atomic_init(&list->references, 1);
     list->dispose = dispose;
 }
@@ -11,6 +13,10 @@ void wait_list_release(struct wait_list *list) {
     /* Orders every holder's use before the disposal. */
     if (atomic_fetch_sub_explicit(&list->references, 1, memory_order_acq_rel) == 1)
         list->dispose(list);
+}
+
+void wait_list_free(struct wait_list *list) {
+    memory_release(list->scheduler->allocator, list);
 }
 
 static void cancel(quern_op *op, int status) {
@@ -24,7 +30,10 @@ static void cancel(quern_op *op, int status) {
     } else {
         op_leave_reason(state, status);
     }
-    spin_unlock(&list->lock);
+    if (waiting && list->unlock_after_cancel)
+        list->unlock_after_cancel(list);
+    else
+        spin_unlock(&list->lock);
     if (waiting)
         op_post(op, status);
 }

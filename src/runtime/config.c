@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 #include "base/system.h"
+#include "base/text.h"
+#include "sched/fair.h"
 
 #include <ctype.h>
 #include <stdarg.h>
@@ -22,16 +24,6 @@ int config_fail(const quern_config *config, int status, const char *format, ...)
         va_end(arguments);
     }
     return status;
-}
-
-static void *allocate(void *context, size_t size) {
-    (void)context;
-    return malloc(size);
-}
-
-static void release(void *context, void *memory) {
-    (void)context;
-    free(memory);
 }
 
 static int resolve_workers(quern_config *config) {
@@ -76,9 +68,12 @@ int config_resolve(quern_config *config) {
         return config_fail(config, QUERN_EINVAL, "there can be at most %d stand-ins", MOST_THREADS);
     if (config->buffer_size > MOST_BUFFER_BYTES)
         return config_fail(config, QUERN_EINVAL, "a pooled buffer can be at most 1 GiB");
+    const char *fault = fair_resolve_config(&config->jobs);
+    if (fault)
+        return config_fail(config, QUERN_EINVAL, "%s", fault);
 
     if (!config->allocator.allocate)
-        config->allocator = (quern_allocator){allocate, release, NULL};
+        config->allocator = memory_default;
     default_to(&config->stand_ins, 64);
     default_to(&config->blocking_threads, 128);
     default_to(&config->blocking_queue_limit, 1 << 20);
@@ -87,6 +82,10 @@ int config_resolve(quern_config *config) {
     default_to(&config->buffer_limit, 1024);
     if (config->thread_linger_ns == 0)
         config->thread_linger_ns = 2 * QUERN_SECOND;
+    if (config->job_slice_ns == 0)
+        config->job_slice_ns = 100 * QUERN_MICROSECOND;
+    if (config->slow_callback_ns == 0)
+        config->slow_callback_ns = 100 * QUERN_MILLISECOND;
     if (config->thread_stack_size != 0)
         config->thread_stack_size = LARGER(config->thread_stack_size, LEAST_STACK_BYTES);
     return resolve_workers(config);
@@ -105,29 +104,22 @@ static bool same_name(const char *given, const char *name) {
     return *given == '\0' && *name == '\0';
 }
 
-PRINTF_LIKE(3, 4) static void append(char *text, size_t size, const char *format, ...) {
-    size_t used = strlen(text);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text + used, size - used, format, arguments);
-    va_end(arguments);
-}
-
 int config_open_backend(const quern_config *config, struct backend **backend, char *reason,
                         size_t reason_size) {
     const char *wanted = config->backend ? config->backend : getenv("QUERN_BACKEND");
-    char names[128] = "";
+    char names[128];
+    struct text built_in = text_in(names, sizeof names), failures = text_in(reason, reason_size);
     int status = 0;
     for (const struct backend_type *const *type = backend_types; *type; type++) {
-        append(names, sizeof names, "%s%s", *names ? ", " : "", (*type)->name);
+        text_add(&built_in, "%s%s", *names ? ", " : "", (*type)->name);
         if (wanted && *wanted && !same_name(wanted, (*type)->name))
             continue;
         const char *step = "starting";
         status = (*type)->open(config, backend, &step);
         if (status == 0)
             return 0;
-        append(reason, reason_size, "%s%s: %s failed: %s", *reason ? "; " : "", (*type)->name, step,
-               quern_strerror(status));
+        text_add(&failures, "%s%s: %s failed: %s", *reason ? "; " : "", (*type)->name, step,
+                 quern_strerror(status));
     }
     if (status < 0)
         return config_fail(config, status, "%s", reason);

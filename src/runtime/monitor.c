@@ -12,12 +12,14 @@
 
 #include "base/clock.h"
 #include "runtime/runtime.h"
+#include "runtime/trace.h"
 #include "sched/parking.h"
 #include "sched/queues.h"
 #include "sched/worker.h"
 
 enum {
-    TICK_NS = 1000000
+    TICK_NS = 1000000,
+    TRACE_FLUSH_NS = 100000000
 };
 
 /* The general crew at one tick. */
@@ -73,12 +75,23 @@ static enum verdict judge_stuck(struct watch *watch, uint64_t elapsed_ns) {
                                                                                 : VERDICT_BLOCKED;
 }
 
+static void report_if_slow(struct watch *watch, struct worker *worker) {
+    struct monitor *monitor = watch->monitor;
+    if (monitor->now_ns < clock_add(watch->seen_ns, monitor->runtime->config.slow_callback_ns))
+        return;
+    observe_report_slow(monitor->runtime, worker, watch->index,
+                        (quern_lane)((watch->activity & ACTIVITY_LANE_MASK) - 1),
+                        monitor->now_ns - watch->seen_ns);
+    watch->seen_ns = QUERN_FOREVER;
+}
+
 static void examine(struct watch *watch, struct worker *worker, uint64_t elapsed_ns) {
     unsigned activity = LOAD_RELAXED(&worker->activity);
     bool stuck = activity == watch->activity && (activity & ACTIVITY_LANE_MASK) != 0;
     watch->activity = activity;
     if (!stuck) {
         watch->verdict = VERDICT_MOVING;
+        watch->seen_ns = watch->monitor->now_ns;
         return;
     }
     spin_lock(&watch->probe_lock);
@@ -86,6 +99,10 @@ static void examine(struct watch *watch, struct worker *worker, uint64_t elapsed
     spin_unlock(&watch->probe_lock);
     STORE_RELAXED(&worker->hurry, true);
     queues_evacuate(worker);
+    /* It may have left a job that it meant to go on with. */
+    if (queues_have_shared_work(worker->scheduler, worker->crew))
+        parking_notify(worker->scheduler, worker->crew);
+    report_if_slow(watch, worker);
 }
 
 static void count_member(struct census *census, struct watch *watch, bool is_stand_in) {
@@ -189,6 +206,15 @@ static bool tick(struct monitor *monitor) {
     return thread_pool_retry(&monitor->runtime->blocking) || starved || census.any_lent;
 }
 
+/* So that the trace of a program that is killed is nearly whole. */
+static void keep_trace_fresh(struct monitor *monitor) {
+    if (monitor->now_ns >= monitor->trace_flush_ns ||
+        parking_state(scheduler_of(monitor)).awake == 0) {
+        monitor->trace_flush_ns = monitor->now_ns + TRACE_FLUSH_NS;
+        trace_flush();
+    }
+}
+
 static void run_monitor(void *argument) {
     struct monitor *monitor = argument;
     system_prefer_latency();
@@ -196,6 +222,8 @@ static void run_monitor(void *argument) {
         bool needed = tick(monitor);
         /* A nap after each tick keeps ticks apart, however often workers wake and sleep. */
         system_nap(TICK_NS);
+        if (monitor->runtime->tracing)
+            keep_trace_fresh(monitor);
         if (!needed)
             parking_watcher_sleep(scheduler_of(monitor));
     }

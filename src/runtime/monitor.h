@@ -31,6 +31,7 @@ struct watch {
     enum verdict verdict;
     unsigned activity;
     uint64_t cpu_ns;
+    uint64_t seen_ns; /* When its task was first seen; QUERN_FOREVER once reported as slow. */
 };
 
 struct monitor {
@@ -45,6 +46,7 @@ struct monitor {
     uint32_t watch_count; /* Those that have ever been used. */
     unsigned polls;
     uint64_t now_ns;
+    uint64_t trace_flush_ns;
 };
 
 int monitor_init(struct monitor *monitor, quern_runtime *runtime);

@@ -167,7 +167,7 @@ static int run_queued(struct waiter *waiter, int capacity) {
         quern_task *task = task_list_pop(&port->queue);
         port->length--;
         uv_mutex_unlock(&port->mutex);
-        task->run(task);
+        scheduler_run(port->executor.scheduler, task);
         uv_mutex_lock(&port->mutex);
     }
     current_waiter = outer_waiter;

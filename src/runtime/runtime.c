@@ -4,12 +4,16 @@
 #include "base/status.h"
 #include "runtime/config.h"
 #include "runtime/port.h"
+#include "runtime/trace.h"
 #include "sched/parking.h"
 
 THREAD_LOCAL quern_runtime *current_runtime;
 
 void runtime_enter_thread(quern_runtime *runtime, quern_thread_role role) {
+    static const char *const names[] = {"worker", "stand-in", "blocking"};
     current_runtime = runtime;
+    if (runtime->tracing)
+        trace_name_thread(names[role]);
     if (runtime->config.on_thread_start)
         runtime->config.on_thread_start(role, runtime->config.context);
 }
@@ -61,6 +65,9 @@ static void take_down(quern_runtime *runtime, enum stage stage) {
         stop_threads(runtime);
         io_destroy(&runtime->io);
         ports_destroy(runtime);
+        jobs_destroy(runtime);
+        if (runtime->tracing)
+            trace_close();
     }
     if (stage >= STAGE_MONITOR)
         monitor_destroy(&runtime->monitor);
@@ -105,7 +112,14 @@ static int set_up(quern_runtime *runtime, enum stage *stage) {
         return fail(config, status, "setting up");
     }
     ports_init(runtime);
+    jobs_init(runtime);
     *stage = STAGE_WHOLE;
+
+    status = trace_open(config, &runtime->tracing);
+    if (status < 0)
+        return status;
+    if (runtime->tracing || config->on_slow_callback)
+        runtime->io.scheduler.run_observed = observe_task;
 
     status = start_threads(runtime);
     return status < 0 ? fail(config, status, "starting a thread") : 0;

@@ -3,6 +3,7 @@
 #define RUNTIME_RUNTIME_H
 
 #include "io/io.h"
+#include "runtime/job.h"
 #include "runtime/monitor.h"
 #include "runtime/thread_pool.h"
 
@@ -15,7 +16,9 @@ struct quern_runtime {
     quern_config config; /* With its defaults filled in. */
     struct thread_pool blocking;
     struct monitor monitor;
+    struct job_lane jobs[QUERN_LANE_COUNT];
     uint32_t workers_started;
+    bool tracing;
     char fallback_reason[REASON_TEXT_SIZE];
 
     uv_sem_t stopped;

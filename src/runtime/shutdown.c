@@ -110,6 +110,7 @@ int quern_runtime_shutdown(quern_runtime *runtime, uint64_t drain_ns, uint64_t c
         wait_until_quiet(runtime, drain_ns);
         atomic_store(&scheduler->phase, PHASE_CANCELLING);
         io_cancel_everything(&runtime->io);
+        jobs_cancel_all(runtime);
         ports_close(runtime);
     }
     if (wait_until_quiet(runtime, clock_until(deadline_ns))) {

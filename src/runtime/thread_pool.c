@@ -91,7 +91,11 @@ static void run_thread(void *argument) {
         for (quern_task *task; (task = task_list_pop(&pool->queue));) {
             call_thread(pool);
             uv_mutex_unlock(&pool->mutex);
-            task->run(task);
+            /* A stand-in observes the tasks that it runs. */
+            if (pool->role == QUERN_THREAD_STAND_IN)
+                task->run(task);
+            else
+                scheduler_run(pool->executor.scheduler, task);
             uv_mutex_lock(&pool->mutex);
             pool->unfinished--;
         }

@@ -10,7 +10,6 @@
 
 struct quern_wait_group {
     struct wait_list awaiting;
-    quern_runtime *runtime;
     atomic_size_t count;
 
     uv_mutex_t mutex;
@@ -22,11 +21,11 @@ struct quern_wait_group {
 static void dispose(struct wait_list *list) {
     quern_wait_group *group = QUERN_CONTAINER_OF(list, quern_wait_group, awaiting);
     waitable_destroy(&group->mutex, &group->emptied);
-    memory_release(&group->runtime->config.allocator, group);
+    wait_list_free(list);
 }
 
 static int check(const quern_wait_group *group) {
-    return group ? runtime_check(group->runtime) : QUERN_EINVAL;
+    return group ? wait_list_check(&group->awaiting) : QUERN_EINVAL;
 }
 
 int quern_wait_group_create(quern_runtime *runtime, quern_wait_group **group) {
@@ -39,8 +38,7 @@ int quern_wait_group_create(quern_runtime *runtime, quern_wait_group **group) {
         memory_release(&runtime->config.allocator, created);
         return status;
     }
-    wait_list_init(&created->awaiting, dispose);
-    created->runtime = runtime;
+    wait_list_init(&created->awaiting, &runtime->io.scheduler, dispose);
     *group = created;
     return 0;
 }
@@ -104,9 +102,7 @@ int quern_wait_group_wait(quern_wait_group *group, uint64_t timeout_ns) {
 
 int quern_wait_group_await(quern_op *op, quern_wait_group *group, quern_executor *executor,
                            quern_op_fn *done) {
-    if (!group || quern_executor_runtime(executor) != group->runtime)
-        return QUERN_EINVAL;
-    int status = op_prepare(op, OP_WAIT, executor, done);
+    int status = wait_list_prepare(group ? &group->awaiting : NULL, op, executor, done);
     if (status < 0 || !wait_list_admit(&group->awaiting, op))
         return status;
     bool finished = LOAD_ACQUIRE(&group->count) == 0;

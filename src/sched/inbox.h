@@ -54,4 +54,16 @@ static inline size_t inbox_take(struct inbox *inbox, void **tasks, size_t most) 
     return count;
 }
 
+/* Walks both lists, which only a taker could shorten. */
+static inline size_t inbox_length(struct inbox *inbox) {
+    size_t length = 0;
+    spin_lock(&inbox->lock);
+    for (quern_task *task = LOAD_RELAXED(&inbox->sorted); task; task = task->next)
+        length++;
+    for (quern_task *task = atomic_load(&inbox->posted); task; task = task->next)
+        length++;
+    spin_unlock(&inbox->lock);
+    return length;
+}
+
 #endif

@@ -9,6 +9,8 @@
 
 enum {
     TAKE_BATCH = SMALLER(64, DEQUE_CAPACITY / 2),
+    /* However many tasks wait, a lane's jobs get a slice this often on each worker. */
+    JOB_BUDGET_NS = 1000000,
     EVENTS_WORTH_A_WAKE_UP = 2,
     CHORES_WORTH_A_WAKE_UP = SMALLER(8, DEQUE_CAPACITY)
 };
@@ -21,13 +23,23 @@ static bool may_take(struct scheduler *scheduler, const struct crew *crew, const
            (kind == POST_EVENT || (unsigned)lane->index < LOAD_RELAXED(&scheduler->relief_below));
 }
 
-static NEVER_INLINE void post_shared(struct lane *lane, quern_task *task, enum post_kind kind) {
+static void notify_crews(struct lane *lane, enum post_kind kind) {
     struct scheduler *scheduler = lane->executor.scheduler;
     struct crew *relief = &scheduler->crews[CREW_RELIEF];
-    inbox_post(&lane->queues[kind == POST_EVENT ? POST_EVENT : POST_QUEUED], task);
     parking_notify_after_exchange(scheduler, lane->crew);
     if (UNLIKELY(atomic_load(&relief->sleeping)) && may_take(scheduler, relief, lane, kind))
         parking_notify_after_exchange(scheduler, relief);
+}
+
+static NEVER_INLINE void post_shared(struct lane *lane, quern_task *task, enum post_kind kind) {
+    inbox_post(&lane->queues[kind == POST_EVENT ? POST_EVENT : POST_QUEUED], task);
+    notify_crews(lane, kind);
+}
+
+void queues_announce_job(struct lane *lane) {
+    /* As in parking_notify. */
+    atomic_thread_fence(memory_order_seq_cst);
+    notify_crews(lane, POST_QUEUED);
 }
 
 void queues_post(quern_executor *executor, quern_task *task, enum post_kind kind) {
@@ -79,6 +91,17 @@ quern_task *queues_take_shared(struct worker *worker, struct lane *lane, enum po
     return tasks[0];
 }
 
+quern_task *queues_take_job(struct worker *worker, struct lane *lane) {
+    return may_take(worker->scheduler, worker->crew, lane, POST_QUEUED) ? &lane->next_job : NULL;
+}
+
+static quern_task *pick_overdue_job(struct worker *worker, struct lane *lane) {
+    uint64_t *ran_ns = &worker->job_ran_ns[lane->index];
+    if (LOAD_RELAXED(&lane->jobs_waiting) == 0)
+        *ran_ns = worker->now_ns;
+    return worker->now_ns >= *ran_ns + JOB_BUDGET_NS ? queues_take_job(worker, lane) : NULL;
+}
+
 /* Spawned tasks run newest first, so the oldest gets a pick of its own once a round. */
 static quern_task *pick_spawned(struct worker *worker) {
     struct deque *deque = &worker->queues[POST_SPAWNED];
@@ -89,16 +112,19 @@ static quern_task *pick_spawned(struct worker *worker) {
 }
 
 struct pick queues_pick_in_turn(struct worker *worker) {
-    uint32_t shared = worker->lane_count * SHARED_QUEUES;
+    const uint32_t sources = SHARED_QUEUES + 1; /* Of each lane; the last is its jobs. */
+    uint32_t shared = worker->lane_count * sources;
     uint32_t turns = shared + OWN_QUEUES;
     for (uint32_t tried = 0; tried < turns; tried++) {
         uint32_t turn = worker->next_turn < turns ? worker->next_turn : 0;
         worker->next_turn = turn + 1;
         struct pick pick = {NULL, worker->home};
         if (turn < shared) {
-            enum post_kind kind = (enum post_kind)(turn % SHARED_QUEUES);
-            pick.lane = worker->order[turn / SHARED_QUEUES];
-            if (!inbox_is_empty(&pick.lane->queues[kind]))
+            enum post_kind kind = (enum post_kind)(turn % sources);
+            pick.lane = worker->order[turn / sources];
+            if (turn % sources == SHARED_QUEUES)
+                pick.task = pick_overdue_job(worker, pick.lane);
+            else if (!inbox_is_empty(&pick.lane->queues[kind]))
                 pick.task = queues_take_shared(worker, pick.lane, kind);
         } else if (turn - shared == POST_SPAWNED) {
             pick.task = pick_spawned(worker);
@@ -151,23 +177,45 @@ struct pick queues_steal(struct worker *thief) {
         if (victim == thief || victim->crew != thief->crew)
             continue;
         quern_task *task = steal_task(thief, victim);
-        if (task)
+        if (task || steal_chores(thief, victim)) {
+            worker_count(thief, COUNTER_STEALS, 1);
             return (struct pick){task, victim->home};
-        if (steal_chores(thief, victim))
-            break;
+        }
     }
     return (struct pick){NULL, NULL};
 }
 
+static bool lane_has_work(struct scheduler *scheduler, const struct crew *crew, struct lane *lane) {
+    if (!inbox_is_empty(&lane->queues[POST_EVENT]) && may_take(scheduler, crew, lane, POST_EVENT))
+        return true;
+    return (!inbox_is_empty(&lane->queues[POST_QUEUED]) || LOAD_RELAXED(&lane->jobs_waiting)) &&
+           may_take(scheduler, crew, lane, POST_QUEUED);
+}
+
 bool queues_have_shared_work(struct scheduler *scheduler, const struct crew *crew) {
-    for (int i = 0; i < QUERN_LANE_COUNT; i++) {
-        struct lane *lane = &scheduler->lanes[i];
-        for (int kind = 0; kind < SHARED_QUEUES; kind++)
-            if (!inbox_is_empty(&lane->queues[kind]) &&
-                may_take(scheduler, crew, lane, (enum post_kind)kind))
-                return true;
-    }
+    for (int i = 0; i < QUERN_LANE_COUNT; i++)
+        if (lane_has_work(scheduler, crew, &scheduler->lanes[i]))
+            return true;
     return false;
+}
+
+bool queues_have_more_urgent_work(struct worker *worker, const struct lane *lane) {
+    for (uint32_t i = 0; worker->order[i] != lane; i++)
+        if (lane_has_work(worker->scheduler, worker->crew, worker->order[i]))
+            return LOAD_RELAXED(&worker->crew->searching) == 0;
+    return false;
+}
+
+size_t queues_depth(struct lane *lane) {
+    struct scheduler *scheduler = lane->executor.scheduler;
+    size_t depth =
+        inbox_length(&lane->queues[POST_EVENT]) + inbox_length(&lane->queues[POST_QUEUED]);
+    for (uint32_t i = 0; i < scheduler->worker_count; i++) {
+        struct worker *worker = scheduler_worker(scheduler, i);
+        for (int kind = 0; kind < OWN_QUEUES && worker->home == lane; kind++)
+            depth += deque_size(&worker->queues[kind]);
+    }
+    return depth;
 }
 
 bool queues_have_work(struct scheduler *scheduler, const struct crew *crew) {

@@ -15,8 +15,12 @@ void queues_post(quern_executor *executor, quern_task *task, enum post_kind kind
 /* Queues a chore on the calling worker. Returns false if its queue is full. */
 bool queues_add_chore(struct worker *worker, void *chore);
 
+/* Follows a rise in `lane->jobs_waiting`. */
+void queues_announce_job(struct lane *lane);
+
 /* The slower halves of queues_pick. */
 struct pick queues_pick_in_turn(struct worker *worker);
+quern_task *queues_take_job(struct worker *worker, struct lane *lane);
 quern_task *queues_take_shared(struct worker *worker, struct lane *lane, enum post_kind kind);
 
 /* Takes a task from another worker, or else moves chores from one into its own queue. */
@@ -27,6 +31,12 @@ bool queues_have_shared_work(struct scheduler *scheduler, const struct crew *cre
 
 /* The same, counting also what it could steal. */
 bool queues_have_work(struct scheduler *scheduler, const struct crew *crew);
+
+/* Whether a lane that `worker` serves before `lane` has work, and nobody is idle to take it. */
+bool queues_have_more_urgent_work(struct worker *worker, const struct lane *lane);
+
+/* How many tasks wait in a lane. */
+size_t queues_depth(struct lane *lane);
 
 /* Moves a stuck worker's tasks to the shared queues, and does its chores. Any thread. */
 void queues_evacuate(struct worker *worker);
@@ -46,10 +56,14 @@ static ALWAYS_INLINE quern_task *queues_pick_from(struct worker *worker, struct 
     return inbox_is_empty(&lane->queues[kind]) ? NULL : queues_take_shared(worker, lane, kind);
 }
 
-/* Lanes go by the worker's order; within one, events, then spawned tasks, then queued ones. */
+/* Lanes go by the worker's order; within one, events, then spawned tasks, then queued ones, then
+ * jobs, which wait for the worker's chores too. */
 static ALWAYS_INLINE struct pick queues_pick(struct worker *worker) {
-    if (UNLIKELY(++worker->picks % PICKS_A_TURN == 0))
-        return queues_pick_in_turn(worker);
+    if (UNLIKELY(++worker->picks % PICKS_A_TURN == 0)) {
+        struct pick pick = queues_pick_in_turn(worker);
+        if (pick.task)
+            return pick;
+    }
     for (uint32_t i = 0; i < worker->lane_count; i++) {
         struct lane *lane = worker->order[i];
         quern_task *task = queues_pick_from(worker, lane, POST_EVENT);
@@ -57,6 +71,9 @@ static ALWAYS_INLINE struct pick queues_pick(struct worker *worker) {
             task = deque_pop(&worker->queues[POST_SPAWNED]);
         if (!task)
             task = queues_pick_from(worker, lane, POST_QUEUED);
+        if (!task && UNLIKELY(LOAD_RELAXED(&lane->jobs_waiting)) &&
+            deque_size(&worker->chores) == 0)
+            task = queues_take_job(worker, lane);
         if (task)
             return (struct pick){task, lane};
     }

@@ -41,15 +41,32 @@ struct lane {
     quern_executor executor;
     quern_lane index;
     struct crew *crew;
+    /* Runs a slice of the lane's best job. It is never queued, so any worker may run it. */
+    quern_task next_job;
     char padding[CACHE_LINE_BYTES];
+    atomic_uint jobs_waiting;
+    char more_padding[CACHE_LINE_BYTES];
     struct inbox queues[SHARED_QUEUES];
 };
 
+/* Each worker keeps its own, so that counting shares nothing. */
 enum counter {
     COUNTER_OPS_STARTED,
     COUNTER_OPS_DELIVERED,
+    COUNTER_TASKS_RUN,
+    COUNTER_STEALS,
+    COUNTER_SOCKET_REQUESTS,
+    COUNTER_BYTES_RECEIVED,
+    COUNTER_BYTES_SENT,
+    COUNTER_ACCEPTS,
+    COUNTER_FILE_REQUESTS,
+    COUNTER_BYTES_READ,
+    COUNTER_BYTES_WRITTEN,
+    COUNTER_SLOW_CALLBACKS,
     COUNTER_COUNT
 };
+
+typedef void any_fn(void);
 
 /* The low bits of `worker.activity`: the lane of the running task plus one, or 0 between tasks. */
 enum {
@@ -78,10 +95,14 @@ struct worker {
     uint64_t now_ns; /* A recent reading of the clock. */
     uint64_t poll_due_ns;
     uint64_t busy_since_ns;
+    uint64_t job_ran_ns[QUERN_LANE_COUNT];
 
     /* Written by its own thread, read by others. */
     atomic_uint activity; /* Changes with each task. */
     _Atomic uint64_t counters[COUNTER_COUNT];
+    /* What it runs, if tasks are observed. */
+    _Atomic(any_fn *) callback;
+    _Atomic(const char *) callback_kind;
 
     /* Written by others. */
     atomic_bool hurry; /* End the round at the next chance. */
@@ -106,6 +127,8 @@ struct scheduler {
     /* Read often and written seldom. */
     struct driver *driver;
     const quern_allocator *allocator;
+    /* If set, runs each task in place of the executor, to observe it. */
+    void (*run_observed)(struct scheduler *scheduler, quern_task *task);
     unsigned fork_generation;
     atomic_int phase;
     atomic_uint relief_below; /* The relief takes plain tasks from lanes more urgent than this. */
@@ -187,6 +210,14 @@ static inline void scheduler_count(struct scheduler *scheduler, enum counter cou
         worker_count(worker, counter, amount);
     else
         atomic_fetch_add_explicit(&scheduler->counters[counter], amount, memory_order_release);
+}
+
+/* How every executor runs a task. */
+static inline void scheduler_run(struct scheduler *scheduler, quern_task *task) {
+    if (UNLIKELY(scheduler->run_observed))
+        scheduler->run_observed(scheduler, task);
+    else
+        task->run(task);
 }
 
 uint64_t scheduler_total(struct scheduler *scheduler, enum counter counter);

@@ -7,7 +7,7 @@ enum {
     TURN_LENGTH = 64
 };
 
-static void run_strand(quern_task *task) {
+void strand_run(quern_task *task) {
     struct strand *strand = QUERN_CONTAINER_OF(task, struct strand, task);
     spin_lock(&strand->lock);
     struct task_list batch = task_list_take(&strand->queue);
@@ -18,7 +18,7 @@ static void run_strand(quern_task *task) {
     struct worker *worker = current_worker;
     for (int i = 0; i < TURN_LENGTH && !task_list_is_empty(&batch); i++) {
         quern_task *next = task_list_pop(&batch);
-        next->run(next);
+        scheduler_run(strand->executor.scheduler, next);
         if (worker && LOAD_RELAXED(&worker->hurry))
             break;
     }
@@ -36,7 +36,7 @@ static void run_strand(quern_task *task) {
 }
 
 void strand_init(struct strand *strand, const struct executor_type *type, quern_executor *target) {
-    strand->task.run = run_strand;
+    strand->task.run = strand_run;
     strand->executor = (quern_executor){type, target->scheduler};
     strand->target = target;
     strand->references = 1;

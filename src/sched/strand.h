@@ -27,6 +27,9 @@ struct strand {
  * visitor may hold it. */
 void strand_init(struct strand *strand, const struct executor_type *type, quern_executor *target);
 
+/* The function of a strand's own task. */
+void strand_run(quern_task *task);
+
 /* For the types of executor that embed a strand. */
 void strand_post(quern_executor *executor, quern_task *task, enum post_kind kind);
 void strand_retain(quern_executor *executor);

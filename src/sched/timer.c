@@ -20,7 +20,7 @@ static void free_timer(quern_timer *timer) {
     quern_executor_release(executor);
 }
 
-static void run_timer(quern_task *task) {
+void timer_run(quern_task *task) {
     quern_timer *timer = QUERN_CONTAINER_OF(task, quern_timer, task);
     spin_lock(&timer->lock);
     bool due = timer->due && !scheduler_is_cancelling(timer->executor->scheduler);
@@ -84,7 +84,7 @@ int quern_timer_create(quern_executor *executor, quern_timer_fn *fire, void *con
         return QUERN_ENOMEM;
     quern_executor_retain(executor);
     spin_lock(&created->lock);
-    created->task.run = run_timer;
+    created->task.run = timer_run;
     created->fire = fire;
     created->context = context;
     created->executor = executor;

@@ -25,4 +25,7 @@ struct quern_timer {
     struct alarm alarm;
 };
 
+/* The function of a timer's task. */
+void timer_run(quern_task *task);
+
 #endif

@@ -31,7 +31,7 @@ static ALWAYS_INLINE void run_task(struct worker *worker, struct pick pick) {
     unsigned count = LOAD_RELAXED(&worker->activity) & ~(unsigned)ACTIVITY_LANE_MASK;
     STORE_RELAXED(&worker->activity, count + ACTIVITY_STEP + (unsigned)pick.lane->index + 1);
     worker->running = pick.task;
-    pick.task->run(pick.task);
+    scheduler_run(worker->scheduler, pick.task);
 }
 
 static void run_tasks(struct worker *worker, struct pick pick) {
@@ -41,15 +41,17 @@ static void run_tasks(struct worker *worker, struct pick pick) {
     unsigned ran = 0, next_check = 1;
     do {
         run_task(worker, pick);
+        ran++;
         if (UNLIKELY(LOAD_RELAXED(&worker->hurry)))
             break;
-        if (UNLIKELY(++ran == next_check)) {
+        if (UNLIKELY(ran == next_check)) {
             if (clock_now() >= end_ns)
                 break;
             next_check += SMALLER(ran, MOST_TASKS_UNTIMED);
         }
         pick = queues_pick(worker);
     } while (pick.task);
+    worker_count(worker, COUNTER_TASKS_RUN, ran);
     worker->running = NULL;
     STORE_RELAXED(&worker->activity,
                   LOAD_RELAXED(&worker->activity) & ~(unsigned)ACTIVITY_LANE_MASK);
