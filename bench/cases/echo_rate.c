@@ -1,21 +1,30 @@
 /* echo and echo-pipelined: how many requests a server on one core answers, and at what cost.
  *
  * Over loopback the load generator does as much kernel work as the server. `busy` is the share of
- * its core that the server used: well below 100%, the generator set the rate. */
+ * its core that the server used: well below 100%, the generator set the rate. The sides take
+ * turns in short slices, since the machine drifts by far more than they differ. */
 #include "echo.h"
 
-#define WARM_UP_NS (30 * QUERN_MILLISECOND)
-#define MEASURED_NS (250 * QUERN_MILLISECOND)
+#define MEASURED_NS (500 * QUERN_MILLISECOND)
 
 static void measure(bench_serve_fn *serve, size_t depth, const bench_trial *trial, double *values) {
+    size_t connections = (size_t)trial->parameter;
+    /* Long enough for every connection to go round more than once. */
+    uint64_t slice_ns = 15 * QUERN_MILLISECOND + connections * 10 * QUERN_MICROSECOND;
     bench_server server = bench_server_start(serve, trial);
-    echo_load *load = echo_load_connect(&server, (size_t)trial->parameter, depth);
-    echo_load_run(load, WARM_UP_NS);
+    echo_load *load = echo_load_connect(&server, connections, depth);
+    echo_load_run(load, 15 * QUERN_MILLISECOND);
+    bench_pass_turn();
 
+    double requests = 0;
+    double elapsed_ns = 0;
     uint64_t cpu_ns = bench_server_cpu_ns(&server);
-    uint64_t start_ns = bench_now_ns();
-    double requests = (double)echo_load_run(load, MEASURED_NS);
-    double elapsed_ns = (double)(bench_now_ns() - start_ns);
+    for (uint64_t slice = 0; slice < MEASURED_NS / slice_ns; slice++) {
+        uint64_t start_ns = bench_now_ns();
+        requests += (double)echo_load_run(load, slice_ns);
+        elapsed_ns += (double)(bench_now_ns() - start_ns);
+        bench_pass_turn();
+    }
     double used_ns = (double)(bench_server_cpu_ns(&server) - cpu_ns);
     bench_server_stop(&server);
 
@@ -45,7 +54,7 @@ static const bench_case echo = {
     .name = "echo",
     .summary = "64 B ping-pong on 64, 1,000 and 10,000 connections, server on one core",
     .per_backend = true,
-    .rounds = 7,
+    .rounds = 3,
     .metrics = {{.name = "rate", .unit = "requests/s", .better = BENCH_HIGHER},
                 {.name = "cpu", .unit = "ns/request", .targeted = true},
                 {.name = "busy", .unit = "%", .better = BENCH_NEITHER}},
@@ -85,7 +94,7 @@ static const bench_case echo_pipelined = {
     .name = "echo-pipelined",
     .summary = "16 requests in flight on each of 64 connections, one send call a reply",
     .per_backend = true,
-    .rounds = 11,
+    .rounds = 7,
     .metrics = {{.name = "rate", .unit = "requests/s", .better = BENCH_HIGHER},
                 {.name = "cpu", .unit = "ns/request"},
                 {.name = "busy", .unit = "%", .better = BENCH_NEITHER}},

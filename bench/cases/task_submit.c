@@ -1,5 +1,8 @@
 /* task-submit: a thread outside the pool hands a million tasks to two workers.
  *
+ * The submitter has one core and the pool the other. Left alone, a kernel may keep all three
+ * threads on one core for a trial this short, and then no cache line ever has to move.
+ *
  * Both sides take their tasks from an array made beforehand. Each task counts its own runs, and the
  * clock stops when the submitter has seen them all, so no counter is shared. libuv must also pass
  * each request back through its loop; that is left out of its time. */
@@ -38,7 +41,9 @@ static void await_runs(char *items, size_t stride, size_t count) {
 static void measure(void (*submit)(void *items, size_t count), size_t stride, double *values) {
     char *warm_up = bench_allocate(WARM_UP_TASKS, stride);
     char *items = bench_allocate(TASKS, stride);
+    bench_pin(BENCH_SERVER_CORE); /* libuv starts its pool at the first task. */
     submit(warm_up, WARM_UP_TASKS);
+    bench_pin(BENCH_LOAD_CORE);
     await_runs(warm_up, stride, WARM_UP_TASKS);
 
     uint64_t cpu_ns = bench_cpu_ns(0);
@@ -68,7 +73,7 @@ static void submit_to_quern(void *items, size_t count) {
 }
 
 static void with_quern(const bench_trial *trial, double *values) {
-    pool = quern_pool(bench_runtime(trial));
+    pool = quern_pool(bench_pinned_runtime(trial, BENCH_SERVER_CORE));
     measure(submit_to_quern, sizeof(struct quern_item), values);
 }
 
@@ -101,7 +106,7 @@ static const bench_variant variants[] = {
 static const bench_case task_submit = {
     .name = "task-submit",
     .summary = "a million tasks from a thread outside the pool, 2 workers",
-    .rounds = 11,
+    .rounds = 21,
     .metrics = {{.name = "time", .unit = "ns/task"}, {.name = "cpu", .unit = "ns/task"}},
     .variants = variants,
     .variant_count = BENCH_COUNT(variants),

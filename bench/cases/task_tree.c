@@ -1,10 +1,14 @@
-/* task-tree: each task spawns two, two million in all, on two threads.
+/* task-tree: each task spawns two, two million in all, on two threads, one on each core.
  *
  * On both sides children join at their parent, which adds up how many tasks ran below it. So the
  * root learns that the tree is done, and its size, without a counter that all tasks share.
  *
  * Quern's tasks are the caller's memory. Here they come from a free list for each thread, filled by
- * malloc, which is also how oneTBB gets its own; the variant `malloc` does without the list. */
+ * malloc, which is also how oneTBB gets its own; the variant `malloc` does without the list.
+ *
+ * In `main` both children go through the scheduler, with oneTBB's task groups. In `invoke` oneTBB
+ * uses parallel_invoke, its fastest way to fork and join, which queues only one child of the two.
+ */
 #include "task_tree.h"
 
 #include <stdatomic.h>
@@ -116,7 +120,7 @@ static void measure(uint64_t (*run_tree)(unsigned depth), double *values) {
 }
 
 static void with_quern(const bench_trial *trial, double *values) {
-    quern_runtime *runtime = bench_runtime(trial);
+    quern_runtime *runtime = bench_pinned_runtime(trial, BENCH_BOTH_CORES);
     source = (enum task_source)trial->parameter;
     pool = quern_pool(runtime);
     bench_check(quern_wait_group_create(runtime, &finished), "quern_wait_group_create");
@@ -125,11 +129,13 @@ static void with_quern(const bench_trial *trial, double *values) {
 
 static void with_tbb_groups(const bench_trial *trial, double *values) {
     (void)trial;
+    task_tree_tbb_start();
     measure(task_tree_tbb_groups, values);
 }
 
 static void with_tbb_invoke(const bench_trial *trial, double *values) {
     (void)trial;
+    task_tree_tbb_start();
     measure(task_tree_tbb_invoke, values);
 }
 

@@ -71,6 +71,11 @@ void bench_register(const bench_case *definition);
         bench_register(&(definition));                                                             \
     }
 
+/* Suspends this trial while the other sides of the round each run up to their own next call. Trials
+ * that measure in short slices between such calls meet the same drift of the machine, which a
+ * target of a few percent needs. Any server that the trial has started must be idle. */
+void bench_pass_turn(void);
+
 /* Prints a line on standard error and ends this process with status 1. Any thread. */
 __attribute__((noreturn, format(printf, 1, 2))) void bench_fail(const char *format, ...);
 
@@ -98,7 +103,8 @@ typedef enum bench_cores {
 /* Pins the calling thread, and the threads that it starts from now on. A trial begins on both. */
 void bench_pin(bench_cores cores);
 
-/* Like bench_runtime(), but the runtime sees both CPUs while its threads stay on `cores`. */
+/* Like bench_runtime(), but the runtime sees both CPUs while its threads stay on `cores`. Given
+ * both, it gets one worker on each: some kernels leave a short trial's threads on a single core. */
 quern_runtime *bench_pinned_runtime(const bench_trial *trial, bench_cores cores);
 
 /* Forks a child that dies with its parent. The caller must have no other threads. */

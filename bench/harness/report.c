@@ -51,13 +51,14 @@ void report_table_heading(const bench_case *definition, int rounds) {
            "ratio", "target");
 }
 
-static void print_figure(report_figure figure) {
+static void print_figure(report_figure figure, int rounds) {
     if (isnan(figure.median)) {
         printf(" %16s", "-");
         return;
     }
-    char spread[32];
-    snprintf(spread, sizeof spread, "(%.0f%%)", 100 * figure.spread);
+    char spread[32] = "";
+    if (rounds > 1)
+        snprintf(spread, sizeof spread, "(%.0f%%)", 100 * figure.spread);
     int decimals = figure.median >= 1000 ? 0 : figure.median >= 10 ? 1 : 2;
     printf(" %9.*f %6s", decimals, figure.median, spread);
 }
@@ -71,8 +72,8 @@ void report_table_row(const report_row *row) {
         char label[64];
         snprintf(label, sizeof label, "%s, %s", metric->name, metric->unit);
         printf("%-24s %-8s %-22s", i == 0 ? title : "", i == 0 ? row->backend : "", label);
-        print_figure(row->quern[i]);
-        print_figure(row->peer[i]);
+        print_figure(row->quern[i], row->rounds);
+        print_figure(row->peer[i], row->rounds);
         if (!isnan(ratio_of(row, i)))
             printf(" %8.*f", ratio_of(row, i) < 10 ? 3 : 1, ratio_of(row, i));
         if (is_judged(row, i)) {

@@ -20,31 +20,71 @@ enum {
 struct side {
     bench_trial_fn *run; /* NULL if it is skipped or has failed. */
     bench_trial trial;
+    pid_t process;  /* Of the trial in progress, or 0. */
+    double *shared; /* Where that trial stores its values. */
     double values[RUN_MAX_ROUNDS][BENCH_MAX_METRICS];
     report_figure figures[BENCH_MAX_METRICS];
 };
 
-static bool run_trial(bench_trial_fn *run, const bench_trial *trial, double *values) {
-    size_t size = BENCH_MAX_METRICS * sizeof *values;
-    double *shared = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (shared == MAP_FAILED)
+void bench_pass_turn(void) {
+    raise(SIGSTOP);
+}
+
+static void start_trial(struct side *side) {
+    side->shared = mmap(NULL, sizeof side->values[0], PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (side->shared == MAP_FAILED)
         bench_fail("out of memory");
-    pid_t child = bench_fork();
-    if (child == 0) {
+    side->process = bench_fork();
+    if (side->process == 0) {
         alarm(TRIAL_TIMEOUT_SECONDS);
         signal(SIGPIPE, SIG_IGN); /* libuv leaves this to its user. */
-        run(trial, shared);
+        side->run(&side->trial, side->shared);
         _exit(0);
     }
+}
+
+/* Starts or resumes the side's trial, until it passes its turn or ends. False if it failed. */
+static bool take_turn(struct side *side, int round) {
+    if (side->process == 0)
+        start_trial(side);
+    else
+        bench_check_os(kill(side->process, SIGCONT), "kill");
     int status;
-    bench_check_os(waitpid(child, &status, 0), "waitpid");
-    memcpy(values, shared, size);
-    munmap(shared, size);
+    bench_check_os(waitpid(side->process, &status, WUNTRACED), "waitpid");
+    if (WIFSTOPPED(status))
+        return true;
+
+    side->process = 0;
+    memcpy(side->values[round], side->shared, sizeof side->values[0]);
+    munmap(side->shared, sizeof side->values[0]);
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
         fprintf(stderr, "quern-bench: no result after %d s\n", TRIAL_TIMEOUT_SECONDS);
     else if (WIFSIGNALED(status))
         fprintf(stderr, "quern-bench: %s\n", strsignal(WTERMSIG(status)));
     return status == 0;
+}
+
+static bool run_round(struct side *sides, size_t count, int round, const bench_case *definition,
+                      const bench_variant *variant) {
+    bool succeeded = true;
+    for (bool first = true, unfinished = true; unfinished; first = false) {
+        unfinished = false;
+        for (size_t turn = 0; turn < count; turn++) {
+            struct side *side = &sides[(turn + (size_t)round) % count];
+            if (!side->run || (!first && side->process == 0))
+                continue;
+            if (!take_turn(side, round)) {
+                fprintf(stderr, "quern-bench: %s, variant %s, failed on %s\n", definition->name,
+                        variant->name,
+                        side->trial.backend ? side->trial.backend : variant->peer_name);
+                side->run = NULL;
+                succeeded = false;
+            }
+            unfinished = unfinished || side->process != 0;
+        }
+    }
+    return succeeded;
 }
 
 static void start_runtime(const bench_trial *trial, double *values) {
@@ -53,8 +93,8 @@ static void start_runtime(const bench_trial *trial, double *values) {
 }
 
 bool run_backend_works(const char *backend) {
-    double values[BENCH_MAX_METRICS];
-    return run_trial(start_runtime, &(bench_trial){.backend = backend}, values);
+    struct side side = {.run = start_runtime, .trial = {.backend = backend}};
+    return take_turn(&side, 0);
 }
 
 bool run_selects(const char *filter, const bench_variant *variant) {
@@ -94,17 +134,9 @@ static bool run_variant(const bench_case *definition, const bench_variant *varia
                           .trial = {NULL, variant->parameter}};
 
     bool succeeded = true;
-    for (int round = 0; round < rounds; round++) {
-        for (size_t turn = 0; turn <= backends; turn++) {
-            struct side *side = &sides[(turn + (size_t)round) % (backends + 1)];
-            if (!side->run || run_trial(side->run, &side->trial, side->values[round]))
-                continue;
-            fprintf(stderr, "quern-bench: %s, variant %s, failed on %s\n", definition->name,
-                    variant->name, side == peer ? variant->peer_name : side->trial.backend);
-            side->run = NULL;
+    for (int round = 0; round < rounds; round++)
+        if (!run_round(sides, backends + 1, round, definition, variant))
             succeeded = false;
-        }
-    }
 
     summarise(peer, rounds);
     for (size_t i = 0; i < backends; i++) {

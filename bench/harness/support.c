@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,8 +79,11 @@ quern_runtime *bench_runtime(const bench_trial *trial) {
 }
 
 static void pin_thread(quern_thread_role role, void *cores) {
-    (void)role;
-    bench_pin((bench_cores)(uintptr_t)cores);
+    static atomic_uint workers;
+    bench_cores chosen = (bench_cores)(uintptr_t)cores;
+    if (chosen == BENCH_BOTH_CORES && role == QUERN_THREAD_WORKER)
+        chosen = atomic_fetch_add(&workers, 1) % 2 ? BENCH_LOAD_CORE : BENCH_SERVER_CORE;
+    bench_pin(chosen);
 }
 
 quern_runtime *bench_pinned_runtime(const bench_trial *trial, bench_cores cores) {
