@@ -1,0 +1,159 @@
+/* The Solaris backend: aioread and aiowrite carry the transfers, and idle sockets wait in the port.
+ *
+ * A request that blocks in libc holds up all that libc has queued behind it. So libc gets only what
+ * soon ends by itself: transfers of non-blocking sockets, and of files on a disk. Other requests of
+ * sockets are plain calls, and other files go to the blocking pool. */
+#include "posix/calls.h"
+#include "solaris/event_port.h"
+#include "solaris/reaper.h"
+
+#include <sys/stat.h>
+
+extern const struct backend_type solaris_backend;
+
+struct aio {
+    struct event_port port;
+    struct transfer_pool pool;
+    struct mailbox mailbox;
+};
+
+static struct aio *aio_of(struct backend *backend) {
+    return QUERN_CONTAINER_OF(backend, struct aio, port.backend);
+}
+
+static int open_backend(const quern_config *config, struct backend **backend, const char **step) {
+    int status = reaper_join(step);
+    if (status < 0)
+        return status;
+    status = event_port_open(&solaris_backend, config, sizeof(struct aio), backend, step);
+    if (status < 0) {
+        reaper_leave();
+        return status;
+    }
+    struct aio *aio = aio_of(*backend);
+    transfer_pool_init(&aio->pool, &config->allocator);
+    aio->mailbox.backend = *backend;
+    list_init(&aio->mailbox.ended);
+    return 0;
+}
+
+static void close_backend(struct backend *backend) {
+    reaper_leave();
+    transfer_pool_destroy(&aio_of(backend)->pool);
+    event_port_close(backend);
+}
+
+/* A file's `data` is not NULL if it is on a disk. */
+static int attach(struct backend *backend, struct endpoint *endpoint) {
+    if (endpoint->kind != ENDPOINT_FILE)
+        return event_port_attach(backend, endpoint);
+    struct stat about;
+    bool on_disk = fstat((int)endpoint->native, &about) == 0 &&
+                   (S_ISREG(about.st_mode) || S_ISBLK(about.st_mode));
+    endpoint->data = on_disk ? backend : NULL;
+    return 0;
+}
+
+static bool suits_libc(const struct request *request) {
+    switch (request->name.verb) {
+    case VERB_RECEIVE:
+    case VERB_SEND:
+        return !(request->flags & REQUEST_IMMEDIATE);
+    case VERB_READ:
+    case VERB_WRITE:
+        return request->name.endpoint->data != NULL;
+    default:
+        return false;
+    }
+}
+
+static void do_without_libc(struct backend *backend, struct request *request) {
+    bool is_file = request->name.endpoint->kind == ENDPOINT_FILE;
+    request->outcome.status = is_file ? STATUS_UNSUPPORTED : 0;
+    if (!is_file)
+        event_port_perform(backend, request);
+}
+
+static void start(struct backend *backend, struct request *request) {
+    struct aio *aio = aio_of(backend);
+    struct transfer *transfer =
+        suits_libc(request) && !reaper_has_rival() ? transfer_create(&aio->pool, request) : NULL;
+    if (!transfer) {
+        do_without_libc(backend, request);
+        return;
+    }
+    if (request->name.verb == VERB_RECEIVE)
+        ((struct association *)request->name.endpoint->data)->last_receive = transfer;
+    transfer->mailbox = &aio->mailbox;
+    request->outcome.status = STATUS_PENDING;
+    reaper_submit(transfer);
+}
+
+static void submit(struct backend *backend, struct request *requests, size_t count, uint32_t slot) {
+    (void)slot;
+    for (struct request *request = requests; request < requests + count; request++)
+        if (!event_port_defer(backend, request))
+            start(backend, request);
+}
+
+/* A send keeps its turn: it never waits for the peer, and a plain close, which cancels too, must
+ * still let out what the socket has room for. */
+static void cancel(struct backend *backend, struct endpoint *endpoint, enum direction direction) {
+    (void)backend;
+    const struct association *association = endpoint->data;
+    if (direction == DIRECTION_IN && association->last_receive)
+        reaper_withdraw_receive(association->last_receive, endpoint);
+}
+
+static bool has_mail(struct mailbox *mailbox) {
+    spin_lock(&mailbox->lock);
+    bool any = !list_is_empty(&mailbox->ended);
+    spin_unlock(&mailbox->lock);
+    return any;
+}
+
+static struct transfer *take_mail(struct mailbox *mailbox) {
+    spin_lock(&mailbox->lock);
+    struct transfer *transfer =
+        list_is_empty(&mailbox->ended) ? NULL : transfer_at(mailbox->ended.next);
+    if (transfer)
+        link_remove(&transfer->link);
+    spin_unlock(&mailbox->lock);
+    return transfer;
+}
+
+static struct event finish(struct backend *backend, struct transfer *transfer) {
+    struct request *request = &transfer->request;
+    if (request->outcome.status == STATUS_UNSUPPORTED)
+        do_without_libc(backend, request);
+    else if (!transfer_is_for_file(transfer))
+        event_port_conclude(backend, request);
+    struct event event = {EVENT_FINISHED, request->name, request->outcome};
+    transfer_release(&aio_of(backend)->pool, transfer);
+    return event;
+}
+
+/* Half the room is kept for ended transfers, so that readiness cannot crowd them out. */
+static size_t poll_backend(struct backend *backend, uint64_t deadline_ns, struct event *events,
+                           size_t capacity) {
+    struct mailbox *mailbox = &aio_of(backend)->mailbox;
+    size_t stored =
+        event_port_poll(backend, has_mail(mailbox) ? 0 : deadline_ns, events, (capacity + 1) / 2);
+    for (struct transfer *transfer; stored < capacity && (transfer = take_mail(mailbox));)
+        events[stored++] = finish(backend, transfer);
+    return stored;
+}
+
+const struct backend_type solaris_backend = {
+    .name = "solaris",
+    .calls = &posix_calls,
+    .reports_reset_once = true,
+    .open = open_backend,
+    .close = close_backend,
+    .attach = attach,
+    .detach = event_port_detach,
+    .submit = submit,
+    .cancel = cancel,
+    .poll = poll_backend,
+    .wake = event_port_wake,
+};
