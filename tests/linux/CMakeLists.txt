@@ -1,2 +1,4 @@
-quern_add_suite(linux_tests LABELS os SOURCES fallback_test.c guest_test.c thread_failure_test.c)
-target_link_options(linux_tests PRIVATE LINKER:--wrap=uv_thread_create_ex)
+quern_add_suite(linux_tests LABELS os SOURCES
+  cpu_count_test.c fallback_test.c guest_test.c tcp_test.c thread_failure_test.c)
+target_link_options(linux_tests PRIVATE
+  LINKER:--wrap=uv_thread_create_ex,--wrap=open,--wrap=open64)

@@ -1,4 +1,4 @@
-/* Choosing a backend and a worker count under what a container may impose. */
+/* What a container may deny: system calls, locked memory and capabilities. */
 #include "child.h"
 #include "connection.h"
 
@@ -6,7 +6,6 @@
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -85,12 +84,18 @@ TEST(a_named_backend_never_falls_back) {
     assert_true(child_succeeds(insist_on_io_uring, NULL));
 }
 
-static void start_with_little_locked_memory(void *bytes) {
-    /* The limit does not bind a process that has CAP_IPC_LOCK, so give up every capability. */
+static void give_up_capabilities(void) {
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
     struct __user_cap_data_struct none[2] = {{0}};
+    if (syscall(SYS_capset, &header, none) != 0)
+        child_skip();
+}
+
+static void start_with_little_locked_memory(void *bytes) {
+    /* The limit does not bind a process that has CAP_IPC_LOCK. */
+    give_up_capabilities();
     struct rlimit limit = {*(rlim_t *)bytes, *(rlim_t *)bytes};
-    if (syscall(SYS_capset, &header, none) != 0 || setrlimit(RLIMIT_MEMLOCK, &limit) != 0)
+    if (setrlimit(RLIMIT_MEMLOCK, &limit) != 0)
         child_skip();
     unsetenv("QUERN_BACKEND");
     start_runtime((quern_config){.workers = 8});
@@ -108,18 +113,19 @@ TEST(a_runtime_works_under_any_limit_of_locked_memory) {
         assert_true(child_succeeds(start_with_little_locked_memory, &limits[i]));
 }
 
-static void start_on_one_cpu(void *argument) {
+static void listen_on_privileged_port(void *argument) {
     (void)argument;
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET((size_t)sched_getcpu(), &one);
-    assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
-    quern_runtime *created;
-    assert_ok(try_start_runtime((quern_config){0}, &created));
-    assert_int_equal(quern_runtime_workers(created), 1);
-    check_runtime_works();
+    give_up_capabilities();
+    quern_address address = address_of(NULL);
+    address.port = 1;
+    /* Containers often open the low ports to everyone. */
+    if (os_listen(&address) != OS_NO_SOCKET || errno != EACCES)
+        child_skip();
+    quern_handle *listener;
+    assert_status(quern_listen(pool(), &address, NULL, &listener), QUERN_EACCES);
+    assert_int_equal(harness_end(NULL), 0);
 }
 
-TEST(the_default_worker_count_follows_the_affinity_mask) {
-    assert_true(child_succeeds(start_on_one_cpu, NULL));
+TEST(a_privileged_port_is_refused) {
+    assert_true(child_succeeds(listen_on_privileged_port, NULL));
 }

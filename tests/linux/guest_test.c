@@ -204,23 +204,3 @@ TEST(an_idle_runtime_never_wakes_up) {
     assert_int_not_equal(after, 0);
     assert_true(process_rests());
 }
-
-/* Linux ignores connection requests to a listener whose backlog is full. */
-TEST(a_connect_that_gets_no_answer_can_time_out_or_be_cancelled) {
-    struct listener listener = {.address = address_of(NULL)};
-    quern_socket_config config = {.backlog = 1};
-    assert_ok(quern_listen(pool(), &listener.address, &config, &listener.handle));
-    assert_ok(quern_local_address(listener.handle, &listener.address));
-    int status = QUERN_OK;
-    for (int i = 0; i < 8; i++)
-        status = probe_wait(start_connect(timed_probe(SOON_NS), &listener.address, NULL));
-    assert_status(status, QUERN_ETIMEDOUT);
-    struct probe *cancelled = start_connect(ticketed_probe(), &listener.address, NULL);
-    struct probe *abandoned = start_connect(new_probe(), &listener.address, NULL);
-    assert_pending(cancelled);
-    quern_cancel(cancelled->ticket);
-    assert_completes(cancelled, QUERN_ECANCELED);
-    assert_null(cancelled->op.opened);
-    assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
-    assert_completes(abandoned, QUERN_ECANCELED);
-}

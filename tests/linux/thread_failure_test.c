@@ -42,7 +42,8 @@ TEST(a_create_that_cannot_start_every_thread_fails_and_leaves_none) {
         if (status == QUERN_OK)
             break;
         assert_status(status, QUERN_EAGAIN);
-        assert_non_null(strstr(text, "thread"));
+        if (!strstr(text, "thread"))
+            fail_msg("\"%s\" does not name the cause", text);
         assert_true(end_all_runtimes());
     }
     assert_true(allowed >= 3);
