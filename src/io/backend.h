@@ -111,8 +111,8 @@ enum event_flag {
     EVENT_WRITABLE = 1 << DIRECTION_OUT,
     /* An end, an error or an urgent mark lies ahead, so a short receive proves nothing. */
     EVENT_IRREGULAR = 1 << 2,
-    /* A pending request has ended, in `outcome`, which may also be QUERN_EAGAIN. Without this flag
-     * only `name.endpoint` is set. */
+    /* A pending request has ended, in `outcome`, which may also be QUERN_EAGAIN or, for a file,
+     * STATUS_UNSUPPORTED. Without this flag only `name.endpoint` is set. */
     EVENT_FINISHED = 1 << 3
 };
 
@@ -147,7 +147,7 @@ struct system_calls {
                   bool set, uint64_t *value);
     int (*address)(struct backend *backend, const struct endpoint *endpoint, bool peer,
                    quern_address *address);
-    /* These two may block. */
+    /* These two may block. `perform` may also answer STATUS_PENDING. */
     int (*open_file)(struct backend *backend, const char *path, unsigned flags,
                      struct endpoint *endpoint);
     void (*perform)(struct backend *backend, struct request *request);

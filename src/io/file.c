@@ -57,7 +57,9 @@ static void transfer(struct op_state *state, bool may_block) {
 }
 
 void file_on_finished(struct op_state *state, const struct outcome *outcome) {
-    if (take_outcome(state, outcome))
+    if (outcome->status == STATUS_UNSUPPORTED)
+        wait_for_thread(state);
+    else if (take_outcome(state, outcome))
         transfer(state, false);
 }
 

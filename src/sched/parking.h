@@ -6,8 +6,8 @@
 
 void parking_wake_one(struct scheduler *scheduler, struct crew *crew);
 
-/* parking_notify for work that was published by a sequentially consistent exchange. */
-static inline void parking_notify_after_exchange(struct scheduler *scheduler, struct crew *crew) {
+/* parking_notify for a caller that has done its own ordering. */
+static inline void parking_notify_unfenced(struct scheduler *scheduler, struct crew *crew) {
     if (atomic_load(&crew->sleeping) != 0 && atomic_load(&crew->searching) == 0)
         parking_wake_one(scheduler, crew);
 }
@@ -16,7 +16,7 @@ static inline void parking_notify_after_exchange(struct scheduler *scheduler, st
 static inline void parking_notify(struct scheduler *scheduler, struct crew *crew) {
     /* Pairs with the fences in parking_sleep and parking_end_search. */
     atomic_thread_fence(memory_order_seq_cst);
-    parking_notify_after_exchange(scheduler, crew);
+    parking_notify_unfenced(scheduler, crew);
 }
 
 /* Counts the worker as searching, unless half of its crew already is. */

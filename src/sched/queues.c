@@ -2,7 +2,11 @@
  *
  * A task that the program posts wakes a sleeper at once, since the poster may be about to block. A
  * worker's first completion, and its first few chores, wake nobody: it will nearly always get to
- * them sooner than a sleeper could. If it does not, the monitor evacuates them. */
+ * them sooner than a sleeper could. If it does not, the monitor evacuates them.
+ *
+ * Adding to an own queue that is not empty skips the fence, a third of a small task's cost. That
+ * can miss a worker that falls asleep in the same few nanoseconds as the queue is stolen empty. The
+ * task is then as safe as a first completion: its owner is awake, and the monitor is watching. */
 #include "sched/queues.h"
 
 #include "sched/parking.h"
@@ -26,9 +30,9 @@ static bool may_take(struct scheduler *scheduler, const struct crew *crew, const
 static void notify_crews(struct lane *lane, enum post_kind kind) {
     struct scheduler *scheduler = lane->executor.scheduler;
     struct crew *relief = &scheduler->crews[CREW_RELIEF];
-    parking_notify_after_exchange(scheduler, lane->crew);
+    parking_notify_unfenced(scheduler, lane->crew);
     if (UNLIKELY(atomic_load(&relief->sleeping)) && may_take(scheduler, relief, lane, kind))
-        parking_notify_after_exchange(scheduler, relief);
+        parking_notify_unfenced(scheduler, relief);
 }
 
 static NEVER_INLINE void post_shared(struct lane *lane, quern_task *task, enum post_kind kind) {
@@ -55,8 +59,10 @@ void queues_post(quern_executor *executor, quern_task *task, enum post_kind kind
     size_t size = deque_push(&worker->queues[kind], task);
     if (UNLIKELY(size == 0))
         post_shared(lane, task, kind);
-    else if (kind != POST_EVENT || size == EVENTS_WORTH_A_WAKE_UP)
+    else if (size == (kind == POST_EVENT ? EVENTS_WORTH_A_WAKE_UP : 1))
         parking_notify(worker->scheduler, worker->crew);
+    else if (kind != POST_EVENT)
+        parking_notify_unfenced(worker->scheduler, worker->crew);
 }
 
 bool queues_add_chore(struct worker *worker, void *chore) {

@@ -112,7 +112,11 @@ int quern_timer_start_at(quern_timer *timer, uint64_t deadline_ns, uint64_t peri
 }
 
 int quern_timer_start(quern_timer *timer, uint64_t delay_ns, uint64_t period_ns) {
-    PREFETCH(timer ? &timer->deadline_ns : NULL);
+    /* Among many timers this one is cold, and reading the clock can overlap fetching it. */
+    if (LIKELY(timer)) {
+        PREFETCH(&timer->executor);
+        PREFETCH(&timer->alarm.ring);
+    }
     return quern_timer_start_at(timer, clock_after(delay_ns), period_ns);
 }
 
