@@ -18,6 +18,11 @@ endif()
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+elseif(WIN32)
+  # Windows 10, and C's own string functions and printf formats. The kernel's STATUS_ macros
+  # would clash with the backend interface's names.
+  add_compile_definitions(_WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN WIN32_NO_STATUS NOMINMAX
+                          $<IF:$<BOOL:${MSVC}>,_CRT_SECURE_NO_WARNINGS,__USE_MINGW_ANSI_STDIO=1>)
 endif()
 
 if(QUERN_SANITIZE)

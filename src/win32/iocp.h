@@ -1,0 +1,52 @@
+/* The state of the IOCP backend, which its files share. */
+#ifndef WIN32_IOCP_H
+#define WIN32_IOCP_H
+
+#include "base/slab.h"
+#include "io/backend.h"
+
+#include <uv.h>
+
+struct iocp {
+    struct backend backend;
+    const quern_allocator *allocator;
+    HANDLE port;
+    HANDLE socket_driver; /* Tells when sockets have room to send. */
+    HANDLE timer;
+    HANDLE timer_wait;
+    uint64_t timer_ns; /* What the timer is set to. The poller's own. */
+    atomic_bool woken; /* A wake-up packet is in the port. */
+    struct slab attachments;
+    struct slab records;
+    atomic_size_t records_out;
+};
+
+/* An endpoint's `data`. Its memory is type-stable, since a watch may end after the detach. */
+struct attachment {
+    /* The record of the last request that was pending. Only `submit` and `cancel` use it. */
+    struct record *pending[2];
+    /* The record that will bring a readiness event, or NULL. */
+    struct record *watch[2];
+    /* Guards `watch` and `input_error`. */
+    struct spin lock;
+    bool skips_port; /* A call that succeeds at once queues no packet. */
+    bool drained;    /* The last receive came back short. */
+    int16_t input_error;
+    int family;
+    int protocol;
+    atomic_uint keep_idle_seconds;
+};
+
+static inline struct iocp *iocp_of(struct backend *backend) {
+    return QUERN_CONTAINER_OF(backend, struct iocp, backend);
+}
+
+static inline HANDLE native_handle(const struct endpoint *endpoint) {
+    return (HANDLE)endpoint->native;
+}
+
+static inline struct attachment *attachment_of(const struct endpoint *endpoint) {
+    return endpoint->data;
+}
+
+#endif

@@ -1,0 +1,113 @@
+#include "win32/socket.h"
+
+#include "sockets/socket.h"
+#include "win32/status.h"
+
+#include <mstcpip.h>
+
+enum {
+    DEFAULT_KEEP_IDLE_SECONDS = 7200,
+    KEEP_ALIVE_INTERVAL_MS = 1000,
+    LEAST_BUFFER_BYTES = 4096
+};
+
+int socket_last_status(void) {
+    return last_status();
+}
+
+/* SO_REUSEADDR means here that any socket may take the port over, and it spreads no load. */
+int socket_claim_address(uv_os_sock_t socket, const struct socket_plan *plan) {
+    if (plan->config->reuse_port)
+        return QUERN_ENOTSUP;
+    return plan->listen ? socket_set_integer(socket, SOL_SOCKET, SO_EXCLUSIVEADDRUSE, 1) : 0;
+}
+
+/* The control code has no counterpart that reads, so the attachment remembers. */
+int socket_access_keep_idle(const struct endpoint *endpoint, bool set, uint64_t *seconds) {
+    struct attachment *attachment = attachment_of(endpoint);
+    if (!set) {
+        *seconds = LOAD_RELAXED(&attachment->keep_idle_seconds);
+        return 0;
+    }
+    if (*seconds > UINT32_MAX / 1000)
+        return QUERN_EINVAL;
+    struct tcp_keepalive values = {1, (ULONG)*seconds * 1000, KEEP_ALIVE_INTERVAL_MS};
+    DWORD size;
+    int status = socket_checked(WSAIoctl(socket_of(endpoint), SIO_KEEPALIVE_VALS, &values,
+                                         sizeof values, NULL, 0, &size, NULL, NULL));
+    if (status == 0)
+        STORE_RELAXED(&attachment->keep_idle_seconds, (unsigned)*seconds);
+    return status;
+}
+
+SOCKET winsock_create(int family, int protocol) {
+    return WSASocketW(family, SOCK_STREAM, protocol, NULL, 0,
+                      WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT);
+}
+
+int winsock_stop_blocking(SOCKET socket) {
+    u_long on = 1;
+    return socket_checked(ioctlsocket(socket, FIONBIO, &on));
+}
+
+int winsock_open(struct backend *backend, const struct socket_plan *plan,
+                 struct endpoint *endpoint) {
+    (void)backend;
+    SOCKET socket = winsock_create(plan->family == QUERN_IPV4 ? AF_INET : AF_INET6, IPPROTO_TCP);
+    if (socket == INVALID_SOCKET)
+        return last_status();
+    /* ConnectEx takes only a socket that is bound. */
+    quern_address any = {.family = (uint16_t)plan->family};
+    struct socket_plan bound = *plan;
+    bound.local = plan->local ? plan->local : &any;
+    int status = winsock_stop_blocking(socket);
+    if (status == 0)
+        status = socket_configure(socket, &bound);
+    if (status < 0)
+        closesocket(socket);
+    endpoint->native = (quern_native)socket;
+    return status;
+}
+
+int winsock_adopt(struct backend *backend, struct endpoint *endpoint) {
+    (void)backend;
+    DWORD flags;
+    /* As a handle, NO_NATIVE would stand for the process. */
+    if (endpoint->native == NO_NATIVE || !GetHandleInformation(native_handle(endpoint), &flags))
+        return QUERN_EBADF;
+    int status = socket_examine(endpoint);
+    if (status == 0)
+        status = winsock_stop_blocking(socket_of(endpoint));
+    if (status == 0 && !SetHandleInformation(native_handle(endpoint), HANDLE_FLAG_INHERIT, 0))
+        status = last_status();
+    return status;
+}
+
+/* A size of 0 would turn off the buffering that non-blocking calls rely on. */
+int winsock_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
+                   bool set, uint64_t *value) {
+    if (set && (option == QUERN_OPTION_SEND_BUFFER || option == QUERN_OPTION_RECEIVE_BUFFER))
+        *value = LARGER(*value, LEAST_BUFFER_BYTES);
+    return socket_option(backend, endpoint, option, set, value);
+}
+
+/* A layered provider whose sockets are not the kernel's own handles loses completions if the port
+ * is skipped. */
+int winsock_describe(const struct endpoint *endpoint, struct attachment *attachment) {
+    WSAPROTOCOL_INFOW provider;
+    int size = sizeof provider;
+    if (getsockopt(socket_of(endpoint), SOL_SOCKET, SO_PROTOCOL_INFOW, (char *)&provider, &size))
+        return last_status();
+    attachment->skips_port = provider.dwServiceFlags1 & XP1_IFS_HANDLES;
+    attachment->family = provider.iAddressFamily;
+    attachment->protocol = provider.iProtocol;
+    STORE_RELAXED(&attachment->keep_idle_seconds, DEFAULT_KEEP_IDLE_SECONDS);
+    return 0;
+}
+
+void winsock_close(const struct endpoint *endpoint, bool reset) {
+    struct linger at_once = {1, 0};
+    if (reset)
+        setsockopt(socket_of(endpoint), SOL_SOCKET, SO_LINGER, (char *)&at_once, sizeof at_once);
+    closesocket(socket_of(endpoint));
+}

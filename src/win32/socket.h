@@ -1,0 +1,22 @@
+/* Making and closing sockets. */
+#ifndef WIN32_SOCKET_H
+#define WIN32_SOCKET_H
+
+#include "win32/iocp.h"
+
+/* A stream socket, overlapped and not inherited; or INVALID_SOCKET. */
+SOCKET winsock_create(int family, int protocol);
+int winsock_stop_blocking(SOCKET socket);
+
+/* Fills in what the attachment needs to know of a socket's provider. */
+int winsock_describe(const struct endpoint *endpoint, struct attachment *attachment);
+void winsock_close(const struct endpoint *endpoint, bool reset);
+
+/* Members of `struct system_calls`. */
+int winsock_open(struct backend *backend, const struct socket_plan *plan,
+                 struct endpoint *endpoint);
+int winsock_adopt(struct backend *backend, struct endpoint *endpoint);
+int winsock_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
+                   bool set, uint64_t *value);
+
+#endif

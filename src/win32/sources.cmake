@@ -1,0 +1,5 @@
+if(WIN32)
+  list(APPEND sources win32/connection.c win32/file.c win32/iocp.c win32/record.c win32/socket.c
+                      win32/status.c win32/stream.c win32/system.c win32/timer.c win32/watch.c)
+  list(APPEND libraries ntdll ws2_32)
+endif()

@@ -1,0 +1,96 @@
+/* A receive into the caller's own buffer is overlapped. One that may not hold its buffer is a
+ * non-blocking call, behind a watch.
+ *
+ * So is every send. The only way that Windows has to stop an overlapped send is to abort the
+ * connection, without a count of the bytes that went. A non-blocking send costs the same one call
+ * and one copy while there is room, and leaves nothing to stop. */
+#include "win32/stream.h"
+
+#include "sockets/socket.h"
+#include "win32/record.h"
+#include "win32/status.h"
+#include "win32/watch.h"
+
+/* While its buffer has any room, Windows copies a whole send into kernel memory, however large. */
+enum {
+    MOST_BYTES_A_SEND = 256 * 1024
+};
+
+/* Windows repeats a reset to every call, but Wine tells only the first, which may be a watch. */
+static int status_at_end(struct attachment *attachment, DWORD error) {
+    return error != 0 ? status_from_windows(error) : watch_input_error(attachment);
+}
+
+/* Bytes that came before a cancel or an error are delivered. An error comes again. */
+static void end_receive(struct record *record, DWORD error, struct event *event) {
+    event->outcome.bytes = record_bytes(record);
+    if (event->outcome.bytes == 0)
+        event->outcome.status = status_at_end(record->attachment, error);
+}
+
+static void receive_overlapped(struct iocp *iocp, struct request *request) {
+    struct record *record = record_take(iocp, request, end_receive);
+    if (!record)
+        return;
+    WSABUF buffer = {(ULONG)request->size, request->slices->data};
+    DWORD flags = 0;
+    record->attachment->pending[DIRECTION_IN] = record;
+    int result = WSARecv(socket_of(request->name.endpoint), &buffer, 1, NULL, &flags,
+                         &record->overlapped, NULL);
+    record_started(iocp, record, request, result == 0);
+}
+
+/* Returns false if there is nothing to receive. */
+static bool receive_now(struct request *request) {
+    struct attachment *attachment = attachment_of(request->name.endpoint);
+    bool peek = request->name.verb == VERB_PEEK;
+    char byte;
+    WSABUF buffer = {peek ? 1 : (ULONG)request->size, peek ? &byte : request->slices->data};
+    DWORD bytes = 0, flags = peek ? MSG_PEEK : 0, error = 0;
+    if (WSARecv(socket_of(request->name.endpoint), &buffer, 1, &bytes, &flags, NULL, NULL) != 0)
+        error = GetLastError();
+    if (error == WSAEWOULDBLOCK)
+        return false;
+    if (error != 0 || bytes == 0)
+        request->outcome.status = status_at_end(attachment, error);
+    else if (!peek)
+        request->outcome.bytes = bytes;
+    attachment->drained = bytes < buffer.len;
+    return true;
+}
+
+void stream_receive(struct iocp *iocp, struct request *request) {
+    struct attachment *attachment = attachment_of(request->name.endpoint);
+    if (request->name.verb == VERB_RECEIVE &&
+        !(request->flags & (REQUEST_POOLED | REQUEST_IMMEDIATE))) {
+        receive_overlapped(iocp, request);
+        return;
+    }
+    /* Starting with the watch saves a call that would most likely find nothing. */
+    bool watch_first = attachment->drained && (request->flags & REQUEST_POOLED);
+    attachment->drained = false;
+    if (watch_first && watch_start(iocp, request))
+        return;
+    while (!receive_now(request))
+        if (watch_start(iocp, request))
+            return;
+}
+
+void stream_send(struct iocp *iocp, struct request *request) {
+    WSABUF buffers[REQUEST_MOST_SLICES];
+    DWORD count = 0, bytes = 0;
+    for (size_t room = MOST_BYTES_A_SEND; count < request->slice_count && room != 0; count++) {
+        const quern_slice *slice = &request->slices[count];
+        buffers[count] = (WSABUF){(ULONG)SMALLER(slice->size, room), slice->data};
+        room -= buffers[count].len;
+    }
+    while (WSASend(socket_of(request->name.endpoint), buffers, count, &bytes, 0, NULL, NULL) != 0) {
+        if (GetLastError() != WSAEWOULDBLOCK) {
+            request->outcome.status = last_status();
+            return;
+        }
+        if (watch_start(iocp, request))
+            return;
+    }
+    request->outcome.bytes = bytes;
+}

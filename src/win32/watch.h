@@ -1,0 +1,22 @@
+/* Watches: overlapped calls that move no bytes, and end in a readiness event.
+ *
+ * A socket has at most one in each direction. It belongs to no request, so it goes on after a
+ * cancel, and may end after its socket is closed. */
+#ifndef WIN32_WATCH_H
+#define WIN32_WATCH_H
+
+#include "win32/iocp.h"
+
+/* NULL on failure. */
+HANDLE watch_open_driver(void);
+
+/* Sees to a readiness event for the request's direction, and answers it QUERN_EAGAIN or an error.
+ * Returns false, with no answer, if the socket is ready already. */
+bool watch_start(struct iocp *iocp, struct request *request);
+
+/* The error that a watch for input has met, or 0. */
+int watch_input_error(struct attachment *attachment);
+
+void watch_detach(struct iocp *iocp, const struct endpoint *endpoint);
+
+#endif

@@ -1,0 +1,131 @@
+/* os.h for Windows. */
+#include "os.h"
+
+#include "counter.h"
+
+#include <string.h>
+#include <uv.h>
+
+void os_init(void) {
+    WSADATA winsock;
+    WSAStartup(MAKEWORD(2, 2), &winsock);
+}
+
+static int convert(const quern_address *address, SOCKADDR_INET *converted) {
+    memset(converted, 0, sizeof *converted);
+    converted->Ipv4.sin_port = htons(address->port);
+    if (address->family == QUERN_IPV4) {
+        converted->si_family = AF_INET;
+        memcpy(&converted->Ipv4.sin_addr, address->bytes, 4);
+        return sizeof converted->Ipv4;
+    }
+    converted->si_family = AF_INET6;
+    memcpy(&converted->Ipv6.sin6_addr, address->bytes, 16);
+    return sizeof converted->Ipv6;
+}
+
+static void set_option(SOCKET socket, int level, int name, DWORD value) {
+    setsockopt(socket, level, name, (const char *)&value, sizeof value);
+}
+
+static SOCKET configure(SOCKET socket) {
+    set_option(socket, SOL_SOCKET, SO_RCVTIMEO, PATIENCE_NS / QUERN_MILLISECOND);
+    set_option(socket, SOL_SOCKET, SO_SNDTIMEO, PATIENCE_NS / QUERN_MILLISECOND);
+    set_option(socket, SOL_SOCKET, SO_RCVBUF, OS_SOCKET_BUFFER);
+    set_option(socket, SOL_SOCKET, SO_SNDBUF, OS_SOCKET_BUFFER);
+    set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+    return socket;
+}
+
+static quern_native give_up(SOCKET socket) {
+    closesocket(socket);
+    return OS_NO_SOCKET;
+}
+
+quern_native os_listen(quern_address *address) {
+    SOCKADDR_INET local;
+    int size = convert(address, &local);
+    SOCKET listener = configure(socket(local.si_family, SOCK_STREAM, 0));
+    if (bind(listener, (SOCKADDR *)&local, size) != 0 || listen(listener, 128) != 0)
+        return give_up(listener);
+    address->port = os_local_port((quern_native)listener);
+    return (quern_native)listener;
+}
+
+static bool becomes_readable(quern_native socket, int timeout_ms) {
+    WSAPOLLFD entry = {.fd = (SOCKET)socket, .events = POLLIN};
+    return WSAPoll(&entry, 1, timeout_ms) == 1;
+}
+
+/* SO_RCVTIMEO does not bound an accept here. */
+quern_native os_accept(quern_native listener) {
+    if (!becomes_readable(listener, PATIENCE_NS / QUERN_MILLISECOND))
+        return OS_NO_SOCKET;
+    return (quern_native)configure(accept((SOCKET)listener, NULL, NULL));
+}
+
+quern_native os_connect(const quern_address *address) {
+    SOCKADDR_INET remote;
+    int size = convert(address, &remote);
+    SOCKET client = configure(socket(remote.si_family, SOCK_STREAM, 0));
+    return connect(client, (SOCKADDR *)&remote, size) == 0 ? (quern_native)client : give_up(client);
+}
+
+quern_native os_datagram_socket(void) {
+    return (quern_native)socket(AF_INET, SOCK_DGRAM, 0);
+}
+
+bool os_send(quern_native socket, const void *data, size_t size) {
+    return send((SOCKET)socket, data, (int)size, 0) == (int)size;
+}
+
+long os_receive(quern_native socket, void *data, size_t size) {
+    int count = recv((SOCKET)socket, data, (int)size, 0);
+    if (count >= 0)
+        return count;
+    int error = WSAGetLastError();
+    return error == WSAECONNRESET || error == WSAECONNABORTED ? OS_RESET : OS_FAILED;
+}
+
+bool os_readable(quern_native socket) {
+    return becomes_readable(socket, 0);
+}
+
+uint16_t os_local_port(quern_native socket) {
+    SOCKADDR_INET local = {.Ipv6 = {0}};
+    int size = sizeof local;
+    getsockname((SOCKET)socket, (SOCKADDR *)&local, &size);
+    return ntohs(local.Ipv4.sin_port);
+}
+
+static bool has_option(quern_native socket, int level, int name) {
+    int value = 0, size = sizeof value;
+    return getsockopt((SOCKET)socket, level, name, (char *)&value, &size) == 0 && value != 0;
+}
+
+bool os_has_no_delay(quern_native socket) {
+    return has_option(socket, IPPROTO_TCP, TCP_NODELAY);
+}
+
+bool os_has_keep_alive(quern_native socket) {
+    return has_option(socket, SOL_SOCKET, SO_KEEPALIVE);
+}
+
+void os_shutdown(quern_native socket) {
+    shutdown((SOCKET)socket, SD_SEND);
+}
+
+void os_close(quern_native socket) {
+    closesocket((SOCKET)socket);
+}
+
+void os_reset(quern_native socket) {
+    struct linger at_once = {.l_onoff = 1};
+    setsockopt((SOCKET)socket, SOL_SOCKET, SO_LINGER, (const char *)&at_once, sizeof at_once);
+    os_close(socket);
+}
+
+bool os_is_inherited(quern_native native) {
+    DWORD flags;
+    return GetHandleInformation((HANDLE)native, &flags) && (flags & HANDLE_FLAG_INHERIT);
+}
