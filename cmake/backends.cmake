@@ -11,6 +11,7 @@ else()
 endif()
 set(QUERN_BACKENDS "${default_backends}" CACHE STRING "Backends to build in, best first")
 option(QUERN_SOLARIS_MODEL "Run the Solaris backends on Linux, over the model in tests/" OFF)
+option(QUERN_BASIC_POSIX "Do without the calls that macOS lacks, to test that code elsewhere" OFF)
 
 if(io_uring IN_LIST QUERN_BACKENDS)
   pkg_check_modules(LIBURING REQUIRED IMPORTED_TARGET liburing>=2.3)

@@ -1,7 +1,8 @@
 option(QUERN_TINY_QUEUES "Shrink the internal queues, so that tests reach their overflow paths" OFF)
 
 set(sources
-    base/memory.c base/slab.c base/spin.c base/status.c base/text.c base/thread.c
+    base/memory.c base/service.c base/slab.c base/spin.c base/status.c
+    base/text.c base/thread.c
     sched/evidence.c sched/fair.c
     sched/executor.c sched/parking.c sched/queues.c sched/scheduler.c sched/strand.c sched/timer.c
     sched/wheel.c sched/worker.c

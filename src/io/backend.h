@@ -162,6 +162,8 @@ struct backend_type {
     bool edge_triggered;
     /* The OS reports a reset to one call only, and to later receives a clean end. */
     bool reports_reset_once;
+    /* The service thread is started with the runtime, rather than when first needed. */
+    bool needs_service;
 
     /* `config` has its defaults filled in, and outlives the backend. On failure, `*step` may name
      * what failed. */
@@ -187,6 +189,7 @@ struct backend_type {
 /* The first field of each backend's own struct. */
 struct backend {
     const struct backend_type *type;
+    struct service *service; /* The runtime's, set after `open`. */
 };
 
 /* The backends that are built in, best first, then NULL. */

@@ -33,7 +33,7 @@ int poller_open(const struct backend_type *type, const quern_config *config, siz
     struct poller *poller = memory_zeroed(&config->allocator, size);
     if (!poller)
         return QUERN_ENOMEM;
-    *poller = (struct poller){{type}, &config->allocator, -1, -1, -1, QUERN_FOREVER};
+    *poller = (struct poller){{.type = type}, &config->allocator, -1, -1, -1, QUERN_FOREVER};
     poller->epoll = epoll_create1(EPOLL_CLOEXEC);
     if (poller->epoll >= 0)
         poller->wake_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

@@ -4,6 +4,7 @@
 #include "base/compiler.h"
 #include "base/status.h"
 #include "io/address.h"
+#include "posix/facilities.h"
 #include "sockets/socket.h"
 
 #include <errno.h>
@@ -22,15 +23,39 @@ void posix_set_outcome(struct request *request, ssize_t result) {
         request->outcome.status = status_from_system(result == -EDQUOT ? ENOSPC : (int)-result);
 }
 
+static int vector_count(const struct request *request) {
+    return (int)SMALLER(request->slice_count, (unsigned)MOST_VECTORS);
+}
+
 static ssize_t send_slices(const struct request *request) {
-    if (request->slice_count == 1)
-        return send(posix_descriptor(request), request->slices->data, request->size, MSG_NOSIGNAL);
-    struct msghdr message = {.msg_iov = posix_vectors(request), .msg_iovlen = request->slice_count};
-    return sendmsg(posix_descriptor(request), &message, MSG_NOSIGNAL);
+    int socket = posix_descriptor(request);
+    struct msghdr message = {.msg_iov = posix_vectors(request),
+                             .msg_iovlen = vector_count(request)};
+    ssize_t sent = request->slice_count == 1
+                       ? send(socket, request->slices->data, request->size, SEND_FLAGS)
+                       : sendmsg(socket, &message, SEND_FLAGS);
+    /* macOS says this of a connection that is being torn down. */
+    if (sent < 0 && errno == EPROTOTYPE)
+        errno = ECONNRESET;
+    return sent;
+}
+
+static ssize_t transfer_file(const struct request *request) {
+    int file = posix_descriptor(request);
+    off_t offset = (off_t)request->offset;
+    bool reading = request->name.verb == VERB_READ;
+#ifdef HAVE_FILE_VECTORS
+    return reading ? preadv(file, posix_vectors(request), vector_count(request), offset)
+                   : pwritev(file, posix_vectors(request), vector_count(request), offset);
+#else
+    quern_slice first = request->slice_count != 0 ? request->slices[0] : (quern_slice){0};
+    return reading ? pread(file, first.data, first.size, offset)
+                   : pwrite(file, first.data, first.size, offset);
+#endif
 }
 
 static ssize_t accept_socket(struct request *request) {
-    int socket = accept4(posix_descriptor(request), NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int socket = posix_accept(posix_descriptor(request));
     request->outcome.accepted = socket;
     /* Linux passes on errors that belong to the new connection. */
     if (socket < 0 && (errno == EPROTO || errno == ENETDOWN || errno == ENETUNREACH ||
@@ -39,18 +64,27 @@ static ssize_t accept_socket(struct request *request) {
     return socket < 0 ? -1 : 0;
 }
 
+static int pending_error(int socket) {
+    int error = 0;
+    socklen_t size = sizeof error;
+    return getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &size) < 0 ? errno : error;
+}
+
 /* Readiness may be spurious, so a repeated connect asks whether there is an error, and then whether
  * there is a connection. */
 static ssize_t connect_socket(const struct request *request) {
-    int socket = posix_descriptor(request), error = 0;
-    socklen_t size = sizeof error;
-    if ((request->flags & REQUEST_REPEATED) &&
-        getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &size) < 0)
-        return -1;
+    int socket = posix_descriptor(request);
+    bool repeated = request->flags & REQUEST_REPEATED;
+    int error = repeated ? pending_error(socket) : 0;
     union socket_address address;
-    size = (socklen_t)address_to_system(request->address, &address);
+    socklen_t size = (socklen_t)address_to_system(request->address, &address);
     if (error == 0 && connect(socket, &address.any, size) < 0)
         error = errno;
+    /* On the BSDs, the attempt may have failed between the two questions. */
+    if (repeated && error == EINVAL) {
+        int cause = pending_error(socket);
+        error = cause != 0 ? cause : error;
+    }
     if (error == 0 || error == EISCONN)
         return 0;
     if (error == EAGAIN)
@@ -60,7 +94,7 @@ static ssize_t connect_socket(const struct request *request) {
 }
 
 static ssize_t call(struct request *request) {
-    int descriptor = posix_descriptor(request), count = (int)request->slice_count;
+    int descriptor = posix_descriptor(request);
     char byte;
     switch (request->name.verb) {
     case VERB_RECEIVE:
@@ -76,9 +110,8 @@ static ssize_t call(struct request *request) {
     case VERB_SHUTDOWN:
         return shutdown(descriptor, SHUT_WR);
     case VERB_READ:
-        return preadv(descriptor, posix_vectors(request), count, (off_t)request->offset);
     case VERB_WRITE:
-        return pwritev(descriptor, posix_vectors(request), count, (off_t)request->offset);
+        return transfer_file(request);
     }
     errno = ENOTSUP;
     return -1;

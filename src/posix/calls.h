@@ -26,6 +26,9 @@ void posix_set_outcome(struct request *request, ssize_t result);
 /* Does a request with one plain call, which for a socket never blocks. */
 void posix_perform(struct backend *backend, struct request *request);
 
+/* Like accept, but the new socket is non-blocking and not inherited. */
+int posix_accept(int listener);
+
 int posix_open_socket(struct backend *backend, const struct socket_plan *plan,
                       struct endpoint *endpoint);
 int posix_adopt_socket(struct backend *backend, struct endpoint *endpoint);

@@ -1,3 +1,13 @@
 if(UNIX)
   list(APPEND sources posix/calls.c posix/socket.c posix/system.c)
 endif()
+if(UNIX AND NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  list(APPEND sources posix/system_generic.c)
+endif()
+if(posix IN_LIST QUERN_BACKENDS)
+  list(APPEND sources posix/backend.c)
+endif()
+if(QUERN_BASIC_POSIX)
+  set_source_files_properties(posix/calls.c posix/socket.c PROPERTIES
+                              COMPILE_DEFINITIONS QUERN_BASIC_POSIX)
+endif()

@@ -38,7 +38,8 @@ static int start_threads(quern_runtime *runtime) {
         if (status < 0)
             return status;
     }
-    return monitor_start(&runtime->monitor);
+    int status = runtime->io.backend->type->needs_service ? service_start(&runtime->service) : 0;
+    return status < 0 ? status : monitor_start(&runtime->monitor);
 }
 
 static void stop_threads(quern_runtime *runtime) {
@@ -56,6 +57,7 @@ enum stage {
     STAGE_SEMAPHORE,
     STAGE_BLOCKING,
     STAGE_MONITOR,
+    STAGE_SERVICE,
     STAGE_WHOLE
 };
 
@@ -69,6 +71,8 @@ static void take_down(quern_runtime *runtime, enum stage stage) {
         if (runtime->tracing)
             trace_close();
     }
+    if (stage >= STAGE_SERVICE)
+        service_destroy(&runtime->service);
     if (stage >= STAGE_MONITOR)
         monitor_destroy(&runtime->monitor);
     if (stage >= STAGE_BLOCKING)
@@ -98,14 +102,19 @@ static int set_up(quern_runtime *runtime, enum stage *stage) {
         *stage = STAGE_BLOCKING;
         status = monitor_init(&runtime->monitor, runtime);
     }
+    if (status == 0) {
+        *stage = STAGE_MONITOR;
+        status = service_init(&runtime->service, config->thread_stack_size);
+    }
     if (status < 0)
         return fail(config, status, "setting up");
-    *stage = STAGE_MONITOR;
+    *stage = STAGE_SERVICE;
 
     struct backend *backend;
     status = config_open_backend(config, &backend, runtime->fallback_reason, REASON_TEXT_SIZE);
     if (status < 0)
         return status;
+    backend->service = &runtime->service;
     status = io_init(&runtime->io, config, backend, &runtime->blocking.executor);
     if (status < 0) {
         backend->type->close(backend);

@@ -2,6 +2,7 @@
 #ifndef RUNTIME_RUNTIME_H
 #define RUNTIME_RUNTIME_H
 
+#include "base/service.h"
 #include "io/io.h"
 #include "runtime/job.h"
 #include "runtime/monitor.h"
@@ -16,6 +17,7 @@ struct quern_runtime {
     quern_config config; /* With its defaults filled in. */
     struct thread_pool blocking;
     struct monitor monitor;
+    struct service service;
     struct job_lane jobs[QUERN_LANE_COUNT];
     uint32_t workers_started;
     bool tracing;

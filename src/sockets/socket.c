@@ -50,8 +50,9 @@ int socket_examine(struct endpoint *endpoint) {
         status = get_integer(socket, SOL_SOCKET, SO_TYPE, &type);
     if (status == 0)
         status = type == SOCK_STREAM ? 0 : QUERN_ENOTSUP;
+    /* A system that cannot answer this corrects the kind afterwards. */
     if (status == 0)
-        status = get_integer(socket, SOL_SOCKET, SO_ACCEPTCONN, &listening);
+        get_integer(socket, SOL_SOCKET, SO_ACCEPTCONN, &listening);
     endpoint->kind = listening ? ENDPOINT_LISTENER : ENDPOINT_STREAM;
     if (status == 0 && socket_set_integer(socket, IPPROTO_TCP, TCP_NODELAY, 1) == 0)
         endpoint->traits = TRAIT_TCP;

@@ -1,0 +1,247 @@
+/* The portable backend: plain calls on sockets that libuv's poll handles report ready, and the
+ * blocking pool for files.
+ *
+ * The handles live on the service thread, which acts on each event itself. Polling is therefore
+ * only a wait on a condition, which keeps finer deadlines than libuv's milliseconds.
+ *
+ * A direction is *wanted* from a request's QUERN_EAGAIN until its event, and *armed* while libuv
+ * watches it. Readiness is level-triggered, but acting on an event usually uses it up, so the
+ * direction stays armed and the next wait costs no message and no call. It is disarmed only when it
+ * is ready and not wanted. Both marks are in one atomic word: a requester either sees that the
+ * direction is disarmed, and sends a message, or has its wish seen by the service thread. */
+#include "base/service.h"
+#include "base/slab.h"
+#include "base/status.h"
+#include "posix/calls.h"
+
+extern const struct backend_type posix_backend;
+
+/* Directions are sets of these bits, which are libuv's too. */
+enum {
+    BOTH_DIRECTIONS = EVENT_READABLE | EVENT_WRITABLE,
+    ARMED_SHIFT = 2,
+    EVER_WANTED = 1 << 4
+};
+
+_Static_assert((int)EVENT_READABLE == (int)UV_READABLE && (int)EVENT_WRITABLE == (int)UV_WRITABLE,
+               "directions are passed to libuv as they are");
+
+struct portable {
+    struct backend backend;
+    const quern_allocator *allocator;
+    struct slab watches;
+    uv_mutex_t mutex;
+    uv_cond_t condition;
+
+    /* Guarded by the mutex. */
+    bool woken;
+    bool closing;
+    size_t watches_in_loop;
+};
+
+struct watch {
+    struct portable *portable;
+    struct endpoint *endpoint;
+    struct message arm;
+    atomic_uint marks;  /* Wanted, armed << ARMED_SHIFT, and EVER_WANTED. */
+    atomic_int refusal; /* Why libuv would not watch, until a request has been told. */
+
+    /* The service thread's own. */
+    bool in_loop;
+    uv_poll_t poll;
+};
+
+static struct portable *portable_of(struct backend *backend) {
+    return QUERN_CONTAINER_OF(backend, struct portable, backend);
+}
+
+static unsigned armed_in(unsigned marks) {
+    return marks >> ARMED_SHIFT & BOTH_DIRECTIONS;
+}
+
+/* The watch may have been detached when this returns. */
+static void report(const struct watch *watch, unsigned directions) {
+    if (directions != 0)
+        io_dispatch(&(struct event){.flags = directions, .name.endpoint = watch->endpoint});
+}
+
+/* libuv is not watching, so whatever waits must make its call again. */
+static void report_stopped(struct watch *watch) {
+    report(watch, atomic_fetch_and(&watch->marks, EVER_WANTED) & BOTH_DIRECTIONS);
+}
+
+static void on_ready(uv_poll_t *poll, int error, int events) {
+    struct watch *watch = QUERN_CONTAINER_OF(poll, struct watch, poll);
+    /* Any error on the socket comes as UV_EBADF, and stops the handle. */
+    if (error < 0) {
+        report_stopped(watch);
+        return;
+    }
+    unsigned ready = (unsigned)events & BOTH_DIRECTIONS;
+    unsigned before = atomic_load(&watch->marks), after;
+    do
+        after = before & ~(ready | (ready & ~before) << ARMED_SHIFT);
+    while (!atomic_compare_exchange_weak(&watch->marks, &before, after));
+    if (armed_in(after) != armed_in(before))
+        uv_poll_start(poll, (int)armed_in(after), on_ready);
+    report(watch, ready & before);
+}
+
+static int enter_loop(struct watch *watch, uv_loop_t *loop) {
+    int error = uv_poll_init(loop, &watch->poll, (int)watch->endpoint->native);
+    watch->in_loop = error == 0;
+    uv_mutex_lock(&watch->portable->mutex);
+    watch->portable->watches_in_loop += watch->in_loop;
+    uv_mutex_unlock(&watch->portable->mutex);
+    return error;
+}
+
+static void arm(struct message *message, uv_loop_t *loop) {
+    struct watch *watch = QUERN_CONTAINER_OF(message, struct watch, arm);
+    int error = watch->in_loop ? 0 : enter_loop(watch, loop);
+    if (error == 0) {
+        unsigned wanted = atomic_load(&watch->marks) & BOTH_DIRECTIONS;
+        unsigned armed = armed_in(atomic_fetch_or(&watch->marks, wanted << ARMED_SHIFT));
+        if (wanted & ~armed)
+            error = uv_poll_start(&watch->poll, (int)(wanted | armed), on_ready);
+    }
+    if (error < 0) {
+        atomic_store(&watch->refusal, status_from_uv(error));
+        report_stopped(watch);
+    }
+}
+
+/* Returns QUERN_EAGAIN, or why no event can be promised. */
+static int await(struct watch *watch, enum direction direction) {
+    int refusal = LOAD_RELAXED(&watch->refusal) ? atomic_exchange(&watch->refusal, 0) : 0;
+    if (UNLIKELY(refusal < 0))
+        return refusal;
+    unsigned wanted = 1u << direction;
+    if (!(armed_in(atomic_fetch_or(&watch->marks, wanted | EVER_WANTED)) & wanted))
+        service_post(watch->portable->backend.service, &watch->arm);
+    return QUERN_EAGAIN;
+}
+
+static void submit(struct backend *backend, struct request *requests, size_t count, uint32_t slot) {
+    (void)slot;
+    for (struct request *request = requests; request < requests + count; request++) {
+        const struct endpoint *endpoint = request->name.endpoint;
+        if (endpoint->kind == ENDPOINT_FILE)
+            request->outcome.status = STATUS_UNSUPPORTED;
+        else
+            posix_perform(backend, request);
+        if (request->outcome.status == QUERN_EAGAIN)
+            request->outcome.status = await(endpoint->data, verb_direction(request->name.verb));
+    }
+}
+
+static int attach(struct backend *backend, struct endpoint *endpoint) {
+    if (endpoint->kind == ENDPOINT_FILE)
+        return 0;
+    struct portable *portable = portable_of(backend);
+    struct watch *watch = slab_take(&portable->watches);
+    if (!watch)
+        return QUERN_ENOMEM;
+    *watch = (struct watch){.portable = portable, .endpoint = endpoint, .arm.run = arm};
+    endpoint->data = watch;
+    return 0;
+}
+
+static void on_closed(uv_handle_t *poll) {
+    struct watch *watch = QUERN_CONTAINER_OF(poll, struct watch, poll);
+    struct portable *portable = watch->portable;
+    slab_give(&portable->watches, watch);
+    uv_mutex_lock(&portable->mutex);
+    if (--portable->watches_in_loop == 0 && portable->closing)
+        uv_cond_signal(&portable->condition);
+    uv_mutex_unlock(&portable->mutex);
+}
+
+/* The descriptor leaves the loop at once, though libuv keeps the handle a little longer. */
+static void leave_loop(void *argument, uv_loop_t *loop) {
+    (void)loop;
+    struct watch *watch = argument;
+    struct portable *portable = watch->portable;
+    service_withdraw(portable->backend.service, &watch->arm);
+    if (watch->in_loop)
+        uv_close((uv_handle_t *)&watch->poll, on_closed);
+    else
+        slab_give(&portable->watches, watch);
+}
+
+static void detach(struct backend *backend, struct endpoint *endpoint) {
+    if (endpoint->kind == ENDPOINT_FILE)
+        return;
+    struct watch *watch = endpoint->data;
+    if (atomic_load(&watch->marks) & EVER_WANTED)
+        service_call(backend->service, leave_loop, watch);
+    else
+        slab_give(&portable_of(backend)->watches, watch);
+}
+
+static size_t wait_for_wake(struct backend *backend, uint64_t deadline_ns, struct event *events,
+                            size_t capacity) {
+    (void)events;
+    (void)capacity;
+    if (deadline_ns == 0)
+        return 0;
+    struct portable *portable = portable_of(backend);
+    uv_mutex_lock(&portable->mutex);
+    if (!portable->woken)
+        condition_wait_until(&portable->condition, &portable->mutex, deadline_ns);
+    portable->woken = false;
+    uv_mutex_unlock(&portable->mutex);
+    return 0;
+}
+
+static void wake(struct backend *backend) {
+    struct portable *portable = portable_of(backend);
+    uv_mutex_lock(&portable->mutex);
+    portable->woken = true;
+    uv_mutex_unlock(&portable->mutex);
+    uv_cond_signal(&portable->condition);
+}
+
+static int open_backend(const quern_config *config, struct backend **backend, const char **step) {
+    (void)step;
+    struct portable *portable = memory_zeroed(&config->allocator, sizeof *portable);
+    if (!portable)
+        return QUERN_ENOMEM;
+    int status = waitable_init(&portable->mutex, &portable->condition);
+    if (status < 0) {
+        memory_release(&config->allocator, portable);
+        return status;
+    }
+    portable->backend.type = &posix_backend;
+    portable->allocator = &config->allocator;
+    slab_init(&portable->watches, &config->allocator, sizeof(struct watch), 0);
+    *backend = &portable->backend;
+    return 0;
+}
+
+/* The service thread outlives the backend. A watch leaves the loop after its last event. */
+static void close_backend(struct backend *backend) {
+    struct portable *portable = portable_of(backend);
+    uv_mutex_lock(&portable->mutex);
+    portable->closing = true;
+    while (portable->watches_in_loop != 0)
+        uv_cond_wait(&portable->condition, &portable->mutex);
+    uv_mutex_unlock(&portable->mutex);
+    waitable_destroy(&portable->mutex, &portable->condition);
+    slab_destroy(&portable->watches);
+    memory_release(portable->allocator, portable);
+}
+
+const struct backend_type posix_backend = {
+    .name = "posix",
+    .calls = &posix_calls,
+    .reports_reset_once = true,
+    .needs_service = true,
+    .open = open_backend,
+    .close = close_backend,
+    .attach = attach,
+    .detach = detach,
+    .submit = submit,
+    .poll = wait_for_wake,
+    .wake = wake,
+};

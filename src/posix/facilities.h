@@ -1,0 +1,54 @@
+/* What Unix systems have beyond the calls that they all share.
+ *
+ * QUERN_BASIC_POSIX does without the optional ones, so that the code which macOS needs can be
+ * tested on a system that has them. */
+#ifndef POSIX_FACILITIES_H
+#define POSIX_FACILITIES_H
+
+#include <limits.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+/* SOCK_NONBLOCK and SOCK_CLOEXEC, and accept4 to pass them to. */
+#if defined(SOCK_NONBLOCK) && defined(SOCK_CLOEXEC) && !defined(QUERN_BASIC_POSIX)
+#define HAVE_SOCKET_FLAGS
+#endif
+
+/* preadv and pwritev. Older versions of macOS and Solaris lack them. */
+#if !defined(__APPLE__) && !defined(__sun) && !defined(QUERN_BASIC_POSIX)
+#define HAVE_FILE_VECTORS
+#endif
+
+/* SIGPIPE is turned off for each call, or for the socket. macOS gained the first way late. */
+#ifdef MSG_NOSIGNAL
+#define SEND_FLAGS MSG_NOSIGNAL
+#else
+#define SEND_FLAGS 0
+#endif
+#if !defined(MSG_NOSIGNAL) || defined(__APPLE__)
+#define NEEDS_SO_NOSIGPIPE
+#endif
+
+/* The most slices in one call; POSIX promises 16. */
+#if defined(IOV_MAX) && !defined(QUERN_BASIC_POSIX)
+#define MOST_VECTORS IOV_MAX
+#else
+#define MOST_VECTORS 16
+#endif
+
+/* FreeBSD's plain option gives every connection to one of the listeners. illumos has neither. */
+#if defined(SO_REUSEPORT_LB)
+#define OPTION_SHARE_PORT SO_REUSEPORT_LB
+#elif defined(SO_REUSEPORT)
+#define OPTION_SHARE_PORT SO_REUSEPORT
+#endif
+
+/* OpenBSD has only a setting for the whole system. */
+#if defined(TCP_KEEPIDLE)
+#define OPTION_KEEP_IDLE TCP_KEEPIDLE
+#elif defined(__APPLE__)
+#define OPTION_KEEP_IDLE TCP_KEEPALIVE
+#endif
+
+#endif
