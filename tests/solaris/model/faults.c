@@ -15,6 +15,7 @@ static struct {
 } faults[FAULT_COUNT];
 
 static uint64_t seed;
+static _Thread_local bool spared;
 
 static uint64_t number_from_environment(const char *name, uint64_t otherwise) {
     const char *text = getenv(name);
@@ -35,7 +36,7 @@ static uint64_t scramble(uint64_t bits) {
 
 bool fault_strikes(enum model_fault fault) {
     unsigned period = atomic_load_explicit(&faults[fault].period, memory_order_relaxed);
-    if (period == 0)
+    if (period == 0 || spared)
         return false;
     uint64_t call = atomic_fetch_add_explicit(&faults[fault].calls, 1, memory_order_relaxed);
     if (scramble(scramble(seed * FAULT_COUNT + fault) + call) % period != 0)
@@ -51,6 +52,10 @@ void model_set_fault(enum model_fault fault, unsigned period) {
 void model_set_all_faults(unsigned period) {
     for (enum model_fault fault = 0; fault < FAULT_COUNT; fault++)
         model_set_fault(fault, period);
+}
+
+void model_spare_this_thread(bool spare) {
+    spared = spare;
 }
 
 size_t model_faults_injected(enum model_fault fault) {

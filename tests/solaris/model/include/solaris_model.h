@@ -24,6 +24,8 @@ enum model_fault {
 /* Makes one call in `period` meet the fault, on average; 0 is never. */
 void model_set_fault(enum model_fault fault, unsigned period);
 void model_set_all_faults(unsigned period);
+/* Exempts the calling thread's calls from faults. */
+void model_spare_this_thread(bool spare);
 size_t model_faults_injected(enum model_fault fault);
 
 /* The most associations and user events in one port; 0 restores the default, 65536. */
