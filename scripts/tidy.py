@@ -19,8 +19,10 @@ def first_commands(builds):
 
 
 def is_clean(database, source):
-    result = subprocess.run(["clang-tidy", "--quiet", "-p", database, source], check=False,
-                            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
+    # The commands were written for GCC, some of whose flags mean nothing to clang.
+    words = ["clang-tidy", "--quiet", "--extra-arg=-Qunused-arguments", "-p", database, source]
+    result = subprocess.run(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                            errors="replace", check=False)
     if result.returncode != 0:
         print(f"{source}:\n{result.stdout}", end="", flush=True)
     return result.returncode == 0
