@@ -23,10 +23,11 @@ add_program_test(echo_command_line test_echo.CommandLine)
 add_program_test(load_command_line test_load.CommandLine)
 add_program_test(load_faulty_servers test_load.FaultyServers)
 add_program_test(echo_example test_echo.Example)
+add_program_test(broadcast_crowd test_broadcast.Crowd) # The slowest, so on one backend a preset.
 foreach(backend IN LISTS QUERN_BACKENDS)
   add_program_test(echo test_echo.Tool ${backend})
   add_program_test(load test_load.AgainstEcho ${backend})
-  add_program_test(broadcast test_broadcast ${backend})
+  add_program_test(broadcast test_broadcast.Few ${backend})
 endforeach()
 
 quern_add_test(histogram_test SOURCES histogram_test.c LIBRARIES quern_tools_common LABELS programs)

@@ -26,7 +26,7 @@ def is_reset(client):
     return bool(watcher.poll(0))
 
 
-class Broadcast(ProgramTest):
+class BroadcastTest(ProgramTest):
     def setUp(self):
         # AddressSanitizer would otherwise hold on to 256 MB of freed memory.
         options = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=1"
@@ -44,7 +44,7 @@ class Broadcast(ProgramTest):
         Subscribers are accepted in order, so the last to connect must be the last of them."""
         def last_hears():
             self.publisher.sendall(b".")
-            return watcher.poll(200)
+            return watcher.poll(10 + len(readers) // 25)  # Milliseconds until the next try.
 
         watcher = select.poll()
         watcher.register(readers[-1], select.POLLIN)
@@ -59,6 +59,8 @@ class Broadcast(ProgramTest):
         self.publisher.sendall(message)
         self.assertEqual(receive(reader, len(message)), message)
 
+
+class Crowd(BroadcastTest):
     def test_4500_subscribers_get_everything_while_500_never_read(self):
         self.need_descriptors(5100)
         stalled, readers = [], []
@@ -87,6 +89,8 @@ class Broadcast(ProgramTest):
         self.assertLess(memory[-1] - settled, max(16e6, settled / 2))
         self.stop(self.server)
 
+
+class Few(BroadcastTest):
     def test_tiny_messages_to_a_stalled_subscriber_do_not_stall_the_publisher(self):
         stalled = self.subscribe(receive_buffer=1024)
         reader = self.subscribe()

@@ -30,7 +30,8 @@ class LoadTest(ProgramTest):
         report = json.loads(result.stdout)
         self.assertEqual(report["bytes"], report["requests"] * report["size"])
         self.assertEqual(sum(row["count"] for row in report["histogram"]), report["requests"])
-        latencies = [report["latency_us"][key] for key in ("min", "p50", "p90", "p99", "p999", "max")]
+        keys = ("min", "p50", "p90", "p99", "p999", "max")
+        latencies = [report["latency_us"][key] for key in keys]
         self.assertEqual(latencies, sorted(latencies))
         self.assertAlmostEqual(
             report["requests_per_second"] * report["seconds"] / report["requests"], 1, places=2)
