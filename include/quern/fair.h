@@ -16,7 +16,7 @@ QUERN_BEGIN_DECLS
 /** What a queue orders by. */
 typedef enum quern_fair_mode {
     QUERN_FAIR_SMITH, /**< Weight over remaining time, with aging. The default. */
-    QUERN_FAIR_SRPT,  /**< Shortest remaining time, with aging. Every weight counts as 1. */
+    QUERN_FAIR_SRPT,  /**< Shortest remaining time, with aging. Given weights are ignored. */
     QUERN_FAIR_FIFO   /**< Arrival. A job that yields keeps its place. */
 } quern_fair_mode;
 
@@ -76,7 +76,7 @@ typedef struct quern_candidate {
     const quern_fair_entry *entry; /**< The job. */
     uint64_t id;                   /**< Counts the queue's submissions from 1. */
     const char *name;              /**< Or NULL. */
-    double weight;                 /**< As it counts: clamped, or 1 in SRPT mode. */
+    double weight;                 /**< As it counts: clamped; in SRPT mode, the default. */
     uint64_t remaining_ns;         /**< As it counts: at least the least remaining time. */
     uint64_t wait_ns;              /**< Since it was last enqueued. */
     double priority;               /**< With times in milliseconds. In FIFO mode, the wait. */
@@ -99,7 +99,8 @@ typedef struct quern_decision {
     size_t candidate_count;        /**< How many jobs were waiting. The first was chosen. */
 } quern_decision;
 
-/** Is shown each decision. It must not use the queue, or submit, resume or cancel jobs. */
+/** Is shown each decision. It must not use the queue. On the pool, it must not submit, resume or
+ *  cancel jobs, or take statistics. */
 typedef void quern_decision_fn(const quern_decision *decision, void *context);
 
 /** How to set up a queue. Zero means the default, in every field. */

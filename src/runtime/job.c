@@ -32,6 +32,7 @@ struct job_state {
     atomic_bool should_yield;
 
     /* The running slice's. */
+    bool is_owed; /* It began although more urgent work waited, so that its lane does not starve. */
     uint32_t calls_left;
     uint32_t calls_untimed;
     struct worker *worker;
@@ -204,6 +205,7 @@ void jobs_run_next(quern_task *task) {
     state->worker->job_ran_ns[source->index] = state->checked_ns = now_ns;
     state->slice_end_ns = clock_add(now_ns, runtime->config.job_slice_ns);
     state->calls_left = state->calls_untimed;
+    state->is_owed = queues_have_more_urgent_work(state->worker, source);
     bool observed = runtime->io.scheduler.run_observed != NULL;
     struct span span = {"job", entry_of(entry)->name, (any_fn *)state->run, now_ns};
     if (UNLIKELY(observed))
@@ -224,8 +226,9 @@ static NEVER_INLINE bool check_clock(struct job_state *state) {
     state->calls_left = state->calls_untimed =
         (uint32_t)SMALLER(LARGER(calls, 1), MOST_CALLS_UNTIMED);
     state->checked_ns = now_ns;
-    bool yield = now_ns >= state->slice_end_ns ||
-                 queues_have_more_urgent_work(state->worker, state->lane->lane);
+    bool yield =
+        now_ns >= state->slice_end_ns ||
+        (!state->is_owed && queues_have_more_urgent_work(state->worker, state->lane->lane));
     if (yield)
         STORE_RELAXED(&state->should_yield, true);
     return yield;

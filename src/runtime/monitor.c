@@ -206,10 +206,10 @@ static bool tick(struct monitor *monitor) {
     return thread_pool_retry(&monitor->runtime->blocking) || starved || census.any_lent;
 }
 
-/* So that the trace of a program that is killed is nearly whole. */
+/* So that the trace of a program that is killed is nearly whole. The monitor stays awake for
+ * this, since the last events may come just as it would fall asleep, or from the blocking pool. */
 static void keep_trace_fresh(struct monitor *monitor) {
-    if (monitor->now_ns >= monitor->trace_flush_ns ||
-        parking_state(scheduler_of(monitor)).awake == 0) {
+    if (monitor->now_ns >= monitor->trace_flush_ns) {
         monitor->trace_flush_ns = monitor->now_ns + TRACE_FLUSH_NS;
         trace_flush();
     }
@@ -224,7 +224,7 @@ static void run_monitor(void *argument) {
         system_nap(TICK_NS);
         if (monitor->runtime->tracing)
             keep_trace_fresh(monitor);
-        if (!needed)
+        else if (!needed)
             parking_watcher_sleep(scheduler_of(monitor));
     }
 }

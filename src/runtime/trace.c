@@ -1,7 +1,7 @@
 /* The trace.
  *
  * Each write ends with the array's closing bracket, and the next write starts on top of it. The
- * file is therefore valid JSON at any time, even after the process has been killed. */
+ * file is therefore valid JSON between writes, and so after the process has been killed. */
 #include "runtime/trace.h"
 
 #include "base/status.h"

@@ -189,9 +189,7 @@ static void describe(const quern_fair_config *config, struct entry *entry,
     entry->job_class = spec->job_class;
     entry->weight = config->default_weight;
     entry->estimate_ns = config->default_estimate_ns;
-    if (config->mode == QUERN_FAIR_SRPT) {
-        entry->weight = 1;
-    } else if (spec->has_weight && !isnan(spec->weight)) {
+    if (config->mode != QUERN_FAIR_SRPT && spec->has_weight && !isnan(spec->weight)) {
         entry->weight = SMALLER(LARGER(spec->weight, config->least_weight), config->most_weight);
         entry->weight_source = QUERN_SOURCE_GIVEN;
     }
