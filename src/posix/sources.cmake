@@ -11,3 +11,8 @@ if(QUERN_BASIC_POSIX)
   set_source_files_properties(posix/calls.c posix/socket.c PROPERTIES
                               COMPILE_DEFINITIONS QUERN_BASIC_POSIX)
 endif()
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # Never built: it puts the file in the linter's database.
+  add_library(quern_generic_system OBJECT EXCLUDE_FROM_ALL posix/system_generic.c)
+  target_link_libraries(quern_generic_system PRIVATE quern_private PkgConfig::LIBUV)
+endif()
