@@ -25,6 +25,10 @@ elseif(WIN32)
                           $<IF:$<BOOL:${MSVC}>,_CRT_SECURE_NO_WARNINGS,__USE_MINGW_ANSI_STDIO=1>)
 endif()
 
+if(CMAKE_SYSTEM_NAME STREQUAL "SunOS")
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-Wno-strict-prototypes>) # Its SIG_IGN is not one.
+endif()
+
 if(QUERN_SANITIZE)
   add_compile_options(-fsanitize=${QUERN_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
