@@ -21,7 +21,9 @@ static bool inherit(SOCKET socket, SOCKET listener) {
 
 static void end_accept(struct record *record, DWORD error, struct event *event) {
     SOCKET socket = record->accept.socket;
-    if (error == 0 && !inherit(socket, socket_of(record->name.endpoint)))
+    /* These are about the new connection, not about the listener. */
+    if (error == ERROR_CONNECTION_INVALID || error == ERROR_SEM_TIMEOUT ||
+        (error == 0 && !inherit(socket, socket_of(record->name.endpoint))))
         error = WSAECONNABORTED;
     if (error == 0)
         event->outcome.accepted = (quern_native)socket;

@@ -15,6 +15,8 @@ int status_from_windows(DWORD error) {
         return QUERN_EADDRINUSE;
     case ERROR_INVALID_NETNAME:
         return QUERN_EADDRNOTAVAIL;
+    case ERROR_CONNECTION_INVALID:
+        return QUERN_ENOTCONN;
     case ERROR_PORT_UNREACHABLE:
         return QUERN_ECONNREFUSED;
     case WSAENETRESET:

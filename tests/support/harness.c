@@ -57,6 +57,14 @@ bool harness_start(int argc, char **argv, const struct CMUnitTest *tests, size_t
     return true;
 }
 
+void harness_begin(const char *test) {
+    const char *defect = os_known_defect(test);
+    if (defect) {
+        print_message("%s\n", defect);
+        skip();
+    }
+}
+
 int harness_end(void **state) {
     (void)state;
     gates_force_open(true);

@@ -29,6 +29,7 @@
     void name(void **state);                                                                       \
     void name(void **state) {                                                                      \
         (void)state;                                                                               \
+        harness_begin(#name);                                                                      \
         name##_body();                                                                             \
     }                                                                                              \
     static void name##_body(void)
@@ -48,6 +49,7 @@
 #define assert_pending(probe) assert_true(probe_stays_pending(probe))
 
 bool harness_start(int argc, char **argv, const struct CMUnitTest *tests, size_t count);
+void harness_begin(const char *test);
 int harness_end(void **state);
 bool status_is(int actual, int expected);
 

@@ -28,6 +28,11 @@ void os_init(void) {
     }
 }
 
+const char *os_known_defect(const char *test) {
+    (void)test;
+    return NULL;
+}
+
 static socklen_t convert(const quern_address *address, union socket_address *converted) {
     memset(converted, 0, sizeof *converted);
     if (address->family == QUERN_IPV4) {

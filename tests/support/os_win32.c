@@ -11,6 +11,23 @@ void os_init(void) {
     WSAStartup(MAKEWORD(2, 2), &winsock);
 }
 
+const char *os_known_defect(const char *test) {
+    static const struct {
+        const char *test, *defect;
+    } wine_defects[] = {
+        {"buffer_sizes_in_the_config_reach_accepted_and_connected_streams",
+         "Wine ignores SO_UPDATE_ACCEPT_CONTEXT, and misreports an accepted socket's buffers."},
+        {"a_computing_worker_gets_no_stand_in_for_equally_urgent_tasks",
+         "Wine does not tell a thread's state, so a computing worker looks blocked."},
+    };
+    if (!GetProcAddress(GetModuleHandleW(L"ntdll"), "wine_get_version"))
+        return NULL;
+    for (size_t i = 0; i < sizeof wine_defects / sizeof *wine_defects; i++)
+        if (strcmp(test, wine_defects[i].test) == 0)
+            return wine_defects[i].defect;
+    return NULL;
+}
+
 static int convert(const quern_address *address, SOCKADDR_INET *converted) {
     memset(converted, 0, sizeof *converted);
     converted->Ipv4.sin_port = htons(address->port);
@@ -52,14 +69,14 @@ quern_native os_listen(quern_address *address) {
     return (quern_native)listener;
 }
 
-static bool becomes_readable(quern_native socket, int timeout_ms) {
+static int events_of(quern_native socket, int timeout_ms) {
     WSAPOLLFD entry = {.fd = (SOCKET)socket, .events = POLLIN};
-    return WSAPoll(&entry, 1, timeout_ms) == 1;
+    return WSAPoll(&entry, 1, timeout_ms) == 1 ? entry.revents : 0;
 }
 
 /* SO_RCVTIMEO does not bound an accept here. */
 quern_native os_accept(quern_native listener) {
-    if (!becomes_readable(listener, PATIENCE_NS / QUERN_MILLISECOND))
+    if (events_of(listener, PATIENCE_NS / QUERN_MILLISECOND) == 0)
         return OS_NO_SOCKET;
     return (quern_native)configure(accept((SOCKET)listener, NULL, NULL));
 }
@@ -81,6 +98,9 @@ bool os_send(quern_native socket, const void *data, size_t size) {
 
 long os_receive(quern_native socket, void *data, size_t size) {
     int count = recv((SOCKET)socket, data, (int)size, 0);
+    /* Wine shows a reset that came before the call as an end, but still tells a poll. */
+    if (count == 0 && (events_of(socket, 0) & POLLERR))
+        return OS_RESET;
     if (count >= 0)
         return count;
     int error = WSAGetLastError();
@@ -88,7 +108,7 @@ long os_receive(quern_native socket, void *data, size_t size) {
 }
 
 bool os_readable(quern_native socket) {
-    return becomes_readable(socket, 0);
+    return events_of(socket, 0) != 0;
 }
 
 uint16_t os_local_port(quern_native socket) {

@@ -1,0 +1,9 @@
+# What only Windows has, or does in a way of its own.
+quern_add_suite(win32_tests LABELS win32 SOURCES file_test.c socket_test.c system_test.c)
+
+if(QUERN_BUILD_SHARED)
+  quern_add_test(win32_library LABELS win32 SOURCES library_test.c)
+  add_dependencies(win32_library quern_shared)
+  target_compile_definitions(win32_library PRIVATE
+                             LIBRARY_NAME="$<TARGET_FILE_NAME:quern_shared>")
+endif()
