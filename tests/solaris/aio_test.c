@@ -3,6 +3,7 @@
 
 /* The library's private headers have one too. */
 #undef COUNT_OF
+#include "child.h"
 #include "steering.h"
 
 #include <sys/stat.h>
@@ -184,6 +185,31 @@ TEST(two_runtimes_share_one_reaper_and_keep_their_own_completions) {
     model_stall(false);
     assert_transfers(read, 8);
     check_round_trip(connections[1]);
+}
+
+static void use_a_new_runtime(void *unused) {
+    (void)unused;
+    quern_runtime *fresh = start_runtime((quern_config){0});
+    check_round_trip(new_connection(quern_pool(fresh)));
+    assert_transfers(start_read(new_probe(), pattern_file(quern_pool(fresh), KIB), KIB, 0), KIB);
+    assert_ok(end_runtime(fresh, 0, PATIENCE_NS, NULL));
+}
+
+TEST(a_child_forked_while_libc_is_full_starts_afresh) {
+#ifdef THREAD_SANITIZER
+    skip(); /* It lets no child of a threaded process start a thread. */
+#endif
+    steer_model(0);
+    quern_handle *file = pattern_file(pool(), KIB);
+    struct probe *reads[2 * REAPER_FILE_SHARE];
+    use_up_the_socket_share();
+    for (size_t i = 0; i < COUNT_OF(reads); i++)
+        reads[i] = start_read(new_probe(), file, 8, i);
+    bool succeeded = child_succeeds(use_a_new_runtime, NULL);
+    model_stall(false);
+    assert_true(succeeded);
+    for (size_t i = 0; i < COUNT_OF(reads); i++)
+        assert_transfers(reads[i], 8);
 }
 
 TEST(the_reaper_ends_with_the_last_runtime) {

@@ -4,11 +4,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static void start_quiet(void) {
-    steer_model(0);
-    assert_eventually(model_census().busy_workers == 0);
-}
-
 /* Leaves a worker blocked in a read. */
 static struct reading *park_reading(const struct pair *pair) {
     size_t busy = model_census().busy_workers;
@@ -24,7 +19,7 @@ static void park_every_worker(void) {
 }
 
 TEST(one_pending_read_a_connection_starves_a_connection_with_data) {
-    start_quiet();
+    steer_model(0);
     struct pair *idle[256];
     size_t idle_count = 0;
     do
@@ -46,7 +41,7 @@ TEST(one_pending_read_a_connection_starves_a_connection_with_data) {
 }
 
 TEST(an_idle_worker_does_not_steal_from_a_blocked_one) {
-    start_quiet();
+    steer_model(0);
     struct pair *first = new_pair(), *ready = new_pair();
     struct reading *released = park_reading(first);
     park_every_worker();
@@ -64,7 +59,7 @@ TEST(an_idle_worker_does_not_steal_from_a_blocked_one) {
 }
 
 TEST(a_worker_is_added_only_behind_two_waiting_requests) {
-    start_quiet();
+    steer_model(0);
     park_every_worker();
     size_t workers = model_census().workers;
     struct pair *pair = new_pair();
@@ -76,7 +71,7 @@ TEST(a_worker_is_added_only_behind_two_waiting_requests) {
 }
 
 TEST(a_read_of_an_empty_non_blocking_socket_ends_with_eagain) {
-    start_quiet();
+    steer_model(0);
     struct pair *pair = new_pair();
     assert_int_equal(fcntl(pair->near, F_SETFL, O_NONBLOCK), 0);
     struct reading *reading = start_reading(pair->near);
@@ -86,7 +81,7 @@ TEST(a_read_of_an_empty_non_blocking_socket_ends_with_eagain) {
 }
 
 TEST(a_bad_submission_fails_and_yields_no_completion) {
-    start_quiet();
+    steer_model(0);
     struct reading *reading = NEW(struct reading);
     struct pair *pair = new_pair();
     assert_fails(aioread(-1, &reading->byte, 1, 0, SEEK_SET, &reading->result), EBADF);
@@ -97,7 +92,7 @@ TEST(a_bad_submission_fails_and_yields_no_completion) {
 }
 
 TEST(a_result_is_in_use_until_it_is_reaped) {
-    start_quiet();
+    steer_model(0);
     struct pair *pair = new_pair();
     put_byte(pair->far);
     struct reading *reading = start_reading(pair->near);
@@ -110,7 +105,7 @@ TEST(a_result_is_in_use_until_it_is_reaped) {
 }
 
 TEST(aiowait_tells_an_empty_queue_from_a_timeout_and_a_signal) {
-    start_quiet();
+    steer_model(0);
     assert_fails(aiowait(NULL), EINVAL);
     park_reading(new_pair());
     assert_null(aiowait(&(struct timeval){0, 0}));
@@ -127,7 +122,7 @@ static void wait_for_one(void *returned) {
 }
 
 TEST(a_waiter_that_is_left_over_sleeps_on_with_nothing_outstanding) {
-    start_quiet();
+    steer_model(0);
     struct pair *pair = new_pair();
     struct counter *returned = NEW(struct counter);
     park_reading(pair);
@@ -145,7 +140,7 @@ TEST(a_waiter_that_is_left_over_sleeps_on_with_nothing_outstanding) {
 }
 
 TEST(a_cancelled_request_never_comes_out_of_aiowait) {
-    start_quiet();
+    steer_model(0);
     struct reading *reading = park_reading(new_pair());
     assert_int_equal(aiocancel(&reading->result), 0);
     assert_int_equal(reading->result.aio_return, -1);
@@ -155,7 +150,7 @@ TEST(a_cancelled_request_never_comes_out_of_aiowait) {
 }
 
 TEST(a_cancelled_write_may_have_sent_a_part) {
-    start_quiet();
+    steer_model(0);
     struct pair *pair = new_pair();
     aio_result_t *result = NEW(aio_result_t);
     assert_int_equal(aiowrite(pair->near, pattern_at(0), PATTERN_SPAN, 0, SEEK_SET, result), 0);
@@ -166,7 +161,7 @@ TEST(a_cancelled_write_may_have_sent_a_part) {
 }
 
 TEST(a_cancelled_read_may_still_take_data_and_use_its_buffer) {
-    start_quiet();
+    steer_model(0);
     struct pair *pair = new_pair();
     assert_int_equal(fcntl(pair->near, F_SETFL, O_NONBLOCK), 0);
     put_byte(pair->far);
@@ -181,11 +176,12 @@ TEST(a_cancelled_read_may_still_take_data_and_use_its_buffer) {
 }
 
 TEST(close_cancels_even_finished_requests_while_others_are_outstanding) {
-    start_quiet();
+    steer_model(0);
     struct pair *pair = new_pair();
     put_byte(pair->far);
     struct reading *finished = start_reading(pair->near);
     assert_eventually(model_census().finished == 1);
+    model_stall(true);
     struct reading *parked = park_reading(pair);
     close(pair->near);
     pair->near = -1;

@@ -3,6 +3,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+static struct reading *readings;
+
 void steer_model(unsigned fault_period) {
     model_stall(false);
     model_set_port_limit(0);
@@ -10,8 +12,18 @@ void steer_model(unsigned fault_period) {
     model_set_all_faults(fault_period);
 }
 
+/* aiocancel does not wait for the worker to let go of the buffer and the descriptor. */
+static void end_readings(void *unused) {
+    (void)unused;
+    for (; readings; readings = readings->earlier)
+        aiocancel(&readings->result);
+    model_stall(false);
+    assert_eventually(model_census().busy_workers == 0);
+}
+
 static void close_pair(void *argument) {
     struct pair *pair = argument;
+    end_readings(NULL);
     if (pair->near >= 0)
         close(pair->near);
     if (pair->far >= 0)
@@ -31,15 +43,13 @@ void put_byte(int socket) {
     assert_true(os_send(socket, "x", 1));
 }
 
-static void cancel_reading(void *reading) {
-    aiocancel(&((struct reading *)reading)->result);
-}
-
 struct reading *start_reading(int descriptor) {
     struct reading *reading = NEW(struct reading);
     reading->result.aio_return = AIO_INPROGRESS;
     assert_int_equal(aioread(descriptor, &reading->byte, 1, 0, SEEK_SET, &reading->result), 0);
-    defer(cancel_reading, reading);
+    reading->earlier = readings;
+    readings = reading;
+    defer(end_readings, NULL);
     return reading;
 }
 

@@ -39,6 +39,7 @@ void put_byte(int socket);
 struct reading {
     aio_result_t result;
     char byte;
+    struct reading *earlier;
 };
 
 struct reading *start_reading(int descriptor);

@@ -59,7 +59,7 @@ static struct {
     struct link outstanding, finished;
     struct worker workers[MOST_WORKERS];
     size_t turn;
-    bool stalled;
+    bool stalled, retiring;
     struct model_census census;
 } aio;
 
@@ -155,8 +155,10 @@ static void *run_worker(void *argument) {
     struct worker *worker = argument;
     pthread_mutex_lock(&aio.lock);
     for (;;) {
-        while (worker->queue_length == 0)
+        while (worker->queue_length == 0 && !aio.retiring)
             pthread_cond_wait(&worker->roused, &aio.lock);
+        if (worker->queue_length == 0)
+            break;
         struct request *request = CONTAINER_OF(worker->queue.next, struct request, queued);
         link_remove(&request->queued);
         worker->queue_length--;
@@ -166,6 +168,7 @@ static void *run_worker(void *argument) {
         aio.census.busy_workers--;
         worker->busy = false;
     }
+    pthread_mutex_unlock(&aio.lock);
     return NULL;
 }
 
@@ -177,7 +180,6 @@ static bool add_worker(void) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -217,7 +219,8 @@ static struct request *find(const aio_result_t *result) {
 static int enqueue(const struct request *wanted) {
     if (find(wanted->result))
         return EINVAL;
-    struct worker *worker = fault_strikes(FAULT_SUBMIT_EAGAIN) ? NULL : choose_worker();
+    struct worker *worker =
+        aio.retiring || fault_strikes(FAULT_SUBMIT_EAGAIN) ? NULL : choose_worker();
     struct request *request = worker ? malloc(sizeof *request) : NULL;
     if (!request)
         return EAGAIN;
@@ -345,6 +348,22 @@ void aio_note_close(int descriptor) {
             if (request->descriptor == descriptor)
                 cancel(request);
         }
+    }
+    pthread_mutex_unlock(&aio.lock);
+}
+
+void aio_retire_if_idle(void) {
+    pthread_mutex_lock(&aio.lock);
+    if (!aio.retiring && aio.census.outstanding == 0 && aio.census.busy_workers == 0) {
+        aio.retiring = true;
+        while (aio.census.workers != 0) {
+            struct worker *worker = &aio.workers[--aio.census.workers];
+            pthread_cond_signal(&worker->roused);
+            pthread_mutex_unlock(&aio.lock);
+            pthread_join(worker->thread, NULL);
+            pthread_mutex_lock(&aio.lock);
+        }
+        aio.retiring = false;
     }
     pthread_mutex_unlock(&aio.lock);
 }

@@ -22,6 +22,9 @@ void aio_note_close(int descriptor);
 void port_note_close(int descriptor);
 int __real_close(int descriptor);
 
+/* Ends the workers, which illumos never does, unless they have something to do. */
+void aio_retire_if_idle(void);
+
 /* Turns an errno, or 0, into a call's result. */
 static inline int result_of(int error) {
     if (error != 0)
