@@ -54,7 +54,7 @@ int quern_address_parse(quern_address *address, const char *host, long port) {
     union socket_address system;
     host = host ? host : "127.0.0.1";
     size_t length = strlen(host);
-    if (!address || port < 0 || port > UINT16_MAX || length >= sizeof bare)
+    if (!address || port < 0 || port > (long)UINT16_MAX || length >= sizeof bare)
         return QUERN_EINVAL;
     if (uv_ip4_addr(host, (int)port, &system.v4) == 0)
         return address_from_system(&system.any, address);
