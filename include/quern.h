@@ -10,8 +10,10 @@
 #include <quern/file.h>
 #include <quern/handle.h>
 #include <quern/job.h>
+#include <quern/local.h>
 #include <quern/net.h>
 #include <quern/op.h>
+#include <quern/path.h>
 #include <quern/port.h>
 #include <quern/runtime.h>
 #include <quern/semaphore.h>
@@ -21,6 +23,7 @@
 #include <quern/task.h>
 #include <quern/timer.h>
 #include <quern/types.h>
+#include <quern/udp.h>
 #include <quern/wait_group.h>
 
 #endif

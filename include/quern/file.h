@@ -1,9 +1,10 @@
 /** @file
- *  Files.
+ *  Open files.
  *
- *  Operations on one file run side by side, and so do their callbacks unless the file was given a
- *  strand. One that the OS has begun cannot be cancelled: it finishes late, with its true result.
- */
+ *  Operations on one file run side by side, except as appends and syncs promise, and so do their
+ *  callbacks unless the file was given a strand. None blocks a worker. One that the OS has begun
+ *  cannot be cancelled: it finishes late, with its true result. Closing a file cancels its reads
+ * and waiting locks, but lets what changes it finish, unless it is closed abortively. */
 #ifndef QUERN_FILE_H
 #define QUERN_FILE_H
 
@@ -13,26 +14,150 @@ QUERN_BEGIN_DECLS
 
 /** How to open a file. Combine them with `|`. */
 enum quern_open_flags {
-    QUERN_OPEN_READ = 1 << 0,    /**< For reading. */
-    QUERN_OPEN_WRITE = 1 << 1,   /**< For writing. */
-    QUERN_OPEN_CREATE = 1 << 2,  /**< Create it if it is missing, with mode 0666 less the umask. */
-    QUERN_OPEN_TRUNCATE = 1 << 3 /**< Empty it. */
+    QUERN_OPEN_READ = 1 << 0,     /**< For reading. */
+    QUERN_OPEN_WRITE = 1 << 1,    /**< For writing. */
+    QUERN_OPEN_CREATE = 1 << 2,   /**< Create it if it is missing, with mode 0666 less the umask. */
+    QUERN_OPEN_TRUNCATE = 1 << 3, /**< Empty it. */
+    QUERN_OPEN_EXCLUSIVE = 1 << 4, /**< Create it, or fail with `QUERN_EEXIST`. */
+    /** For writing by appends only, which then never overwrite those of other handles and
+     *  processes. Writes at an offset fail with `QUERN_EBADF`. */
+    QUERN_OPEN_APPEND = 1 << 5,
+    /** Bypass the page cache. Memory, offsets and sizes must then be multiples of
+     *  ::QUERN_DIRECT_ALIGNMENT. `QUERN_ENOTSUP` if the file system cannot. */
+    QUERN_OPEN_DIRECT = 1 << 6,
+    QUERN_OPEN_PRIVATE = 1 << 7 /**< If it is created, give it mode 0600. Not on Windows. */
 };
 
+/** An alignment that suits direct I/O on every common device. */
+#define QUERN_DIRECT_ALIGNMENT 4096
+
 /** Starts opening the file at @p path (UTF-8, copied) into `op->opened`, whose callbacks, @p done
- *  first, run on @p executor. @p flags are ::quern_open_flags. */
+ *  first, run on @p executor. @p flags are ::quern_open_flags. A directory gives `QUERN_EISDIR`,
+ * and a pipe `QUERN_ESPIPE`. */
 QUERN_API int quern_file_open(quern_op *op, quern_executor *executor, const char *path,
                               unsigned flags, quern_op_fn *done);
 
-/** Starts reading @p size bytes at @p offset. Fewer come only at the end of the file. It never
- *  blocks a worker. */
+/** Starts reading @p size bytes at @p offset. Fewer come only at the end of the file. */
 QUERN_API int quern_file_read(quern_op *op, quern_handle *file, void *data, size_t size,
                               uint64_t offset, quern_op_fn *done);
+
+/** Like quern_file_read(), into any number of slices. The array must stay valid too. */
+QUERN_API int quern_file_read_vectored(quern_op *op, quern_handle *file, const quern_slice *slices,
+                                       size_t count, uint64_t offset, quern_op_fn *done);
 
 /** Starts writing @p size bytes at @p offset. It completes whole, or fails and says in `op->bytes`
  *  how many were written. */
 QUERN_API int quern_file_write(quern_op *op, quern_handle *file, const void *data, size_t size,
                                uint64_t offset, quern_op_fn *done);
+
+/** Like quern_file_write(), from any number of slices. The array must stay valid too. */
+QUERN_API int quern_file_write_vectored(quern_op *op, quern_handle *file, const quern_slice *slices,
+                                        size_t count, uint64_t offset, quern_op_fn *done);
+
+/** Starts writing at the end of the file, and reports where in `op->offset`. Appends land in call
+ *  order, and those that wait go in one system call. When one fails, so do those queued behind it.
+ *  If it was written in part, all later ones fail too until the file has been truncated, so that no
+ *  record follows a torn one. */
+QUERN_API int quern_file_append(quern_op *op, quern_handle *file, const void *data, size_t size,
+                                quern_op_fn *done);
+
+/** Like quern_file_append(), from any number of slices. The array must stay valid too. */
+QUERN_API int quern_file_append_vectored(quern_op *op, quern_handle *file,
+                                         const quern_slice *slices, size_t count,
+                                         quern_op_fn *done);
+
+/** How much a sync makes durable. */
+typedef enum quern_sync {
+    QUERN_SYNC_ALL, /**< The data and all metadata. */
+    QUERN_SYNC_DATA /**< The data, and only the metadata needed to read it back. */
+} quern_sync;
+
+/** Starts making durable every write, append, truncation and preallocation that was started on this
+ *  handle before it, finished or not. Syncs that wait share one system call. Once a sync has
+ *  failed, every later one on the handle fails the same way, since the OS may have dropped the
+ *  data. A new file's name also needs quern_directory_sync(). */
+QUERN_API int quern_file_sync(quern_op *op, quern_handle *file, quern_sync what, quern_op_fn *done);
+
+/** Starts cutting the file to @p size bytes, or extending it with zeros. */
+QUERN_API int quern_file_truncate(quern_op *op, quern_handle *file, uint64_t size,
+                                  quern_op_fn *done);
+
+/** Starts reserving space for the first @p size bytes, and extends the file with zeros if it is
+ *  shorter. `QUERN_ENOTSUP` if the file system cannot. */
+QUERN_API int quern_file_preallocate(quern_op *op, quern_handle *file, uint64_t size,
+                                     quern_op_fn *done);
+
+/** What to do with a file's lock: one of the first three, perhaps with `| QUERN_LOCK_WAIT`. */
+enum quern_lock_flags {
+    QUERN_LOCK_RELEASE = 0,   /**< Give it up. */
+    QUERN_LOCK_SHARED = 1,    /**< Hold it beside other sharers. */
+    QUERN_LOCK_EXCLUSIVE = 2, /**< Hold it alone. */
+    QUERN_LOCK_WAIT = 4       /**< Try again every 20 ms, in place of failing with `QUERN_EBUSY`. */
+};
+
+/** Starts changing this handle's hold on the whole file's advisory lock. Handles exclude each other
+ *  within a process too, and closing releases. Changing between shared and exclusive may let go in
+ *  between. @p flags are ::quern_lock_flags. */
+QUERN_API int quern_file_lock(quern_op *op, quern_handle *file, unsigned flags, quern_op_fn *done);
+
+/** What a path or handle refers to. */
+typedef enum quern_file_type {
+    QUERN_FILE_OTHER,     /**< A device, a pipe, a socket... */
+    QUERN_FILE_REGULAR,   /**< A file. */
+    QUERN_FILE_DIRECTORY, /**< A directory. */
+    QUERN_FILE_LINK       /**< A symbolic link. */
+} quern_file_type;
+
+/** Facts about a file. */
+typedef struct quern_file_info {
+    quern_file_type type; /**< What it is. */
+    uint32_t permissions; /**< The low twelve bits of its Unix mode. */
+    uint64_t size;        /**< In bytes. */
+    int64_t modified_ns;  /**< Since the start of 1970. */
+    uint64_t device;      /**< With #inode, tells whether two names are one file. */
+    uint64_t inode;       /**< Its number on that device. */
+    uint64_t links;       /**< How many names it has. */
+    uint64_t reserved[4]; /**< Room to grow. */
+} quern_file_info;
+
+/** Starts filling in @p info. */
+QUERN_API int quern_file_stat(quern_op *op, quern_handle *file, quern_file_info *info,
+                              quern_op_fn *done);
+
+/** How data will be used. An OS that cannot act on advice ignores it. */
+typedef enum quern_advice {
+    QUERN_ADVICE_NORMAL,     /**< Nothing in particular. */
+    QUERN_ADVICE_SEQUENTIAL, /**< In order: read far ahead. */
+    QUERN_ADVICE_RANDOM,     /**< In no order: do not read ahead. */
+    QUERN_ADVICE_NEEDED,     /**< Soon: start reading it. */
+    QUERN_ADVICE_NOT_NEEDED  /**< Not soon: its cache may go. No data is lost. */
+} quern_advice;
+
+/** Starts giving advice on @p size bytes at @p offset; a @p size of 0 means up to the end. */
+QUERN_API int quern_file_advise(quern_op *op, quern_handle *file, uint64_t offset, uint64_t size,
+                                quern_advice advice, quern_op_fn *done);
+
+/** Part of a file, in memory. It outlives the handle and the runtime. Touching it can block on the
+ *  disk, and faults if the file has been cut short meanwhile. */
+typedef struct quern_mapping {
+    void *data;  /**< The first byte, or NULL if it is empty. */
+    size_t size; /**< How many bytes. */
+} quern_mapping;
+
+/** Starts mapping up to @p size bytes at any @p offset, as far as the end of the file; so
+ *  `SIZE_MAX` means all the rest. If @p writable, stores go to the file. Undo it with
+ *  quern_unmap(). */
+QUERN_API int quern_file_map(quern_op *op, quern_handle *file, uint64_t offset, size_t size,
+                             bool writable, quern_mapping *mapping, quern_op_fn *done);
+
+/** Removes @p mapping, and empties it. Any thread. */
+QUERN_API void quern_unmap(quern_mapping *mapping);
+
+/** Gives advice on @p size bytes at @p offset in @p mapping, as far as its end. It does not wait
+ * for the data, but can wait for the device's queue. Any thread.
+ *  @return 0; `QUERN_EINVAL`; or the OS's error. */
+QUERN_API int quern_mapping_advise(const quern_mapping *mapping, size_t offset, size_t size,
+                                   quern_advice advice);
 
 QUERN_END_DECLS
 

@@ -11,10 +11,10 @@
 
 QUERN_BEGIN_DECLS
 
-/** Starts closing @p handle. Sends that the OS takes at once still go out; everything else that is
- *  pending is cancelled. @p done runs last, after the handle's other callbacks have returned, even
- *  those of operations that they started. The handle is valid until @p done returns, unless
- *  retained.
+/** Starts closing @p handle. Sends that the OS takes at once still go out, and so do changes to a
+ *  file. Everything else that is pending is cancelled. @p done runs last, after the handle's other
+ * callbacks have returned, even those of operations that they started. The handle is valid until @p
+ * done returns, unless retained.
  *
  *  Operations started from now on complete with `QUERN_ECLOSED`, and so does a second close. Close
  *  works during shutdown, and cannot be cancelled. */
@@ -74,7 +74,13 @@ typedef enum quern_option {
     QUERN_OPTION_PROGRESS_TIMEOUT_NS,
     /** A send that would take quern_queued_bytes() above this fails with `QUERN_ENOBUFS` and sends
      *  nothing, unless the queue is empty; 0, the default, is no limit. */
-    QUERN_OPTION_SEND_LIMIT
+    QUERN_OPTION_SEND_LIMIT,
+    /** UDP: allow sending to broadcast addresses. Off by default. */
+    QUERN_OPTION_BROADCAST,
+    /** UDP: this machine receives its own multicasts. On by default. */
+    QUERN_OPTION_MULTICAST_LOOP,
+    /** UDP: how many hops multicasts go; 1 by default. */
+    QUERN_OPTION_MULTICAST_HOPS
 } quern_option;
 
 /** Sets an option. Any thread.

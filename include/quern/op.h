@@ -44,6 +44,8 @@ struct quern_op {
         /** The buffer of a pooled receive, or NULL if no bytes came. Release it. Sends, writes and
          *  closes leave this field alone. */
         quern_buffer *buffer;
+        /** Where an append landed. */
+        uint64_t offset;
     };
     /** Yours. The runtime never changes it. */
     void *context;

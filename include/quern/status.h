@@ -63,6 +63,9 @@ enum quern_status {
     QUERN_ESRCH = -50,        /**< No such process. */
     QUERN_ETIMEDOUT = -51,    /**< Timed out. */
     QUERN_EXDEV = -52,        /**< Not on the same file system. */
+    QUERN_EEOF = -53,         /**< The file ended too soon. */
+    QUERN_ENONAME = -54,      /**< No such host or service. */
+    QUERN_ELOOKUP = -55,      /**< The name service failed. */
 };
 
 /** The name of @p status, such as `"ECONNRESET"`. The string is static. Any thread. */

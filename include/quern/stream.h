@@ -1,8 +1,9 @@
 /** @file
  *  Sending and receiving on a stream.
  *
- *  Receives fill, and sends go out, in call order, and their callbacks run in that order. On a
- *  handle that is not a connected stream, these operations fail with `QUERN_ENOTSUP`. */
+ *  Receives fill, and sends go out, in call order, and their callbacks run in that order; only one
+ *  that is cancelled, or refused at its start, may overtake. On a handle that is not a connected
+ *  stream or a UDP socket, these operations fail with `QUERN_ENOTSUP`. */
 #ifndef QUERN_STREAM_H
 #define QUERN_STREAM_H
 
@@ -34,6 +35,11 @@ QUERN_API int quern_send(quern_op *op, quern_handle *stream, const void *data, s
 /** Like quern_send(), from any number of slices. The array must stay valid too. */
 QUERN_API int quern_send_vectored(quern_op *op, quern_handle *stream, const quern_slice *slices,
                                   size_t count, quern_op_fn *done);
+
+/** Like quern_send(), of @p size bytes at @p offset in @p file, without copying where the OS can.
+ *  It fails with `QUERN_EEOF` if the file ends first. A close of @p file waits for it. */
+QUERN_API int quern_send_file(quern_op *op, quern_handle *stream, quern_handle *file,
+                              uint64_t offset, size_t size, quern_op_fn *done);
 
 /** Starts ending the sending direction, behind the queued sends. Later sends fail with
  *  `QUERN_EPIPE`; receiving goes on. */

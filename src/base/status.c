@@ -7,6 +7,9 @@
     X(EINFLIGHT, "the operation is already in flight")                                             \
     X(EFORKED, "the runtime belongs to the parent process")                                        \
     X(EDEADLK, "the call would wait for the thread that made it")                                  \
+    X(EEOF, "the file ended too soon")                                                             \
+    X(ENONAME, "no such host or service")                                                          \
+    X(ELOOKUP, "the name service failed")                                                          \
     X(EUNKNOWN, "the OS reported an error that Quern has no name for")
 
 /* Those that libuv knows by the same name. */

@@ -40,6 +40,23 @@ void blocking_start(quern_op *op, quern_blocking_fn *work) {
         errand_destroy(errand);
 }
 
+int blocking_start_with_path(quern_op *op, quern_executor *home, quern_blocking_fn *work,
+                             const struct path_parcel *arguments) {
+    size_t size = strlen(arguments->path) + 1;
+    size_t second_size = arguments->second_path ? strlen(arguments->second_path) + 1 : 0;
+    struct path_parcel *copy = op_hold_parcel(op, home, sizeof *copy + size + second_size);
+    if (!copy)
+        return op_finish_early(op, QUERN_ENOMEM);
+    char *text = (char *)(copy + 1);
+    copy->path = memcpy(text, arguments->path, size);
+    if (arguments->second_path)
+        copy->second_path = memcpy(text + size, arguments->second_path, second_size);
+    copy->flags = arguments->flags;
+    copy->result = arguments->result;
+    blocking_start(op, work);
+    return 0;
+}
+
 int quern_run_blocking(quern_op *op, quern_executor *executor, quern_blocking_fn *work,
                        quern_op_fn *done) {
     int status = work ? op_prepare(op, OP_WAIT, executor, done) : QUERN_EINVAL;

@@ -1,7 +1,6 @@
 #include "io/close.h"
 
 #include "base/clock.h"
-#include "io/errand.h"
 #include "io/file.h"
 #include "io/side.h"
 
@@ -14,6 +13,8 @@ enum close_mode {
 static int release_descriptor(quern_handle *handle, bool reset) {
     struct io *io = handle_io(handle);
     io->backend->type->detach(io->backend, &handle->endpoint);
+    if (handle->endpoint.kind == ENDPOINT_FOREIGN)
+        return 0;
     return io->calls->close(io->backend, &handle->endpoint, reset);
 }
 
@@ -28,7 +29,7 @@ static void detach(quern_handle *handle, bool reset) {
         handle->close_op->status = status;
 }
 
-static void detach_file(void *handle) {
+static void detach_slowly(void *handle) {
     detach(handle, false);
     handle_unlock(handle);
 }
@@ -47,19 +48,14 @@ static bool try_to_detach(quern_handle *handle) {
     handle->state = HANDLE_DETACHING;
     if (handle->extras)
         wheel_remove(&io->scheduler.wheel, &handle->extras->alarm);
-    handle->strand.references++;
-    spin_unlock(&handle->strand.lock);
 
     /* Closing a file can block. Without memory for an errand, that is the lesser evil. */
-    bool may_block = handle->endpoint.kind == ENDPOINT_FILE;
-    struct errand *errand = may_block ? errand_create(io, detach_file, handle) : NULL;
-    if (errand) {
-        errand_send(errand, io->blocking);
-        handle_lock(handle);
-    } else {
+    bool may_block =
+        handle->endpoint.kind == ENDPOINT_FILE || (handle->endpoint.traits & TRAIT_BLOCKING);
+    if (!may_block || handle_send_errand(handle, detach_slowly) < 0) {
+        spin_unlock(&handle->strand.lock);
         detach(handle, reset);
     }
-    handle->strand.references--;
     return true;
 }
 
@@ -138,7 +134,7 @@ void close_after_failed_connect(quern_handle *handle, struct op_state *state, in
 static void cancel_for_close(quern_handle *handle, enum close_mode mode) {
     struct side *output = &handle->sides[DIRECTION_OUT];
     if (handle->endpoint.kind == ENDPOINT_FILE) {
-        file_cancel_all(handle, QUERN_ECANCELED);
+        file_cancel_all(handle, QUERN_ECANCELED, mode != CLOSE_ABORTIVE);
         return;
     }
     side_cancel_all(handle, &handle->sides[DIRECTION_IN], QUERN_ECANCELED);
@@ -162,8 +158,12 @@ static int start_close(quern_op *op, quern_handle *handle, enum close_mode mode,
         handle_refuse(handle, state, QUERN_ECLOSED);
         return 0;
     }
-    if (handle->endpoint.kind != ENDPOINT_STREAM)
+    bool is_stream = handle->endpoint.kind == ENDPOINT_STREAM;
+    bool is_pipe = handle->endpoint.traits & TRAIT_PIPE;
+    if (mode == CLOSE_GRACEFUL && !is_stream)
         mode = CLOSE_PLAIN;
+    if (is_pipe)
+        handle->sides[DIRECTION_IN].flags |= SIDE_ENDED; /* There is nothing to drain for. */
     if (mode == CLOSE_GRACEFUL) {
         bool cancelling = scheduler_is_cancelling(&handle_io(handle)->scheduler);
         op->status = status < 0 ? status : cancelling ? QUERN_ECANCELED : op_reason(state);
@@ -171,7 +171,7 @@ static int start_close(quern_op *op, quern_handle *handle, enum close_mode mode,
             mode = CLOSE_PLAIN;
     }
     handle->flags |= mode == CLOSE_GRACEFUL ? HANDLE_GRACEFUL : 0;
-    handle->flags |= mode == CLOSE_ABORTIVE ? HANDLE_RESET : 0;
+    handle->flags |= mode == CLOSE_ABORTIVE && is_stream && !is_pipe ? HANDLE_RESET : 0;
     begin_closing(handle, op);
     cancel_for_close(handle, mode);
     close_check_grace(handle);

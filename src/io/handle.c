@@ -1,6 +1,7 @@
 #include "io/handle.h"
 
 #include "io/close.h"
+#include "io/errand.h"
 #include "io/file.h"
 #include "io/pump.h"
 #include "io/side.h"
@@ -10,6 +11,8 @@ static void dispose(quern_executor *executor) {
     struct io *io = handle_io(handle);
     if (handle->extras)
         slab_give(&io->extras, handle->extras);
+    if (handle->endpoint.kind == ENDPOINT_FILE)
+        slab_give(&io->files, handle->file);
     slab_give(&io->handles, handle);
 }
 
@@ -20,10 +23,14 @@ int handle_create(quern_executor *executor, const struct endpoint *endpoint,
                                               .release = strand_release,
                                               .dispose = dispose};
     struct io *io = io_of(executor);
-    quern_handle *created = slab_take(&io->handles);
-    if (!created)
-        return QUERN_ENOMEM;
     bool is_file = endpoint->kind == ENDPOINT_FILE;
+    struct file_state *file = is_file ? slab_take(&io->files) : NULL;
+    quern_handle *created = file || !is_file ? slab_take(&io->handles) : NULL;
+    if (!created) {
+        if (file)
+            slab_give(&io->files, file);
+        return QUERN_ENOMEM;
+    }
     quern_executor_retain(executor);
 
     handle_lock(created);
@@ -31,6 +38,8 @@ int handle_create(quern_executor *executor, const struct endpoint *endpoint,
     memset(&created->state, 0, sizeof *created - offsetof(quern_handle, state));
     created->has_own_strand = !is_file && !executor_is_strand(executor);
     created->endpoint = *endpoint;
+    if (file)
+        created->file = memset(file, 0, sizeof *file);
     created->sides[DIRECTION_OUT].direction = DIRECTION_OUT;
     created->sides[DIRECTION_IN].flags = is_file ? 0 : SIDE_READY;
     created->sides[DIRECTION_OUT].flags = is_file ? 0 : SIDE_READY;
@@ -73,6 +82,13 @@ struct extras *handle_extras(quern_handle *handle) {
     return handle->extras;
 }
 
+int handle_send_errand(quern_handle *handle, void (*run)(void *handle)) {
+    struct errand *errand = errand_create(handle_io(handle), run, handle);
+    if (errand)
+        task_list_append(&handle->outbox, &errand->task);
+    return errand ? 0 : QUERN_ENOMEM;
+}
+
 /* One thread at a time posts, which keeps the order. Unlocks meanwhile. */
 static void empty_outbox(quern_handle *handle) {
     struct task_list batch = task_list_take(&handle->outbox);
@@ -81,7 +97,9 @@ static void empty_outbox(quern_handle *handle) {
     spin_unlock(&handle->strand.lock);
 
     for (quern_task *task; (task = task_list_pop(&batch));)
-        executor_post(op_state(op_of_task(task))->executor, task, POST_EVENT);
+        executor_post(task->run == op_deliver ? op_state(op_of_task(task))->executor
+                                              : handle_io(handle)->blocking,
+                      task, POST_EVENT);
 
     handle_lock(handle);
     handle->strand.references--;
@@ -92,6 +110,8 @@ static NEVER_INLINE void settle(quern_handle *handle) {
     for (;;) {
         if (!task_list_is_empty(&handle->outbox) && !(handle->flags & HANDLE_POSTING))
             empty_outbox(handle);
+        else if (handle->endpoint.kind == ENDPOINT_FILE && file_advance_syncs(handle))
+            continue;
         else if (handle->state == HANDLE_OPEN || !close_advance(handle))
             return;
     }
@@ -142,19 +162,18 @@ int handle_arm(quern_op *op, uint64_t deadline_ns) {
                                         : op_arm_guarded(op, cancel, deadline_ns);
 }
 
-static NEVER_INLINE int refusal(quern_handle *handle, struct op_state *state,
-                                enum endpoint_kind kind) {
+static NEVER_INLINE int refusal(quern_handle *handle, struct op_state *state, unsigned kinds) {
     enum phase phase = scheduler_phase(&handle_io(handle)->scheduler);
     if (handle->state != HANDLE_OPEN)
         return QUERN_ECLOSED;
-    if (handle->endpoint.kind != kind)
+    if (!(KIND_BIT(handle->endpoint.kind) & kinds))
         return QUERN_ENOTSUP;
-    if (phase == PHASE_CANCELLING || (phase == PHASE_DRAINING && kind == ENDPOINT_LISTENER))
+    if (phase == PHASE_CANCELLING || (phase == PHASE_DRAINING && state->kind == OP_ACCEPT))
         return QUERN_ECANCELED;
     return op_reason(state);
 }
 
-bool handle_admit(quern_op *op, enum endpoint_kind kind) {
+bool handle_admit(quern_op *op, unsigned kinds) {
     quern_handle *handle = op->handle;
     struct op_state *state = op_state(op);
     int status = op_arm(op, cancel);
@@ -162,9 +181,10 @@ bool handle_admit(quern_op *op, enum endpoint_kind kind) {
     bool open = handle->state == HANDLE_OPEN;
     if (UNLIKELY(!open || state->executor != &handle->strand.executor))
         handle_count(handle, state);
-    if (UNLIKELY(!open || handle->endpoint.kind != kind || state->reason != REASON_NONE ||
+    if (UNLIKELY(!open || !(KIND_BIT(handle->endpoint.kind) & kinds) ||
+                 state->reason != REASON_NONE ||
                  scheduler_phase(&handle_io(handle)->scheduler) != PHASE_RUNNING))
-        status = status < 0 ? status : refusal(handle, state, kind);
+        status = status < 0 ? status : refusal(handle, state, kinds);
     if (LIKELY(status == 0))
         return true;
     handle_refuse(handle, state, status);
@@ -188,7 +208,7 @@ void handle_uncount(quern_handle *handle) {
 
 void handle_cancel_all(quern_handle *handle, int status) {
     if (handle->endpoint.kind == ENDPOINT_FILE) {
-        file_cancel_all(handle, status);
+        file_cancel_all(handle, status, false);
         return;
     }
     close_give_up(handle, status);

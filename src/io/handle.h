@@ -22,20 +22,17 @@ enum side_flag {
     SIDE_WANTS_CANCEL = 1 << 3,
     SIDE_CANCEL_SENT = 1 << 4,
     SIDE_PAUSED = 1 << 5, /* It waits for a buffer, a descriptor or the other side. */
-    SIDE_ENDED = 1 << 6   /* It has seen the end of the stream, or sent it. */
+    SIDE_ENDED = 1 << 6,  /* It has seen the end of the stream, or sent it. */
+    SIDE_CALLING = 1 << 7 /* Its owner may be inside the backend. */
 };
 
-/* One direction of a handle. A file queues on its input side what waits for the blocking pool. */
+/* One direction of a handle. Files use neither. */
 struct side {
     struct op_queue queue;
     uint8_t flags;
     uint8_t direction;
-    int16_t error; /* Once set, every transfer fails with it. */
-    union {
-        uint32_t asked;   /* The size of the request in flight. */
-        uint32_t waiting; /* A file's input side: the queue's length. */
-        uint32_t errands; /* A file's output side: sent and not begun. */
-    };
+    int16_t error;  /* Once set, every transfer fails with it. */
+    uint32_t asked; /* The size of the request in flight. */
 };
 
 enum handle_state {
@@ -64,7 +61,7 @@ struct extras {
     _Atomic(quern_handle *) handle;
     struct alarm alarm;
     uint64_t alarm_ns;
-    uint64_t resume_ns; /* When a paused listener tries again. */
+    uint64_t resume_ns; /* When a paused listener, or a file's parked locks, try again. */
     uint64_t progress_timeout_ns;
     uint64_t progress_ns; /* When bytes last moved, or the wait for them began. */
     uint64_t send_limit;
@@ -79,10 +76,13 @@ struct quern_handle {
     bool has_own_strand; /* Fixed. */
     uint32_t buffers;    /* Pooled ones that are lent; together they hold one reference. */
     struct side sides[2];
-    struct task_list outbox; /* Completions for other executors, in order. */
+    struct task_list outbox; /* Completions for other executors, in order, and errands. */
     struct extras *extras;
     struct endpoint endpoint;
-    uint64_t queued_bytes;
+    union {
+        uint64_t queued_bytes;
+        struct file_state *file;
+    };
     uint32_t counted; /* Operations; each holds a reference. */
     uint32_t users;   /* Of the descriptor, besides the sides. */
     quern_op *close_op;
@@ -150,8 +150,8 @@ static inline int handle_prepare(quern_handle *handle, quern_op *op, enum op_kin
 }
 
 /* Arms a prepared operation and locks its handle. Returns false, unlocked, if the operation has
- * been completed instead: `kind` is what the handle must be. */
-bool handle_admit(quern_op *op, enum endpoint_kind kind);
+ * been completed instead: `kinds` has the KIND_BIT of each that the handle may be. */
+bool handle_admit(quern_op *op, unsigned kinds);
 
 /* op_arm for an operation on a handle, with a deadline of at most `deadline_ns`. */
 int handle_arm(quern_op *op, uint64_t deadline_ns);
@@ -190,6 +190,9 @@ static inline void handle_complete(quern_handle *handle, struct op_state *state,
     else
         task_list_append(&handle->outbox, &state->task);
 }
+
+/* Has `run(handle)` called on the blocking pool, once the handle is unlocked. Returns a status. */
+int handle_send_errand(quern_handle *handle, void (*run)(void *handle));
 
 void handle_cancel_all(quern_handle *handle, int status);
 

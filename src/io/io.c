@@ -1,6 +1,7 @@
 #include "io/io.h"
 
 #include "io/buffer.h"
+#include "io/detour.h"
 #include "io/errand.h"
 #include "io/file.h"
 #include "io/guard.h"
@@ -15,7 +16,7 @@ void io_dispatch(const struct event *event) {
     if (LIKELY(!(event->flags & EVENT_FINISHED)))
         pump_on_ready(handle_of(event->name.endpoint), event->flags);
     else if (event->name.endpoint->kind == ENDPOINT_FILE)
-        file_on_finished(event->name.cookie, &event->outcome);
+        file_on_finished(&event->name, &event->outcome);
     else
         pump_on_finished(&event->name, &event->outcome);
 }
@@ -53,6 +54,8 @@ int io_init(struct io *io, const quern_config *config, struct backend *backend,
     slab_init(&io->extras, &config->allocator, sizeof(struct extras), 0);
     slab_init(&io->guards, &config->allocator, sizeof(struct guard), 0);
     slab_init(&io->errands, &config->allocator, sizeof(struct errand), 0);
+    slab_init(&io->files, &config->allocator, sizeof(struct file_state), 0);
+    slab_init(&io->detours, &config->allocator, sizeof(struct detour), 0);
     io->blocking_queue.limit = config->blocking_queue_limit;
     buffer_pool_init(&io->buffers, config);
     return scheduler_init(&io->scheduler, config, &io->driver);
@@ -62,6 +65,8 @@ void io_destroy(struct io *io) {
     slab_visit(&io->handles, handle_abandon);
     io->backend->type->close(io->backend);
     slab_destroy(&io->buffers.slab);
+    slab_destroy(&io->detours);
+    slab_destroy(&io->files);
     slab_destroy(&io->errands);
     slab_destroy(&io->guards);
     slab_destroy(&io->extras);

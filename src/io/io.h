@@ -40,6 +40,8 @@ struct io {
     struct slab extras;
     struct slab guards;
     struct slab errands;
+    struct slab files;
+    struct slab detours;
     struct buffer_pool buffers;
     struct blocking_queue blocking_queue;
     struct event events[EVENTS_A_POLL]; /* The polling thread's. */
@@ -53,10 +55,23 @@ static inline quern_executor *io_pool(struct io *io) {
     return &io->scheduler.lanes[QUERN_LANE_NORMAL].executor;
 }
 
-/* What counts the bytes of a request. */
+/* For the runtime's own small tasks, which must not wait behind an isolated lane. */
+static inline quern_executor *io_open_lane(struct io *io) {
+    for (int i = 0; i < QUERN_LANE_COUNT; i++)
+        if (io->scheduler.lanes[i].crew == &io->scheduler.crews[CREW_GENERAL])
+            return &io->scheduler.lanes[i].executor;
+    return &io->scheduler.lanes[QUERN_LANE_HIGH].executor;
+}
+
+/* The checks of a call that makes something on `executor`. Returns a status. */
+static inline int io_check(const quern_executor *executor, bool arguments_given) {
+    if (!executor || !arguments_given)
+        return QUERN_EINVAL;
+    return scheduler_is_forked(executor->scheduler) ? QUERN_EFORKED : 0;
+}
+
+/* What counts the bytes of a socket's request. */
 static inline enum counter verb_counter(enum verb verb) {
-    if (verb == VERB_READ || verb == VERB_WRITE)
-        return verb == VERB_READ ? COUNTER_BYTES_READ : COUNTER_BYTES_WRITTEN;
     return verb_direction(verb) == DIRECTION_IN ? COUNTER_BYTES_RECEIVED : COUNTER_BYTES_SENT;
 }
 

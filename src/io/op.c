@@ -8,12 +8,25 @@
 #include <quern/buffer.h>
 
 const char *op_kind_name(enum op_kind kind) {
-    static const char *const names[] = {[OP_RECEIVE] = "receive",   [OP_RECEIVE_POOLED] = "receive",
-                                        [OP_ACCEPT] = "accept",     [OP_SEND] = "send",
-                                        [OP_SHUTDOWN] = "shutdown", [OP_CONNECT] = "connect",
-                                        [OP_READ] = "read",         [OP_WRITE] = "write",
-                                        [OP_OPEN] = "open",         [OP_CLOSE] = "close",
-                                        [OP_JOB] = "job done",      [OP_WAIT] = "wait"};
+    static const char *const names[] = {[OP_RECEIVE] = "receive",
+                                        [OP_RECEIVE_POOLED] = "receive",
+                                        [OP_ACCEPT] = "accept",
+                                        [OP_SEND] = "send",
+                                        [OP_SHUTDOWN] = "shutdown",
+                                        [OP_CONNECT] = "connect",
+                                        [OP_READ] = "read",
+                                        [OP_WRITE] = "write",
+                                        [OP_OPEN] = "open",
+                                        [OP_WAIT_READABLE] = "readable",
+                                        [OP_WAIT_WRITABLE] = "writable",
+                                        [OP_SEND_FILE] = "send file",
+                                        [OP_APPEND] = "append",
+                                        [OP_SYNC] = "sync",
+                                        [OP_CONTROL] = "file",
+                                        [OP_PATH] = "path",
+                                        [OP_CLOSE] = "close",
+                                        [OP_JOB] = "job done",
+                                        [OP_WAIT] = "wait"};
     return names[kind];
 }
 
@@ -112,6 +125,8 @@ static void hand_out(quern_op *op, quern_executor *executor, enum op_kind kind, 
 static NEVER_INLINE void release_arguments(struct op_state *state) {
     if (state->flags & OP_HOLDS_HOME)
         quern_executor_release(state->home);
+    if (state->flags & OP_HOLDS_FILE)
+        handle_end_use(state->file);
     if (state->flags & OP_HOLDS_LIST)
         wait_list_release(state->list);
     if (state->flags & OP_HOLDS_PARCEL) {
@@ -127,7 +142,7 @@ void op_deliver(quern_task *task) {
     struct scheduler *scheduler = executor->scheduler;
     if (UNLIKELY(state->guard))
         guard_release(state->guard);
-    if (UNLIKELY(state->flags & (OP_HOLDS_HOME | OP_HOLDS_LIST | OP_HOLDS_PARCEL)))
+    if (UNLIKELY(state->flags & (OP_HOLDS_HOME | OP_HOLDS_FILE | OP_HOLDS_LIST | OP_HOLDS_PARCEL)))
         release_arguments(state);
 
     quern_handle *handle = op->handle;

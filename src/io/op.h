@@ -22,11 +22,18 @@ enum op_kind {
     OP_RECEIVE,
     OP_RECEIVE_POOLED,
     OP_ACCEPT,
-    OP_SEND,
+    OP_WAIT_READABLE,
+    OP_SEND, /* From here on, those of a socket belong to its output side. */
+    OP_SEND_FILE,
     OP_SHUTDOWN,
     OP_CONNECT,
+    OP_WAIT_WRITABLE,
     OP_READ,
     OP_WRITE,
+    OP_APPEND,
+    OP_SYNC,
+    OP_CONTROL,
+    OP_PATH,
     OP_OPEN,
     OP_CLOSE,
     OP_JOB,
@@ -41,13 +48,15 @@ enum op_flag {
     OP_HOLDS_HOME = 1 << 3,     /* `home` is retained. */
     OP_HOLDS_LIST = 1 << 4,     /* `list` is retained. */
     OP_HOLDS_PARCEL = 1 << 5,
-    OP_VECTORED = 1 << 6
+    OP_VECTORED = 1 << 6,
+    OP_HOLDS_FILE = 1 << 7 /* It is a user of `file`. */
 };
 
 enum op_place {
     PLACE_NOWHERE,
     PLACE_QUEUED,
-    PLACE_ACTIVE /* Queued, and being worked on. */
+    PLACE_ACTIVE, /* Queued, and being worked on. */
+    PLACE_PARKED  /* A file lock, between tries. */
 };
 
 enum cancel_reason {
@@ -82,19 +91,28 @@ struct op_state {
                 void *data;
                 quern_executor *home; /* Of the handle to be opened. */
                 struct parcel *parcel;
+                quern_handle *file; /* To send from. */
             };
             union {
                 size_t size;
+                uint64_t length; /* Of a file control. */
                 struct wait_list *list;
             };
             union {
                 uint64_t offset;
+                quern_address *peer; /* Of a datagram. */
                 quern_blocking_fn *work;
             };
         };
         quern_address address;
     };
-    uint32_t count;
+    union {
+        uint32_t count;
+        struct {
+            uint16_t action;
+            uint16_t mode;
+        } control;
+    };
     uint8_t flags;
     uint8_t kind;
     atomic_bool in_flight;
@@ -104,6 +122,7 @@ struct op_state {
     uint8_t counted : 1;  /* Its handle's close waits for its callback to return. */
     uint8_t closes : 1;   /* Delivering it gives up the handle. */
     uint8_t repeated : 1; /* A connect that has been tried. */
+    uint8_t epoch : 1;    /* Of a change to a file. */
 };
 
 _Static_assert(sizeof(struct op_state) <= sizeof((quern_op *)0)->internal, "op_state must fit");

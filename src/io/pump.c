@@ -1,5 +1,6 @@
 #include "io/pump.h"
 
+#include "io/detour.h"
 #include "io/errand.h"
 #include "io/side.h"
 #include "sched/queues.h"
@@ -7,6 +8,7 @@
 enum {
     SLICES_A_BATCH = 2 * REQUEST_MOST_SLICES,
     FEWEST_SLICES = 4,
+    DATAGRAMS_A_BATCH = REQUEST_MOST_DATAGRAMS + CHORE_BATCH,
     SINK_BYTES = 8192
 };
 
@@ -14,7 +16,8 @@ enum {
  * call. The operation cannot go away while it is active. */
 static NEVER_INLINE quern_handle *adopt_accepted(const struct request_name *name,
                                                  struct outcome *outcome) {
-    struct endpoint endpoint = {outcome->accepted, NULL, ENDPOINT_STREAM, name->endpoint->traits};
+    struct endpoint endpoint = {outcome->accepted, NULL, ENDPOINT_STREAM,
+                                name->endpoint->traits & ~TRAIT_OWNS_NAME};
     quern_handle *opened = NULL;
     const struct op_state *state = name->cookie;
     outcome->status = handle_create_or_close(state->home, &endpoint, &opened);
@@ -36,14 +39,14 @@ static inline quern_handle *finish(const struct request_name *name, struct outco
 }
 
 static inline void give_up_side(quern_handle *handle, struct side *side) {
-    side->flags &= ~SIDE_OWNED;
+    side->flags &= ~(SIDE_OWNED | SIDE_CALLING);
     handle_unlock(handle);
 }
 
 /* With the lock held, which it releases meanwhile. */
 static NEVER_INLINE void send_cancel(struct backend *backend, quern_handle *handle,
                                      struct side *side) {
-    side->flags |= SIDE_CANCEL_SENT;
+    side->flags |= SIDE_CANCEL_SENT | SIDE_CALLING;
     if (backend->type->cancel) {
         handle_unlock(handle);
         backend->type->cancel(backend, &handle->endpoint, (enum direction)side->direction);
@@ -54,21 +57,26 @@ static NEVER_INLINE void send_cancel(struct backend *backend, quern_handle *hand
 void pump_sides(struct io *io, void **sides, size_t count, uint32_t slot) {
     struct request requests[CHORE_BATCH];
     quern_slice slices[SLICES_A_BATCH];
+    struct datagram datagrams[DATAGRAMS_A_BATCH];
     char sink[SINK_BYTES];
-    size_t request_count = 0, slices_used = 0;
+    size_t request_count = 0, slices_used = 0, datagrams_used = 0;
 
     for (size_t i = 0; i < count; i++) {
         struct side *side = sides[i];
         quern_handle *handle = handle_of_side(side);
         size_t spare = SLICES_A_BATCH - slices_used - (count - i - 1) * FEWEST_SLICES;
+        size_t spare_datagrams = DATAGRAMS_A_BATCH - datagrams_used - (count - i - 1);
         struct request_room room = {slices + slices_used,
                                     (unsigned)SMALLER(spare, REQUEST_MOST_SLICES),
+                                    datagrams + datagrams_used,
+                                    (unsigned)SMALLER(spare_datagrams, REQUEST_MOST_DATAGRAMS),
                                     {sink, sizeof sink}};
         handle_lock(handle);
         if (UNLIKELY(side->flags & SIDE_IN_FLIGHT)) {
             if (side_has_work(handle, side))
                 send_cancel(io->backend, handle, side);
         } else if (side_prepare(handle, side, &requests[request_count], &room)) {
+            datagrams_used += requests[request_count].datagram_count;
             slices_used += requests[request_count++].slice_count;
             handle_unlock(handle);
             continue;
@@ -81,6 +89,8 @@ void pump_sides(struct io *io, void **sides, size_t count, uint32_t slot) {
         io->backend->type->submit(io->backend, requests, request_count, slot);
 
     for (size_t i = 0; i < request_count; i++) {
+        if (UNLIKELY(requests[i].outcome.status == STATUS_UNSUPPORTED))
+            detour_start(io, &requests[i]);
         quern_handle *handle = finish(&requests[i].name, &requests[i].outcome);
         give_up_side(handle, &handle->sides[verb_direction(requests[i].name.verb)]);
     }
@@ -96,7 +106,7 @@ static NEVER_INLINE void pump_without_queue(struct io *io, struct side *side) {
     static THREAD_LOCAL bool pumping;
     struct errand *errand = pumping ? errand_create(io, pump_one, side) : NULL;
     if (errand) {
-        errand_send(errand, io_pool(io));
+        errand_send(errand, io_open_lane(io));
         return;
     }
     bool was_pumping = pumping;

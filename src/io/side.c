@@ -2,6 +2,7 @@
 
 #include "io/buffer.h"
 #include "io/close.h"
+#include "io/datagram.h"
 #include "io/vector.h"
 #include "io/watchdog.h"
 
@@ -11,8 +12,11 @@ enum {
 };
 
 static struct side *side_of_op(quern_handle *handle, const struct op_state *state) {
-    bool out = state->kind == OP_SEND || state->kind == OP_SHUTDOWN || state->kind == OP_CONNECT;
-    return &handle->sides[out ? DIRECTION_OUT : DIRECTION_IN];
+    return &handle->sides[state->kind >= OP_SEND ? DIRECTION_OUT : DIRECTION_IN];
+}
+
+static bool is_send(const struct op_state *state) {
+    return state->kind == OP_SEND || state->kind == OP_SEND_FILE;
 }
 
 static bool is_closing_plainly(const quern_handle *handle) {
@@ -38,7 +42,7 @@ static NEVER_INLINE void fail(quern_handle *handle, struct side *side, struct op
         close_after_failed_connect(handle, state, status);
         return;
     }
-    if (state->kind == OP_SEND) {
+    if (is_send(state)) {
         handle->queued_bytes -= vector_left(state);
         if (op->bytes != 0)
             break_side(side, QUERN_EPIPE);
@@ -57,9 +61,31 @@ void side_append(quern_handle *handle, struct side *side, struct op_state *state
     if (UNLIKELY(handle->extras))
         watchdog_note_start(handle);
     /* These need no readiness, and no event may come for them. */
-    if (UNLIKELY(side->error != 0 || state->kind == OP_SHUTDOWN))
+    if (UNLIKELY(side->error != 0 || state->kind == OP_SHUTDOWN ||
+                 handle->endpoint.kind == ENDPOINT_FOREIGN))
         side->flags |= SIDE_READY;
     op_queue_append(&side->queue, state);
+}
+
+static bool is_over_limit(const quern_handle *handle, size_t size) {
+    uint64_t limit = handle->extras->send_limit, queued = handle->queued_bytes;
+    return limit != 0 && queued != 0 && (queued > limit || size > limit - queued);
+}
+
+int side_enqueue(quern_op *op, unsigned kinds) {
+    quern_handle *handle = op->handle;
+    struct op_state *state = op_state(op);
+    size_t size = is_send(state) ? vector_left(state) : 0;
+    if (!handle_admit(op, kinds))
+        return 0;
+    if (UNLIKELY(handle->extras) && is_send(state) && is_over_limit(handle, size)) {
+        handle_refuse(handle, state, QUERN_ENOBUFS);
+        return 0;
+    }
+    handle->queued_bytes += size;
+    side_append(handle, side_of_op(handle, state), state);
+    handle_unlock(handle);
+    return 0;
 }
 
 static bool prepare_send(quern_handle *handle, struct side *side, struct request *request,
@@ -68,6 +94,13 @@ static bool prepare_send(quern_handle *handle, struct side *side, struct request
     if (UNLIKELY(vector_is_done(state))) {
         succeed(handle, side, state);
         return false;
+    }
+    if (UNLIKELY(state->kind == OP_SEND_FILE)) {
+        request->name.verb = VERB_SEND_FILE;
+        request->source = &state->file->endpoint;
+        request->offset = state->offset;
+        request->size = SMALLER(state->size, REQUEST_MOST_BYTES);
+        return true;
     }
     struct gather gather = {room->slices, 0, room->slice_count, 0};
     for (int i = 0; i < MOST_SENDS_A_REQUEST && state && state->kind == OP_SEND; i++) {
@@ -111,7 +144,19 @@ static bool prepare_first(quern_handle *handle, struct side *side, struct reques
         fail(handle, side, state, side->error);
         return false;
     }
+    if (UNLIKELY(handle->endpoint.kind == ENDPOINT_DATAGRAM)) {
+        if (state->kind == OP_RECEIVE_POOLED && !prepare_pooled(handle, side, request, room))
+            return false;
+        datagram_prepare(handle, side, request, room);
+        return true;
+    }
     switch (state->kind) {
+    case OP_WAIT_READABLE:
+    case OP_WAIT_WRITABLE:
+        request->name.verb =
+            state->kind == OP_WAIT_READABLE ? VERB_WAIT_READABLE : VERB_WAIT_WRITABLE;
+        return true;
+    case OP_SEND_FILE:
     case OP_SEND:
         return prepare_send(handle, side, request, room);
     case OP_RECEIVE_POOLED:
@@ -130,9 +175,12 @@ static bool prepare_first(quern_handle *handle, struct side *side, struct reques
         return true;
     default:
         request->name.verb = VERB_SHUTDOWN;
-        if (!(side->flags & SIDE_ENDED))
+        if (handle->endpoint.traits & TRAIT_PIPE)
+            fail(handle, side, state, QUERN_ENOTSUP);
+        else if (side->flags & SIDE_ENDED)
+            succeed(handle, side, state);
+        else
             return true;
-        succeed(handle, side, state);
         return false;
     }
 }
@@ -142,6 +190,10 @@ static bool prepare_grace(quern_handle *handle, struct side *side, struct reques
                           const struct request_room *room) {
     if (side->error != 0 && side->error != QUERN_EPIPE) {
         close_give_up(handle, side->error);
+        return false;
+    }
+    if (handle->endpoint.traits & TRAIT_PIPE) {
+        side->flags |= SIDE_ENDED;
         return false;
     }
     if (side->direction == DIRECTION_OUT) {
@@ -164,7 +216,7 @@ bool side_prepare(quern_handle *handle, struct side *side, struct request *reque
                 state->place = PLACE_ACTIVE;
             request->name.cookie = state;
             side->asked = (uint32_t)request->size;
-            side->flags = (side->flags & ~SIDE_READY) | SIDE_IN_FLIGHT;
+            side->flags = (side->flags & ~SIDE_READY) | SIDE_IN_FLIGHT | SIDE_CALLING;
             if (UNLIKELY(is_closing_plainly(handle)))
                 side->flags |= SIDE_WANTS_CANCEL;
             return true;
@@ -179,7 +231,8 @@ bool side_prepare(quern_handle *handle, struct side *side, struct request *reque
  * of the stream is asked for again once that send is over. */
 static bool end_is_unsure(quern_handle *handle) {
     struct side *input = &handle->sides[DIRECTION_IN];
-    if (!(handle->sides[DIRECTION_OUT].flags & SIDE_IN_FLIGHT) || (input->flags & SIDE_ENDED) ||
+    if (!(handle->sides[DIRECTION_OUT].flags & SIDE_IN_FLIGHT) ||
+        (handle->endpoint.traits & TRAIT_PIPE) || (input->flags & SIDE_ENDED) ||
         (handle->flags & HANDLE_END_UNSURE) ||
         !handle_io(handle)->backend->type->reports_reset_once)
         return false;
@@ -213,12 +266,18 @@ static inline int judge_receive(quern_handle *handle, struct side *side, enum ve
     }
     if (status < 0 && status != QUERN_EFAULT) {
         break_side(side, status);
-        break_side(&handle->sides[DIRECTION_OUT], status);
+        if (!(handle->endpoint.traits & TRAIT_PIPE))
+            break_side(&handle->sides[DIRECTION_OUT], status);
     }
     return status;
 }
 
-/* The same for a send or a shutdown. */
+static bool is_connection_error(int status) {
+    return status == QUERN_EPIPE || status == QUERN_ENOTCONN || status == QUERN_ECONNABORTED ||
+           status == QUERN_ECONNRESET || status == QUERN_ETIMEDOUT;
+}
+
+/* judge_receive for a send or a shutdown. */
 static inline int judge_send(quern_handle *handle, struct side *side, int status) {
     if (UNLIKELY(handle->flags & HANDLE_END_UNSURE))
         handle->sides[DIRECTION_IN].flags &= ~SIDE_PAUSED;
@@ -232,8 +291,8 @@ static inline int judge_send(quern_handle *handle, struct side *side, int status
     /* What has arrived can still be received; it is the end after it that is not clean. */
     if (status == QUERN_ECONNRESET || status == QUERN_ETIMEDOUT || status == QUERN_ECONNABORTED)
         handle->flags |= HANDLE_BROKEN;
-    if (status == QUERN_EPIPE || status == QUERN_ENOTCONN || status == QUERN_ECONNABORTED)
-        status = QUERN_ECONNRESET;
+    if (is_connection_error(status) && status != QUERN_ETIMEDOUT)
+        status = handle->endpoint.traits & TRAIT_PIPE ? QUERN_EPIPE : QUERN_ECONNRESET;
     side->error = (int16_t)status;
     return status;
 }
@@ -268,6 +327,22 @@ static inline int finish_send(quern_handle *handle, struct side *side,
     return judge_send(handle, side, outcome->status);
 }
 
+/* An error of the file is no fault of the stream. */
+static int finish_send_file(quern_handle *handle, struct side *side, struct op_state *state,
+                            const struct outcome *outcome) {
+    int status = outcome->status == 0 && outcome->bytes == 0 ? QUERN_EEOF : outcome->status;
+    handle->queued_bytes -= outcome->bytes;
+    op_of(state)->bytes += outcome->bytes;
+    state->offset += outcome->bytes;
+    state->size -= outcome->bytes;
+    if (state->size == 0)
+        succeed(handle, side, state);
+    if (status == QUERN_EAGAIN || status == QUERN_ECANCELED || is_connection_error(status))
+        return judge_send(handle, side, status);
+    judge_send(handle, side, 0);
+    return status;
+}
+
 static int finish_shutdown(quern_handle *handle, struct side *side, struct op_state *state,
                            const struct outcome *outcome) {
     int status = judge_send(handle, side, outcome->status);
@@ -280,13 +355,15 @@ static int finish_shutdown(quern_handle *handle, struct side *side, struct op_st
     return status;
 }
 
-static int finish_opening(quern_handle *handle, struct side *side, struct op_state *state,
+/* For requests that move no data: accepts, connects and waits. */
+static int finish_waiting(quern_handle *handle, struct side *side, struct op_state *state,
                           int status, quern_handle *opened) {
     if (status == QUERN_EAGAIN)
         return status;
     side->flags |= SIDE_READY;
     if (status == 0) {
-        op_of(state)->opened = opened;
+        if (opened)
+            op_of(state)->opened = opened;
         succeed(handle, side, state);
     }
     if (status == QUERN_ECANCELED)
@@ -299,7 +376,7 @@ static int finish_opening(quern_handle *handle, struct side *side, struct op_sta
     if (status != QUERN_EMFILE && status != QUERN_ENFILE && status != QUERN_ENOBUFS &&
         status != QUERN_ENOMEM && status != QUERN_ENOSPC)
         return status;
-    watchdog_pause_accepting(handle);
+    watchdog_pause(handle);
     return QUERN_EAGAIN;
 }
 
@@ -326,10 +403,14 @@ void side_finish(quern_handle *handle, const struct request_name *name,
         status = finish_receive(handle, side, state, name->verb, outcome);
     else if (name->verb == VERB_SEND)
         status = finish_send(handle, side, outcome);
+    else if (name->verb == VERB_RECEIVE_DATAGRAMS || name->verb == VERB_SEND_DATAGRAMS)
+        status = datagram_finish(handle, side, outcome);
+    else if (name->verb == VERB_SEND_FILE)
+        status = finish_send_file(handle, side, state, outcome);
     else if (name->verb == VERB_SHUTDOWN)
         status = finish_shutdown(handle, side, state, outcome);
     else
-        status = finish_opening(handle, side, state, outcome->status,
+        status = finish_waiting(handle, side, state, outcome->status,
                                 name->verb == VERB_CONNECT ? handle : opened);
 
     if (UNLIKELY(status < 0 && status != QUERN_EAGAIN)) {

@@ -27,8 +27,14 @@ static inline bool side_has_work(const quern_handle *handle, const struct side *
 struct request_room {
     quern_slice *slices;
     unsigned slice_count;
+    struct datagram *datagrams;
+    unsigned datagram_count;
     quern_slice sink; /* For bytes that nobody wants. */
 };
+
+/* Admits a prepared operation to a handle of one of these kinds, and queues it. Unlike the rest it
+ * takes the lock itself. Returns 0. */
+int side_enqueue(quern_op *op, unsigned kinds);
 
 void side_append(quern_handle *handle, struct side *side, struct op_state *state);
 

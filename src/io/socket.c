@@ -1,16 +1,14 @@
 /* Making sockets, and asking about them. */
+#include "io/socket.h"
+
 #include "io/side.h"
 #include "io/watchdog.h"
 
 #include <quern/net.h>
 
-static int make_plan(struct socket_plan *plan, const quern_address *address,
-                     const quern_socket_config *config, bool listen) {
-    static const quern_socket_config defaults;
-    config = config ? config : &defaults;
-    *plan = (struct socket_plan){(quern_family)address->family, listen ? address : config->local,
-                                 listen, config};
-    if (address->family != QUERN_IPV4 && address->family != QUERN_IPV6)
+static int check_plan(const struct socket_plan *plan, const quern_address *address) {
+    const quern_socket_config *config = plan->config;
+    if (!address_is_known(address))
         return QUERN_EAFNOSUPPORT;
     if (!memory_is_zero(config->reserved, sizeof config->reserved) ||
         config->send_buffer > INT32_MAX || config->receive_buffer > INT32_MAX ||
@@ -19,13 +17,16 @@ static int make_plan(struct socket_plan *plan, const quern_address *address,
     return 0;
 }
 
-static int open_socket(quern_executor *executor, const quern_address *address,
-                       const quern_socket_config *config, bool listen, quern_handle **handle) {
+int socket_open(quern_executor *executor, enum endpoint_kind kind, const quern_address *address,
+                const quern_socket_config *config, quern_handle **handle) {
+    static const quern_socket_config defaults;
     struct io *io = io_of(executor);
-    struct socket_plan plan;
-    struct endpoint endpoint = {NO_NATIVE, NULL, listen ? ENDPOINT_LISTENER : ENDPOINT_STREAM,
-                                TRAIT_TCP};
-    int status = make_plan(&plan, address, config, listen);
+    config = config ? config : &defaults;
+    struct socket_plan plan = {(quern_family)address->family,
+                               kind == ENDPOINT_STREAM ? config->local : address,
+                               kind == ENDPOINT_LISTENER, kind == ENDPOINT_DATAGRAM, config};
+    struct endpoint endpoint = {NO_NATIVE, NULL, (uint8_t)kind, plan.datagram ? 0 : TRAIT_TCP};
+    int status = check_plan(&plan, address);
     if (status == 0)
         status = io->calls->open_socket(io->backend, &plan, &endpoint);
     return status < 0 ? status : handle_create_or_close(executor, &endpoint, handle);
@@ -33,11 +34,9 @@ static int open_socket(quern_executor *executor, const quern_address *address,
 
 int quern_listen(quern_executor *executor, const quern_address *address,
                  const quern_socket_config *config, quern_handle **listener) {
-    if (!executor || !address || !listener)
-        return QUERN_EINVAL;
-    if (scheduler_is_forked(executor->scheduler))
-        return QUERN_EFORKED;
-    return open_socket(executor, address, config, true, listener);
+    int status = io_check(executor, address && listener);
+    return status < 0 ? status
+                      : socket_open(executor, ENDPOINT_LISTENER, address, config, listener);
 }
 
 int quern_accept(quern_op *op, quern_handle *listener, quern_executor *executor,
@@ -49,7 +48,7 @@ int quern_accept(quern_op *op, quern_handle *listener, quern_executor *executor,
         return status;
     op->opened = NULL;
     op_hold_home(op, executor ? executor : executor_base(listener->strand.target));
-    if (!handle_admit(op, ENDPOINT_LISTENER))
+    if (!handle_admit(op, KIND_BIT(ENDPOINT_LISTENER)))
         return 0;
     /* Taken now, since a pause is needed exactly when resources have run out. */
     if (!handle_extras(listener)) {
@@ -69,7 +68,7 @@ int quern_connect(quern_op *op, quern_executor *executor, const quern_address *a
     struct op_state *state = op_state(op);
     quern_handle *socket = NULL;
     op->opened = NULL;
-    status = open_socket(executor, address, config, false, &socket);
+    status = socket_open(executor, ENDPOINT_STREAM, address, config, &socket);
     if (status < 0)
         return op_finish_early(op, status);
 
@@ -77,21 +76,16 @@ int quern_connect(quern_op *op, quern_executor *executor, const quern_address *a
     state->address = *address;
     if (done && !(state->flags & OP_DIRECTED))
         state->executor = handle_executor(socket);
-    if (handle_admit(op, ENDPOINT_STREAM)) {
-        side_append(socket, &socket->sides[DIRECTION_OUT], state);
-        handle_unlock(socket);
-    }
-    return 0;
+    return side_enqueue(op, KIND_BIT(ENDPOINT_STREAM));
 }
 
 int quern_socket_adopt(quern_executor *executor, quern_native socket, quern_handle **handle) {
-    if (!executor || !handle)
-        return QUERN_EINVAL;
-    if (scheduler_is_forked(executor->scheduler))
-        return QUERN_EFORKED;
+    int status = io_check(executor, handle != NULL);
+    if (status < 0)
+        return status;
     struct io *io = io_of(executor);
     struct endpoint endpoint = {.native = socket};
-    int status = io->calls->adopt_socket(io->backend, &endpoint);
+    status = io->calls->adopt_socket(io->backend, &endpoint);
     return status < 0 ? status : handle_create(executor, &endpoint, handle);
 }
 
@@ -122,7 +116,7 @@ int quern_peer_address(quern_handle *socket, quern_address *address) {
 /* With the lock held. */
 static int access_own_option(quern_handle *handle, quern_option option, bool set, uint64_t *value) {
     bool is_limit = option == QUERN_OPTION_SEND_LIMIT;
-    if (handle->endpoint.kind != ENDPOINT_STREAM)
+    if (handle->endpoint.kind != ENDPOINT_STREAM && handle->endpoint.kind != ENDPOINT_DATAGRAM)
         return QUERN_ENOPROTOOPT;
     if (!set && !handle->extras)
         *value = 0;
@@ -138,7 +132,7 @@ static int access_own_option(quern_handle *handle, quern_option option, bool set
 }
 
 static int access_option(quern_handle *handle, quern_option option, bool set, uint64_t *value) {
-    if (!value || (unsigned)option > QUERN_OPTION_SEND_LIMIT)
+    if (!value || (unsigned)option > QUERN_OPTION_MULTICAST_HOPS)
         return QUERN_EINVAL;
     int status = begin_socket_use(handle);
     if (status < 0)

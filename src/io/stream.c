@@ -4,21 +4,14 @@
 
 #include <quern/stream.h>
 
-static inline int enqueue(quern_op *op, enum direction direction) {
-    quern_handle *stream = op->handle;
-    if (handle_admit(op, ENDPOINT_STREAM)) {
-        side_append(stream, &stream->sides[direction], op_state(op));
-        handle_unlock(stream);
-    }
-    return 0;
+static inline int enqueue_transfer(quern_op *op) {
+    op_state(op)->peer = NULL;
+    return side_enqueue(op, KIND_BIT(ENDPOINT_STREAM) | KIND_BIT(ENDPOINT_DATAGRAM));
 }
 
 int quern_receive(quern_op *op, quern_handle *stream, void *data, size_t size, quern_op_fn *done) {
-    int status = data || size == 0 ? handle_prepare(stream, op, OP_RECEIVE, done) : QUERN_EINVAL;
-    if (UNLIKELY(status < 0))
-        return status;
-    vector_set_block(op_state(op), data, size);
-    return enqueue(op, DIRECTION_IN);
+    int status = vector_prepare_block(stream, op, OP_RECEIVE, data, size, done);
+    return status < 0 ? status : enqueue_transfer(op);
 }
 
 int quern_receive_pooled(quern_op *op, quern_handle *stream, quern_op_fn *done) {
@@ -26,64 +19,64 @@ int quern_receive_pooled(quern_op *op, quern_handle *stream, quern_op_fn *done) 
     if (UNLIKELY(status < 0))
         return status;
     op->buffer = NULL;
-    return enqueue(op, DIRECTION_IN);
-}
-
-static bool is_over_limit(const quern_handle *stream, size_t size) {
-    uint64_t limit = stream->extras->send_limit, queued = stream->queued_bytes;
-    return limit != 0 && queued != 0 && (queued > limit || size > limit - queued);
-}
-
-static inline int enqueue_send(quern_op *op) {
-    quern_handle *stream = op->handle;
-    struct op_state *state = op_state(op);
-    size_t size = vector_left(state);
-    if (!handle_admit(op, ENDPOINT_STREAM))
-        return 0;
-    if (UNLIKELY(stream->extras) && is_over_limit(stream, size)) {
-        handle_refuse(stream, state, QUERN_ENOBUFS);
-        return 0;
-    }
-    stream->queued_bytes += size;
-    side_append(stream, &stream->sides[DIRECTION_OUT], state);
-    handle_unlock(stream);
-    return 0;
+    return enqueue_transfer(op);
 }
 
 int quern_send(quern_op *op, quern_handle *stream, const void *data, size_t size,
                quern_op_fn *done) {
-    int status = data || size == 0 ? handle_prepare(stream, op, OP_SEND, done) : QUERN_EINVAL;
-    if (UNLIKELY(status < 0))
-        return status;
-    vector_set_block(op_state(op), data, size);
-    return enqueue_send(op);
+    int status = vector_prepare_block(stream, op, OP_SEND, data, size, done);
+    return status < 0 ? status : enqueue_transfer(op);
 }
 
 int quern_send_vectored(quern_op *op, quern_handle *stream, const quern_slice *slices, size_t count,
                         quern_op_fn *done) {
-    if (!vector_is_valid(slices, count))
+    int status = vector_prepare_slices(stream, op, OP_SEND, slices, count, done);
+    return status < 0 ? status : enqueue_transfer(op);
+}
+
+static int hold_file(struct op_state *state, quern_handle *file) {
+    if (file->endpoint.kind != ENDPOINT_FILE)
+        return QUERN_ENOTSUP;
+    if (state->offset > INT64_MAX || state->size > INT64_MAX - state->offset)
         return QUERN_EINVAL;
-    int status = handle_prepare(stream, op, OP_SEND, done);
-    if (UNLIKELY(status < 0))
+    int status = handle_begin_use(file);
+    state->file = file;
+    state->flags |= status == 0 ? OP_HOLDS_FILE : 0;
+    return status;
+}
+
+int quern_send_file(quern_op *op, quern_handle *stream, quern_handle *file, uint64_t offset,
+                    size_t size, quern_op_fn *done) {
+    if (!file || !stream || handle_io(file) != handle_io(stream))
+        return QUERN_EINVAL;
+    int status = handle_prepare(stream, op, OP_SEND_FILE, done);
+    if (status < 0)
         return status;
-    vector_set_slices(op_state(op), slices, count);
-    return enqueue_send(op);
+    struct op_state *state = op_state(op);
+    state->size = size;
+    state->offset = offset;
+    status = hold_file(state, file);
+    if (status == 0)
+        return side_enqueue(op, KIND_BIT(ENDPOINT_STREAM));
+    if (handle_admit(op, KIND_BIT(ENDPOINT_STREAM)))
+        handle_refuse(stream, state, status);
+    return 0;
 }
 
 int quern_shutdown(quern_op *op, quern_handle *stream, quern_op_fn *done) {
     int status = handle_prepare(stream, op, OP_SHUTDOWN, done);
-    return status < 0 ? status : enqueue(op, DIRECTION_OUT);
+    return status < 0 ? status : side_enqueue(op, KIND_BIT(ENDPOINT_STREAM));
 }
 
 /* With the lock held. */
 static int why_not_now(quern_handle *stream, const struct side *side) {
     if (stream->state != HANDLE_OPEN)
         return QUERN_ECLOSED;
-    if (stream->endpoint.kind != ENDPOINT_STREAM)
+    if (stream->endpoint.kind != ENDPOINT_STREAM || (stream->endpoint.traits & TRAIT_BLOCKING))
         return QUERN_ENOTSUP;
     if (scheduler_is_cancelling(&handle_io(stream)->scheduler))
         return QUERN_ECANCELED;
-    if (side->queue.first || (side->flags & SIDE_IN_FLIGHT))
+    if (side->queue.first || (side->flags & (SIDE_IN_FLIGHT | SIDE_CALLING)))
         return QUERN_EAGAIN;
     return side->error;
 }

@@ -2,8 +2,7 @@
 #ifndef IO_VECTOR_H
 #define IO_VECTOR_H
 
-#include "io/backend.h"
-#include "io/op.h"
+#include "io/handle.h"
 
 static inline void vector_set_block(struct op_state *state, const void *data, size_t size) {
     state->data = (void *)data;
@@ -70,6 +69,31 @@ static inline size_t vector_left(const struct op_state *state) {
     return total - state->size;
 }
 
+/* handle_prepare for an operation that transfers one block. */
+static inline int vector_prepare_block(quern_handle *handle, quern_op *op, enum op_kind kind,
+                                       const void *data, size_t size, quern_op_fn *done) {
+    int status = data || size == 0 ? handle_prepare(handle, op, kind, done) : QUERN_EINVAL;
+    if (LIKELY(status == 0))
+        vector_set_block(op_state(op), data, size);
+    return status;
+}
+
+/* The same for slices. */
+static inline int vector_prepare_slices(quern_handle *handle, quern_op *op, enum op_kind kind,
+                                        const quern_slice *slices, size_t count,
+                                        quern_op_fn *done) {
+    int status =
+        vector_is_valid(slices, count) ? handle_prepare(handle, op, kind, done) : QUERN_EINVAL;
+    if (LIKELY(status == 0))
+        vector_set_slices(op_state(op), slices, count);
+    return status;
+}
+
+/* Neighbours and empty slices take no room in a request, so the walk over them needs a bound. */
+enum {
+    MOST_SLICES_GATHERED = 2048
+};
+
 /* Slices being gathered for one request. */
 struct gather {
     quern_slice *slices;
@@ -101,8 +125,9 @@ static inline bool vector_gather(const struct op_state *state, struct gather *ga
     const quern_slice *slices = state->data;
     size_t skip = state->size;
     for (uint32_t i = 0; i < state->count; i++, skip = 0)
-        if (slices[i].size != 0 &&
-            !gather_add(gather, (char *)slices[i].data + skip, slices[i].size - skip))
+        if (i == MOST_SLICES_GATHERED ||
+            (slices[i].size != 0 &&
+             !gather_add(gather, (char *)slices[i].data + skip, slices[i].size - skip)))
             return false;
     return true;
 }

@@ -1,9 +1,10 @@
 #include "io/watchdog.h"
 
 #include "base/clock.h"
+#include "io/file.h"
 
 enum {
-    ACCEPT_PAUSE_NS = 20 * 1000 * 1000
+    PAUSE_NS = 20 * 1000 * 1000
 };
 
 static bool has_pending(const quern_handle *handle) {
@@ -37,6 +38,8 @@ static void ring(struct alarm *alarm, uint64_t now_ns) {
         if (extras->resume_ns <= now_ns) {
             extras->resume_ns = QUERN_FOREVER;
             handle->sides[DIRECTION_IN].flags &= ~SIDE_PAUSED;
+            if (handle->endpoint.kind == ENDPOINT_FILE)
+                file_retry_locks(handle);
         }
         ring_by(handle, extras->resume_ns);
         if (has_pending(handle) && stall_deadline(extras) <= now_ns) {
@@ -68,8 +71,8 @@ void watchdog_set_timeout(quern_handle *handle, uint64_t timeout_ns) {
         ring_by(handle, stall_deadline(handle->extras));
 }
 
-void watchdog_pause_accepting(quern_handle *handle) {
+void watchdog_pause(quern_handle *handle) {
     handle->sides[DIRECTION_IN].flags |= SIDE_PAUSED;
-    handle->extras->resume_ns = clock_after(ACCEPT_PAUSE_NS);
+    handle->extras->resume_ns = SMALLER(handle->extras->resume_ns, clock_after(PAUSE_NS));
     ring_by(handle, handle->extras->resume_ns);
 }

@@ -1,5 +1,6 @@
 /* A handle's own alarm: the no-progress timeout of a stream, and the pause of a listener that has
- * run out of descriptors. All need the handle's lock, and its extras. */
+ * run out of descriptors or of a file whose lock is taken. All need the handle's lock, and its
+ * extras. */
 #ifndef IO_WATCHDOG_H
 #define IO_WATCHDOG_H
 
@@ -9,6 +10,6 @@
 void watchdog_note_start(quern_handle *handle);
 void watchdog_note_progress(quern_handle *handle);
 void watchdog_set_timeout(quern_handle *handle, uint64_t timeout_ns);
-void watchdog_pause_accepting(quern_handle *handle);
+void watchdog_pause(quern_handle *handle);
 
 #endif

@@ -11,12 +11,8 @@ static int open_backend(const quern_config *config, struct backend **backend, co
 
 static void submit(struct backend *backend, struct request *requests, size_t count, uint32_t slot) {
     (void)slot;
-    for (struct request *request = requests; request < requests + count; request++) {
-        if (request->name.endpoint->kind != ENDPOINT_FILE)
-            posix_perform(backend, request);
-        else if (!page_cache_read(request))
-            request->outcome.status = STATUS_UNSUPPORTED;
-    }
+    for (size_t i = 0; i < count; i++)
+        page_cache_submit(backend, &requests[i]);
 }
 
 const struct backend_type epoll_backend = {

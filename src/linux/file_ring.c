@@ -47,11 +47,7 @@ void file_ring_submit(struct file_ring *files, struct request *request) {
     request->outcome.status = record ? STATUS_PENDING : QUERN_ENOMEM;
     if (!record)
         return;
-    record->request = *request;
-    record->request.outcome.status = 0;
-    record->request.slices = record->slices;
-    record->request.slice_count = SMALLER(request->slice_count, RECORD_SLICES);
-    memcpy(record->slices, request->slices, record->request.slice_count * sizeof(quern_slice));
+    request_copy(&record->request, request, record->slices, RECORD_SLICES);
     inbox_post(&files->submitted, &record->link);
     /* Pairs with the thread's store of `asleep`, after which it looks at the inbox again. */
     if (atomic_load(&files->asleep) && atomic_exchange(&files->asleep, false))
@@ -61,7 +57,10 @@ void file_ring_submit(struct file_ring *files, struct request *request) {
 static void prepare(struct io_uring_sqe *entry, struct record *record) {
     const struct request *request = &record->request;
     bool read = request->name.verb == VERB_READ;
-    if (request->slice_count == 1)
+    if (!read && request->name.verb != VERB_WRITE)
+        io_uring_prep_fsync(entry, posix_descriptor(request),
+                            request->name.verb == VERB_SYNC_DATA ? IORING_FSYNC_DATASYNC : 0);
+    else if (request->slice_count == 1)
         io_uring_prep_rw(read ? IORING_OP_READ : IORING_OP_WRITE, entry, posix_descriptor(request),
                          request->slices->data, (unsigned)request->slices->size, request->offset);
     else
@@ -180,6 +179,7 @@ static int start_thread(struct start *start, const char **step) {
     int status = status_from_uv(uv_sem_init(&start->finished, 0));
     if (status < 0)
         return status;
+    *step = "starting a thread";
     status = thread_start(&start->files->thread, 0, run_thread, start);
     if (status == 0) {
         uv_sem_wait(&start->finished);

@@ -72,7 +72,8 @@ static void close_backend(struct backend *backend) {
 }
 
 static bool suits_a_batch(const struct request *request) {
-    return request->name.verb == VERB_RECEIVE || request->name.verb == VERB_SEND;
+    return (request->name.verb == VERB_RECEIVE || request->name.verb == VERB_SEND) &&
+           !(request->name.endpoint->traits & TRAIT_PIPE);
 }
 
 static void prepare(struct io_uring_sqe *entry, struct request *request, struct msghdr *message) {
@@ -125,7 +126,7 @@ static void submit_batches(struct uring *uring, struct io_uring *ring, struct re
     unsigned prepared = 0;
     for (struct request *request = requests; request < requests + count; request++) {
         if (!suits_a_batch(request)) {
-            posix_perform(&uring->poller.backend, request);
+            page_cache_submit(&uring->poller.backend, request);
             continue;
         }
         if (prepared == ring->sq.ring_entries) {
@@ -145,9 +146,9 @@ static void submit(struct backend *backend, struct request *requests, size_t cou
         return;
     }
     for (struct request *request = requests; request < requests + count; request++) {
-        if (request->name.endpoint->kind != ENDPOINT_FILE)
-            posix_perform(backend, request);
-        else if (!page_cache_read(request))
+        page_cache_submit(backend, request);
+        if (request->outcome.status == STATUS_UNSUPPORTED &&
+            request->name.endpoint->kind == ENDPOINT_FILE)
             file_ring_submit(&uring->files, request);
     }
 }

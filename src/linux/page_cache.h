@@ -1,10 +1,10 @@
-/* Reading what the page cache holds, without waiting for a disk. */
+/* Using what the page cache holds, without waiting for a disk. */
 #ifndef LINUX_PAGE_CACHE_H
 #define LINUX_PAGE_CACHE_H
 
 #include "io/backend.h"
 
-/* Returns true if it has answered the file's request. */
-bool page_cache_read(struct request *request);
+/* Like posix_submit, but it also reads and sends from files whose pages are cached. */
+void page_cache_submit(struct backend *backend, struct request *request);
 
 #endif

@@ -61,7 +61,7 @@ void poller_close(struct backend *backend) {
 
 int poller_attach(struct backend *backend, struct endpoint *endpoint) {
     uint32_t events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI;
-    if (endpoint->kind == ENDPOINT_FILE ||
+    if (!endpoint_has_readiness(endpoint) ||
         watch(poller_of(backend), (int)endpoint->native, events, endpoint) == 0)
         return 0;
     return status_from_system(errno);
@@ -69,7 +69,7 @@ int poller_attach(struct backend *backend, struct endpoint *endpoint) {
 
 /* Closing is not enough: a copy of the descriptor, in a child say, would keep it registered. */
 void poller_detach(struct backend *backend, struct endpoint *endpoint) {
-    if (endpoint->kind != ENDPOINT_FILE)
+    if (endpoint_has_readiness(endpoint))
         epoll_ctl(poller_of(backend)->epoll, EPOLL_CTL_DEL, (int)endpoint->native, NULL);
 }
 

@@ -88,7 +88,14 @@ static void on_ready(uv_poll_t *poll, int error, int events) {
 }
 
 static int enter_loop(struct watch *watch, uv_loop_t *loop) {
-    int error = uv_poll_init(loop, &watch->poll, (int)watch->endpoint->native);
+    const struct endpoint *endpoint = watch->endpoint;
+    int descriptor = (int)endpoint->native;
+    /* libuv makes the descriptor non-blocking, which one that is shared must not stay. */
+    bool shared = endpoint->kind == ENDPOINT_FOREIGN || (endpoint->traits & TRAIT_BLOCKING);
+    int modes = shared ? fcntl(descriptor, F_GETFL) : -1;
+    int error = uv_poll_init(loop, &watch->poll, descriptor);
+    if (modes >= 0)
+        fcntl(descriptor, F_SETFL, modes);
     watch->in_loop = error == 0;
     uv_mutex_lock(&watch->portable->mutex);
     watch->portable->watches_in_loop += watch->in_loop;
@@ -126,17 +133,14 @@ static void submit(struct backend *backend, struct request *requests, size_t cou
     (void)slot;
     for (struct request *request = requests; request < requests + count; request++) {
         const struct endpoint *endpoint = request->name.endpoint;
-        if (endpoint->kind == ENDPOINT_FILE)
-            request->outcome.status = STATUS_UNSUPPORTED;
-        else
-            posix_perform(backend, request);
+        posix_submit(backend, request);
         if (request->outcome.status == QUERN_EAGAIN)
             request->outcome.status = await(endpoint->data, verb_direction(request->name.verb));
     }
 }
 
 static int attach(struct backend *backend, struct endpoint *endpoint) {
-    if (endpoint->kind == ENDPOINT_FILE)
+    if (!endpoint_has_readiness(endpoint))
         return 0;
     struct portable *portable = portable_of(backend);
     struct watch *watch = slab_take(&portable->watches);
@@ -170,7 +174,7 @@ static void leave_loop(void *argument, uv_loop_t *loop) {
 }
 
 static void detach(struct backend *backend, struct endpoint *endpoint) {
-    if (endpoint->kind == ENDPOINT_FILE)
+    if (!endpoint_has_readiness(endpoint))
         return;
     struct watch *watch = endpoint->data;
     if (atomic_load(&watch->marks) & EVER_WANTED)

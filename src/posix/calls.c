@@ -1,4 +1,4 @@
-/* Transfers by plain calls, and opening and closing files. */
+/* Transfers by plain calls. */
 #include "posix/calls.h"
 
 #include "base/compiler.h"
@@ -8,11 +8,13 @@
 #include "sockets/socket.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <quern/file.h>
+#include <poll.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+int posix_status(int error) {
+    return status_from_system(error == EDQUOT ? ENOSPC : error == EOPNOTSUPP ? ENOTSUP : error);
+}
 
 void posix_set_outcome(struct request *request, ssize_t result) {
     if (LIKELY(result >= 0))
@@ -20,17 +22,13 @@ void posix_set_outcome(struct request *request, ssize_t result) {
     else if (result == -EAGAIN)
         request->outcome.status = QUERN_EAGAIN;
     else
-        request->outcome.status = status_from_system(result == -EDQUOT ? ENOSPC : (int)-result);
-}
-
-static int vector_count(const struct request *request) {
-    return (int)SMALLER(request->slice_count, (unsigned)MOST_VECTORS);
+        request->outcome.status = posix_status((int)-result);
 }
 
 static ssize_t send_slices(const struct request *request) {
     int socket = posix_descriptor(request);
     struct msghdr message = {.msg_iov = posix_vectors(request),
-                             .msg_iovlen = vector_count(request)};
+                             .msg_iovlen = posix_vector_count(request)};
     ssize_t sent = request->slice_count == 1
                        ? send(socket, request->slices->data, request->size, SEND_FLAGS)
                        : sendmsg(socket, &message, SEND_FLAGS);
@@ -38,20 +36,6 @@ static ssize_t send_slices(const struct request *request) {
     if (sent < 0 && errno == EPROTOTYPE)
         errno = ECONNRESET;
     return sent;
-}
-
-static ssize_t transfer_file(const struct request *request) {
-    int file = posix_descriptor(request);
-    off_t offset = (off_t)request->offset;
-    bool reading = request->name.verb == VERB_READ;
-#ifdef HAVE_FILE_VECTORS
-    return reading ? preadv(file, posix_vectors(request), vector_count(request), offset)
-                   : pwritev(file, posix_vectors(request), vector_count(request), offset);
-#else
-    quern_slice first = request->slice_count != 0 ? request->slices[0] : (quern_slice){0};
-    return reading ? pread(file, first.data, first.size, offset)
-                   : pwrite(file, first.data, first.size, offset);
-#endif
 }
 
 static ssize_t accept_socket(struct request *request) {
@@ -93,28 +77,46 @@ static ssize_t connect_socket(const struct request *request) {
     return -1;
 }
 
+static ssize_t check_readiness(const struct request *request) {
+    bool in = verb_direction(request->name.verb) == DIRECTION_IN;
+    struct pollfd question = {posix_descriptor(request), in ? POLLIN : POLLOUT, 0};
+    int count = endpoint_has_readiness(request->name.endpoint) ? poll(&question, 1, 0) : 1;
+    if (count == 0)
+        errno = EAGAIN;
+    return count > 0 ? 0 : -1;
+}
+
 static ssize_t call(struct request *request) {
     int descriptor = posix_descriptor(request);
+    bool is_pipe = request->name.endpoint->traits & TRAIT_PIPE;
     char byte;
     switch (request->name.verb) {
     case VERB_RECEIVE:
-        return recv(descriptor, request->slices->data, request->size, 0);
+        return is_pipe ? read(descriptor, request->slices->data, request->size)
+                       : recv(descriptor, request->slices->data, request->size, 0);
     case VERB_SEND:
-        return send_slices(request);
+        return is_pipe ? posix_write_pipe(request) : send_slices(request);
+    case VERB_SEND_FILE:
+        return posix_send_file(request);
     case VERB_PEEK:
-        return recv(descriptor, &byte, 1, MSG_PEEK) < 0 ? -1 : 0;
+        return is_pipe                                    ? check_readiness(request)
+               : recv(descriptor, &byte, 1, MSG_PEEK) < 0 ? -1
+                                                          : 0;
+    case VERB_WAIT_READABLE:
+    case VERB_WAIT_WRITABLE:
+        return check_readiness(request);
+    case VERB_RECEIVE_DATAGRAMS:
+    case VERB_SEND_DATAGRAMS:
+        return posix_call_datagrams(request);
     case VERB_ACCEPT:
         return accept_socket(request);
     case VERB_CONNECT:
         return connect_socket(request);
     case VERB_SHUTDOWN:
         return shutdown(descriptor, SHUT_WR);
-    case VERB_READ:
-    case VERB_WRITE:
-        return transfer_file(request);
+    default:
+        return posix_call_file(request);
     }
-    errno = ENOTSUP;
-    return -1;
 }
 
 void posix_perform(struct backend *backend, struct request *request) {
@@ -126,32 +128,32 @@ void posix_perform(struct backend *backend, struct request *request) {
     posix_set_outcome(request, result < 0 ? -errno : result);
 }
 
-static int open_file(struct backend *backend, const char *path, unsigned flags,
-                     struct endpoint *endpoint) {
-    (void)backend;
-    int access = !(flags & QUERN_OPEN_WRITE) ? O_RDONLY
-                 : flags & QUERN_OPEN_READ   ? O_RDWR
-                                             : O_WRONLY;
-    int system_flags = access | O_CLOEXEC | O_NOCTTY | (flags & QUERN_OPEN_CREATE ? O_CREAT : 0) |
-                       (flags & QUERN_OPEN_TRUNCATE ? O_TRUNC : 0);
-    int descriptor;
-    do
-        descriptor = open(path, system_flags, 0666);
-    while (descriptor < 0 && errno == EINTR);
-    endpoint->native = descriptor;
-    return descriptor < 0 ? status_from_system(errno) : 0;
+void posix_submit(struct backend *backend, struct request *request) {
+    const struct endpoint *endpoint = request->name.endpoint;
+    enum verb verb = request->name.verb;
+    bool may_block =
+        endpoint->kind == ENDPOINT_FILE || verb == VERB_SEND_FILE ||
+        ((endpoint->traits & TRAIT_BLOCKING) && (verb == VERB_RECEIVE || verb == VERB_SEND));
+    if (LIKELY(!may_block))
+        posix_perform(backend, request);
+    /* Waiting for readiness first keeps the request cancellable, and off the pool. */
+    else if (endpoint->kind != ENDPOINT_FILE && check_readiness(request) < 0 && errno == EAGAIN)
+        request->outcome.status = QUERN_EAGAIN;
+    else
+        request->outcome.status = STATUS_UNSUPPORTED;
 }
 
 static int close_endpoint(struct backend *backend, const struct endpoint *endpoint, bool reset) {
     (void)backend;
     int descriptor = (int)endpoint->native;
+    posix_remove_name(endpoint);
     if (reset)
         setsockopt(descriptor, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
                    sizeof(struct linger));
     /* The descriptor is gone whatever close says. Only a file has anything to report. */
     if (close(descriptor) == 0 || errno == EINTR || endpoint->kind != ENDPOINT_FILE)
         return 0;
-    return status_from_system(errno);
+    return posix_status(errno);
 }
 
 const struct system_calls posix_calls = {
@@ -159,7 +161,12 @@ const struct system_calls posix_calls = {
     .adopt_socket = posix_adopt_socket,
     .option = socket_option,
     .address = socket_address,
-    .open_file = open_file,
+    .route = socket_route,
+    .copy_descriptor = posix_copy_descriptor,
+    .open_local = posix_open_local,
+    .sync_directory = posix_sync_directory,
+    .control_file = posix_control_file,
+    .open_file = posix_open_file,
     .perform = posix_perform,
     .close = close_endpoint,
 };

@@ -3,6 +3,7 @@
 #define POSIX_CALLS_H
 
 #include "io/backend.h"
+#include "posix/facilities.h"
 
 #include <sys/uio.h>
 
@@ -20,15 +21,45 @@ static inline int posix_descriptor(const struct request *request) {
     return (int)request->name.endpoint->native;
 }
 
+static inline int posix_vector_count(const struct request *request) {
+    return request->slice_count < MOST_VECTORS ? (int)request->slice_count : MOST_VECTORS;
+}
+
+/* The status for an errno value, or for 0. */
+int posix_status(int error);
+
 /* `result` is a count of bytes, or a negated errno. */
 void posix_set_outcome(struct request *request, ssize_t result);
 
-/* Does a request with one plain call, which for a socket never blocks. */
+/* Does a request with one plain call, which may block. */
 void posix_perform(struct backend *backend, struct request *request);
+
+/* The same if it would not block, and otherwise answers STATUS_UNSUPPORTED or QUERN_EAGAIN. */
+void posix_submit(struct backend *backend, struct request *request);
+
+/* Parts of posix_perform. Each returns a count of bytes, or -1 with errno set. */
+ssize_t posix_call_file(struct request *request);
+ssize_t posix_call_datagrams(struct request *request);
+ssize_t posix_write_pipe(const struct request *request);
+ssize_t posix_send_file(const struct request *request);
+
+/* Like socket, but the new socket is non-blocking and not inherited. */
+int posix_create_socket(int family, int type);
+
+/* Unlinks the name of an endpoint that has TRAIT_OWNS_NAME. */
+void posix_remove_name(const struct endpoint *endpoint);
 
 /* Like accept, but the new socket is non-blocking and not inherited. */
 int posix_accept(int listener);
 
+/* Members of `struct system_calls`. */
+int posix_open_local(struct backend *backend, const char *path, struct endpoint *endpoint);
+int posix_copy_descriptor(struct backend *backend, int descriptor, struct endpoint *endpoint);
+int posix_open_file(struct backend *backend, const char *path, unsigned flags,
+                    struct endpoint *endpoint);
+int posix_sync_directory(struct backend *backend, const char *path);
+int posix_control_file(struct backend *backend, const struct endpoint *endpoint,
+                       const struct file_control *control);
 int posix_open_socket(struct backend *backend, const struct socket_plan *plan,
                       struct endpoint *endpoint);
 int posix_adopt_socket(struct backend *backend, struct endpoint *endpoint);

@@ -5,6 +5,7 @@
 #ifndef POSIX_FACILITIES_H
 #define POSIX_FACILITIES_H
 
+#include <fcntl.h>
 #include <limits.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -28,6 +29,40 @@
 #endif
 #if !defined(MSG_NOSIGNAL) || defined(__APPLE__)
 #define NEEDS_SO_NOSIGPIPE
+#endif
+
+/* recvmmsg and sendmmsg. */
+#if (defined(__linux__) || defined(__FreeBSD__) || defined(__NetBSD__)) &&                         \
+    !defined(QUERN_BASIC_POSIX)
+#define HAVE_MESSAGE_BATCHES
+#endif
+
+/* libuv's sendfile copies on Linux when the target is a socket, so there it is called directly. */
+#if defined(__linux__) && !defined(QUERN_BASIC_POSIX)
+#define HAVE_LINUX_SENDFILE
+#elif defined(__APPLE__) || defined(__FreeBSD__) || defined(__sun)
+#define HAVE_OTHER_SENDFILE
+#endif
+
+#if !defined(__APPLE__) && !defined(__OpenBSD__) && !defined(QUERN_BASIC_POSIX)
+#define HAVE_SIGTIMEDWAIT
+#endif
+
+#if defined(__linux__)
+#define HAVE_FALLOCATE
+#elif !defined(__APPLE__) && !defined(__OpenBSD__)
+#define HAVE_POSIX_FALLOCATE
+#endif
+
+/* Turns direct I/O on for an open file, in the manner of fcntl. */
+#if defined(__sun)
+#define BYPASS_CACHE(file) directio(file, DIRECTIO_ON)
+#elif defined(F_NOCACHE)
+#define BYPASS_CACHE(file) fcntl(file, F_NOCACHE, 1)
+#elif defined(O_DIRECT)
+#define BYPASS_CACHE(file) fcntl(file, F_SETFL, fcntl(file, F_GETFL) | O_DIRECT)
+#else
+#define BYPASS_CACHE(file) (errno = EINVAL, -1)
 #endif
 
 /* The most slices in one call; POSIX promises 16. */

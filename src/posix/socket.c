@@ -21,6 +21,10 @@ int socket_claim_address(uv_os_sock_t socket, const struct socket_plan *plan) {
     int status = plan->listen ? socket_set_integer(socket, SOL_SOCKET, SO_REUSEADDR, 1) : 0;
     if (status < 0 || !plan->config->reuse_port)
         return status;
+#ifndef SO_REUSEPORT
+    if (plan->datagram)
+        return socket_set_integer(socket, SOL_SOCKET, SO_REUSEADDR, 1);
+#endif
 #ifdef OPTION_SHARE_PORT
     return socket_set_integer(socket, SOL_SOCKET, OPTION_SHARE_PORT, 1);
 #else
@@ -39,6 +43,15 @@ int socket_access_keep_idle(const struct endpoint *endpoint, bool set, uint64_t 
 #endif
 }
 
+int socket_access_byte(uv_os_sock_t socket, int name, bool set, uint64_t *value) {
+    unsigned char byte = (unsigned char)*value;
+    socklen_t size = sizeof byte;
+    int result = set ? setsockopt(socket, IPPROTO_IP, name, &byte, size)
+                     : getsockopt(socket, IPPROTO_IP, name, &byte, &size);
+    *value = byte;
+    return socket_checked(result);
+}
+
 /* Makes a socket non-blocking, not inherited, and silent when its peer has gone. Sets errno. */
 static int set_modes(int socket) {
     int flags = fcntl(socket, F_GETFL);
@@ -54,8 +67,8 @@ static int set_modes(int socket) {
 
 #ifdef HAVE_SOCKET_FLAGS
 
-static int create_socket(int family) {
-    return socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+int posix_create_socket(int family, int type) {
+    return socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
 int posix_accept(int listener) {
@@ -74,8 +87,8 @@ static int set_modes_or_close(int socket) {
     return -1;
 }
 
-static int create_socket(int family) {
-    return set_modes_or_close(socket(family, SOCK_STREAM, 0));
+int posix_create_socket(int family, int type) {
+    return set_modes_or_close(socket(family, type, 0));
 }
 
 int posix_accept(int listener) {
@@ -87,7 +100,8 @@ int posix_accept(int listener) {
 int posix_open_socket(struct backend *backend, const struct socket_plan *plan,
                       struct endpoint *endpoint) {
     (void)backend;
-    int descriptor = create_socket(plan->family == QUERN_IPV4 ? AF_INET : AF_INET6);
+    int descriptor = posix_create_socket(plan->family == QUERN_IPV4 ? AF_INET : AF_INET6,
+                                         plan->datagram ? SOCK_DGRAM : SOCK_STREAM);
     if (descriptor < 0)
         return status_from_system(errno);
     int status = socket_configure(descriptor, plan);

@@ -8,7 +8,7 @@
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <uv.h>
 
 enum {
     MOST_THREADS = 1024,
@@ -106,7 +106,11 @@ static bool same_name(const char *given, const char *name) {
 
 int config_open_backend(const quern_config *config, struct backend **backend, char *reason,
                         size_t reason_size) {
-    const char *wanted = config->backend ? config->backend : getenv("QUERN_BACKEND");
+    char variable[64] = "(a name that is too long)";
+    size_t size = sizeof variable;
+    const char *wanted = config->backend;
+    if (!wanted && uv_os_getenv("QUERN_BACKEND", variable, &size) != UV_ENOENT)
+        wanted = variable;
     char names[128];
     struct text built_in = text_in(names, sizeof names), failures = text_in(reason, reason_size);
     int status = 0;

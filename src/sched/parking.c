@@ -165,20 +165,16 @@ bool parking_find_poller(struct scheduler *scheduler) {
     return true;
 }
 
-void parking_join(struct worker *worker) {
-    uv_mutex_lock(&worker->scheduler->parking);
-    count_awake(worker->scheduler);
-    uv_mutex_unlock(&worker->scheduler->parking);
+void parking_join(struct scheduler *scheduler) {
+    uv_mutex_lock(&scheduler->parking);
+    count_awake(scheduler);
+    uv_mutex_unlock(&scheduler->parking);
 }
 
-void parking_leave(struct worker *worker) {
-    struct scheduler *scheduler = worker->scheduler;
-    if (worker->searching)
-        parking_end_search(worker);
+void parking_leave(struct scheduler *scheduler) {
     uv_mutex_lock(&scheduler->parking);
     scheduler->awake--;
     uv_mutex_unlock(&scheduler->parking);
-    parking_find_poller(scheduler);
 }
 
 void parking_dismiss(struct worker *worker) {

@@ -34,9 +34,9 @@ void parking_poll(struct scheduler *scheduler, uint64_t now_ns);
 /* Wakes a sleeper to watch the driver if no idle worker does. Returns false if all are busy. */
 bool parking_find_poller(struct scheduler *scheduler);
 
-/* A worker counts as awake from joining until leaving, except while it sleeps. */
-void parking_join(struct worker *worker);
-void parking_leave(struct worker *worker);
+/* A thread counts as awake from joining until leaving, except while it sleeps. */
+void parking_join(struct scheduler *scheduler);
+void parking_leave(struct scheduler *scheduler);
 
 /* Makes worker_run return once the current task has. Any thread. */
 void parking_dismiss(struct worker *worker);

@@ -92,7 +92,8 @@ quern_task *queues_take_shared(struct worker *worker, struct lane *lane, enum po
         return NULL;
     keep(&worker->queues[kind], tasks + 1, count - 1);
     /* The rest was out of sight for a moment, in which others may have gone to sleep. */
-    if (!worker->searching && (count > 1 || !inbox_is_empty(&lane->queues[kind])))
+    bool passes_it_on = worker->searching && worker->crew == lane->crew;
+    if (!passes_it_on && (count > 1 || !inbox_is_empty(&lane->queues[kind])))
         parking_notify(worker->scheduler, lane->crew);
     return tasks[0];
 }
@@ -239,7 +240,7 @@ bool queues_have_work(struct scheduler *scheduler, const struct crew *crew) {
 }
 
 /* Each loop is bounded, since the worker may come back to life and refill its queues. */
-void queues_evacuate(struct worker *worker) {
+static void evacuate(struct worker *worker) {
     for (int kind = 0; kind < OWN_QUEUES; kind++) {
         for (size_t left = deque_size(&worker->queues[kind]); left > 0; left--) {
             quern_task *task = deque_take_one(&worker->queues[kind]);
@@ -255,5 +256,17 @@ void queues_evacuate(struct worker *worker) {
             break;
         driver->do_chores(driver, chores, count, NO_SLOT);
         left -= count;
+    }
+}
+
+/* The caller counts as awake while it has work in hand, or a shutdown could miss that work. */
+void queues_evacuate(struct worker *worker) {
+    size_t count = deque_size(&worker->chores);
+    for (int kind = 0; kind < OWN_QUEUES; kind++)
+        count += deque_size(&worker->queues[kind]);
+    if (count != 0) {
+        parking_join(worker->scheduler);
+        evacuate(worker);
+        parking_leave(worker->scheduler);
     }
 }

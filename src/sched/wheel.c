@@ -140,6 +140,8 @@ void wheel_ring(struct wheel *wheel, uint64_t now_ns) {
         }
     }
     update_next(wheel);
+    /* The caller's reading may be older than the one that another thread turned the wheel by. */
+    now_ns = LARGER(now_ns, wheel->tick << WHEEL_TICK_BITS);
     spin_unlock(&wheel->lock);
 
     for (size_t i = 0; i < count; i++)

@@ -127,12 +127,15 @@ static void idle(struct worker *worker) {
 void worker_run(struct worker *worker) {
     current_worker = worker;
     worker->now_ns = worker->busy_since_ns = clock_now();
-    parking_join(worker);
+    parking_join(worker->scheduler);
     while (!LOAD_RELAXED(&worker->leave))
         if (!worker_step(worker))
             idle(worker);
     while (do_chores(worker)) {
     }
-    parking_leave(worker);
+    if (worker->searching)
+        parking_end_search(worker);
+    parking_leave(worker->scheduler);
+    parking_find_poller(worker->scheduler);
     current_worker = NULL;
 }

@@ -3,6 +3,7 @@
 #include "io/address.h"
 
 #include <limits.h>
+#include <string.h>
 
 int socket_set_integer(uv_os_sock_t socket, int level, int name, uint64_t value) {
     int integer = (int)value;
@@ -21,7 +22,7 @@ static int get_integer(uv_os_sock_t socket, int level, int name, uint64_t *value
 
 int socket_configure(uv_os_sock_t socket, const struct socket_plan *plan) {
     const quern_socket_config *config = plan->config;
-    int status = socket_set_integer(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+    int status = plan->datagram ? 0 : socket_set_integer(socket, IPPROTO_TCP, TCP_NODELAY, 1);
     if (status == 0)
         status = socket_claim_address(socket, plan);
     if (status == 0 && plan->family == QUERN_IPV6)
@@ -49,7 +50,13 @@ int socket_examine(struct endpoint *endpoint) {
     if (status == 0)
         status = get_integer(socket, SOL_SOCKET, SO_TYPE, &type);
     if (status == 0)
-        status = type == SOCK_STREAM ? 0 : QUERN_ENOTSUP;
+        status = type == SOCK_STREAM || type == SOCK_DGRAM ? 0 : QUERN_ENOTSUP;
+    if (status == 0 && type == SOCK_DGRAM) {
+        quern_address local;
+        endpoint->kind = ENDPOINT_DATAGRAM;
+        return socket_address(NULL, endpoint, false, &local) == QUERN_EAFNOSUPPORT ? QUERN_ENOTSUP
+                                                                                   : 0;
+    }
     /* A system that cannot answer this corrects the kind afterwards. */
     if (status == 0)
         get_integer(socket, SOL_SOCKET, SO_ACCEPTCONN, &listening);
@@ -83,10 +90,32 @@ static int access_keep_alive(const struct endpoint *endpoint, bool set, uint64_t
     return status;
 }
 
+static bool is_ipv6(const struct endpoint *endpoint) {
+    quern_address local = {0};
+    return socket_address(NULL, endpoint, false, &local) == 0 && local.family == QUERN_IPV6;
+}
+
+static int access_multicast(const struct endpoint *endpoint, bool is_loop, bool set,
+                            uint64_t *value) {
+    uv_os_sock_t socket = socket_of(endpoint);
+    uint64_t wanted = is_loop ? set && *value != 0 : set ? *value : 0;
+    if (wanted > UINT8_MAX)
+        return QUERN_EINVAL;
+    int status = is_ipv6(endpoint)
+                     ? socket_access_integer(socket, IPPROTO_IPV6,
+                                             is_loop ? IPV6_MULTICAST_LOOP : IPV6_MULTICAST_HOPS,
+                                             set, &wanted)
+                     : socket_access_byte(socket, is_loop ? IP_MULTICAST_LOOP : IP_MULTICAST_TTL,
+                                          set, &wanted);
+    if (!set)
+        *value = wanted;
+    return status;
+}
+
 int socket_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
                   bool set, uint64_t *value) {
     uv_os_sock_t socket = socket_of(endpoint);
-    quern_address local = {0};
+    (void)backend;
     switch (option) {
     case QUERN_OPTION_NO_DELAY:
         return access_switch(socket, IPPROTO_TCP, TCP_NODELAY, set, value);
@@ -97,12 +126,47 @@ int socket_option(struct backend *backend, const struct endpoint *endpoint, quer
     case QUERN_OPTION_RECEIVE_BUFFER:
         return socket_access_integer(socket, SOL_SOCKET, SO_RCVBUF, set, value);
     case QUERN_OPTION_HOP_LIMIT:
-        if (socket_address(backend, endpoint, false, &local) == 0 && local.family == QUERN_IPV6)
+        if (is_ipv6(endpoint))
             return socket_access_integer(socket, IPPROTO_IPV6, IPV6_UNICAST_HOPS, set, value);
         return socket_access_integer(socket, IPPROTO_IP, IP_TTL, set, value);
+    case QUERN_OPTION_BROADCAST:
+        return access_switch(socket, SOL_SOCKET, SO_BROADCAST, set, value);
+    case QUERN_OPTION_MULTICAST_LOOP:
+    case QUERN_OPTION_MULTICAST_HOPS:
+        return access_multicast(endpoint, option == QUERN_OPTION_MULTICAST_LOOP, set, value);
     default:
         return QUERN_ENOPROTOOPT;
     }
+}
+
+static int set_bytes(uv_os_sock_t socket, int level, int name, const void *value, size_t size) {
+    return socket_checked(setsockopt(socket, level, name, (const char *)value, (socklen_t)size));
+}
+
+int socket_route(struct backend *backend, const struct endpoint *endpoint, enum routing routing,
+                 const quern_address *address, const quern_address *via) {
+    (void)backend;
+    uv_os_sock_t socket = socket_of(endpoint);
+    union socket_address system;
+    socklen_t size = (socklen_t)address_to_system(address, &system);
+    bool join = routing == ROUTING_JOIN;
+    if (routing == ROUTING_CONNECT)
+        return socket_checked(connect(socket, &system.any, size));
+    if (address->family == QUERN_IPV6) {
+        struct ipv6_mreq group = {system.v6.sin6_addr, via ? via->scope : address->scope};
+        if (routing == ROUTING_VIA)
+            return socket_set_integer(socket, IPPROTO_IPV6, IPV6_MULTICAST_IF, address->scope);
+        return set_bytes(socket, IPPROTO_IPV6, join ? IPV6_JOIN_GROUP : IPV6_LEAVE_GROUP, &group,
+                         sizeof group);
+    }
+    struct ip_mreq group = {.imr_multiaddr = system.v4.sin_addr};
+    if (via)
+        memcpy(&group.imr_interface, via->bytes, sizeof group.imr_interface);
+    if (routing == ROUTING_VIA)
+        return set_bytes(socket, IPPROTO_IP, IP_MULTICAST_IF, &group.imr_interface,
+                         sizeof group.imr_interface);
+    return set_bytes(socket, IPPROTO_IP, join ? IP_ADD_MEMBERSHIP : IP_DROP_MEMBERSHIP, &group,
+                     sizeof group);
 }
 
 int socket_address(struct backend *backend, const struct endpoint *endpoint, bool peer,

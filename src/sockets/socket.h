@@ -25,6 +25,8 @@ int socket_examine(struct endpoint *endpoint);
 /* Members of `struct system_calls`. */
 int socket_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
                   bool set, uint64_t *value);
+int socket_route(struct backend *backend, const struct endpoint *endpoint, enum routing routing,
+                 const quern_address *address, const quern_address *via);
 int socket_address(struct backend *backend, const struct endpoint *endpoint, bool peer,
                    quern_address *address);
 

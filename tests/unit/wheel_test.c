@@ -116,10 +116,33 @@ static void only_an_earlier_alarm_wakes_the_sleeper(void **state) {
     assert_true(set(&entries[2], 2 * QUERN_SECOND));
 }
 
+static struct alarm crowd[1000];
+static int rung_early, rung;
+
+static void count_early_rings(struct alarm *alarm, uint64_t now_ns) {
+    (void)alarm;
+    rung++;
+    rung_early += now_ns < 2 * QUERN_SECOND;
+}
+
+static void a_caller_with_an_old_reading_rings_nothing_early(void **state) {
+    (void)state;
+    start(QUERN_SECOND);
+    for (size_t i = 0; i < COUNT_OF(crowd); i++)
+        wheel_set(&wheel, &crowd[i], 2 * QUERN_SECOND, count_early_rings);
+    while (wheel_is_due(&wheel, 3 * QUERN_SECOND)) {
+        wheel_ring(&wheel, 3 * QUERN_SECOND);
+        wheel_ring(&wheel, QUERN_SECOND);
+    }
+    assert_int_equal(rung, COUNT_OF(crowd));
+    assert_int_equal(rung_early, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(alarms_ring_once_on_time_and_in_order),
         cmocka_unit_test(a_crowd_with_one_deadline_all_rings),
+        cmocka_unit_test(a_caller_with_an_old_reading_rings_nothing_early),
         cmocka_unit_test(extreme_deadlines_do_not_wrap),
         cmocka_unit_test(only_an_earlier_alarm_wakes_the_sleeper),
     };

@@ -1,0 +1,62 @@
+/** @file
+ *  Streams within one machine, and readiness of descriptors that are not Quern's.
+ *
+ *  All of these streams use the operations of stream.h. A pipe cannot be half closed:
+ * quern_shutdown() fails with `QUERN_ENOTSUP`, and a graceful close flushes and then closes.
+ * Writing to one whose reader has gone gives `QUERN_EPIPE`, and no signal. */
+#ifndef QUERN_LOCAL_H
+#define QUERN_LOCAL_H
+
+#include <quern/op.h>
+
+QUERN_BEGIN_DECLS
+
+/** Listens on a Unix socket, or on Windows a named pipe such as `\\.\pipe\name`, for
+ *  quern_accept(). Closing the listener removes the name. Any thread.
+ *  @return 0; `QUERN_EADDRINUSE` if the name exists; `QUERN_ENAMETOOLONG`; `QUERN_EINVAL`;
+ *  `QUERN_EFORKED`; or another error of the OS. */
+QUERN_API int quern_local_listen(quern_executor *executor, const char *path,
+                                 quern_handle **listener);
+
+/** Starts connecting to such a listener, into `op->opened`, whose callbacks will run on
+ *  @p executor. @p path is copied. A missing name gives `QUERN_ENOENT`. */
+QUERN_API int quern_local_connect(quern_op *op, quern_executor *executor, const char *path,
+                                  quern_op_fn *done);
+
+/** Creates a pipe. Any thread.
+ *  @return 0; `QUERN_EINVAL`; `QUERN_EFORKED`; or the OS's error. */
+QUERN_API int quern_pipe(quern_executor *executor, quern_handle **reader, quern_handle **writer);
+
+/** The standard descriptors. */
+enum quern_standard_descriptor {
+    QUERN_STDIN,  /**< Standard input. */
+    QUERN_STDOUT, /**< Standard output. */
+    QUERN_STDERR  /**< Standard error. */
+};
+
+/** Makes a stream of a copy of a C library descriptor, such as ::QUERN_STDIN, whether it is a
+ *  terminal, a pipe, a socket, a file or a device. The original stays open, and its mode is left
+ *  alone, since other programs may share it.
+ *
+ *  Transfers therefore go through the blocking pool, and the `try` calls give `QUERN_ENOTSUP`. A
+ *  send that has begun cannot be cancelled. Any thread.
+ *  @return 0; `QUERN_EBADF`; `QUERN_EINVAL`; `QUERN_EFORKED`; or the OS's error. */
+QUERN_API int quern_descriptor_open(quern_executor *executor, int descriptor,
+                                    quern_handle **stream);
+
+/** Makes a handle for waiting on a socket that stays another library's, such as a database
+ *  client's. On Unix it may be any descriptor that `poll` can wait on. Quern never transfers on it
+ *  or closes it; let the handle's close complete before its owner closes it. Any thread.
+ *  @return 0; `QUERN_EBADF`; `QUERN_EINVAL`; `QUERN_EFORKED`; or the OS's error. */
+QUERN_API int quern_foreign_open(quern_executor *executor, quern_native native,
+                                 quern_handle **foreign);
+
+/** Starts waiting until reading from @p foreign would not block; it may be so already. */
+QUERN_API int quern_wait_readable(quern_op *op, quern_handle *foreign, quern_op_fn *done);
+
+/** Starts waiting until writing to @p foreign would not block, or its connect has ended. */
+QUERN_API int quern_wait_writable(quern_op *op, quern_handle *foreign, quern_op_fn *done);
+
+QUERN_END_DECLS
+
+#endif

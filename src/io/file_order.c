@@ -1,0 +1,182 @@
+/* What must happen to a file in order: appends, and syncs.
+ *
+ * No completion interface reports where an append landed, so appends run on the blocking pool, one
+ * request at a time, each with all that have queued up. */
+#include "io/file.h"
+
+#include "io/errand.h"
+#include "io/vector.h"
+
+enum {
+    MOST_APPENDS_A_REQUEST = 1024
+};
+
+static void complete_all(quern_handle *file, struct op_queue *queue, int status) {
+    for (struct op_state *state; (state = queue->first);) {
+        op_queue_remove(queue, state);
+        file_complete(file, state, status);
+    }
+}
+
+static void gather_appends(struct op_queue *appends, struct gather *gather) {
+    struct op_state *state = appends->first;
+    for (int i = 0; i < MOST_APPENDS_A_REQUEST && state; i++) {
+        state->place = PLACE_ACTIVE;
+        state = vector_gather(state, gather) ? op_queue_next(appends, state) : NULL;
+    }
+}
+
+static void finish_appends(quern_handle *file, const struct request *request) {
+    struct op_queue *appends = &file->file->appends;
+    size_t left = request->outcome.bytes;
+    int status = request->outcome.status;
+    if (status == 0 && left == 0 && request->size != 0)
+        status = QUERN_EIO;
+    struct op_state *state;
+    while ((state = appends->first) && state->place == PLACE_ACTIVE && (status == 0 || left != 0)) {
+        if (op_of(state)->bytes == 0)
+            op_of(state)->offset = request->offset + (request->outcome.bytes - left);
+        left -= vector_advance(state, left);
+        if (!vector_is_done(state))
+            break;
+        op_queue_remove(appends, state);
+        file_complete(file, state, 0);
+    }
+    if (status < 0) {
+        if (state && op_of(state)->bytes != 0)
+            file->file->append_error = status;
+        complete_all(file, appends, status);
+    }
+}
+
+/* The errand is a user of the descriptor. */
+static void run_appends(void *context) {
+    quern_handle *file = context;
+    struct io *io = handle_io(file);
+    quern_slice slices[REQUEST_MOST_SLICES];
+    handle_lock(file);
+    while (file->file->appends.first) {
+        struct request request = {.name = {&file->endpoint, NULL, VERB_APPEND}};
+        struct gather gather = {slices, 0, REQUEST_MOST_SLICES, 0};
+        gather_appends(&file->file->appends, &gather);
+        gather_into_request(&gather, &request);
+        handle_unlock(file);
+        io->calls->perform(io->backend, &request);
+        handle_lock(file);
+        finish_appends(file, &request);
+    }
+    file->file->appending = false;
+    file->users--;
+    handle_unlock(file);
+}
+
+static int start_append(quern_op *op) {
+    quern_handle *file = op->handle;
+    op->offset = 0;
+    if (!file_admit(op, 0))
+        return 0;
+    int status = file->file->append_error;
+    if (status == 0 && !file->file->appending) {
+        status = handle_send_errand(file, run_appends);
+        file->file->appending = status == 0;
+        file->users += status == 0;
+    }
+    if (status == 0)
+        op_queue_append(&file->file->appends, op_state(op));
+    else
+        file_complete(file, op_state(op), status);
+    handle_unlock(file);
+    return 0;
+}
+
+int quern_file_append(quern_op *op, quern_handle *file, const void *data, size_t size,
+                      quern_op_fn *done) {
+    int status = vector_prepare_block(file, op, OP_APPEND, data, size, done);
+    return status < 0 ? status : start_append(op);
+}
+
+int quern_file_append_vectored(quern_op *op, quern_handle *file, const quern_slice *slices,
+                               size_t count, quern_op_fn *done) {
+    int status = vector_prepare_slices(file, op, OP_APPEND, slices, count, done);
+    return status < 0 ? status : start_append(op);
+}
+
+/* The batch is active, so nothing changes it while its request is out. */
+static struct request batch_request(quern_handle *file) {
+    const struct op_queue *batch = &file->file->sync_batch;
+    enum verb verb = VERB_SYNC_DATA;
+    for (struct op_state *state = batch->first; state; state = op_queue_next(batch, state))
+        if (state->count == QUERN_SYNC_ALL)
+            verb = VERB_SYNC;
+    return (struct request){.name = {&file->endpoint, NULL, verb}};
+}
+
+static void run_batch(void *context) {
+    quern_handle *file = context;
+    struct request request = batch_request(file);
+    handle_io(file)->calls->perform(handle_io(file)->backend, &request);
+    if (request.outcome.status != STATUS_PENDING)
+        file_on_synced(file, request.outcome.status);
+}
+
+/* With the lock held. */
+static void take_batch_outcome(quern_handle *file, int status) {
+    if (status == STATUS_UNSUPPORTED) {
+        status = handle_send_errand(file, run_batch);
+        if (status == 0)
+            return;
+    } else if (status < 0) {
+        file->file->sync_error = status;
+    }
+    file->file->batch_sent = false;
+    complete_all(file, &file->file->sync_batch, status);
+}
+
+void file_on_synced(quern_handle *file, int status) {
+    handle_lock(file);
+    take_batch_outcome(file, status);
+    handle_unlock(file);
+}
+
+bool file_advance_syncs(quern_handle *file) {
+    struct file_state *queues = file->file;
+    if (!queues->sync_batch.first && queues->syncs.first) {
+        queues->sync_batch = queues->syncs;
+        queues->syncs.first = NULL;
+        queues->epoch ^= 1;
+        struct op_state *state = queues->sync_batch.first;
+        for (; state; state = op_queue_next(&queues->sync_batch, state))
+            state->place = PLACE_ACTIVE;
+    }
+    if (!queues->sync_batch.first || queues->batch_sent || queues->changes[queues->epoch ^ 1] != 0)
+        return false;
+
+    struct request request = batch_request(file);
+    request.outcome.status = queues->sync_error;
+    queues->batch_sent = true;
+    if (queues->sync_error == 0) {
+        struct backend *backend = handle_io(file)->backend;
+        /* The sync may finish, and the file be closed, before this has the lock back. */
+        file->strand.references++;
+        spin_unlock(&file->strand.lock);
+        backend->type->submit(backend, &request, 1, NO_SLOT);
+        handle_lock(file);
+        file->strand.references--;
+    }
+    if (request.outcome.status != STATUS_PENDING)
+        take_batch_outcome(file, request.outcome.status);
+    return true;
+}
+
+int quern_file_sync(quern_op *op, quern_handle *file, quern_sync what, quern_op_fn *done) {
+    int status = handle_prepare(file, op, OP_SYNC, done);
+    if (status < 0)
+        return status;
+    op_state(op)->count = what;
+    if (file_admit(op, (unsigned)what > QUERN_SYNC_DATA ? QUERN_EINVAL : 0)) {
+        op_queue_append(&file->file->syncs, op_state(op));
+        file_advance_syncs(file);
+        handle_unlock(file);
+    }
+    return 0;
+}

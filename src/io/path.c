@@ -1,0 +1,204 @@
+/* Operations on paths: libuv's synchronous calls, on the blocking pool. */
+#include "base/status.h"
+#include "io/blocking.h"
+#include "io/file.h"
+
+#include <quern/path.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static int finish(uv_fs_t *request, int result) {
+    uv_fs_req_cleanup(request);
+    return status_from_uv(SMALLER(result, 0));
+}
+
+static int stat_path(const char *path, bool follow_links, quern_file_info *info) {
+    uv_fs_t request;
+    int result = (follow_links ? uv_fs_stat : uv_fs_lstat)(NULL, &request, path, NULL);
+    if (result == 0)
+        file_info_from_uv(&request.statbuf, info);
+    return finish(&request, result);
+}
+
+static int do_stat(quern_op *op) {
+    const struct path_parcel *parcel = blocking_parcel(op);
+    return stat_path(parcel->path, parcel->flags, parcel->result);
+}
+
+static int do_rename(quern_op *op) {
+    const struct path_parcel *parcel = blocking_parcel(op);
+    uv_fs_t request;
+    return finish(&request, uv_fs_rename(NULL, &request, parcel->path, parcel->second_path, NULL));
+}
+
+/* Only Linux says EISDIR by itself. */
+static int do_unlink(quern_op *op) {
+    const char *path = blocking_parcel(op)->path;
+    uv_fs_t request;
+    quern_file_info info;
+    int status = finish(&request, uv_fs_unlink(NULL, &request, path, NULL));
+    if (status == QUERN_EPERM && stat_path(path, false, &info) == 0 &&
+        info.type == QUERN_FILE_DIRECTORY)
+        return QUERN_EISDIR;
+    return status;
+}
+
+static int do_mkdir(quern_op *op) {
+    uv_fs_t request;
+    return finish(&request, uv_fs_mkdir(NULL, &request, blocking_parcel(op)->path, 0777, NULL));
+}
+
+static int do_rmdir(quern_op *op) {
+    uv_fs_t request;
+    int status = finish(&request, uv_fs_rmdir(NULL, &request, blocking_parcel(op)->path, NULL));
+    return status == QUERN_EEXIST ? QUERN_ENOTEMPTY : status; /* POSIX allows either. */
+}
+
+static int do_sync(quern_op *op) {
+    struct io *io = io_of(op_state(op)->executor);
+    return io->calls->sync_directory(io->backend, blocking_parcel(op)->path);
+}
+
+/* A listing grows in two blocks, and is freed without its runtime. */
+struct listing {
+    quern_listing head;
+    quern_allocator allocator;
+    quern_directory_entry *entries;
+    char *names;
+    size_t names_size;
+    size_t names_room;
+};
+
+static bool add_name(struct listing *listing, const char *name) {
+    size_t size = strlen(name) + 1;
+    if (size > listing->names_room - listing->names_size) {
+        listing->names_room = 2 * (listing->names_room + size);
+        char *names = memory_allocate(&listing->allocator, listing->names_room);
+        if (!names)
+            return false;
+        if (listing->names)
+            memcpy(names, listing->names, listing->names_size);
+        memory_release(&listing->allocator, listing->names);
+        listing->names = names;
+    }
+    memcpy(listing->names + listing->names_size, name, size);
+    listing->names_size += size;
+    return true;
+}
+
+/* Some file systems do not give types with their names. */
+static quern_file_type type_of(const char *directory, const uv_dirent_t *entry) {
+    char path[4096];
+    quern_file_info info;
+    switch (entry->type) {
+    case UV_DIRENT_FILE:
+        return QUERN_FILE_REGULAR;
+    case UV_DIRENT_DIR:
+        return QUERN_FILE_DIRECTORY;
+    case UV_DIRENT_LINK:
+        return QUERN_FILE_LINK;
+    case UV_DIRENT_UNKNOWN:
+        if ((size_t)snprintf(path, sizeof path, "%s/%s", directory, entry->name) < sizeof path &&
+            stat_path(path, false, &info) == 0)
+            return info.type;
+        return QUERN_FILE_OTHER;
+    default:
+        return QUERN_FILE_OTHER;
+    }
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(((const quern_directory_entry *)a)->name,
+                  ((const quern_directory_entry *)b)->name);
+}
+
+static int fill(struct listing *listing, uv_fs_t *request, size_t count, const char *directory) {
+    listing->entries = memory_allocate(&listing->allocator, (count + 1) * sizeof *listing->entries);
+    if (!listing->entries)
+        return QUERN_ENOMEM;
+    size_t filled = 0;
+    for (uv_dirent_t entry; filled < count && uv_fs_scandir_next(request, &entry) == 0; filled++) {
+        if (!add_name(listing, entry.name))
+            return QUERN_ENOMEM;
+        listing->entries[filled].type = type_of(directory, &entry);
+    }
+    const char *name = listing->names;
+    for (size_t i = 0; i < filled; i++, name += strlen(name) + 1)
+        listing->entries[i].name = name;
+    qsort(listing->entries, filled, sizeof *listing->entries, compare_names);
+    listing->head = (quern_listing){filled, listing->entries};
+    return 0;
+}
+
+static int do_list(quern_op *op) {
+    const struct path_parcel *parcel = blocking_parcel(op);
+    const quern_allocator *allocator = parcel->parcel.home->scheduler->allocator;
+    struct listing *listing = memory_zeroed(allocator, sizeof *listing);
+    if (!listing)
+        return QUERN_ENOMEM;
+    listing->allocator = *allocator;
+    uv_fs_t request;
+    int count = uv_fs_scandir(NULL, &request, parcel->path, 0, NULL);
+    int status =
+        count < 0 ? status_from_uv(count) : fill(listing, &request, (size_t)count, parcel->path);
+    uv_fs_req_cleanup(&request);
+    if (status < 0)
+        quern_listing_free(&listing->head);
+    else
+        *(quern_listing **)parcel->result = &listing->head;
+    return status;
+}
+
+void quern_listing_free(quern_listing *listing) {
+    if (listing) {
+        struct listing *whole = QUERN_CONTAINER_OF(listing, struct listing, head);
+        quern_allocator allocator = whole->allocator;
+        memory_release(&allocator, whole->entries);
+        memory_release(&allocator, whole->names);
+        memory_release(&allocator, whole);
+    }
+}
+
+static int start(quern_op *op, quern_executor *executor, quern_blocking_fn *work,
+                 struct path_parcel arguments, quern_op_fn *done) {
+    int status = arguments.path ? op_prepare(op, OP_PATH, executor, done) : QUERN_EINVAL;
+    return status < 0 ? status : blocking_start_with_path(op, executor, work, &arguments);
+}
+
+int quern_stat(quern_op *op, quern_executor *executor, const char *path, bool follow_links,
+               quern_file_info *info, quern_op_fn *done) {
+    struct path_parcel arguments = {.path = path, .flags = follow_links, .result = info};
+    return info ? start(op, executor, do_stat, arguments, done) : QUERN_EINVAL;
+}
+
+int quern_rename(quern_op *op, quern_executor *executor, const char *path, const char *new_path,
+                 quern_op_fn *done) {
+    struct path_parcel arguments = {.path = path, .second_path = new_path};
+    return new_path ? start(op, executor, do_rename, arguments, done) : QUERN_EINVAL;
+}
+
+int quern_unlink(quern_op *op, quern_executor *executor, const char *path, quern_op_fn *done) {
+    return start(op, executor, do_unlink, (struct path_parcel){.path = path}, done);
+}
+
+int quern_mkdir(quern_op *op, quern_executor *executor, const char *path, quern_op_fn *done) {
+    return start(op, executor, do_mkdir, (struct path_parcel){.path = path}, done);
+}
+
+int quern_rmdir(quern_op *op, quern_executor *executor, const char *path, quern_op_fn *done) {
+    return start(op, executor, do_rmdir, (struct path_parcel){.path = path}, done);
+}
+
+int quern_directory_sync(quern_op *op, quern_executor *executor, const char *path,
+                         quern_op_fn *done) {
+    return start(op, executor, do_sync, (struct path_parcel){.path = path}, done);
+}
+
+int quern_directory_list(quern_op *op, quern_executor *executor, const char *path,
+                         quern_listing **listing, quern_op_fn *done) {
+    if (!listing)
+        return QUERN_EINVAL;
+    *listing = NULL;
+    return start(op, executor, do_list, (struct path_parcel){.path = path, .result = listing},
+                 done);
+}

@@ -1,0 +1,89 @@
+/* Transfers that have no flag to turn SIGPIPE off: writing to a pipe, and sending a file. */
+#include "posix/calls.h"
+#include "posix/facilities.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+#include <uv.h>
+
+#ifdef HAVE_LINUX_SENDFILE
+#include <sys/sendfile.h>
+#endif
+
+static bool sigpipe_is_pending(void) {
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, SIGPIPE) == 1;
+}
+
+static void take_sigpipe(const sigset_t *only) {
+#ifdef HAVE_SIGTIMEDWAIT
+    while (sigtimedwait(only, NULL, &(struct timespec){0, 0}) < 0 && errno == EINTR) {
+    }
+#else
+    int number;
+    if (sigpipe_is_pending())
+        sigwait(only, &number);
+#endif
+}
+
+/* Blocks the signal in this thread around the call, and takes the one that the call raises, unless
+ * it has merged with one of the program's. A call that stops part-way can raise it too. */
+static ssize_t without_sigpipe(ssize_t (*call)(const struct request *request),
+                               const struct request *request) {
+    sigset_t only, before;
+    sigemptyset(&only);
+    sigaddset(&only, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &only, &before);
+    bool was_blocked = sigismember(&before, SIGPIPE) == 1;
+    bool was_pending = was_blocked && sigpipe_is_pending();
+    ssize_t count = call(request);
+    int error = errno;
+    if (!was_pending && (count < 0 ? error == EPIPE : (size_t)count < request->size))
+        take_sigpipe(&only);
+    if (!was_blocked)
+        pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+    errno = error;
+    return count;
+}
+
+static ssize_t write_slices(const struct request *request) {
+    return writev(posix_descriptor(request), posix_vectors(request), posix_vector_count(request));
+}
+
+/* Where there is no sendfile for the stream. Only as much counts as the stream takes. */
+static ssize_t copy_file(const struct request *request) {
+    char block[32 * 1024];
+    size_t size = request->size < sizeof block ? request->size : sizeof block;
+    ssize_t count = pread((int)request->source->native, block, size, (off_t)request->offset);
+    return count <= 0 ? count : write(posix_descriptor(request), block, (size_t)count);
+}
+
+static ssize_t send_file(const struct request *request) {
+#if defined(HAVE_LINUX_SENDFILE)
+    off_t offset = (off_t)request->offset;
+    ssize_t count =
+        sendfile(posix_descriptor(request), (int)request->source->native, &offset, request->size);
+    return count < 0 && errno == EINVAL ? copy_file(request) : count;
+#elif defined(HAVE_OTHER_SENDFILE)
+    if (!(request->name.endpoint->traits & TRAIT_TCP))
+        return copy_file(request);
+    uv_fs_t call;
+    int count = uv_fs_sendfile(NULL, &call, posix_descriptor(request), (int)request->source->native,
+                               (int64_t)request->offset, request->size, NULL);
+    uv_fs_req_cleanup(&call);
+    errno = -count;
+    return count < 0 ? -1 : count;
+#else
+    return copy_file(request);
+#endif
+}
+
+ssize_t posix_write_pipe(const struct request *request) {
+    return without_sigpipe(write_slices, request);
+}
+
+ssize_t posix_send_file(const struct request *request) {
+    return without_sigpipe(send_file, request);
+}
