@@ -53,8 +53,9 @@ static inline void *deque_pop(struct deque *deque) {
     if (bottom == LOAD_RELAXED(&deque->top))
         return NULL;
     /* Sequentially consistent, like a taker's two loads: either it sees our claim, or we see the
-     * top that it started from and settle the last item by compare-and-swap. */
-    atomic_store(&deque->bottom, --bottom);
+     * top that it started from and settle the last item by compare-and-swap. An exchange,
+     * because qemu-user on x86 lets a load overtake even a sequentially consistent store. */
+    atomic_exchange(&deque->bottom, --bottom);
     size_t top = atomic_load(&deque->top);
     void *item = LOAD_RELAXED(&deque->items[bottom % DEQUE_CAPACITY]);
     if (LIKELY((ptrdiff_t)(bottom - top) > 0))

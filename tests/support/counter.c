@@ -35,7 +35,7 @@ size_t counter_value(struct counter *counter) {
 static bool reached_or_awaited(struct counter *counter, size_t target) {
     size_t awaited = atomic_load(&counter->awaited);
     if (awaited == 0 || target < awaited)
-        atomic_store(&counter->awaited, target);
+        atomic_exchange(&counter->awaited, target); /* qemu-user lets a load overtake a store. */
     return counter_value(counter) >= target;
 }
 
