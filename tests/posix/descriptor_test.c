@@ -114,6 +114,18 @@ TEST(a_create_that_runs_out_of_descriptors_at_any_point_fails_cleanly) {
     assert_true(child_succeeds(create_with_few_descriptors, NULL));
 }
 
+static void run_without_standard_input(void *argument) {
+    (void)argument;
+    close(STDIN_FILENO);
+    check_round_trip(new_connection(pool()));
+    assert_int_equal(harness_end(NULL), 0);
+}
+
+/* libuv aborts rather than close a descriptor of its own that has a standard stream's number. */
+TEST(a_runtime_works_and_ends_while_a_standard_stream_is_closed) {
+    assert_true(child_succeeds(run_without_standard_input, NULL));
+}
+
 static void write_past_the_limit(void *argument) {
     (void)argument;
     signal(SIGXFSZ, SIG_IGN);

@@ -82,8 +82,8 @@ static void use_new_runtime(void *argument) {
 
 TEST(a_new_runtime_works_in_a_forked_child) {
     assert_completes(post_probe(pool()), QUERN_OK);
-    /* The sanitizers' own state does not survive a fork while other threads run. */
-    if (SANITIZED)
+    /* A sanitizer's or qemu-user's own state does not survive a fork while other threads run. */
+    if (INSTRUMENTED)
         assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
     assert_true(child_succeeds(use_new_runtime, NULL));
 }
