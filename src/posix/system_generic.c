@@ -1,4 +1,8 @@
 /* The parts of base/system.h that Linux does its own way, for every other Unix system. */
+#if defined(__sun) && !defined(_LP64)
+#undef _FILE_OFFSET_BITS /* procfs.h refuses large files. */
+#endif
+
 #include "base/system.h"
 
 #include <pthread.h>
