@@ -22,7 +22,7 @@ static bool inherit(SOCKET socket, SOCKET listener) {
 static void end_accept(struct record *record, DWORD error, struct event *event) {
     SOCKET socket = record->accept.socket;
     /* These are about the new connection, not about the listener. */
-    if (error == ERROR_CONNECTION_INVALID || error == ERROR_SEM_TIMEOUT ||
+    if (error == ERROR_UNEXP_NET_ERR || error == ERROR_SEM_TIMEOUT ||
         (error == 0 && !inherit(socket, socket_of(record->name.endpoint))))
         error = WSAECONNABORTED;
     if (error == 0)
@@ -53,6 +53,8 @@ void connection_accept(struct iocp *iocp, struct request *request) {
 /* Until the update, the socket has no addresses and cannot be shut down. */
 static void end_connect(struct record *record, DWORD error, struct event *event) {
     SOCKET socket = socket_of(record->name.endpoint);
+    if (error == WSAEISCONN) /* By an earlier call, which was reported as cancelled. */
+        error = 0;
     if (error == 0 && setsockopt(socket, SOL_SOCKET, SO_UPDATE_CONNECT_CONTEXT, NULL, 0) != 0)
         error = GetLastError();
     event->outcome.status = status_from_windows(error);

@@ -27,11 +27,11 @@ struct attachment {
     struct record *pending[2];
     /* The record that will bring a readiness event, or NULL. */
     struct record *watch[2];
-    /* Guards `watch` and `input_error`. */
+    /* Guards `watch` and `met_reset`. */
     struct spin lock;
+    bool met_reset;
     bool skips_port; /* A call that succeeds at once queues no packet. */
     bool drained;    /* The last receive came back short. */
-    int16_t input_error;
     int family;
     int protocol;
     atomic_uint keep_idle_seconds;

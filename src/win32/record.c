@@ -44,5 +44,7 @@ void record_finish(struct iocp *iocp, struct record *record, struct event *event
     DWORD bytes;
     /* The handle, which may be closed, would only be needed to wait. */
     bool succeeded = GetOverlappedResult(NULL, &record->overlapped, &bytes, FALSE);
-    conclude(iocp, record, succeeded ? 0 : GetLastError(), event);
+    DWORD error = succeeded ? 0 : GetLastError();
+    /* Wine sends the packet without doing the work if the calling thread is just exiting. */
+    conclude(iocp, record, error == ERROR_IO_INCOMPLETE ? ERROR_OPERATION_ABORTED : error, event);
 }

@@ -46,7 +46,8 @@ struct record {
 struct record *record_take(struct iocp *iocp, struct request *request, record_end_fn *end);
 void record_give(struct iocp *iocp, struct record *record);
 
-/* Sets the request's outcome from the call that has just been made with `record`. */
+/* Sets the request's outcome from the call that has just been made with `record`. It takes a call
+ * that failed to queue no packet, which is untrue of one that cut a datagram or a message short. */
 void record_started(struct iocp *iocp, struct record *record, struct request *request,
                     bool succeeded);
 

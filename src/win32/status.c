@@ -16,6 +16,7 @@ int status_from_windows(DWORD error) {
     case ERROR_INVALID_NETNAME:
         return QUERN_EADDRNOTAVAIL;
     case ERROR_CONNECTION_INVALID:
+    case ERROR_UNEXP_NET_ERR:
         return QUERN_ENOTCONN;
     case ERROR_PORT_UNREACHABLE:
         return QUERN_ECONNREFUSED;

@@ -1,9 +1,9 @@
 /* A receive into the caller's own buffer is overlapped. One that may not hold its buffer is a
  * non-blocking call, behind a watch.
  *
- * So is every send. The only way that Windows has to stop an overlapped send is to abort the
- * connection, without a count of the bytes that went. A non-blocking send costs the same one call
- * and one copy while there is room, and leaves nothing to stop. */
+ * So is every send. Windows does not promise that a cancelled overlapped send counts the bytes that
+ * went, or that the connection survives it. A non-blocking send costs the same one call and one
+ * copy while there is room, and leaves nothing to cancel. */
 #include "win32/stream.h"
 
 #include "sockets/socket.h"
@@ -16,16 +16,22 @@ enum {
     MOST_BYTES_A_SEND = 256 * 1024
 };
 
-/* Windows repeats a reset to every call, but Wine tells only the first, which may be a watch. */
-static int status_at_end(struct attachment *attachment, DWORD error) {
-    return error != 0 ? status_from_windows(error) : watch_input_error(attachment);
+/* Windows repeats a reset to every receive. Wine shows an end instead if a watch, or Wine itself,
+ * has met the reset first, and a stream that was cut short must not pass for a whole one. */
+static int status_at_end(const struct endpoint *endpoint, DWORD error) {
+    if (error != 0)
+        return status_from_windows(error);
+    WSAPOLLFD state = {.fd = socket_of(endpoint), .events = POLLIN};
+    bool reset = watch_met_reset(attachment_of(endpoint)) ||
+                 (WSAPoll(&state, 1, 0) == 1 && (state.revents & POLLERR));
+    return reset ? QUERN_ECONNRESET : 0;
 }
 
 /* Bytes that came before a cancel or an error are delivered. An error comes again. */
 static void end_receive(struct record *record, DWORD error, struct event *event) {
     event->outcome.bytes = record_bytes(record);
     if (event->outcome.bytes == 0)
-        event->outcome.status = status_at_end(record->attachment, error);
+        event->outcome.status = status_at_end(record->name.endpoint, error);
 }
 
 static void receive_overlapped(struct iocp *iocp, struct request *request) {
@@ -52,7 +58,7 @@ static bool receive_now(struct request *request) {
     if (error == WSAEWOULDBLOCK)
         return false;
     if (error != 0 || bytes == 0)
-        request->outcome.status = status_at_end(attachment, error);
+        request->outcome.status = status_at_end(request->name.endpoint, error);
     else if (!peek)
         request->outcome.bytes = bytes;
     attachment->drained = bytes < buffer.len;

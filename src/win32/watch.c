@@ -29,8 +29,7 @@ static void end_watch(struct record *record, DWORD error, struct event *event) {
     spin_lock(&attachment->lock);
     if (attachment->watch[direction] == record) {
         attachment->watch[direction] = NULL;
-        if (direction == DIRECTION_IN && status == QUERN_ECONNRESET)
-            attachment->input_error = (int16_t)status;
+        attachment->met_reset |= status == QUERN_ECONNRESET;
     }
     spin_unlock(&attachment->lock);
     event->flags = 1u << direction;
@@ -38,7 +37,8 @@ static void end_watch(struct record *record, DWORD error, struct event *event) {
 }
 
 static bool receive_nothing(const struct endpoint *endpoint, struct record *record) {
-    WSABUF nothing = {0, record->accept.addresses};
+    static char nowhere;
+    WSABUF nothing = {0, &nowhere};
     DWORD flags = 0;
     return WSARecv(socket_of(endpoint), &nothing, 1, NULL, &flags, &record->overlapped, NULL) == 0;
 }
@@ -87,11 +87,11 @@ bool watch_start(struct iocp *iocp, struct request *request) {
     return request->outcome.status != 0;
 }
 
-int watch_input_error(struct attachment *attachment) {
+bool watch_met_reset(struct attachment *attachment) {
     spin_lock(&attachment->lock);
-    int status = attachment->input_error;
+    bool met = attachment->met_reset;
     spin_unlock(&attachment->lock);
-    return status;
+    return met;
 }
 
 /* Closing a socket under a pending receive would reset the connection. If a record has been reused
@@ -102,7 +102,7 @@ void watch_detach(struct iocp *iocp, const struct endpoint *endpoint) {
     struct record *input = attachment->watch[DIRECTION_IN],
                   *output = attachment->watch[DIRECTION_OUT];
     attachment->watch[DIRECTION_IN] = attachment->watch[DIRECTION_OUT] = NULL;
-    attachment->input_error = 0;
+    attachment->met_reset = false;
     spin_unlock(&attachment->lock);
     if (input)
         CancelIoEx(native_handle(endpoint), &input->overlapped);

@@ -14,8 +14,7 @@ HANDLE watch_open_driver(void);
  * Returns false, with no answer, if the socket is ready already. */
 bool watch_start(struct iocp *iocp, struct request *request);
 
-/* The error that a watch for input has met, or 0. */
-int watch_input_error(struct attachment *attachment);
+bool watch_met_reset(struct attachment *attachment);
 
 void watch_detach(struct iocp *iocp, const struct endpoint *endpoint);
 

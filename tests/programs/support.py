@@ -18,7 +18,14 @@ PATIENCE = 120
 HOST = "127.0.0.1"
 SOURCE = Path(__file__).resolve().parents[2]
 BACKENDS = os.environ["QUERN_TEST_BACKENDS"].split("|")
+WINDOWS = os.environ["QUERN_TEST_SUFFIX"] == ".exe"
+# Windows has no SIGTERM. Wine turns SIGINT into Ctrl+C.
+STOP_SIGNAL = signal.SIGINT if WINDOWS else signal.SIGTERM
 LISTENING = re.compile(r"listening on (\S+):(\d+) \((\w+), (\d+) workers\)\r?\n")
+
+
+def except_on_windows(reason):
+    return unittest.skipIf(WINDOWS, reason)
 
 
 def command(program, *arguments):
@@ -82,7 +89,7 @@ class ProgramTest(unittest.TestCase):
         server = self.start(command("quern-echo", "--port", 0, *arguments))
         return server, self.listening(server)[1]
 
-    def stop(self, server, number=signal.SIGTERM):
+    def stop(self, server, number=STOP_SIGNAL):
         """Checks that it ends cleanly, which under a sanitizer also means no leak and no race."""
         server.send_signal(number)
         output, errors = server.communicate(timeout=PATIENCE)

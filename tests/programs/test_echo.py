@@ -7,8 +7,8 @@ import socket
 import struct
 import subprocess
 
-from support import (BACKENDS, HOST, PATIENCE, SOURCE, ProgramTest, command, random_bytes, receive,
-                     run, wait_until, with_limit)
+from support import (BACKENDS, HOST, PATIENCE, SOURCE, ProgramTest, command, except_on_windows,
+                     random_bytes, receive, run, wait_until, with_limit)
 
 
 class EchoBehaviour:
@@ -67,6 +67,7 @@ class EchoBehaviour:
     def test_sigint_ends_it_with_status_0_while_clients_are_connected(self):
         self.stop_with_clients(signal.SIGINT)
 
+    @except_on_windows("Windows has no SIGTERM")
     def test_sigterm_ends_it_with_status_0_while_clients_are_connected(self):
         self.stop_with_clients(signal.SIGTERM)
 
@@ -145,6 +146,7 @@ class CommandLine(ProgramTest):
             self.assertEqual(self.listening(server), (HOST, port, backend, 1))
             self.stop(server)
 
+    @except_on_windows("Windows has no limit of open files")
     def test_raises_its_soft_limit_of_open_files(self):
         server = self.start(with_limit("-Sn 64", command("quern-echo", "--port", 0)))
         port = self.listening(server)[1]

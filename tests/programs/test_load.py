@@ -12,7 +12,8 @@ import struct
 import threading
 import time
 
-from support import HOST, PATIENCE, ProgramTest, command, receive, run, with_limit
+from support import (HOST, PATIENCE, ProgramTest, command, except_on_windows, receive, run,
+                     with_limit)
 
 # Long enough that only a failure or a signal ends the run.
 ENDLESS = ("--seconds", 10 * PATIENCE)
@@ -85,6 +86,7 @@ class CommandLine(LoadTest):
             self.assert_fails(load(port, flag, value), 2, f"{flag} must be .* not '{value}'")
         self.assert_fails(load(port, "--json=yes"), 2, "--json takes no value")
 
+    @except_on_windows("Windows has no limit of open files")
     def test_a_hard_limit_of_open_files_that_is_too_low(self):
         self.assert_fails(with_limit("-n 200", load(self.reserve_port(), "--connections", 1000)), 1,
                           "1000 connections need .* the limit is 200")
@@ -99,6 +101,7 @@ class CommandLine(LoadTest):
             self.assertRegex(result.stdout, "(?m)^" + line)
         self.stop(server)
 
+    @except_on_windows("Wine redraws a terminal from its own console, with other bytes")
     def test_shows_progress_on_a_terminal_and_reports_when_interrupted(self):
         server, port = self.start_echo()
         screen, terminal = pty.openpty()
