@@ -2,6 +2,7 @@
 #ifndef BASE_LIST_H
 #define BASE_LIST_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -34,6 +35,7 @@ static inline void list_prepend(struct link *list, struct link *link) {
 }
 
 static inline void link_remove(struct link *link) {
+    assert(link_is_listed(link));
     link->previous->next = link->next;
     link->next->previous = link->previous;
     link->next = NULL;

@@ -3,6 +3,8 @@
 #include "io/buffer.h"
 #include "io/vector.h"
 
+#include <assert.h>
+
 /* Returns false if there is no room for it. */
 static bool describe(quern_handle *handle, struct op_state *state, struct datagram *datagram,
                      struct gather *room) {
@@ -42,6 +44,7 @@ void datagram_prepare(quern_handle *handle, struct side *side, struct request *r
 int datagram_finish(quern_handle *handle, struct side *side, const struct outcome *outcome) {
     for (unsigned i = 0; i < outcome->datagrams; i++) {
         struct op_state *state = side->queue.first;
+        assert(state); /* Each datagram of the request came from an operation. */
         quern_op *op = op_of(state);
         if (state->kind == OP_SEND) {
             op->bytes = vector_left(state);

@@ -35,7 +35,7 @@ static int do_rename(quern_op *op) {
 static int do_unlink(quern_op *op) {
     const char *path = blocking_parcel(op)->path;
     uv_fs_t request;
-    quern_file_info info;
+    quern_file_info info = {0};
     int status = finish(&request, uv_fs_unlink(NULL, &request, path, NULL));
     if (status == QUERN_EPERM && stat_path(path, false, &info) == 0 &&
         info.type == QUERN_FILE_DIRECTORY)
@@ -89,7 +89,7 @@ static bool add_name(struct listing *listing, const char *name) {
 /* Some file systems do not give types with their names. */
 static quern_file_type type_of(const char *directory, const uv_dirent_t *entry) {
     char path[4096];
-    quern_file_info info;
+    quern_file_info info = {0};
     switch (entry->type) {
     case UV_DIRENT_FILE:
         return QUERN_FILE_REGULAR;
