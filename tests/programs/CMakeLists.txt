@@ -31,3 +31,10 @@ foreach(backend IN LISTS QUERN_BACKENDS)
 endforeach()
 
 quern_add_test(histogram_test SOURCES histogram_test.c LIBRARIES quern_tools_common LABELS programs)
+
+add_executable(observed observed.c)
+target_link_libraries(observed PRIVATE quern::quern)
+add_program_test(observing test_observing)
+foreach(backend IN LISTS QUERN_BACKENDS)
+  add_program_test(mixed_server test_mixed_server ${backend})
+endforeach()
