@@ -9,7 +9,8 @@ set(sources
     io/address.c io/blocking.c io/buffer.c io/close.c io/file.c io/guard.c io/handle.c io/io.c
     io/op.c io/pump.c io/side.c io/socket.c io/stream.c io/wait_list.c io/watchdog.c
     io/datagram.c io/detour.c io/file_control.c io/file_order.c io/local.c io/path.c io/udp.c
-    runtime/config.c runtime/monitor.c runtime/port.c runtime/runtime.c runtime/shutdown.c
+    runtime/config.c runtime/monitor.c runtime/port.c runtime/port_members.c
+    runtime/runtime.c runtime/shutdown.c
     runtime/thread_pool.c runtime/wait_group.c
     runtime/channel.c runtime/job.c runtime/observe.c runtime/semaphore.c runtime/stats.c
     runtime/trace.c)

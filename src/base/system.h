@@ -18,6 +18,10 @@ void system_nap(uint64_t duration_ns);
 /* Asks the OS to run the calling thread promptly when it wakes, in short turns. Best effort. */
 void system_prefer_latency(void);
 
+/* Has `run(argument)` called as the calling thread exits, in place of any earlier request. Every
+ * caller passes the same function. Returns false if the OS is out of room. */
+bool system_at_thread_exit(void (*run)(void *argument), void *argument);
+
 /* Lets one thread watch another. */
 struct thread_probe {
     intptr_t clock;

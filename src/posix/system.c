@@ -1,6 +1,7 @@
 /* The parts of base/system.h that all Unix systems share. */
 #include "base/system.h"
 
+#include "base/spin.h"
 #include "base/status.h"
 
 #include <pthread.h>
@@ -23,6 +24,16 @@ int system_watch_forks(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, install_fork_handler);
     return status_from_system(fork_error);
+}
+
+bool system_at_thread_exit(void (*run)(void *argument), void *argument) {
+    static struct spin lock;
+    static bool created;
+    static pthread_key_t key;
+    spin_lock(&lock);
+    bool usable = created = created || pthread_key_create(&key, run) == 0;
+    spin_unlock(&lock);
+    return usable && pthread_setspecific(key, argument) == 0;
 }
 
 void system_yield(void) {

@@ -11,6 +11,7 @@
 #include "runtime/monitor.h"
 
 #include "base/clock.h"
+#include "runtime/port.h"
 #include "runtime/runtime.h"
 #include "runtime/trace.h"
 #include "sched/parking.h"
@@ -61,20 +62,6 @@ static void run_stand_in(quern_task *task) {
     STORE_RELEASE(&watch->lent, false);
 }
 
-/* A thread that gets little processor time may only be waiting for a processor. Lending for it
- * would lengthen that wait, and lead to more lending. */
-static enum verdict judge_stuck(struct watch *watch, uint64_t elapsed_ns) {
-    uint64_t before_ns = watch->cpu_ns;
-    watch->cpu_ns = system_probe_cpu_ns(&watch->probe);
-    if (watch->verdict == VERDICT_MOVING)
-        return VERDICT_COMPUTING; /* Until there are two readings to compare. */
-    uint64_t used_ns = watch->cpu_ns - before_ns;
-    if (used_ns == 0 && watch->verdict == VERDICT_BLOCKED)
-        return VERDICT_BLOCKED;
-    return used_ns >= elapsed_ns / 2 || system_probe_is_runnable(&watch->probe) ? VERDICT_COMPUTING
-                                                                                : VERDICT_BLOCKED;
-}
-
 static void report_if_slow(struct watch *watch, struct worker *worker) {
     struct monitor *monitor = watch->monitor;
     if (monitor->now_ns < clock_add(watch->seen_ns, monitor->runtime->config.slow_callback_ns))
@@ -95,7 +82,9 @@ static void examine(struct watch *watch, struct worker *worker, uint64_t elapsed
         return;
     }
     spin_lock(&watch->probe_lock);
-    watch->verdict = watch->has_probe ? judge_stuck(watch, elapsed_ns) : VERDICT_MOVING;
+    watch->verdict = watch->has_probe
+                         ? verdict_on(&watch->probe, watch->verdict, &watch->cpu_ns, elapsed_ns)
+                         : VERDICT_MOVING;
     spin_unlock(&watch->probe_lock);
     STORE_RELAXED(&worker->hurry, true);
     queues_evacuate(worker);
@@ -202,8 +191,9 @@ static bool tick(struct monitor *monitor) {
     monitor->polls = LOAD_RELAXED(&scheduler->polls);
 
     adjust_stand_ins(monitor, census);
+    bool watching = ports_examine(monitor->runtime, monitor->now_ns - before_ns);
     bool starved = thread_pool_retry(&monitor->stand_in_threads);
-    return thread_pool_retry(&monitor->runtime->blocking) || starved || census.any_lent;
+    return thread_pool_retry(&monitor->runtime->blocking) || starved || watching || census.any_lent;
 }
 
 /* So that the trace of a program that is killed is nearly whole. The monitor stays awake for

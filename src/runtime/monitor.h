@@ -5,12 +5,7 @@
 #include "base/spin.h"
 #include "base/system.h"
 #include "runtime/thread_pool.h"
-
-enum verdict {
-    VERDICT_MOVING,
-    VERDICT_COMPUTING,
-    VERDICT_BLOCKED
-};
+#include "runtime/verdict.h"
 
 /* The monitor's record of one worker or stand-in. */
 struct watch {

@@ -5,23 +5,8 @@
  * packet. Once a port is closed its tasks run on the pool, where they find no waiter. */
 #include "runtime/port.h"
 
-#include "base/clock.h"
-
-#include <quern/port.h>
-
-struct quern_port {
-    quern_executor executor;
-    atomic_size_t references;
-    atomic_uint posted_packets;
-    struct link link; /* Guarded by the runtime's ports_lock. */
-
-    uv_mutex_t mutex;
-    /* Guarded by the mutex. */
-    uv_cond_t changed;
-    struct task_list queue;
-    size_t length;
-    bool closed;
-};
+#include "base/status.h"
+#include "sched/worker.h"
 
 struct posted_packet {
     quern_task task;
@@ -32,6 +17,7 @@ struct posted_packet {
 struct waiter {
     quern_port *port;
     quern_packet *packets;
+    int capacity;
     int count;
 };
 
@@ -43,7 +29,7 @@ static quern_port *port_of(quern_executor *executor) {
 
 static bool give_to_waiter(quern_port *port, quern_packet packet) {
     struct waiter *waiter = current_waiter;
-    if (!waiter || waiter->port != port)
+    if (!waiter || waiter->port != port || waiter->count == waiter->capacity)
         return false;
     waiter->packets[waiter->count++] = packet;
     return true;
@@ -59,7 +45,7 @@ static bool try_to_post(quern_port *port, quern_task *task) {
     if (open) {
         task_list_append(&port->queue, task);
         port->length++;
-        uv_cond_signal(&port->changed);
+        members_grant(port);
     }
     uv_mutex_unlock(&port->mutex);
     return open;
@@ -71,7 +57,8 @@ static void post(quern_executor *executor, quern_task *task, enum post_kind kind
 }
 
 static void free_port(quern_port *port) {
-    waitable_destroy(&port->mutex, &port->changed);
+    members_forget(port);
+    uv_mutex_destroy(&port->mutex);
     memory_release(&runtime_of(&port->executor)->config.allocator, port);
 }
 
@@ -91,19 +78,22 @@ static void release(quern_executor *executor) {
     free_port(port);
 }
 
-int quern_port_create(quern_runtime *runtime, quern_port **port) {
+int quern_port_create(quern_runtime *runtime, uint32_t concurrency, quern_port **port) {
     static const struct executor_type type = {
         .post = post, .retain = retain, .release = release, .hand_out = hand_out};
     int status = port ? runtime_check(runtime) : QUERN_EINVAL;
     if (status < 0)
         return status;
     quern_port *created = memory_zeroed(&runtime->config.allocator, sizeof *created);
-    status = created ? waitable_init(&created->mutex, &created->changed) : QUERN_ENOMEM;
+    status = created ? status_from_uv(uv_mutex_init(&created->mutex)) : QUERN_ENOMEM;
     if (status < 0) {
         memory_release(&runtime->config.allocator, created);
         return status;
     }
     created->executor = (quern_executor){&type, &runtime->io.scheduler};
+    created->concurrency = concurrency != 0 ? concurrency : system_cpu_count();
+    list_init(&created->members);
+    list_init(&created->waiters);
     atomic_init(&created->references, 1);
     spin_lock(&runtime->ports_lock);
     created->closed = scheduler_is_cancelling(&runtime->io.scheduler);
@@ -154,16 +144,22 @@ int quern_port_post(quern_port *port, void *key, size_t bytes, void *pointer) {
     return status;
 }
 
+int quern_port_emit(quern_port *port, void *key, size_t bytes, void *pointer) {
+    if (port && give_to_waiter(port, (quern_packet){NULL, key, bytes, pointer}))
+        return 0;
+    return quern_port_post(port, key, bytes, pointer);
+}
+
 /* With the mutex held. Takes one task at a time, so that none waits behind a slow callback here
- * while other threads are idle; and only those that were queued at first, so that it ends. */
-static int run_queued(struct waiter *waiter, int capacity) {
+ * while other threads are idle; and only as many as were queued at first, so that it ends. */
+static int run_queued(struct waiter *waiter) {
     quern_port *port = waiter->port;
     struct waiter *outer_waiter = current_waiter;
     quern_runtime *outer_runtime = current_runtime;
     current_waiter = waiter;
     current_runtime = runtime_of(&port->executor);
-    for (size_t left = port->length; left > 0 && port->length > 0 && waiter->count < capacity;
-         left--) {
+    for (size_t left = port->length;
+         left > 0 && port->length > port->promised && waiter->count < waiter->capacity; left--) {
         quern_task *task = task_list_pop(&port->queue);
         port->length--;
         uv_mutex_unlock(&port->mutex);
@@ -175,25 +171,57 @@ static int run_queued(struct waiter *waiter, int capacity) {
     return waiter->count;
 }
 
+/* With the mutex held. */
+static int why_not_wait(quern_port *port, struct member *member) {
+    quern_port *expected = port;
+    if (port->closed)
+        return QUERN_ECLOSED;
+    if (UNLIKELY(LOAD_RELAXED(&member->interrupted) == port) &&
+        atomic_compare_exchange_strong(&member->interrupted, &expected, NULL))
+        return QUERN_EAGAIN;
+    return 0;
+}
+
+/* With the mutex held. Returns 0 once the member holds a slot, and there is work for it. */
+static int await_work(quern_port *port, struct member *member, uint64_t timeout_ns) {
+    member_set_state(port, member, MEMBER_IDLE);
+    member->verdict = VERDICT_MOVING;
+    int status = why_not_wait(port, member);
+    if (status == 0 && (port->length <= port->promised || port->slots_held >= port->concurrency)) {
+        worker_prepare_guest(&member->worker, port->executor.scheduler);
+        member_set_state(port, member, MEMBER_WAITING);
+        members_grant(port);
+        uv_mutex_unlock(&port->mutex);
+        worker_run_guest(&member->worker, timeout_ns);
+        uv_mutex_lock(&port->mutex);
+        if (member->state != MEMBER_GRANTED || port->closed) {
+            status = why_not_wait(port, member);
+            status = status < 0 ? status : QUERN_ETIMEDOUT;
+        }
+    }
+    member_set_state(port, member, status == 0 ? MEMBER_RUNNING : MEMBER_IDLE);
+    if (status < 0)
+        members_grant(port);
+    return status;
+}
+
 int quern_port_wait(quern_port *port, quern_packet *packets, int capacity, uint64_t timeout_ns) {
     int status = packets && capacity > 0 ? check(port) : QUERN_EINVAL;
     if (status < 0)
         return status;
     quern_runtime *runtime = runtime_of(&port->executor);
-    struct waiter waiter = {port, packets, 0};
-    uint64_t deadline_ns = clock_after(timeout_ns);
     atomic_fetch_add_explicit(&runtime->visitors, 1, memory_order_relaxed);
     retain(&port->executor);
 
-    uv_mutex_lock(&port->mutex);
-    while (port->length == 0 && !port->closed &&
-           condition_wait_until(&port->changed, &port->mutex, deadline_ns)) {
+    struct member *member = member_join(port);
+    status = member ? 0 : QUERN_ENOMEM;
+    if (member) {
+        uv_mutex_lock(&port->mutex);
+        status = await_work(port, member, timeout_ns);
+        if (status == 0)
+            status = run_queued(&(struct waiter){port, packets, capacity, 0});
+        uv_mutex_unlock(&port->mutex);
     }
-    if (port->length != 0)
-        status = run_queued(&waiter, capacity);
-    else
-        status = port->closed ? QUERN_ECLOSED : QUERN_ETIMEDOUT;
-    uv_mutex_unlock(&port->mutex);
 
     release(&port->executor);
     atomic_fetch_sub_explicit(&runtime->visitors, 1, memory_order_release);
@@ -208,7 +236,7 @@ void quern_port_close(quern_port *port) {
     port->closed = true;
     port->length = 0;
     struct task_list left = task_list_take(&port->queue);
-    uv_cond_broadcast(&port->changed);
+    members_wake_all(port);
     uv_mutex_unlock(&port->mutex);
     for (quern_task *task; (task = task_list_pop(&left));)
         executor_post(pool, task, POST_EVENT);
@@ -230,6 +258,25 @@ void ports_close(quern_runtime *runtime) {
     for (struct link *link = runtime->ports.next; link != &runtime->ports; link = link->next)
         quern_port_close(QUERN_CONTAINER_OF(link, quern_port, link));
     spin_unlock(&runtime->ports_lock);
+}
+
+bool ports_examine(quern_runtime *runtime, uint64_t elapsed_ns) {
+    if (!LOAD_RELAXED(&runtime->ports_need_watching))
+        return false;
+    /* Cleared first: a port that asks meanwhile sets it again, or else is seen below. */
+    atomic_store(&runtime->ports_need_watching, false);
+    bool needed = false;
+    spin_lock(&runtime->ports_lock);
+    for (struct link *link = runtime->ports.next; link != &runtime->ports; link = link->next) {
+        quern_port *port = QUERN_CONTAINER_OF(link, quern_port, link);
+        uv_mutex_lock(&port->mutex);
+        needed |= port->watched && members_examine(port, elapsed_ns);
+        uv_mutex_unlock(&port->mutex);
+    }
+    spin_unlock(&runtime->ports_lock);
+    if (needed)
+        atomic_store(&runtime->ports_need_watching, true);
+    return needed;
 }
 
 void ports_destroy(quern_runtime *runtime) {

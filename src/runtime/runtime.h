@@ -29,6 +29,7 @@ struct quern_runtime {
 
     struct spin ports_lock;
     struct link ports;
+    atomic_bool ports_need_watching;
     struct slab packets;
     atomic_uint visitors; /* Threads of the program that are inside a wait. */
 };

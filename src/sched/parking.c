@@ -8,7 +8,9 @@
  * for more work and wakes the next, so a burst wakes workers one after another. A woken worker is
  * counted as searching by its waker, before it runs.
  *
- * One sleeper waits in the driver, for I/O and the next alarm; the others on their conditions. */
+ * One sleeper waits in the driver, for I/O and the next alarm; the others on their conditions.
+ * That place follows the traffic: a poller whose events were all for another crew, or for another
+ * thread's port, leaves it free for them. If they do not come, the monitor finds someone. */
 #include "sched/parking.h"
 
 #include "base/clock.h"
@@ -16,6 +18,10 @@
 
 static struct worker *sleeper_at(struct link *link) {
     return QUERN_CONTAINER_OF(link, struct worker, sleeper);
+}
+
+static bool is_guest(const struct worker *worker) {
+    return worker->crew == &worker->scheduler->crews[CREW_GUESTS];
 }
 
 /* With the mutex held. */
@@ -44,6 +50,11 @@ static void wake_and_unlock(struct scheduler *scheduler, struct worker *worker) 
         atomic_fetch_add(&worker->crew->searching, 1);
         unlist(scheduler, worker);
     }
+    /* Once the mutex is free a guest may return, and its thread exit. */
+    if (worker && !in_driver && is_guest(worker)) {
+        uv_cond_signal(&worker->woken);
+        worker = NULL;
+    }
     uv_mutex_unlock(&scheduler->parking);
     if (in_driver)
         scheduler->driver->wake(scheduler->driver);
@@ -52,7 +63,9 @@ static void wake_and_unlock(struct scheduler *scheduler, struct worker *worker) 
 }
 
 void parking_wake_one(struct scheduler *scheduler, struct crew *crew) {
-    struct worker *chosen = NULL;
+    struct worker *chosen = NULL, *waker = scheduler_own_worker(scheduler);
+    if (waker && waker->crew != crew)
+        waker->polled_for_others = true;
     uv_mutex_lock(&scheduler->parking);
     if (atomic_load(&crew->searching) == 0) {
         struct link *link = scheduler->sleepers.next;
@@ -117,9 +130,10 @@ static void announce_sleep(struct worker *worker, bool in_driver) {
     uv_mutex_unlock(&scheduler->parking);
 }
 
-void parking_sleep(struct worker *worker) {
+void parking_sleep(struct worker *worker, uint64_t deadline_ns) {
     struct scheduler *scheduler = worker->scheduler;
-    bool in_driver = try_to_poll(scheduler);
+    bool in_driver = !worker->polled_for_others && try_to_poll(scheduler);
+    worker->polled_for_others = false;
     announce_sleep(worker, in_driver);
     /* Pairs with parking_notify. */
     atomic_thread_fence(memory_order_seq_cst);
@@ -127,13 +141,14 @@ void parking_sleep(struct worker *worker) {
 
     size_t events = 0;
     if (sleep && in_driver) {
-        events = scheduler->driver->wait(scheduler->driver, wheel_begin_sleep(&scheduler->wheel));
+        uint64_t alarm_ns = wheel_begin_sleep(&scheduler->wheel);
+        events = scheduler->driver->wait(scheduler->driver, SMALLER(alarm_ns, deadline_ns));
         wheel_end_sleep(&scheduler->wheel);
     }
 
     uv_mutex_lock(&scheduler->parking);
     while (sleep && !in_driver && link_is_listed(&worker->sleeper))
-        uv_cond_wait(&worker->woken, &scheduler->parking);
+        sleep = condition_wait_until(&worker->woken, &scheduler->parking, deadline_ns);
     if (link_is_listed(&worker->sleeper)) {
         /* Producers may have counted on the search that this worker gave up, so it resumes. */
         atomic_fetch_add(&worker->crew->searching, 1);
@@ -179,6 +194,13 @@ void parking_leave(struct scheduler *scheduler) {
 
 void parking_dismiss(struct worker *worker) {
     struct scheduler *scheduler = worker->scheduler;
+    struct worker *caller = scheduler_own_worker(scheduler);
+    if (caller == worker) {
+        STORE_RELAXED(&worker->leave, true);
+        return;
+    }
+    if (caller)
+        caller->polled_for_others = true;
     uv_mutex_lock(&scheduler->parking);
     STORE_RELAXED(&worker->leave, true);
     STORE_RELAXED(&worker->hurry, true);

@@ -25,8 +25,8 @@ bool parking_begin_search(struct worker *worker);
 /* A searching worker has found work. It wakes another if there is more. */
 void parking_end_search(struct worker *worker);
 
-/* Sleeps until there may be work; in the driver, if no other thread is there. */
-void parking_sleep(struct worker *worker);
+/* Sleeps until there may be work, or the deadline; in the driver, if no other thread is there. */
+void parking_sleep(struct worker *worker, uint64_t deadline_ns);
 
 /* Takes events and due alarms without waiting, unless another thread is at it. Any thread. */
 void parking_poll(struct scheduler *scheduler, uint64_t now_ns);
@@ -38,7 +38,7 @@ bool parking_find_poller(struct scheduler *scheduler);
 void parking_join(struct scheduler *scheduler);
 void parking_leave(struct scheduler *scheduler);
 
-/* Makes worker_run return once the current task has. Any thread. */
+/* Makes worker_run return once the current task has, or worker_run_guest. Any thread. */
 void parking_dismiss(struct worker *worker);
 
 struct parking_state {

@@ -67,7 +67,7 @@ void queues_post(quern_executor *executor, quern_task *task, enum post_kind kind
 
 bool queues_add_chore(struct worker *worker, void *chore) {
     size_t size = deque_push(&worker->chores, chore);
-    if (size == CHORES_WORTH_A_WAKE_UP)
+    if (size == CHORES_WORTH_A_WAKE_UP && worker->home)
         parking_notify(worker->scheduler, worker->crew);
     return size != 0;
 }

@@ -67,7 +67,8 @@ int scheduler_init(struct scheduler *scheduler, const quern_config *config, stru
     scheduler->driver = driver;
     scheduler->allocator = &config->allocator;
     scheduler->fork_generation = system_fork_generation;
-    scheduler->may_spin = system_cpu_count() > 1;
+    scheduler->crews[CREW_GUESTS].size = system_cpu_count();
+    scheduler->may_spin = scheduler->crews[CREW_GUESTS].size > 1;
     scheduler->worker_count = config->workers;
     list_init(&scheduler->sleepers);
     wheel_init(&scheduler->wheel, clock_now());

@@ -23,10 +23,12 @@ enum {
 };
 
 /* Workers that can do each other's work. An isolated lane has a crew of its own, whose index is
- * the lane's. The relief crew is the one stand-in that is lent while workers compute. */
+ * the lane's. The relief crew is the one stand-in that is lent while workers compute. Guests are
+ * threads that wait on a port: they poll and do chores meanwhile, but run no tasks. */
 enum {
     CREW_GENERAL = QUERN_LANE_COUNT,
     CREW_RELIEF,
+    CREW_GUESTS,
     CREW_COUNT
 };
 
@@ -92,7 +94,8 @@ struct worker {
     bool spin_pays;
     bool take_oldest;
     bool was_busy_long;
-    uint64_t now_ns; /* A recent reading of the clock. */
+    bool polled_for_others; /* Its last events were all another's work, who should poll next. */
+    uint64_t now_ns;        /* A recent reading of the clock. */
     uint64_t poll_due_ns;
     uint64_t busy_since_ns;
     uint64_t job_ran_ns[QUERN_LANE_COUNT];

@@ -53,6 +53,7 @@ static void run_tasks(struct worker *worker, struct pick pick) {
     } while (pick.task);
     worker_count(worker, COUNTER_TASKS_RUN, ran);
     worker->running = NULL;
+    worker->polled_for_others = false;
     STORE_RELAXED(&worker->activity,
                   LOAD_RELAXED(&worker->activity) & ~(unsigned)ACTIVITY_LANE_MASK);
 }
@@ -98,12 +99,13 @@ bool worker_step(struct worker *worker) {
 }
 
 /* Returns true if work turned up. */
-static bool spin(struct worker *worker) {
+static bool spin(struct worker *worker, uint64_t deadline_ns) {
     struct scheduler *scheduler = worker->scheduler;
-    uint64_t end_ns = worker->now_ns + SPIN_NS;
+    uint64_t end_ns = SMALLER(worker->now_ns + SPIN_NS, deadline_ns);
     do {
         parking_poll(scheduler, worker->now_ns);
-        if (deque_size(&worker->chores) != 0 || queues_have_work(scheduler, worker->crew))
+        if (deque_size(&worker->chores) != 0 || LOAD_RELAXED(&worker->leave) ||
+            queues_have_work(scheduler, worker->crew))
             return true;
         for (int i = 0; i < 8; i++)
             cpu_relax();
@@ -112,16 +114,26 @@ static bool spin(struct worker *worker) {
     return false;
 }
 
-static void idle(struct worker *worker) {
+static void idle(struct worker *worker, uint64_t deadline_ns) {
     if (!worker->searching)
         worker->was_busy_long = worker->now_ns - worker->busy_since_ns > LONG_STRETCH_NS;
     uint64_t start_ns = worker->now_ns;
-    if (!worker->spin_pays || !parking_begin_search(worker) || !spin(worker)) {
-        parking_sleep(worker);
+    bool spins = worker->spin_pays && !worker->polled_for_others && parking_begin_search(worker);
+    if (!spins || !spin(worker, deadline_ns)) {
+        parking_sleep(worker, deadline_ns);
         worker->spin_pays =
             worker->scheduler->may_spin && worker->now_ns - start_ns < SHORT_SLEEP_NS;
     }
     worker->poll_due_ns = worker->now_ns + ROUND_NS;
+}
+
+/* It stops being the thread's worker before its last chores, so that they queue no more. */
+static void wind_down(struct worker *worker, struct worker *outer) {
+    current_worker = outer;
+    do_chores(worker);
+    if (worker->searching)
+        parking_end_search(worker);
+    parking_leave(worker->scheduler);
 }
 
 void worker_run(struct worker *worker) {
@@ -130,12 +142,43 @@ void worker_run(struct worker *worker) {
     parking_join(worker->scheduler);
     while (!LOAD_RELAXED(&worker->leave))
         if (!worker_step(worker))
-            idle(worker);
-    while (do_chores(worker)) {
+            idle(worker, QUERN_FOREVER);
+    wind_down(worker, NULL);
+    parking_find_poller(worker->scheduler);
+}
+
+void worker_prepare_guest(struct worker *worker, struct scheduler *scheduler) {
+    worker->scheduler = scheduler;
+    worker->crew = &scheduler->crews[CREW_GUESTS];
+    worker->slot = NO_SLOT;
+    STORE_RELAXED(&worker->leave, false);
+}
+
+void worker_run_guest(struct worker *worker, uint64_t timeout_ns) {
+    struct scheduler *scheduler = worker->scheduler;
+    struct worker *outer = current_worker;
+    current_worker = worker;
+    worker->now_ns = clock_now();
+    worker->polled_for_others = false;
+    uint64_t deadline_ns = clock_add(worker->now_ns, timeout_ns);
+    parking_join(scheduler);
+    if (timeout_ns == 0)
+        parking_poll(scheduler, worker->now_ns);
+    while (!LOAD_RELAXED(&worker->leave) && worker->now_ns < deadline_ns) {
+        if (do_chores(worker))
+            worker->now_ns = clock_now();
+        else
+            idle(worker, deadline_ns);
     }
     if (worker->searching)
-        parking_end_search(worker);
-    parking_leave(worker->scheduler);
-    parking_find_poller(worker->scheduler);
-    current_worker = NULL;
+        begin_stretch(worker);
+    wind_down(worker, outer);
+    /* A guest is in no list, so its counts go where the totals will find them. */
+    for (int i = 0; i < COUNTER_COUNT; i++) {
+        uint64_t count = LOAD_RELAXED(&worker->counters[i]);
+        if (count != 0) {
+            scheduler_count(scheduler, (enum counter)i, count);
+            STORE_RELAXED(&worker->counters[i], 0);
+        }
+    }
 }

@@ -10,4 +10,10 @@ bool worker_step(struct worker *worker);
 /* Steps and sleeps on the calling thread until parking_dismiss. */
 void worker_run(struct worker *worker);
 
+/* Readies `worker`, which was zeroed and given its condition, to be dismissed and to run. */
+void worker_prepare_guest(struct worker *worker, struct scheduler *scheduler);
+
+/* Drives the backend on the calling thread, at least once, until parking_dismiss or the timeout. */
+void worker_run_guest(struct worker *worker, uint64_t timeout_ns);
+
 #endif

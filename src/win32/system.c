@@ -1,6 +1,7 @@
 /* base/system.h for Windows. */
 #include "base/system.h"
 
+#include "base/spin.h"
 #include "win32/timer.h"
 
 #include <winternl.h>
@@ -34,6 +35,25 @@ static uint32_t job_quota(uint32_t machine_count) {
 uint32_t system_cpu_count(void) {
     uint32_t allowed = affinity_count(), quota = job_quota(uv_available_parallelism());
     return LARGER(SMALLER(allowed, quota), 1);
+}
+
+static void (*at_thread_exit)(void *argument);
+
+static void WINAPI call_at_thread_exit(void *argument) {
+    at_thread_exit(argument);
+}
+
+bool system_at_thread_exit(void (*run)(void *argument), void *argument) {
+    static struct spin lock;
+    static DWORD slot = FLS_OUT_OF_INDEXES;
+    spin_lock(&lock);
+    if (slot == FLS_OUT_OF_INDEXES) {
+        at_thread_exit = run;
+        slot = FlsAlloc(call_at_thread_exit);
+    }
+    DWORD own_slot = slot;
+    spin_unlock(&lock);
+    return own_slot != FLS_OUT_OF_INDEXES && FlsSetValue(own_slot, argument);
 }
 
 void system_yield(void) {

@@ -141,7 +141,7 @@ TEST(making_objects_without_memory_fails_cleanly) {
     fail_allocations_after(0);
     assert_runs_out(quern_strand_create(pool(), &strand));
     assert_runs_out(quern_timer_create(pool(), ignore_timer, NULL, &timer));
-    assert_runs_out(quern_port_create(runtime(), &other));
+    assert_runs_out(quern_port_create(runtime(), 0, &other));
     assert_runs_out(quern_port_post(port, NULL, 0, NULL));
     assert_runs_out(quern_wait_group_create(runtime(), &group));
     atomic_store(&usage.failing_from, 0);

@@ -51,8 +51,8 @@ TEST(bad_arguments_to_a_port_are_refused) {
     quern_packet packet;
     assert_status(quern_port_wait(port, &packet, 0, 0), QUERN_EINVAL);
     assert_status(quern_port_wait(port, &packet, -1, 0), QUERN_EINVAL);
-    assert_status(quern_port_create(NULL, &port), QUERN_EINVAL);
-    assert_status(quern_port_create(runtime(), NULL), QUERN_EINVAL);
+    assert_status(quern_port_create(NULL, 0, &port), QUERN_EINVAL);
+    assert_status(quern_port_create(runtime(), 0, NULL), QUERN_EINVAL);
     quern_port_destroy(NULL);
 }
 

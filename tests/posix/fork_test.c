@@ -36,7 +36,7 @@ static void use_inheritance(void *argument) {
         quern_strand_create(executor, &strand),
         quern_timer_create(executor, ignore_timer, NULL, &made.timer),
         quern_timer_start(old->timer, 0, 0),
-        quern_port_create(old->runtime, &made.port),
+        quern_port_create(old->runtime, 0, &made.port),
         quern_port_post(old->port, NULL, 0, NULL),
         quern_port_wait(old->port, &packet, 1, QUERN_FOREVER),
         quern_wait_group_create(old->runtime, &made.group),

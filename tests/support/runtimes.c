@@ -127,6 +127,6 @@ quern_executor *new_strand(quern_executor *target) {
 
 quern_port *new_port(void) {
     quern_port *port = NULL;
-    assert_ok(quern_port_create(runtime(), &port));
+    assert_ok(quern_port_create(runtime(), 0, &port));
     return port;
 }
