@@ -14,6 +14,9 @@
 #include "base/status.h"
 #include "posix/calls.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 extern const struct backend_type posix_backend;
 
 /* Directions are sets of these bits, which are libuv's too. */
@@ -48,6 +51,7 @@ struct watch {
 
     /* The service thread's own. */
     bool in_loop;
+    int copy; /* Once in the loop: a descriptor of its own, or -1. */
     uv_poll_t poll;
 };
 
@@ -87,20 +91,30 @@ static void on_ready(uv_poll_t *poll, int error, int events) {
     report(watch, ready & before);
 }
 
+/* A foreign descriptor is watched through a copy, since two handles may be given the same one, and
+ * libuv cannot tell their watches apart. */
 static int enter_loop(struct watch *watch, uv_loop_t *loop) {
     const struct endpoint *endpoint = watch->endpoint;
+    bool foreign = endpoint->kind == ENDPOINT_FOREIGN;
     int descriptor = (int)endpoint->native;
+    if (foreign && (descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) < 0)
+        return uv_translate_sys_error(errno);
     /* libuv makes the descriptor non-blocking, which one that is shared must not stay. */
-    bool shared = endpoint->kind == ENDPOINT_FOREIGN || (endpoint->traits & TRAIT_BLOCKING);
-    int modes = shared ? fcntl(descriptor, F_GETFL) : -1;
+    int modes = foreign || (endpoint->traits & TRAIT_BLOCKING) ? fcntl(descriptor, F_GETFL) : -1;
     int error = uv_poll_init(loop, &watch->poll, descriptor);
-    if (modes >= 0)
+    if (modes >= 0 && !(modes & O_NONBLOCK))
         fcntl(descriptor, F_SETFL, modes);
-    watch->in_loop = error == 0;
+    if (error < 0) {
+        if (foreign)
+            close(descriptor);
+        return error;
+    }
+    watch->in_loop = true;
+    watch->copy = foreign ? descriptor : -1;
     uv_mutex_lock(&watch->portable->mutex);
-    watch->portable->watches_in_loop += watch->in_loop;
+    watch->portable->watches_in_loop++;
     uv_mutex_unlock(&watch->portable->mutex);
-    return error;
+    return 0;
 }
 
 static void arm(struct message *message, uv_loop_t *loop) {
@@ -167,10 +181,13 @@ static void leave_loop(void *argument, uv_loop_t *loop) {
     struct watch *watch = argument;
     struct portable *portable = watch->portable;
     service_withdraw(portable->backend.service, &watch->arm);
-    if (watch->in_loop)
-        uv_close((uv_handle_t *)&watch->poll, on_closed);
-    else
+    if (!watch->in_loop) {
         slab_give(&portable->watches, watch);
+        return;
+    }
+    uv_close((uv_handle_t *)&watch->poll, on_closed);
+    if (watch->copy >= 0)
+        close(watch->copy);
 }
 
 static void detach(struct backend *backend, struct endpoint *endpoint) {

@@ -79,6 +79,13 @@
 #define OPTION_SHARE_PORT SO_REUSEPORT
 #endif
 
+/* Each of the sockets must get a multicast datagram, so this is not the option that balances. */
+#ifdef SO_REUSEPORT
+#define OPTION_SHARE_DATAGRAM_PORT SO_REUSEPORT
+#else
+#define OPTION_SHARE_DATAGRAM_PORT SO_REUSEADDR
+#endif
+
 /* OpenBSD has only a setting for the whole system. */
 #if defined(TCP_KEEPIDLE)
 #define OPTION_KEEP_IDLE TCP_KEEPIDLE

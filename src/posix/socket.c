@@ -21,10 +21,8 @@ int socket_claim_address(uv_os_sock_t socket, const struct socket_plan *plan) {
     int status = plan->listen ? socket_set_integer(socket, SOL_SOCKET, SO_REUSEADDR, 1) : 0;
     if (status < 0 || !plan->config->reuse_port)
         return status;
-#ifndef SO_REUSEPORT
     if (plan->datagram)
-        return socket_set_integer(socket, SOL_SOCKET, SO_REUSEADDR, 1);
-#endif
+        return socket_set_integer(socket, SOL_SOCKET, OPTION_SHARE_DATAGRAM_PORT, 1);
 #ifdef OPTION_SHARE_PORT
     return socket_set_integer(socket, SOL_SOCKET, OPTION_SHARE_PORT, 1);
 #else

@@ -9,8 +9,7 @@ if(posix IN_LIST QUERN_BACKENDS)
   list(APPEND sources posix/backend.c)
 endif()
 if(QUERN_BASIC_POSIX)
-  set_source_files_properties(posix/calls.c posix/socket.c PROPERTIES
-                              COMPILE_DEFINITIONS QUERN_BASIC_POSIX)
+  add_compile_definitions(QUERN_BASIC_POSIX)
 endif()
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # Never built: it puts the file in the linter's database.
