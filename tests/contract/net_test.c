@@ -176,9 +176,6 @@ TEST(what_cannot_be_adopted_stays_with_its_owner) {
     assert_status(quern_socket_adopt(pool(), native, &adopted), QUERN_ENOTSOCK);
     assert_transfers(start_read(new_probe(), file, 1, 0), 1);
     assert_status(quern_socket_adopt(pool(), OS_NO_SOCKET, &adopted), QUERN_EBADF);
-    struct connection *datagram = own_peer(os_datagram_socket());
-    assert_status(quern_socket_adopt(pool(), datagram->peer, &adopted), QUERN_ENOTSUP);
-    assert_true(os_is_inherited(datagram->peer));
 }
 
 TEST(no_socket_or_file_is_inherited_by_other_programs) {

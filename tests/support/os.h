@@ -42,4 +42,11 @@ void os_reset(quern_native socket);
 /* Whether a program that this process started would have @p native open. */
 bool os_is_inherited(quern_native native);
 
+/* What goes before a file's name to make that of a local listener, or NULL if a path is one. */
+const char *os_local_prefix(void);
+/* A file to which every write fails as on a full disk. It may be missing. */
+const char *os_full_file(void);
+/* Makes permissions bind even a process of the superuser, where that can be done; or undoes it. */
+void os_obey_permissions(bool obey);
+
 #endif

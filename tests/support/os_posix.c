@@ -8,6 +8,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -156,4 +157,18 @@ void os_reset(quern_native socket) {
 bool os_is_inherited(quern_native native) {
     int flags = fcntl((int)native, F_GETFD);
     return flags >= 0 && !(flags & FD_CLOEXEC);
+}
+
+const char *os_local_prefix(void) {
+    return NULL;
+}
+
+const char *os_full_file(void) {
+    return "/dev/full";
+}
+
+void os_obey_permissions(bool obey) {
+    const uid_t nobody = 65534;
+    if (getuid() == 0 && seteuid(obey ? nobody : 0) != 0 && !obey)
+        abort();
 }

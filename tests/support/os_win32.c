@@ -149,3 +149,16 @@ bool os_is_inherited(quern_native native) {
     DWORD flags;
     return GetHandleInformation((HANDLE)native, &flags) && (flags & HANDLE_FLAG_INHERIT);
 }
+
+const char *os_local_prefix(void) {
+    return "\\\\.\\pipe\\";
+}
+
+/* Only Wine has it. */
+const char *os_full_file(void) {
+    return "Z:\\dev\\full";
+}
+
+void os_obey_permissions(bool obey) {
+    (void)obey;
+}
