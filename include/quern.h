@@ -15,8 +15,11 @@
 #include <quern/op.h>
 #include <quern/path.h>
 #include <quern/port.h>
+#include <quern/process.h>
+#include <quern/resolve.h>
 #include <quern/runtime.h>
 #include <quern/semaphore.h>
+#include <quern/signal.h>
 #include <quern/stats.h>
 #include <quern/status.h>
 #include <quern/stream.h>
@@ -25,5 +28,6 @@
 #include <quern/types.h>
 #include <quern/udp.h>
 #include <quern/wait_group.h>
+#include <quern/watch.h>
 
 #endif

@@ -1,0 +1,55 @@
+/** @file
+ *  Looking names up, and connecting by name.
+ *
+ *  Lookups go through the OS's resolver, on at most half of the blocking pool's threads, so slow
+ *  ones do not hold up files or other blocking work. Past quern_config::blocking_queue_limit
+ *  waiting lookups, a new one fails with `QUERN_ENOBUFS`.
+ *
+ *  A cancel or deadline completes the operation at once, even while the resolver runs, and its
+ *  memory is not touched afterwards. The resolver itself cannot be interrupted: until it returns it
+ *  keeps its thread, and shutdown reports it among quern_shutdown_report::blocking_jobs.
+ *
+ *  A name that does not exist gives `QUERN_ENONAME`; a resolver that fails or gets no answer gives
+ *  `QUERN_ELOOKUP`. */
+#ifndef QUERN_RESOLVE_H
+#define QUERN_RESOLVE_H
+
+#include <quern/net.h>
+
+QUERN_BEGIN_DECLS
+
+/** Enough room for any host name, with its terminator. */
+#define QUERN_HOST_NAME_SIZE 256
+
+/** Starts finding the addresses of @p host, which is UTF-8 and is copied. The first @p capacity
+ *  of them are stored in @p addresses, each once, with @p port, in the OS's order of preference.
+ *  `op->bytes` is how many; at least 1. What quern_address_parse() accepts needs no resolver.
+ *
+ *  @p family is a ::quern_family, or 0 for both. It fails with `QUERN_EINVAL` for another family, a
+ *  port that is not 0 to 65535 or a @p capacity of 0, and with `QUERN_ENAMETOOLONG`. */
+QUERN_API int quern_resolve(quern_op *op, quern_executor *executor, const char *host, long port,
+                            int family, quern_address *addresses, size_t capacity,
+                            quern_op_fn *done);
+
+/** Starts finding the name of @p address, which is copied, into @p name. `op->bytes` is its length.
+ *  An address that has no name gives `QUERN_ENONAME`. Whoever owns an address chooses its name, so
+ *  do not trust one without looking it up in turn. */
+QUERN_API int quern_resolve_address(quern_op *op, quern_executor *executor,
+                                    const quern_address *address, char name[QUERN_HOST_NAME_SIZE],
+                                    quern_op_fn *done);
+
+/** Like quern_connect(), to any of the first 32 addresses of @p host. The operation's deadline and
+ *  ticket cover the lookup and every attempt.
+ *
+ *  IPv6 and IPv4 addresses take turns, unless quern_socket_config::local settles the family. The
+ *  next is tried as soon as an attempt fails, or beside it when it has gone unanswered for 250 ms
+ *  (less, if the deadline would otherwise leave an address untried). The first to connect wins, and
+ *  the others are closed. If all fail, the status is the last failure's, except that a lack of
+ *  route or of support for a family never hides another error. */
+QUERN_API int quern_connect_by_name(quern_op *op, quern_executor *executor, const char *host,
+                                    long port, const quern_socket_config *config,
+                                    quern_op_fn *done);
+
+QUERN_END_DECLS
+
+#endif
