@@ -13,6 +13,8 @@ set(sources
     runtime/runtime.c runtime/shutdown.c
     runtime/thread_pool.c runtime/wait_group.c
     runtime/channel.c runtime/job.c runtime/observe.c runtime/semaphore.c runtime/stats.c
+    runtime/bridge.c runtime/dial.c runtime/process.c runtime/resident.c runtime/resolve.c
+    runtime/signal.c runtime/watch.c
     runtime/trace.c)
 set(libraries PkgConfig::LIBUV Threads::Threads)
 

@@ -144,6 +144,8 @@ void op_deliver(quern_task *task) {
         guard_release(state->guard);
     if (UNLIKELY(state->flags & (OP_HOLDS_HOME | OP_HOLDS_FILE | OP_HOLDS_LIST | OP_HOLDS_PARCEL)))
         release_arguments(state);
+    if (scheduler_counts_pending(scheduler))
+        executor_count_pending(executor, -1);
 
     quern_handle *handle = op->handle;
     quern_op_fn *done = state->done;

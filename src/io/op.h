@@ -211,6 +211,8 @@ static inline int op_prepare(quern_op *op, enum op_kind kind, quern_executor *ex
     op->bytes = 0;
     op->handle = NULL;
     scheduler_count(executor->scheduler, COUNTER_OPS_STARTED, 1);
+    if (scheduler_counts_pending(executor->scheduler))
+        executor_count_pending(state->executor, 1);
     return 0;
 }
 

@@ -1,6 +1,6 @@
 if(UNIX)
   list(APPEND sources posix/calls.c posix/datagram.c posix/file.c posix/local.c posix/pipe.c
-       posix/socket.c posix/system.c)
+       posix/signal_hook.c posix/socket.c posix/system.c)
 endif()
 if(UNIX AND NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
   list(APPEND sources posix/system_generic.c)

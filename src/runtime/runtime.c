@@ -4,6 +4,7 @@
 #include "base/status.h"
 #include "runtime/config.h"
 #include "runtime/port.h"
+#include "runtime/resident.h"
 #include "runtime/trace.h"
 #include "sched/parking.h"
 
@@ -64,9 +65,11 @@ enum stage {
 static void take_down(quern_runtime *runtime, enum stage stage) {
     quern_allocator allocator = runtime->config.allocator;
     if (stage >= STAGE_WHOLE) {
+        residents_close(runtime);
         stop_threads(runtime);
         io_destroy(&runtime->io);
         ports_destroy(runtime);
+        bridges_destroy(&runtime->bridges);
         jobs_destroy(runtime);
         if (runtime->tracing)
             trace_close();
@@ -122,6 +125,9 @@ static int set_up(quern_runtime *runtime, enum stage *stage) {
     }
     ports_init(runtime);
     jobs_init(runtime);
+    list_init(&runtime->residents);
+    list_init(&runtime->resolver.waiting);
+    list_init(&runtime->bridges.all);
     *stage = STAGE_WHOLE;
 
     status = trace_open(config, &runtime->tracing);

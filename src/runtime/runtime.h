@@ -4,8 +4,10 @@
 
 #include "base/service.h"
 #include "io/io.h"
+#include "runtime/bridge.h"
 #include "runtime/job.h"
 #include "runtime/monitor.h"
+#include "runtime/resolve.h"
 #include "runtime/thread_pool.h"
 
 enum {
@@ -18,6 +20,9 @@ struct quern_runtime {
     struct thread_pool blocking;
     struct monitor monitor;
     struct service service;
+    struct link residents; /* The service thread's own. */
+    struct resolver resolver;
+    struct bridges bridges;
     struct job_lane jobs[QUERN_LANE_COUNT];
     uint32_t workers_started;
     bool tracing;

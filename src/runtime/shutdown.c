@@ -5,9 +5,11 @@
  * them the queues were empty and every operation had been delivered. */
 #include "base/clock.h"
 #include "runtime/port.h"
+#include "runtime/resident.h"
 #include "runtime/runtime.h"
 #include "sched/parking.h"
 #include "sched/queues.h"
+#include "sched/timer.h"
 
 enum {
     FIRST_PAUSE_NS = 50000,
@@ -70,6 +72,9 @@ static uint64_t undelivered(struct scheduler *scheduler) {
 
 static bool is_quiet(quern_runtime *runtime) {
     struct scheduler *scheduler = &runtime->io.scheduler;
+    /* First, since a closing bridge may leave work to the pool. */
+    if (bridges_open(&runtime->bridges) != 0)
+        return false;
     struct look before = take_look(runtime);
     if (before.workers.awake != 0 || before.blocking.unfinished != 0 || undelivered(scheduler) != 0)
         return false;
@@ -99,6 +104,8 @@ static bool wait_until_quiet(quern_runtime *runtime, uint64_t timeout_ns) {
 int quern_runtime_shutdown(quern_runtime *runtime, uint64_t drain_ns, uint64_t cancel_ns,
                            quern_shutdown_report *report) {
     int status = check_may_block(runtime);
+    if (status == 0 && bridges_need_this_thread(&runtime->bridges))
+        status = QUERN_EDEADLK;
     if (report)
         *report = (quern_shutdown_report){0};
     if (status < 0)
@@ -111,6 +118,8 @@ int quern_runtime_shutdown(quern_runtime *runtime, uint64_t drain_ns, uint64_t c
         atomic_store(&scheduler->phase, PHASE_CANCELLING);
         io_cancel_everything(&runtime->io);
         jobs_cancel_all(runtime);
+        timers_uncount(scheduler);
+        residents_cancel(runtime);
         ports_close(runtime);
     }
     if (wait_until_quiet(runtime, clock_until(deadline_ns))) {
@@ -119,7 +128,7 @@ int quern_runtime_shutdown(quern_runtime *runtime, uint64_t drain_ns, uint64_t c
     }
     if (report) {
         struct look look = take_look(runtime);
-        report->operations = undelivered(scheduler);
+        report->operations = undelivered(scheduler) + bridges_open(&runtime->bridges);
         report->busy_workers = look.workers.awake;
         report->blocking_jobs = look.blocking.unfinished;
     }

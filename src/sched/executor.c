@@ -1,6 +1,13 @@
 #include "sched/executor.h"
 
 #include "sched/scheduler.h"
+#include "sched/strand.h"
+
+void executor_count_pending(quern_executor *executor, int change) {
+    quern_executor *base = executor_base(executor);
+    if (base->type->count_pending)
+        base->type->count_pending(base, change);
+}
 
 int quern_post(quern_task *task, quern_executor *executor, quern_task_fn *run) {
     if (UNLIKELY(!task || !executor || !run))

@@ -23,6 +23,8 @@ struct executor_type {
     /* Ports only: gives an operation that has no callback to the thread that is running its task.
      * Returns false if no thread is there to take it. */
     bool (*hand_out)(quern_executor *executor, quern_op *op, void *key);
+    /* Bridges only: `change` more operations or timers will end here. */
+    void (*count_pending)(quern_executor *executor, int change);
 };
 
 struct quern_executor {
@@ -33,5 +35,8 @@ struct quern_executor {
 static inline void executor_post(quern_executor *executor, quern_task *task, enum post_kind kind) {
     executor->type->post(executor, task, kind);
 }
+
+/* Tells the executor that `executor` runs on in the end, if it asks, of operations and timers. */
+void executor_count_pending(quern_executor *executor, int change);
 
 #endif

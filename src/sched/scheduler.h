@@ -136,6 +136,7 @@ struct scheduler {
     atomic_int phase;
     atomic_uint relief_below; /* The relief takes plain tasks from lanes more urgent than this. */
     bool may_spin;
+    atomic_bool counts_pending; /* Set for good before the first executor that asks for that. */
     uint32_t worker_count;
     /* The permanent workers, then the stand-ins, which are made when first needed. */
     _Atomic(struct worker *) *workers;
@@ -188,6 +189,10 @@ static inline struct worker *scheduler_own_worker(const struct scheduler *schedu
 
 static inline bool scheduler_is_forked(const struct scheduler *scheduler) {
     return scheduler->fork_generation != system_fork_generation;
+}
+
+static inline bool scheduler_counts_pending(struct scheduler *scheduler) {
+    return UNLIKELY(LOAD_RELAXED(&scheduler->counts_pending));
 }
 
 /* Shutdown sets the phase and then visits each object under its lock, so one that reads the phase

@@ -20,11 +20,39 @@ static void free_timer(quern_timer *timer) {
     quern_executor_release(executor);
 }
 
+static NEVER_INLINE void tell_executor(quern_timer *timer) {
+    bool pending = (timer->due || timer->deadline_ns != QUERN_FOREVER) && !timer->destroyed &&
+                   !scheduler_is_cancelling(timer->executor->scheduler);
+    if (pending != timer->counted)
+        executor_count_pending(timer->executor, pending ? 1 : -1);
+    timer->counted = pending;
+}
+
+/* With the lock held, after a change that may have armed or disarmed it. */
+static inline void recount(quern_timer *timer) {
+    if (scheduler_counts_pending(timer->executor->scheduler))
+        tell_executor(timer);
+}
+
+static void uncount(void *object) {
+    quern_timer *timer = object;
+    spin_lock(&timer->lock);
+    if (timer->counted)
+        tell_executor(timer);
+    spin_unlock(&timer->lock);
+}
+
+void timers_uncount(struct scheduler *scheduler) {
+    if (scheduler_counts_pending(scheduler))
+        slab_visit(&scheduler->timers, uncount);
+}
+
 void timer_run(quern_task *task) {
     quern_timer *timer = QUERN_CONTAINER_OF(task, quern_timer, task);
     spin_lock(&timer->lock);
     bool due = timer->due && !scheduler_is_cancelling(timer->executor->scheduler);
     timer->due = false;
+    recount(timer);
     if (due) {
         spin_unlock(&timer->lock);
         timer->fire(timer, timer->context);
@@ -107,6 +135,7 @@ int quern_timer_start_at(quern_timer *timer, uint64_t deadline_ns, uint64_t peri
     /* A callback that had begun may restart a timer that another thread has just destroyed. */
     if (LIKELY(!timer->destroyed))
         set_alarm(timer);
+    recount(timer);
     spin_unlock(&timer->lock);
     return 0;
 }
@@ -129,6 +158,7 @@ static void stop(quern_timer *timer, bool destroy) {
     timer->deadline_ns = timer->alarm_ns = QUERN_FOREVER;
     timer->due = false;
     timer->destroyed |= destroy;
+    recount(timer);
     bool unused = destroy && !timer->posted;
     spin_unlock(&timer->lock);
     if (unused)

@@ -21,11 +21,15 @@ struct quern_timer {
     bool due;    /* The callback is owed. */
     bool posted; /* The task is queued or running. */
     bool destroyed;
+    bool counted; /* Its executor has been told that it is pending. */
 
     struct alarm alarm;
 };
 
 /* The function of a timer's task. */
 void timer_run(quern_task *task);
+
+/* Shutdown has started cancelling, so no timer is pending any more. */
+void timers_uncount(struct scheduler *scheduler);
 
 #endif

@@ -1,0 +1,179 @@
+/* Child processes. A process lingers for as long as its child runs, so that libuv collects it.
+ * Collecting and killing both happen on the service thread, so a kill cannot hit a reused ID. */
+#include "base/status.h"
+#include "io/local.h"
+#include "runtime/resident.h"
+
+#include <quern/process.h>
+
+enum {
+    STREAM_COUNT = 3
+};
+
+struct quern_process {
+    struct resident resident;
+    uv_process_t handle;
+    int64_t id;
+    bool awaited; /* Shutdown has killed it. The service thread's own. */
+    /* Guarded by the resident's lock. */
+    bool ended;
+    quern_exit result;
+};
+
+static quern_process *process_of(struct resident *resident) {
+    return QUERN_CONTAINER_OF(resident, quern_process, resident);
+}
+
+static void note_exit(uv_process_t *handle, int64_t code, int number) {
+    quern_process *process = QUERN_CONTAINER_OF(handle, quern_process, handle);
+    spin_lock(&process->resident.waiting.lock);
+    process->ended = true;
+    process->result = (quern_exit){number != 0 ? -1 : code, number};
+    resident_serve_and_unlock(&process->resident);
+    if (process->awaited)
+        scheduler_count(process->resident.waiting.scheduler, COUNTER_OPS_DELIVERED, 1);
+    resident_stop_lingering(&process->resident);
+}
+
+static int start(struct resident *resident, uv_loop_t *loop, const void *options) {
+    quern_process *process = process_of(resident);
+    if (scheduler_is_cancelling(resident->waiting.scheduler))
+        return QUERN_ECANCELED;
+    int error = uv_spawn(loop, &process->handle, options);
+    resident->lingers = error == 0;
+    process->id = process->handle.pid;
+    return error == UV_E2BIG ? QUERN_EMSGSIZE : status_from_uv(error);
+}
+
+static bool take(struct resident *resident, quern_op *op) {
+    quern_process *process = process_of(resident);
+    if (process->ended)
+        *(quern_exit *)op_state(op)->data = process->result;
+    return process->ended;
+}
+
+static int send_signal(quern_process *process, int number) {
+    if (!process->resident.lingers)
+        return QUERN_ESRCH;
+    return status_from_uv(uv_process_kill(&process->handle, number));
+}
+
+/* Its end counts as an operation, so shutdown waits for it, and reports a child that is stuck. */
+static void cancel(struct resident *resident) {
+    quern_process *process = process_of(resident);
+    process->awaited = send_signal(process, QUERN_SIGKILL) == 0;
+    if (process->awaited)
+        scheduler_count(resident->waiting.scheduler, COUNTER_OPS_STARTED, 1);
+}
+
+static bool is_valid(const quern_process_config *config, bool has_streams) {
+    for (int i = 0; i < STREAM_COUNT; i++)
+        if ((unsigned)config->stdio[i] > QUERN_STDIO_PIPE ||
+            (config->stdio[i] == QUERN_STDIO_PIPE && !has_streams))
+            return false;
+    return config->arguments && config->arguments[0] &&
+           memory_is_zero(config->reserved, sizeof config->reserved);
+}
+
+/* Only this process's end is non-blocking: few programs expect that of their standard streams. */
+static int open_pipe(quern_executor *executor, bool child_reads, int *child_end,
+                     quern_handle **stream) {
+    uv_file ends[2];
+    int status = status_from_uv(
+        uv_pipe(ends, child_reads ? 0 : UV_NONBLOCK_PIPE, child_reads ? UV_NONBLOCK_PIPE : 0));
+    if (status < 0)
+        return status;
+    *child_end = ends[!child_reads];
+    status = local_take_pipe_end(executor, ends[child_reads], stream);
+    if (status < 0)
+        local_close_descriptor(*child_end);
+    return status;
+}
+
+static bool is_directory(const char *path) {
+    uv_fs_t request;
+    bool found = uv_fs_stat(NULL, &request, path, NULL) == 0 &&
+                 (request.statbuf.st_mode & S_IFMT) == S_IFDIR;
+    uv_fs_req_cleanup(&request);
+    return found;
+}
+
+static int spawn(quern_runtime *runtime, const quern_process_config *config,
+                 uv_stdio_container_t *stdio, quern_process **process) {
+    static const struct resident_type type = {.start = start, .take = take, .cancel = cancel};
+    uv_process_options_t options = {.exit_cb = note_exit,
+                                    .file = config->arguments[0],
+                                    .args = (char **)config->arguments,
+                                    .env = (char **)config->environment,
+                                    .cwd = config->directory,
+                                    .stdio_count = STREAM_COUNT,
+                                    .stdio = stdio};
+    /* The OS would report a missing directory just as it does a missing program. */
+    if (config->directory && !is_directory(config->directory))
+        return QUERN_ENOTDIR;
+    quern_process *created = memory_zeroed(&runtime->config.allocator, sizeof *created);
+    if (!created)
+        return QUERN_ENOMEM;
+    int status = resident_start(runtime, &created->resident, &type, &created->handle, &options);
+    if (status == 0)
+        *process = created;
+    return status;
+}
+
+int quern_process_spawn(quern_executor *executor, const quern_process_config *config,
+                        quern_process **process, quern_handle *streams[3]) {
+    int status = io_check(executor, config && process && is_valid(config, streams != NULL));
+    if (status < 0)
+        return status;
+    uv_stdio_container_t stdio[STREAM_COUNT];
+    quern_handle *piped[STREAM_COUNT] = {NULL};
+    for (int i = 0; i < STREAM_COUNT && status == 0; i++) {
+        stdio[i].flags = config->stdio[i] == QUERN_STDIO_IGNORE ? UV_IGNORE : UV_INHERIT_FD;
+        stdio[i].data.fd = i;
+        if (config->stdio[i] == QUERN_STDIO_PIPE)
+            status = open_pipe(executor, i == QUERN_STDIN, &stdio[i].data.fd, &piped[i]);
+    }
+    if (status == 0)
+        status = spawn(runtime_of(executor), config, stdio, process);
+    for (int i = 0; i < STREAM_COUNT; i++) {
+        if (piped[i])
+            local_close_descriptor(stdio[i].data.fd);
+        if (piped[i] && status < 0)
+            handle_discard(piped[i]);
+        if (streams)
+            streams[i] = status < 0 ? NULL : piped[i];
+    }
+    return status;
+}
+
+int quern_process_wait(quern_op *op, quern_process *process, quern_exit *result,
+                       quern_executor *executor, quern_op_fn *done) {
+    return resident_wait(process && result ? &process->resident : NULL, op, result, executor, done);
+}
+
+struct kill {
+    quern_process *process;
+    int number;
+    int status;
+};
+
+static void answer_kill(void *argument, uv_loop_t *loop) {
+    (void)loop;
+    struct kill *call = argument;
+    call->status = send_signal(call->process, call->number);
+}
+
+int quern_process_kill(quern_process *process, int number) {
+    struct kill call = {process, number, QUERN_EINVAL};
+    if (process && (call.status = wait_list_check(&process->resident.waiting)) == 0)
+        service_call(&resident_runtime(&process->resident)->service, answer_kill, &call);
+    return call.status;
+}
+
+int64_t quern_process_id(const quern_process *process) {
+    return process->id;
+}
+
+void quern_process_destroy(quern_process *process) {
+    resident_destroy(process ? &process->resident : NULL);
+}
