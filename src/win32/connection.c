@@ -6,12 +6,6 @@
 #include "win32/socket.h"
 #include "win32/status.h"
 
-/* Each provider has its own AcceptEx and ConnectEx. */
-static bool find_extension(SOCKET socket, GUID name, void *function, DWORD size) {
-    return WSAIoctl(socket, SIO_GET_EXTENSION_FUNCTION_POINTER, &name, sizeof name, function, size,
-                    &size, NULL, NULL) == 0;
-}
-
 /* Gives the socket its addresses, and its listener's options. */
 static bool inherit(SOCKET socket, SOCKET listener) {
     return setsockopt(socket, SOL_SOCKET, SO_UPDATE_ACCEPT_CONTEXT, (const char *)&listener,
@@ -42,9 +36,9 @@ void connection_accept(struct iocp *iocp, struct request *request) {
     DWORD bytes;
     record->attachment->pending[DIRECTION_IN] = record;
     record->accept.socket =
-        winsock_create(record->attachment->family, record->attachment->protocol);
+        winsock_create(record->attachment->family, SOCK_STREAM, record->attachment->protocol);
     bool succeeded = record->accept.socket != INVALID_SOCKET &&
-                     find_extension(listener, (GUID)WSAID_ACCEPTEX, &start, sizeof start) &&
+                     winsock_find_extension(listener, (GUID)WSAID_ACCEPTEX, &start, sizeof start) &&
                      start(listener, record->accept.socket, record->accept.addresses, 0,
                            ACCEPT_ADDRESS_BYTES, ACCEPT_ADDRESS_BYTES, &bytes, &record->overlapped);
     record_started(iocp, record, request, succeeded);
@@ -69,7 +63,7 @@ void connection_connect(struct iocp *iocp, struct request *request) {
     int size = address_to_system(request->address, &address);
     LPFN_CONNECTEX start;
     record->attachment->pending[DIRECTION_OUT] = record;
-    bool succeeded = find_extension(socket, (GUID)WSAID_CONNECTEX, &start, sizeof start) &&
+    bool succeeded = winsock_find_extension(socket, (GUID)WSAID_CONNECTEX, &start, sizeof start) &&
                      start(socket, &address.any, size, NULL, 0, NULL, &record->overlapped);
     record_started(iocp, record, request, succeeded);
 }

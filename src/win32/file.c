@@ -1,119 +1,171 @@
 /* Reads and writes are overlapped, but the blocking pool starts them: Windows does the work inside
  * the call when a write extends the file, when the file is compressed or encrypted, and when the
  * cache has to fetch metadata. A call that is left pending frees its thread, and ends on the port.
- */
+ *
+ * A file that is opened for appending is not overlapped, since only its position can tell where an
+ * append landed. */
 #include "win32/file.h"
 
+#include "win32/path.h"
 #include "win32/record.h"
 #include "win32/status.h"
+#include "win32/waited.h"
 
-#include <quern/file.h>
-#include <wchar.h>
+#define SHARE_ALL (FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
+#define AT_THE_END UINT64_MAX
 
 enum {
-    PREFIX_ROOM = 8
+    SMALL_APPEND_BYTES = 16 * 1024
 };
 
-static int widen(const quern_allocator *allocator, const char *path, wchar_t **wide) {
-    int length = MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, path, -1, NULL, 0);
-    if (length == 0)
-        return last_status();
-    *wide = memory_allocate(allocator, (size_t)length * sizeof **wide);
-    if (!*wide)
-        return QUERN_ENOMEM;
-    MultiByteToWideChar(CP_UTF8, 0, path, -1, *wide, length);
-    return 0;
+static bool is_directory(const wchar_t *path) {
+    DWORD attributes = GetFileAttributesW(path);
+    return attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_DIRECTORY);
 }
 
-/* Past MAX_PATH, Windows takes only a full path that begins with `\\?\`, or `\\?\UNC\` for a share.
- * Replaces `*path` if it is that long. */
-static int lift_length_limit(const quern_allocator *allocator, wchar_t **path) {
-    DWORD room = GetFullPathNameW(*path, 0, NULL, NULL);
-    if (room <= MAX_PATH)
-        return 0;
-    wchar_t *lifted = memory_allocate(allocator, (PREFIX_ROOM + (size_t)room) * sizeof *lifted);
-    if (!lifted)
-        return QUERN_ENOMEM;
-    wchar_t *full = lifted + PREFIX_ROOM;
-    DWORD length = GetFullPathNameW(*path, room, full, NULL);
-    memory_release(allocator, *path);
-    *path = lifted;
-    if (length == 0 || length >= room)
-        return QUERN_ENAMETOOLONG;
-
-    bool has_drive = full[0] != L'\\';
-    bool is_share = !has_drive && !((full[2] == L'?' || full[2] == L'.') && full[3] == L'\\');
-    const wchar_t *prefix = has_drive ? L"\\\\?\\" : is_share ? L"\\\\?\\UNC" : L"";
-    size_t prefix_length = wcslen(prefix);
-    wmemcpy(lifted, prefix, prefix_length);
-    wmemmove(lifted + prefix_length, full + is_share, length + 1 - is_share);
-    return 0;
-}
-
-static int why_not_opened(const wchar_t *path) {
+static int why_not_opened(const wchar_t *path, unsigned flags) {
     int status = last_status();
-    DWORD attributes = status == QUERN_EACCES ? GetFileAttributesW(path) : INVALID_FILE_ATTRIBUTES;
-    bool is_directory =
-        attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_DIRECTORY);
-    return is_directory ? QUERN_EISDIR : status;
+    if (status == QUERN_EACCES && is_directory(path))
+        return flags & QUERN_OPEN_EXCLUSIVE ? QUERN_EEXIST : QUERN_EISDIR;
+    return status == QUERN_EINVAL && (flags & QUERN_OPEN_DIRECT) ? QUERN_ENOTSUP : status;
 }
 
-/* As on Unix, an open file may be opened again, renamed and removed, and a directory opens only for
- * reading. CREATE_ALWAYS would refuse a hidden file, so truncating is a step of its own. */
-static int open_wide(const wchar_t *path, unsigned flags, struct endpoint *endpoint) {
-    DWORD access = (flags & QUERN_OPEN_READ ? GENERIC_READ : 0) |
-                   (flags & QUERN_OPEN_WRITE ? GENERIC_WRITE : 0);
-    DWORD mode = FILE_FLAG_OVERLAPPED | (flags == QUERN_OPEN_READ ? FILE_FLAG_BACKUP_SEMANTICS : 0);
-    HANDLE file =
-        CreateFileW(path, access, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, NULL,
-                    flags & QUERN_OPEN_CREATE ? OPEN_ALWAYS : OPEN_EXISTING, mode, NULL);
-    if (file == INVALID_HANDLE_VALUE)
-        return why_not_opened(path);
+/* CREATE_ALWAYS would refuse a hidden file, so truncating is a step of its own. */
+static int set_up(HANDLE file, unsigned flags) {
+    DWORD type = GetFileType(file);
     FILE_END_OF_FILE_INFO empty = {.EndOfFile.QuadPart = 0};
-    if ((flags & QUERN_OPEN_TRUNCATE) && GetFileType(file) == FILE_TYPE_DISK &&
-        !SetFileInformationByHandle(file, FileEndOfFileInfo, &empty, sizeof empty)) {
-        int status = last_status();
-        CloseHandle(file);
-        return status;
-    }
-    endpoint->native = (quern_native)file;
-    return 0;
+    if (type == FILE_TYPE_PIPE)
+        return QUERN_ESPIPE;
+    if (type != FILE_TYPE_DISK || !(flags & QUERN_OPEN_TRUNCATE))
+        return 0;
+    return checked(SetFileInformationByHandle(file, FileEndOfFileInfo, &empty, sizeof empty));
 }
 
-int win32_file_open(struct backend *backend, const char *path, unsigned flags,
+/* As on Unix, an open file may be opened again, renamed and removed. */
+static int open_wide(const wchar_t *path, unsigned flags, struct endpoint *endpoint) {
+    DWORD access = FILE_READ_ATTRIBUTES | (flags & QUERN_OPEN_READ ? GENERIC_READ : 0) |
+                   (flags & QUERN_OPEN_WRITE ? GENERIC_WRITE : 0);
+    DWORD creation = flags & QUERN_OPEN_EXCLUSIVE ? CREATE_NEW
+                     : flags & QUERN_OPEN_CREATE  ? OPEN_ALWAYS
+                                                  : OPEN_EXISTING;
+    DWORD mode = (flags & QUERN_OPEN_APPEND ? 0 : FILE_FLAG_OVERLAPPED) |
+                 (flags & QUERN_OPEN_DIRECT ? FILE_FLAG_NO_BUFFERING : 0);
+    HANDLE file = CreateFileW(path, access, SHARE_ALL, NULL, creation, mode, NULL);
+    if (file == INVALID_HANDLE_VALUE)
+        return why_not_opened(path, flags);
+    int status = set_up(file, flags);
+    if (status < 0)
+        CloseHandle(file);
+    endpoint->native = (quern_native)file;
+    return status;
+}
+
+int win32_open_file(struct backend *backend, const char *path, unsigned flags,
                     struct endpoint *endpoint) {
     const quern_allocator *allocator = iocp_of(backend)->allocator;
-    wchar_t *wide = NULL;
-    int status = widen(allocator, path, &wide);
-    if (status == 0)
-        status = lift_length_limit(allocator, &wide);
+    wchar_t *wide;
+    int status = win32_file_path(allocator, path, &wide);
     if (status == 0)
         status = open_wide(wide, flags, endpoint);
     memory_release(allocator, wide);
     return status;
 }
 
-static void end_transfer(struct record *record, DWORD error, struct event *event) {
-    event->outcome.bytes = record_bytes(record);
-    if (error == ERROR_ACCESS_DENIED)
-        event->outcome.status = QUERN_EBADF;
-    else if (error != ERROR_HANDLE_EOF)
-        event->outcome.status = status_from_windows(error);
+/* Flushing needs the right to write, which for a directory is the right to add a file. */
+static int flush_directory(const wchar_t *path) {
+    HANDLE directory = CreateFileW(path, FILE_ADD_FILE, SHARE_ALL, NULL, OPEN_EXISTING,
+                                   FILE_FLAG_BACKUP_SEMANTICS, NULL);
+    if (directory == INVALID_HANDLE_VALUE)
+        return last_status();
+    int status = is_directory(path) ? checked(FlushFileBuffers(directory)) : QUERN_ENOTDIR;
+    CloseHandle(directory);
+    return status;
 }
 
-/* One slice at a time: Windows gathers only whole pages, and only past its cache. */
-void win32_file_transfer(struct backend *backend, struct request *request) {
-    struct iocp *iocp = iocp_of(backend);
+int win32_sync_directory(struct backend *backend, const char *path) {
+    const quern_allocator *allocator = iocp_of(backend)->allocator;
+    wchar_t *wide;
+    int status = win32_file_path(allocator, path, &wide);
+    if (status == 0)
+        status = flush_directory(wide);
+    memory_release(allocator, wide);
+    return status;
+}
+
+static void end_transfer(struct record *record, DWORD error, struct event *event) {
+    event->outcome.bytes = record_bytes(record);
+    event->outcome.status = transfer_status(error, DIRECTION_IN);
+}
+
+/* One slice at a time: Windows gathers only whole pages, and only past its cache. The file may be
+ * closed before the lock is released, but the attachment's memory stays. */
+static void transfer(struct iocp *iocp, struct request *request) {
     struct record *record = record_take(iocp, request, end_transfer);
     if (!record)
         return;
     HANDLE file = native_handle(request->name.endpoint);
+    SRWLOCK *lock = &record->attachment->file_lock;
     void *data = request->slices->data;
     DWORD size = (DWORD)request->slices->size;
     record->overlapped.Offset = (DWORD)request->offset;
     record->overlapped.OffsetHigh = (DWORD)(request->offset >> 32);
+    AcquireSRWLockShared(lock);
     bool succeeded = request->name.verb == VERB_READ
                          ? ReadFile(file, data, size, NULL, &record->overlapped)
                          : WriteFile(file, data, size, NULL, &record->overlapped);
     record_started(iocp, record, request, succeeded);
+    ReleaseSRWLockShared(lock);
+}
+
+static DWORD write_at_end(struct request *request, quern_slice slice) {
+    HANDLE file = native_handle(request->name.endpoint);
+    bool finds_end = (request->name.endpoint->traits & TRAIT_APPEND) && slice.size != 0;
+    LARGE_INTEGER end = {.QuadPart = 0};
+    if (!finds_end && !GetFileSizeEx(file, &end))
+        return GetLastError();
+    request->offset = (uint64_t)end.QuadPart;
+    if (slice.size == 0)
+        return 0;
+    OVERLAPPED call;
+    DWORD bytes, error = waited_transfer(&call, file, DIRECTION_OUT, slice,
+                                         finds_end ? AT_THE_END : request->offset, &bytes);
+    request->outcome.bytes = bytes;
+    if (finds_end && SetFilePointerEx(file, end, &end, FILE_CURRENT) && end.QuadPart >= bytes)
+        request->offset = (uint64_t)end.QuadPart - bytes;
+    return error;
+}
+
+/* The slices are joined, so that no other writer's append lands between them. */
+static void append(struct iocp *iocp, struct request *request) {
+    const struct endpoint *endpoint = request->name.endpoint;
+    char room[SMALL_APPEND_BYTES], *allocated = NULL;
+    quern_slice whole = request->slice_count != 0 ? request->slices[0] : (quern_slice){room, 0};
+    if (request->slice_count > 1 && !(endpoint->traits & TRAIT_DIRECT)) {
+        whole = (quern_slice){room, 0};
+        if (request->size > sizeof room)
+            whole.data = allocated = memory_allocate(iocp->allocator, request->size);
+        if (!whole.data) {
+            request->outcome.status = QUERN_ENOMEM;
+            return;
+        }
+        for (unsigned i = 0; i < request->slice_count; whole.size += request->slices[i++].size)
+            memcpy((char *)whole.data + whole.size, request->slices[i].data,
+                   request->slices[i].size);
+    }
+    AcquireSRWLockExclusive(&attachment_of(endpoint)->file_lock);
+    request->outcome.status = transfer_status(write_at_end(request, whole), DIRECTION_OUT);
+    ReleaseSRWLockExclusive(&attachment_of(endpoint)->file_lock);
+    memory_release(iocp->allocator, allocated);
+}
+
+void win32_file_perform(struct iocp *iocp, struct request *request) {
+    enum verb verb = request->name.verb;
+    if (verb == VERB_READ || verb == VERB_WRITE)
+        transfer(iocp, request);
+    else if (verb == VERB_APPEND)
+        append(iocp, request);
+    /* A handle that cannot write has nothing to make durable. */
+    else if (!FlushFileBuffers(native_handle(request->name.endpoint)) &&
+             GetLastError() != ERROR_ACCESS_DENIED)
+        request->outcome.status = last_status();
 }

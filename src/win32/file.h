@@ -1,11 +1,17 @@
-/* Files. These are members of `struct system_calls`. */
+/* Files. */
 #ifndef WIN32_FILE_H
 #define WIN32_FILE_H
 
-#include "io/backend.h"
+#include "win32/iocp.h"
 
-int win32_file_open(struct backend *backend, const char *path, unsigned flags,
+/* Does a file's request, on the blocking pool. */
+void win32_file_perform(struct iocp *iocp, struct request *request);
+
+/* Members of `struct system_calls`. */
+int win32_open_file(struct backend *backend, const char *path, unsigned flags,
                     struct endpoint *endpoint);
-void win32_file_transfer(struct backend *backend, struct request *request);
+int win32_sync_directory(struct backend *backend, const char *path);
+int win32_control_file(struct backend *backend, const struct endpoint *endpoint,
+                       const struct file_control *control);
 
 #endif

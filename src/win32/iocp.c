@@ -6,12 +6,14 @@
 
 #include "base/clock.h"
 #include "sockets/socket.h"
-#include "win32/connection.h"
+#include "win32/descriptor.h"
 #include "win32/file.h"
+#include "win32/pipe_listener.h"
 #include "win32/record.h"
+#include "win32/request.h"
+#include "win32/send_file.h"
 #include "win32/socket.h"
 #include "win32/status.h"
-#include "win32/stream.h"
 #include "win32/timer.h"
 #include "win32/watch.h"
 
@@ -121,6 +123,7 @@ static int open_backend(const quern_config *config, struct backend **backend, co
     iocp->backend.type = &iocp_backend;
     iocp->allocator = &config->allocator;
     iocp->timer_ns = QUERN_FOREVER;
+    iocp->can_transmit = send_file_can_transmit();
     slab_init(&iocp->attachments, iocp->allocator, sizeof(struct attachment), 0);
     slab_init(&iocp->records, iocp->allocator, sizeof(struct record), 0);
     const char *failed = open_handles(iocp);
@@ -134,14 +137,25 @@ static int open_backend(const quern_config *config, struct backend **backend, co
     return 0;
 }
 
-static int join_port(struct iocp *iocp, HANDLE handle, bool skip_port) {
+int iocp_join(struct iocp *iocp, HANDLE handle, bool skip_port) {
     /* It refuses a handle that is not overlapped, or that has joined another port. */
     if (!CreateIoCompletionPort(handle, iocp->port, KEY_RECORD, 0))
         return GetLastError() == ERROR_INVALID_PARAMETER ? QUERN_ENOTSUP : last_status();
     UCHAR modes = FILE_SKIP_COMPLETION_PORT_ON_SUCCESS | FILE_SKIP_SET_EVENT_ON_HANDLE;
-    return !skip_port || SetFileCompletionNotificationModes(handle, modes) ? 0 : last_status();
+    return checked(!skip_port || SetFileCompletionNotificationModes(handle, modes));
 }
 
+static bool is_socket(const struct endpoint *endpoint) {
+    return endpoint->kind != ENDPOINT_FILE && !(endpoint->traits & TRAIT_PIPE);
+}
+
+static void set_listener(struct attachment *attachment, struct pipe_listener *listener) {
+    spin_lock(&attachment->lock);
+    attachment->listener = listener;
+    spin_unlock(&attachment->lock);
+}
+
+/* Pipes have joined the port already, if they may. */
 static int attach(struct backend *backend, struct endpoint *endpoint) {
     struct iocp *iocp = iocp_of(backend);
     struct attachment *attachment = slab_take(&iocp->attachments);
@@ -150,66 +164,37 @@ static int attach(struct backend *backend, struct endpoint *endpoint) {
     attachment->pending[DIRECTION_IN] = attachment->pending[DIRECTION_OUT] = NULL;
     attachment->skips_port = true;
     attachment->drained = false;
-    int status = endpoint->kind == ENDPOINT_FILE ? 0 : winsock_describe(endpoint, attachment);
-    if (status == 0)
-        status = join_port(iocp, native_handle(endpoint), attachment->skips_port);
-    if (status == 0)
-        endpoint->data = attachment;
-    else
+    attachment->held_lock = QUERN_LOCK_RELEASE;
+    int status = is_socket(endpoint) ? winsock_describe(endpoint, attachment) : 0;
+    if (status == 0 && endpoint->kind != ENDPOINT_FOREIGN &&
+        !(endpoint->traits & (TRAIT_PIPE | TRAIT_APPEND)))
+        status = iocp_join(iocp, native_handle(endpoint), attachment->skips_port);
+    if (status < 0) {
         slab_give(&iocp->attachments, attachment);
-    return status;
+        return status;
+    }
+    if (endpoint->traits & TRAIT_OWNS_NAME)
+        set_listener(attachment, endpoint->data);
+    endpoint->data = attachment;
+    return 0;
 }
 
 static void detach(struct backend *backend, struct endpoint *endpoint) {
+    struct attachment *attachment = attachment_of(endpoint);
     watch_detach(iocp_of(backend), endpoint);
-    slab_give(&iocp_of(backend)->attachments, attachment_of(endpoint));
+    endpoint->data = attachment->listener;
+    set_listener(attachment, NULL);
+    slab_give(&iocp_of(backend)->attachments, attachment);
 }
 
-static void submit_one(struct iocp *iocp, struct request *request) {
-    switch (request->name.verb) {
-    case VERB_RECEIVE:
-    case VERB_PEEK:
-        stream_receive(iocp, request);
-        return;
-    case VERB_SEND:
-        stream_send(iocp, request);
-        return;
-    case VERB_SHUTDOWN:
-        request->outcome.status =
-            socket_checked(shutdown(socket_of(request->name.endpoint), SD_SEND));
-        return;
-    case VERB_ACCEPT:
-        connection_accept(iocp, request);
-        return;
-    case VERB_CONNECT:
-        connection_connect(iocp, request);
-        return;
-    case VERB_READ:
-    case VERB_WRITE:
-        request->outcome.status = STATUS_UNSUPPORTED;
-        return;
-    }
-}
-
-static void submit(struct backend *backend, struct request *requests, size_t count, uint32_t slot) {
-    (void)slot;
-    for (size_t i = 0; i < count; i++)
-        submit_one(iocp_of(backend), &requests[i]);
-}
-
-/* If the request has ended, its record matches nothing on this handle, or at worst a watch. */
-static void cancel(struct backend *backend, struct endpoint *endpoint, enum direction direction) {
-    (void)backend;
-    struct record *record = attachment_of(endpoint)->pending[direction];
-    if (record)
-        CancelIoEx(native_handle(endpoint), &record->overlapped);
-}
-
+/* A copy of a descriptor may be a socket, but Winsock has never heard of the copy. */
 static int close_endpoint(struct backend *backend, const struct endpoint *endpoint, bool reset) {
-    (void)backend;
-    if (endpoint->kind == ENDPOINT_FILE)
-        return CloseHandle(native_handle(endpoint)) ? 0 : last_status();
-    winsock_close(endpoint, reset);
+    if (endpoint->traits & TRAIT_OWNS_NAME)
+        pipe_listener_close(iocp_of(backend), endpoint->data);
+    else if (is_socket(endpoint))
+        winsock_close(endpoint, reset);
+    else
+        return checked(CloseHandle(native_handle(endpoint)));
     return 0;
 }
 
@@ -218,8 +203,13 @@ static const struct system_calls calls = {
     .adopt_socket = winsock_adopt,
     .option = winsock_option,
     .address = socket_address,
-    .open_file = win32_file_open,
-    .perform = win32_file_transfer,
+    .route = socket_route,
+    .copy_descriptor = win32_copy_descriptor,
+    .open_local = win32_open_local,
+    .sync_directory = win32_sync_directory,
+    .control_file = win32_control_file,
+    .open_file = win32_open_file,
+    .perform = win32_perform,
     .close = close_endpoint,
 };
 
@@ -231,8 +221,8 @@ const struct backend_type iocp_backend = {
     .close = close_backend,
     .attach = attach,
     .detach = detach,
-    .submit = submit,
-    .cancel = cancel,
+    .submit = win32_submit,
+    .cancel = win32_cancel,
     .poll = poll_port,
     .wake = wake,
 };

@@ -11,31 +11,46 @@ struct iocp {
     struct backend backend;
     const quern_allocator *allocator;
     HANDLE port;
-    HANDLE socket_driver; /* Tells when sockets have room to send. */
+    HANDLE socket_driver; /* Tells when sockets are ready. */
     HANDLE timer;
     HANDLE timer_wait;
     uint64_t timer_ns; /* What the timer is set to. The poller's own. */
     atomic_bool woken; /* A wake-up packet is in the port. */
+    bool can_transmit;
     struct slab attachments;
     struct slab records;
     atomic_size_t records_out;
 };
 
-/* An endpoint's `data`. Its memory is type-stable, since a watch may end after the detach. */
+/* An endpoint's `data`. Its memory is type-stable, since a watch may end after the detach; and it
+ * is given back with its locks free and its guarded fields empty. */
 struct attachment {
-    /* The record of the last request that was pending. Only `submit` and `cancel` use it. */
+    /* The record of the last request that was left pending. Only `submit` and `cancel` use it. */
     struct record *pending[2];
-    /* The record that will bring a readiness event, or NULL. */
-    struct record *watch[2];
-    /* Guards `watch` and `met_reset`. */
-    struct spin lock;
-    bool met_reset;
     bool skips_port; /* A call that succeeds at once queues no packet. */
-    bool drained;    /* The last receive came back short. */
+
+    /* For sockets. */
+    bool drained; /* The last receive came back short. */
     int family;
     int protocol;
     atomic_uint keep_idle_seconds;
+    SOCKET base; /* The socket beneath any layered provider. */
+
+    /* Guarded by `lock`. */
+    struct record *watch[2]; /* The record that will bring a readiness event, or NULL. */
+    struct pipe_listener *listener;
+    PTP_TIMER canceller[2]; /* Of a call that a thread is blocked in. */
+    bool cancel_wanted[2];
+    bool met_reset;
+    struct spin lock;
+
+    /* Transfers share it. What needs the file's size or position to stay put holds it alone. */
+    SRWLOCK file_lock;
+    uint8_t held_lock; /* A quern_lock_flags, guarded by `file_lock`. */
 };
+
+/* Returns a status. */
+int iocp_join(struct iocp *iocp, HANDLE handle, bool skip_port);
 
 static inline struct iocp *iocp_of(struct backend *backend) {
     return QUERN_CONTAINER_OF(backend, struct iocp, backend);

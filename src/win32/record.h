@@ -35,6 +35,7 @@ struct record {
     struct attachment *attachment;
     union {
         struct driver_poll poll;
+        unsigned instance; /* Of a named pipe. */
         struct {
             SOCKET socket;
             char addresses[2 * ACCEPT_ADDRESS_BYTES];

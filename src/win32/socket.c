@@ -18,8 +18,14 @@ int socket_last_status(void) {
 /* SO_REUSEADDR means here that any socket may take the port over, and it spreads no load. */
 int socket_claim_address(uv_os_sock_t socket, const struct socket_plan *plan) {
     if (plan->config->reuse_port)
-        return QUERN_ENOTSUP;
-    return plan->listen ? socket_set_integer(socket, SOL_SOCKET, SO_EXCLUSIVEADDRUSE, 1) : 0;
+        return plan->datagram ? socket_set_integer(socket, SOL_SOCKET, SO_REUSEADDR, 1)
+                              : QUERN_ENOTSUP;
+    bool serves = plan->listen || plan->datagram;
+    return serves ? socket_set_integer(socket, SOL_SOCKET, SO_EXCLUSIVEADDRUSE, 1) : 0;
+}
+
+int socket_access_byte(uv_os_sock_t socket, int name, bool set, uint64_t *value) {
+    return socket_access_integer(socket, IPPROTO_IP, name, set, value);
 }
 
 /* The control code has no counterpart that reads, so the attachment remembers. */
@@ -40,8 +46,8 @@ int socket_access_keep_idle(const struct endpoint *endpoint, bool set, uint64_t 
     return status;
 }
 
-SOCKET winsock_create(int family, int protocol) {
-    return WSASocketW(family, SOCK_STREAM, protocol, NULL, 0,
+SOCKET winsock_create(int family, int type, int protocol) {
+    return WSASocketW(family, type, protocol, NULL, 0,
                       WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT);
 }
 
@@ -50,10 +56,22 @@ int winsock_stop_blocking(SOCKET socket) {
     return socket_checked(ioctlsocket(socket, FIONBIO, &on));
 }
 
+bool winsock_find_extension(SOCKET socket, GUID name, void *function, DWORD size) {
+    return WSAIoctl(socket, SIO_GET_EXTENSION_FUNCTION_POINTER, &name, sizeof name, function, size,
+                    &size, NULL, NULL) == 0;
+}
+
+/* As a handle, NO_NATIVE would stand for the process. */
+static bool is_open(const struct endpoint *endpoint) {
+    DWORD flags;
+    return endpoint->native != NO_NATIVE && GetHandleInformation(native_handle(endpoint), &flags);
+}
+
 int winsock_open(struct backend *backend, const struct socket_plan *plan,
                  struct endpoint *endpoint) {
     (void)backend;
-    SOCKET socket = winsock_create(plan->family == QUERN_IPV4 ? AF_INET : AF_INET6, IPPROTO_TCP);
+    SOCKET socket = winsock_create(plan->family == QUERN_IPV4 ? AF_INET : AF_INET6,
+                                   plan->datagram ? SOCK_DGRAM : SOCK_STREAM, 0);
     if (socket == INVALID_SOCKET)
         return last_status();
     /* ConnectEx takes only a socket that is bound. */
@@ -71,11 +89,7 @@ int winsock_open(struct backend *backend, const struct socket_plan *plan,
 
 int winsock_adopt(struct backend *backend, struct endpoint *endpoint) {
     (void)backend;
-    DWORD flags;
-    /* As a handle, NO_NATIVE would stand for the process. */
-    if (endpoint->native == NO_NATIVE || !GetHandleInformation(native_handle(endpoint), &flags))
-        return QUERN_EBADF;
-    int status = socket_examine(endpoint);
+    int status = is_open(endpoint) ? socket_examine(endpoint) : QUERN_EBADF;
     if (status == 0)
         status = winsock_stop_blocking(socket_of(endpoint));
     if (status == 0 && !SetHandleInformation(native_handle(endpoint), HANDLE_FLAG_INHERIT, 0))
@@ -97,12 +111,20 @@ int winsock_describe(const struct endpoint *endpoint, struct attachment *attachm
     WSAPROTOCOL_INFOW provider;
     int size = sizeof provider;
     if (getsockopt(socket_of(endpoint), SOL_SOCKET, SO_PROTOCOL_INFOW, (char *)&provider, &size))
-        return last_status();
+        return GetLastError() != WSAENOTSOCK ? last_status()
+               : is_open(endpoint)           ? QUERN_ENOTSOCK
+                                             : QUERN_EBADF;
     attachment->skips_port = provider.dwServiceFlags1 & XP1_IFS_HANDLES;
     attachment->family = provider.iAddressFamily;
     attachment->protocol = provider.iProtocol;
     STORE_RELAXED(&attachment->keep_idle_seconds, DEFAULT_KEEP_IDLE_SECONDS);
-    return 0;
+    attachment->base = socket_of(endpoint);
+    DWORD written;
+    return attachment->skips_port
+               ? 0
+               : socket_checked(WSAIoctl(socket_of(endpoint), SIO_BASE_HANDLE, NULL, 0,
+                                         &attachment->base, sizeof attachment->base, &written, NULL,
+                                         NULL));
 }
 
 void winsock_close(const struct endpoint *endpoint, bool reset) {

@@ -4,9 +4,12 @@
 
 #include "win32/iocp.h"
 
-/* A stream socket, overlapped and not inherited; or INVALID_SOCKET. */
-SOCKET winsock_create(int family, int protocol);
+/* A socket, overlapped and not inherited; or INVALID_SOCKET. */
+SOCKET winsock_create(int family, int type, int protocol);
 int winsock_stop_blocking(SOCKET socket);
+
+/* Each provider has its own AcceptEx, ConnectEx and TransmitFile. */
+bool winsock_find_extension(SOCKET socket, GUID name, void *function, DWORD size);
 
 /* Fills in what the attachment needs to know of a socket's provider. */
 int winsock_describe(const struct endpoint *endpoint, struct attachment *attachment);

@@ -11,6 +11,10 @@ int status_from_windows(DWORD error) {
     switch (error) {
     case ERROR_ACCESS_DENIED:
         return QUERN_EACCES;
+    case ERROR_USER_MAPPED_FILE:
+        return QUERN_EBUSY;
+    case WSAEDESTADDRREQ:
+        return QUERN_EDESTADDRREQ;
     case ERROR_DUP_NAME:
         return QUERN_EADDRINUSE;
     case ERROR_INVALID_NETNAME:
@@ -49,4 +53,11 @@ int status_from_windows(DWORD error) {
     default:
         return status_from_system((int)error);
     }
+}
+
+int transfer_status(DWORD error, enum direction direction) {
+    if (error == ERROR_HANDLE_EOF || error == ERROR_BROKEN_PIPE ||
+        error == ERROR_PIPE_NOT_CONNECTED)
+        return direction == DIRECTION_IN ? 0 : QUERN_EPIPE;
+    return error == ERROR_ACCESS_DENIED ? QUERN_EBADF : status_from_windows(error);
 }

@@ -1,16 +1,22 @@
-/* Input is watched by a receive of no bytes. A send of no bytes would not wait for room, so output
- * is watched by the poll request of Winsock's driver, which is what `select` and libuv use. */
+/* A stream's input is watched by a receive of no bytes. A send of no bytes would not wait for room,
+ * and only a stream of Quern's own may be received from, so all else is watched by the poll request
+ * of Winsock's driver, which is what `select` and libuv use. */
 #include "win32/watch.h"
 
 #include "sockets/socket.h"
 #include "win32/record.h"
 #include "win32/status.h"
+#include "win32/waited.h"
 
 enum {
     DRIVER_POLL = 0x12024,
-    POLL_SEND = 0x04,
-    POLL_ABORT = 0x10,
-    POLL_LOCAL_CLOSE = 0x20
+    POLL_RECEIVE = 0x001,
+    POLL_SEND = 0x004,
+    POLL_DISCONNECT = 0x008,
+    POLL_ABORT = 0x010,
+    POLL_LOCAL_CLOSE = 0x020,
+    POLL_ACCEPT = 0x080,
+    POLL_CONNECT_FAIL = 0x100
 };
 
 HANDLE watch_open_driver(void) {
@@ -25,7 +31,9 @@ HANDLE watch_open_driver(void) {
 static void end_watch(struct record *record, DWORD error, struct event *event) {
     struct attachment *attachment = record->attachment;
     enum direction direction = verb_direction(record->name.verb);
-    int status = error == ERROR_OPERATION_ABORTED ? 0 : status_from_windows(error);
+    int status = error == ERROR_OPERATION_ABORTED || error == ERROR_NO_DATA
+                     ? 0
+                     : transfer_status(error, DIRECTION_IN);
     spin_lock(&attachment->lock);
     if (attachment->watch[direction] == record) {
         attachment->watch[direction] = NULL;
@@ -36,28 +44,40 @@ static void end_watch(struct record *record, DWORD error, struct event *event) {
     event->outcome.status = status;
 }
 
-static bool receive_nothing(const struct endpoint *endpoint, struct record *record) {
+/* The driver may end a socket's other poll in place of the one that an event is for. */
+static void end_poll(struct record *record, DWORD error, struct event *event) {
+    end_watch(record, error, event);
+    event->flags = EVENT_READABLE | EVENT_WRITABLE;
+}
+
+static bool is_polled(const struct endpoint *endpoint, enum direction direction) {
+    return direction == DIRECTION_OUT || endpoint->kind != ENDPOINT_STREAM;
+}
+
+static bool ask_driver(struct iocp *iocp, const struct request_name *name, LONGLONG timeout,
+                       struct driver_poll *poll, OVERLAPPED *call) {
+    ULONG events = verb_direction(name->verb) == DIRECTION_IN
+                       ? POLL_RECEIVE | POLL_DISCONNECT | POLL_ACCEPT
+                       : POLL_SEND;
+    *poll =
+        (struct driver_poll){.timeout.QuadPart = timeout,
+                             .socket_count = 1,
+                             .socket = attachment_of(name->endpoint)->base,
+                             .events = events | POLL_ABORT | POLL_LOCAL_CLOSE | POLL_CONNECT_FAIL};
+    return DeviceIoControl(iocp->socket_driver, DRIVER_POLL, poll, sizeof *poll, poll, sizeof *poll,
+                           NULL, call);
+}
+
+static bool make_call(struct iocp *iocp, const struct request_name *name, struct record *record) {
     static char nowhere;
     WSABUF nothing = {0, &nowhere};
     DWORD flags = 0;
-    return WSARecv(socket_of(endpoint), &nothing, 1, NULL, &flags, &record->overlapped, NULL) == 0;
-}
-
-/* The driver knows only the socket beneath any layered provider. */
-static bool poll_for_room(struct iocp *iocp, const struct endpoint *endpoint,
-                          struct record *record) {
-    struct driver_poll *poll = &record->poll;
-    DWORD size;
-    *poll = (struct driver_poll){.timeout.QuadPart = INT64_MAX,
-                                 .socket_count = 1,
-                                 .socket = socket_of(endpoint),
-                                 .events = POLL_SEND | POLL_ABORT | POLL_LOCAL_CLOSE};
-    if (!record->attachment->skips_port &&
-        WSAIoctl(socket_of(endpoint), SIO_BASE_HANDLE, NULL, 0, &poll->socket, sizeof poll->socket,
-                 &size, NULL, NULL) != 0)
-        return false;
-    if (DeviceIoControl(iocp->socket_driver, DRIVER_POLL, poll, sizeof *poll, poll, sizeof *poll,
-                        NULL, &record->overlapped))
+    if (name->endpoint->traits & TRAIT_PIPE)
+        return ReadFile(native_handle(name->endpoint), &nowhere, 0, NULL, &record->overlapped);
+    if (!is_polled(name->endpoint, verb_direction(name->verb)))
+        return WSARecv(socket_of(name->endpoint), &nothing, 1, NULL, &flags, &record->overlapped,
+                       NULL) == 0;
+    if (ask_driver(iocp, name, INT64_MAX, &record->poll, &record->overlapped))
         SetLastError(ERROR_IO_PENDING); /* The driver's handle never skips the port. */
     return false;
 }
@@ -66,7 +86,8 @@ bool watch_start(struct iocp *iocp, struct request *request) {
     const struct endpoint *endpoint = request->name.endpoint;
     struct attachment *attachment = attachment_of(endpoint);
     enum direction direction = verb_direction(request->name.verb);
-    struct record *record = record_take(iocp, request, end_watch);
+    struct record *record =
+        record_take(iocp, request, is_polled(endpoint, direction) ? end_poll : end_watch);
     if (!record)
         return true;
 
@@ -79,12 +100,23 @@ bool watch_start(struct iocp *iocp, struct request *request) {
     if (watched)
         record_give(iocp, record);
     else
-        record_started(iocp, record, request,
-                       direction == DIRECTION_IN ? receive_nothing(endpoint, record)
-                                                 : poll_for_room(iocp, endpoint, record));
+        record_started(iocp, record, request, make_call(iocp, &request->name, record));
     if (watched || request->outcome.status == STATUS_PENDING)
         request->outcome.status = QUERN_EAGAIN;
     return request->outcome.status != 0;
+}
+
+void watch_until_ready(struct iocp *iocp, struct request *request) {
+    struct driver_poll poll = {0};
+    OVERLAPPED call;
+    DWORD bytes, error = waited_begin(&call, 0);
+    if (error == 0)
+        error = waited_end(&call, iocp->socket_driver,
+                           ask_driver(iocp, &request->name, 0, &poll, &call), &bytes);
+    if (error != 0)
+        request->outcome.status = status_from_windows(error);
+    else if (poll.socket_count == 0 || poll.events == 0)
+        watch_start(iocp, request);
 }
 
 bool watch_met_reset(struct attachment *attachment) {
@@ -105,7 +137,9 @@ void watch_detach(struct iocp *iocp, const struct endpoint *endpoint) {
     attachment->met_reset = false;
     spin_unlock(&attachment->lock);
     if (input)
-        CancelIoEx(native_handle(endpoint), &input->overlapped);
+        CancelIoEx(is_polled(endpoint, DIRECTION_IN) ? iocp->socket_driver
+                                                     : native_handle(endpoint),
+                   &input->overlapped);
     if (output)
         CancelIoEx(iocp->socket_driver, &output->overlapped);
 }

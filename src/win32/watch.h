@@ -1,7 +1,7 @@
 /* Watches: overlapped calls that move no bytes, and end in a readiness event.
  *
- * A socket has at most one in each direction. It belongs to no request, so it goes on after a
- * cancel, and may end after its socket is closed. */
+ * An endpoint has at most one in each direction. It belongs to no request, so it goes on after a
+ * cancel, and may end after its endpoint is closed. */
 #ifndef WIN32_WATCH_H
 #define WIN32_WATCH_H
 
@@ -11,8 +11,11 @@
 HANDLE watch_open_driver(void);
 
 /* Sees to a readiness event for the request's direction, and answers it QUERN_EAGAIN or an error.
- * Returns false, with no answer, if the socket is ready already. */
+ * Returns false, with no answer, if the endpoint may be ready already. */
 bool watch_start(struct iocp *iocp, struct request *request);
+
+/* Answers a socket's request with success if its direction is ready, or else as watch_start. */
+void watch_until_ready(struct iocp *iocp, struct request *request);
 
 bool watch_met_reset(struct attachment *attachment);
 

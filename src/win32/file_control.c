@@ -1,0 +1,138 @@
+/* What is done to an open file besides moving data. */
+#include "base/status.h"
+#include "io/file.h"
+#include "win32/file.h"
+#include "win32/status.h"
+#include "win32/waited.h"
+
+#include <io.h>
+
+/* Windows keeps readers and writers out of a locked range. A byte that no file reaches makes the
+ * lock advisory. */
+#define LOCKED_BYTE (UINT64_C(1) << 62)
+
+/* Through libuv, like a path's, so that the two agree. It takes a C library descriptor. */
+static int stat_file(HANDLE file, quern_file_info *info) {
+    HANDLE process = GetCurrentProcess(), copy;
+    if (!DuplicateHandle(process, file, process, &copy, 0, FALSE, DUPLICATE_SAME_ACCESS))
+        return last_status();
+    uv_file descriptor = uv_open_osfhandle(copy);
+    if (descriptor < 0) {
+        CloseHandle(copy);
+        return QUERN_EMFILE;
+    }
+    uv_fs_t request;
+    int status = status_from_uv(uv_fs_fstat(NULL, &request, descriptor, NULL));
+    if (status == 0)
+        file_info_from_uv(&request.statbuf, info);
+    uv_fs_req_cleanup(&request);
+    _close(descriptor); /* libuv would leave 0, 1 and 2 open. */
+    return status;
+}
+
+static int resize(HANDLE file, uint64_t size) {
+    FILE_END_OF_FILE_INFO end = {.EndOfFile.QuadPart = (LONGLONG)size};
+    if (SetFileInformationByHandle(file, FileEndOfFileInfo, &end, sizeof end))
+        return 0;
+    return transfer_status(GetLastError(), DIRECTION_OUT);
+}
+
+/* Extending a file reserves its space. */
+static int preallocate(HANDLE file, uint64_t size) {
+    LARGE_INTEGER current;
+    if (!GetFileSizeEx(file, &current))
+        return last_status();
+    return (uint64_t)current.QuadPart < size ? resize(file, size) : 0;
+}
+
+static int change_lock(HANDLE file, unsigned mode) {
+    OVERLAPPED call;
+    DWORD how = mode == QUERN_LOCK_EXCLUSIVE ? LOCKFILE_EXCLUSIVE_LOCK : 0, bytes;
+    if (mode == QUERN_LOCK_RELEASE)
+        return checked(UnlockFile(file, 0, (DWORD)(LOCKED_BYTE >> 32), 1, 0));
+    DWORD error = waited_begin(&call, LOCKED_BYTE);
+    if (error == 0)
+        error = waited_end(
+            &call, file, LockFileEx(file, how | LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0, &call), &bytes);
+    return status_from_windows(error);
+}
+
+/* Windows would stack a second lock on the first. */
+static int lock(HANDLE file, struct attachment *attachment, unsigned mode) {
+    int status = 0;
+    if (attachment->held_lock != mode && attachment->held_lock != QUERN_LOCK_RELEASE) {
+        status = change_lock(file, QUERN_LOCK_RELEASE);
+        attachment->held_lock = QUERN_LOCK_RELEASE;
+    }
+    if (status == 0 && attachment->held_lock != mode)
+        status = change_lock(file, mode);
+    if (status == 0)
+        attachment->held_lock = (uint8_t)mode;
+    return status;
+}
+
+static size_t past_boundary(uint64_t position) {
+    SYSTEM_INFO system;
+    GetSystemInfo(&system);
+    return (size_t)(position % system.dwAllocationGranularity);
+}
+
+static int map(HANDLE file, const struct file_control *control) {
+    LARGE_INTEGER current;
+    if (!GetFileSizeEx(file, &current))
+        return last_status();
+    uint64_t end = (uint64_t)current.QuadPart;
+    uint64_t size = SMALLER(control->size, end - SMALLER(end, control->offset));
+    size_t lead = past_boundary(control->offset);
+    if (size == 0 || size > SIZE_MAX - lead)
+        return size == 0 ? 0 : QUERN_ENOMEM;
+    HANDLE section =
+        CreateFileMappingW(file, NULL, control->mode ? PAGE_READWRITE : PAGE_READONLY, 0, 0, NULL);
+    if (!section)
+        return transfer_status(GetLastError(), DIRECTION_IN);
+    uint64_t first = control->offset - lead;
+    char *view = MapViewOfFile(section, control->mode ? FILE_MAP_WRITE : FILE_MAP_READ,
+                               (DWORD)(first >> 32), (DWORD)first, lead + (size_t)size);
+    int status = checked(view != NULL);
+    CloseHandle(section);
+    if (view)
+        *(quern_mapping *)control->result = (quern_mapping){view + lead, (size_t)size};
+    return status;
+}
+
+int win32_control_file(struct backend *backend, const struct endpoint *endpoint,
+                       const struct file_control *control) {
+    (void)backend;
+    HANDLE file = native_handle(endpoint);
+    struct attachment *attachment = attachment_of(endpoint);
+    switch (control->action) {
+    case ACTION_STAT:
+        return stat_file(file, control->result);
+    case ACTION_TRUNCATE:
+        return resize(file, control->size);
+    case ACTION_MAP:
+        return map(file, control);
+    case ACTION_ADVISE:
+        return 0; /* Windows takes advice only when a file is opened. */
+    case ACTION_PREALLOCATE:
+    case ACTION_LOCK:
+        break;
+    }
+    AcquireSRWLockExclusive(&attachment->file_lock);
+    int status = control->action == ACTION_LOCK ? lock(file, attachment, control->mode)
+                                                : preallocate(file, control->size);
+    ReleaseSRWLockExclusive(&attachment->file_lock);
+    return status;
+}
+
+void system_unmap(void *data, size_t size) {
+    (void)size;
+    UnmapViewOfFile((char *)data - past_boundary((uintptr_t)data));
+}
+
+int system_advise_memory(void *data, size_t size, quern_advice advice) {
+    WIN32_MEMORY_RANGE_ENTRY range = {data, size};
+    if (advice != QUERN_ADVICE_NEEDED)
+        return 0;
+    return checked(PrefetchVirtualMemory(GetCurrentProcess(), 1, &range, 0));
+}

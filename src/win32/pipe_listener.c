@@ -1,0 +1,175 @@
+/* A client connects to an instance of the pipe that already exists, so a listener keeps a backlog
+ * of them. Once accepts are wanted each has a ConnectNamedPipe pending, which works like a watch:
+ * it marks its instance and raises a readiness event. An accept takes the one that was marked
+ * first, and makes another. */
+#include "win32/pipe_listener.h"
+
+#include "base/clock.h"
+#include "win32/path.h"
+#include "win32/pipe.h"
+#include "win32/record.h"
+#include "win32/status.h"
+
+enum {
+    BACKLOG = 32,
+    CONNECT_PATIENCE_MS = 2000
+};
+
+struct instance {
+    HANDLE pipe;
+    /* Guarded by the attachment's lock. */
+    struct record *record; /* Of the pending call, or NULL. */
+    uint64_t arrival;      /* Its client's place in line, or 0. */
+};
+
+struct pipe_listener {
+    wchar_t *name;
+    uint64_t arrivals;
+    unsigned oldest; /* Clients take instances in the order of their making. */
+    struct instance instances[BACKLOG];
+};
+
+static int create_instance(struct iocp *iocp, const wchar_t *name, bool first, HANDLE *created) {
+    DWORD mode =
+        PIPE_ACCESS_DUPLEX | FILE_FLAG_OVERLAPPED | (first ? FILE_FLAG_FIRST_PIPE_INSTANCE : 0);
+    HANDLE pipe =
+        CreateNamedPipeW(name, mode, PIPE_TYPE_BYTE | PIPE_REJECT_REMOTE_CLIENTS,
+                         PIPE_UNLIMITED_INSTANCES, PIPE_BUFFER_BYTES, PIPE_BUFFER_BYTES, 0, NULL);
+    if (pipe == INVALID_HANDLE_VALUE) {
+        int status = last_status();
+        return first && (status == QUERN_EACCES || status == QUERN_EBUSY) ? QUERN_EADDRINUSE
+                                                                          : status;
+    }
+    int status = iocp_join(iocp, pipe, true);
+    if (status < 0)
+        CloseHandle(pipe);
+    else
+        *created = pipe;
+    return status;
+}
+
+void pipe_listener_close(struct iocp *iocp, struct pipe_listener *listener) {
+    for (size_t i = 0; i < BACKLOG; i++)
+        if (listener->instances[i].pipe)
+            CloseHandle(listener->instances[i].pipe);
+    memory_release(iocp->allocator, listener->name);
+    memory_release(iocp->allocator, listener);
+}
+
+static int listen_at(struct iocp *iocp, const char *path, struct endpoint *endpoint) {
+    struct pipe_listener *listener = memory_zeroed(iocp->allocator, sizeof *listener);
+    if (!listener)
+        return QUERN_ENOMEM;
+    int status = win32_pipe_path(iocp->allocator, path, &listener->name);
+    for (size_t i = 0; i < BACKLOG && status == 0; i++)
+        status = create_instance(iocp, listener->name, i == 0, &listener->instances[i].pipe);
+    if (status < 0) {
+        pipe_listener_close(iocp, listener);
+        return status;
+    }
+    endpoint->data = listener;
+    endpoint->traits |= TRAIT_OWNS_NAME;
+    return 0;
+}
+
+/* The server may learn who the client is, but not act as it. */
+static int connect_to(struct iocp *iocp, const wchar_t *name, struct endpoint *endpoint) {
+    const DWORD mode = FILE_FLAG_OVERLAPPED | SECURITY_SQOS_PRESENT | SECURITY_IDENTIFICATION;
+    uint64_t deadline_ns = clock_after(CONNECT_PATIENCE_MS * QUERN_MILLISECOND);
+    HANDLE pipe;
+    while ((pipe = CreateFileW(name, GENERIC_READ | GENERIC_WRITE, 0, NULL, OPEN_EXISTING, mode,
+                               NULL)) == INVALID_HANDLE_VALUE) {
+        if (GetLastError() != ERROR_PIPE_BUSY)
+            return last_status();
+        /* Many servers keep one instance, and are busy until they have made the next. */
+        DWORD left_ms = (DWORD)(clock_until(deadline_ns) / QUERN_MILLISECOND);
+        if (left_ms == 0)
+            return QUERN_ECONNREFUSED;
+        WaitNamedPipeW(name, left_ms);
+    }
+    int status = iocp_join(iocp, pipe, true);
+    if (status < 0)
+        CloseHandle(pipe);
+    endpoint->native = (quern_native)pipe;
+    return status;
+}
+
+int win32_open_local(struct backend *backend, const char *path, struct endpoint *endpoint) {
+    struct iocp *iocp = iocp_of(backend);
+    endpoint->traits |= TRAIT_PIPE;
+    if (endpoint->kind == ENDPOINT_LISTENER)
+        return listen_at(iocp, path, endpoint);
+    wchar_t *name;
+    int status = win32_pipe_path(iocp->allocator, path, &name);
+    if (status == 0)
+        status = connect_to(iocp, name, endpoint);
+    memory_release(iocp->allocator, name);
+    return status;
+}
+
+/* A client that came before the call, or has gone again, is reported as an error. */
+static void end_listening(struct record *record, DWORD error, struct event *event) {
+    bool arrived = error == 0 || error == ERROR_PIPE_CONNECTED || error == ERROR_NO_DATA;
+    spin_lock(&record->attachment->lock);
+    struct pipe_listener *listener = record->attachment->listener;
+    struct instance *instance = listener ? &listener->instances[record->instance] : NULL;
+    if (instance && instance->record == record) {
+        instance->record = NULL;
+        instance->arrival = arrived ? ++listener->arrivals : 0;
+    }
+    spin_unlock(&record->attachment->lock);
+    event->flags = EVENT_READABLE;
+    event->outcome.status = arrived ? 0 : status_from_windows(error);
+}
+
+static int start_listening(struct iocp *iocp, const struct request_name *name, unsigned index) {
+    struct attachment *attachment = attachment_of(name->endpoint);
+    struct instance *instance = &attachment->listener->instances[index];
+    struct request request = {.name = *name};
+    struct record *record = record_take(iocp, &request, end_listening);
+    if (!record)
+        return QUERN_ENOMEM;
+    record->instance = index;
+    spin_lock(&attachment->lock);
+    bool idle = !instance->record && instance->arrival == 0;
+    if (idle)
+        instance->record = record;
+    spin_unlock(&attachment->lock);
+    if (idle)
+        record_started(iocp, record, &request,
+                       ConnectNamedPipe(instance->pipe, &record->overlapped));
+    else
+        record_give(iocp, record);
+    return SMALLER(request.outcome.status, 0);
+}
+
+static struct instance *first_in_line(struct attachment *attachment) {
+    struct instance *first = NULL, *instances = attachment->listener->instances;
+    spin_lock(&attachment->lock);
+    for (struct instance *instance = instances; instance < instances + BACKLOG; instance++)
+        if (instance->arrival != 0 && (!first || instance->arrival < first->arrival))
+            first = instance;
+    spin_unlock(&attachment->lock);
+    return first;
+}
+
+void pipe_listener_accept(struct iocp *iocp, struct request *request) {
+    struct attachment *attachment = attachment_of(request->name.endpoint);
+    struct pipe_listener *listener = attachment->listener;
+    int status = 0;
+    for (unsigned i = 0; i < BACKLOG && status == 0; i++)
+        status = start_listening(iocp, &request->name, (listener->oldest + i) % BACKLOG);
+    struct instance *taken = first_in_line(attachment);
+    if (!taken) {
+        request->outcome.status = status < 0 ? status : QUERN_EAGAIN;
+        return;
+    }
+    request->outcome.accepted = (quern_native)taken->pipe;
+    request->outcome.status = create_instance(iocp, listener->name, false, &taken->pipe);
+    if (request->outcome.status < 0)
+        return;
+    listener->oldest = (unsigned)(taken - listener->instances + 1) % BACKLOG;
+    spin_lock(&attachment->lock);
+    taken->arrival = 0;
+    spin_unlock(&attachment->lock);
+}
