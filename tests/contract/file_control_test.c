@@ -201,13 +201,13 @@ TEST(a_mapping_outlives_its_runtime_and_stores_reach_the_file) {
 }
 
 TEST(a_mapping_can_lie_beyond_four_gibibytes) {
-    const uint64_t far = 4 * GIB + 12345;
+    const uint64_t distant = 4 * GIB + 12345;
     quern_handle *file = pattern_file(pool(), 0);
     quern_mapping *mapping = NEW(quern_mapping);
-    assert_transfers(start_write(new_probe(), file, 100, far), 100);
-    assert_completes(start_map(file, far, SIZE_MAX, false, mapping), QUERN_OK);
+    assert_transfers(start_write(new_probe(), file, 100, distant), 100);
+    assert_completes(start_map(file, distant, SIZE_MAX, false, mapping), QUERN_OK);
     assert_int_equal(mapping->size, 100);
-    assert_true(is_pattern(mapping->data, 100, far));
+    assert_true(is_pattern(mapping->data, 100, distant));
     quern_unmap(mapping);
 }
 

@@ -261,19 +261,19 @@ TEST(a_full_disk_is_enospc) {
 }
 
 TEST(offsets_beyond_four_gibibytes_work) {
-    const uint64_t far = 4 * GIB + 12345;
+    const uint64_t distant = 4 * GIB + 12345;
     quern_handle *file = pattern_file(pool(), 20000);
     assert_transfers(start_write(new_probe(), file, 100, 2 * GIB - 50), 100);
-    assert_transfers(start_write(new_probe(), file, 100, far), 100);
-    struct probe *append = start_append(new_probe(), file, 10, far + 100);
+    assert_transfers(start_write(new_probe(), file, 100, distant), 100);
+    struct probe *append = start_append(new_probe(), file, 10, distant + 100);
     assert_transfers(append, 10);
-    assert_int_equal(append->op.offset, far + 100);
-    assert_int_equal(info_of(file)->size, far + 110);
+    assert_int_equal(append->op.offset, distant + 100);
+    assert_int_equal(info_of(file)->size, distant + 110);
     check_read(file, 100, 2 * GIB - 50, 100);
-    check_read(file, 200, far, 110);
+    check_read(file, 200, distant, 110);
     check_read(file, 20000, 0, 20000);
-    assert_completes(start_truncate(new_probe(), file, far + 1), QUERN_OK);
-    check_read(file, 200, far, 1);
+    assert_completes(start_truncate(new_probe(), file, distant + 1), QUERN_OK);
+    check_read(file, 200, distant, 1);
 }
 
 TEST(direct_transfers_see_the_same_file_as_cached_ones) {

@@ -8,18 +8,18 @@
 enum {
     ARRIVALS = 400000,
     MOST_UNFINISHED = 8192,
-    POINTS = 1000
+    SIZES = 1000
 };
 
 #define LOAD 0.7
 
 /* Sizes in nanoseconds, in rising order and equally likely. */
-static double sizes[POINTS];
+static double sizes[SIZES];
 
 static double moment(int power) {
     double sum = 0;
-    for (int i = 0; i < POINTS; i++)
-        sum += pow(sizes[i], power) / POINTS;
+    for (int i = 0; i < SIZES; i++)
+        sum += pow(sizes[i], power) / SIZES;
     return sum;
 }
 
@@ -32,16 +32,16 @@ static double fifo_response(double rate) {
  * each larger job; once it has t left, it is slowed only by arrivals smaller than t. */
 static double srpt_response(double rate) {
     double total = 0, residence = 0, load = 0, squares = 0;
-    for (int first = 0, next = 0; first < POINTS; first = next) {
+    for (int first = 0, next = 0; first < SIZES; first = next) {
         double x = sizes[first], load_below = load;
         residence += (x - (first ? sizes[first - 1] : 0)) / (1 - load_below);
-        for (; next < POINTS && sizes[next] == x; next++) {
-            load += rate * x / POINTS;
-            squares += x * x / POINTS;
+        for (; next < SIZES && sizes[next] == x; next++) {
+            load += rate * x / SIZES;
+            squares += x * x / SIZES;
         }
-        double wait = rate * (squares + x * x * (POINTS - next) / POINTS) /
-                      (2 * (1 - load) * (1 - load_below));
-        total += (wait + residence) * (next - first) / POINTS;
+        double wait =
+            rate * (squares + x * x * (SIZES - next) / SIZES) / (2 * (1 - load) * (1 - load_below));
+        total += (wait + residence) * (next - first) / SIZES;
     }
     return total;
 }
@@ -74,7 +74,7 @@ static double simulate(quern_fair_mode mode, double rate) {
         struct job *job = spare[--spares];
         job->arrival_ns = now_ns;
         quern_job_spec spec = {.has_estimate = true,
-                               .estimate_ns = (uint64_t)sizes[random_below(&random, POINTS)]};
+                               .estimate_ns = (uint64_t)sizes[random_below(&random, SIZES)]};
         assert_int_equal(quern_fair_submit(queue, &job->entry, &spec, now_ns), 0);
     }
     assert_int_equal(spares, MOST_UNFINISHED);
@@ -93,22 +93,22 @@ static void check_both_modes(void) {
 
 static void exponential_sizes_match_theory(void **state) {
     (void)state;
-    for (int i = 0; i < POINTS; i++)
-        sizes[i] = floor(-1e6 * log(1 - (i + 0.5) / POINTS));
+    for (int i = 0; i < SIZES; i++)
+        sizes[i] = floor(-1e6 * log(1 - (i + 0.5) / SIZES));
     check_both_modes();
 }
 
 static void uniform_sizes_match_theory(void **state) {
     (void)state;
-    for (int i = 0; i < POINTS; i++)
+    for (int i = 0; i < SIZES; i++)
         sizes[i] = 1000.0 * (i + 1);
     check_both_modes();
 }
 
 static void two_sizes_match_theory(void **state) {
     (void)state;
-    for (int i = 0; i < POINTS; i++)
-        sizes[i] = i < POINTS * 8 / 10 ? 1e5 : 1e6;
+    for (int i = 0; i < SIZES; i++)
+        sizes[i] = i < SIZES * 8 / 10 ? 1e5 : 1e6;
     check_both_modes();
 }
 
