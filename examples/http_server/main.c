@@ -1,0 +1,75 @@
+/* A static-file HTTP/1.1 server. Read connection.c next. */
+#include "cache.h"
+#include "connection.h"
+#include "reply.h"
+#include "request.h"
+
+#include "common/flags.h"
+#include "common/program.h"
+
+#include <stdlib.h>
+
+static struct site site;
+
+static void on_accepted(quern_op *op);
+
+/* The context of the accepting operation is the listener. */
+static void accept_next(quern_op *op) {
+    quern_accept(op, op->context, NULL, on_accepted);
+}
+
+static void on_accepted(quern_op *op) {
+    if (op->status < 0)
+        program_fail("cannot accept: %s", quern_strerror(op->status));
+    else if (connection_start(&site, op->opened))
+        accept_next(op);
+    else
+        quern_close_abortively(op, op->opened, accept_next);
+}
+
+int main(int argc, char **argv) {
+    uint64_t port = 0;
+    uint64_t workers = 0;
+    double idle_seconds = 60;
+    double header_seconds = 10;
+    const char *host = NULL;
+    quern_config config = {0};
+    const struct flag flags[] = {
+        {"--root", "DIR", "the folder to serve", .required = true, .text = &site.root},
+        {"--port", "N", "the port to listen on; 0 picks a free one", .required = true,
+         .whole = &port, .most = UINT16_MAX},
+        {"--host", "ADDR", "the address to listen on (default: 127.0.0.1)", .text = &host},
+        {"--workers", "N", "how many threads serve (default: one for each CPU)", .whole = &workers,
+         .least = 1, .most = 1024},
+        {"--backend", "NAME", "the I/O backend (default: QUERN_BACKEND, or the best that works)",
+         .text = &config.backend},
+        {"--idle-time", "S", "drop a client that neither sends nor reads this long (default: 60)",
+         .number = &idle_seconds, .least = 0.001, .most = 86400},
+        {"--header-time", "S", "how long a request may take to arrive (default: 10)",
+         .number = &header_seconds, .least = 0.001, .most = 86400},
+        {0}};
+    flags_parse("http_server", "Serves the files in a folder over HTTP, until SIGINT or SIGTERM.",
+                flags, argc, argv);
+    config.workers = (uint32_t)workers;
+    site.idle_ns = (uint64_t)(idle_seconds * QUERN_SECOND);
+    site.header_ns = (uint64_t)(header_seconds * QUERN_SECOND);
+
+    const char *problem = document_check_root(site.root);
+    if (problem != NULL) {
+        program_complain("http_server", "cannot serve '%s': %s", site.root, problem);
+        return EXIT_FAILURE;
+    }
+    request_set_up();
+    quern_runtime *runtime = program_start("http_server", &config);
+    quern_op accepting = {0};
+    if (reply_set_up() && cache_start(runtime))
+        accepting.context = program_listen(quern_pool(runtime), host, (uint16_t)port, NULL);
+    else
+        program_fail("cannot start: out of memory");
+    if (accepting.context != NULL) {
+        accept_next(&accepting);
+        quern_runtime_wait(runtime);
+        cache_stop();
+    }
+    return program_finish();
+}
