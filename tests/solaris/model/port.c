@@ -31,7 +31,7 @@ struct association {
 };
 
 struct port {
-    struct link link;
+    struct link link; /* First, so that a link is its port. */
     int descriptor, bell;
     bool ringing, closed;
     size_t waiters;
@@ -60,9 +60,11 @@ __attribute__((constructor)) static void set_up(void) {
 /* Takes the lock, whether or not there is such a port. */
 static struct port *lock_port(int descriptor) {
     pthread_mutex_lock(&lock);
-    for (struct link *link = ports.next; link != &ports; link = link->next)
-        if (CONTAINER_OF(link, struct port, link)->descriptor == descriptor)
-            return CONTAINER_OF(link, struct port, link);
+    for (struct link *link = ports.next; link != &ports; link = link->next) {
+        struct port *port = (struct port *)link;
+        if (port->descriptor == descriptor)
+            return port;
+    }
     return NULL;
 }
 
@@ -76,14 +78,18 @@ static void update_bell(struct port *port) {
     port->ringing = ring;
 }
 
+static struct queued *dequeue(struct port *port) {
+    struct link *first = port->queue.next;
+    port->queue.next = first->next;
+    first->next->previous = &port->queue;
+    return CONTAINER_OF(first, struct queued, link);
+}
+
 static void destroy_if_unused(struct port *port) {
     if (!port->closed || port->waiters != 0)
         return;
-    for (struct link *link = port->queue.next; link != &port->queue;) {
-        struct queued *queued = CONTAINER_OF(link, struct queued, link);
-        link = link->next;
-        free(queued);
-    }
+    while (!list_is_empty(&port->queue))
+        free(dequeue(port));
     __real_close(port->bell);
     free(port->associations);
     free(port);
@@ -225,17 +231,17 @@ int port_alert(int descriptor, int flags, int events, void *user) {
 
 static uint_t fetch(struct port *port, port_event_t *list, uint_t capacity) {
     uint_t count = 0;
-    for (struct link *link = port->queue.next; link != &port->queue && count < capacity; count++) {
-        struct queued *queued = CONTAINER_OF(link, struct queued, link);
-        link = link->next;
+    for (; !list_is_empty(&port->queue) && count < capacity; count++) {
+        struct queued *queued = dequeue(port);
         list[count] = queued->event;
         if (queued->event.portev_source == PORT_SOURCE_FD) {
-            end_association(port, &port->associations[queued->event.portev_object]);
+            struct association *association = &port->associations[queued->event.portev_object];
+            association->spurious = NULL;
+            end_association(port, association);
         } else {
             port->user_count--;
-            link_remove(&queued->link);
-            free(queued);
         }
+        free(queued);
     }
     struct epoll_event found[FETCH_BATCH];
     int room = capacity - count < FETCH_BATCH ? (int)(capacity - count) : FETCH_BATCH;
@@ -302,12 +308,12 @@ int port_getn(int descriptor, port_event_t list[], uint_t capacity, uint_t *coun
 
 void port_note_close(int descriptor) {
     struct port *closing = lock_port(descriptor);
+    for (struct link *link = ports.next; link != &ports; link = link->next)
+        dissociate((struct port *)link, (uintptr_t)descriptor);
     if (closing) {
         link_remove(&closing->link);
         closing->closed = true;
     }
-    for (struct link *link = ports.next; link != &ports; link = link->next)
-        dissociate(CONTAINER_OF(link, struct port, link), (uintptr_t)descriptor);
     unlock_port(closing, 0);
 }
 
@@ -321,7 +327,7 @@ size_t model_associations(void) {
     size_t count = 0;
     pthread_mutex_lock(&lock);
     for (struct link *link = ports.next; link != &ports; link = link->next)
-        count += CONTAINER_OF(link, struct port, link)->live_count;
+        count += ((struct port *)link)->live_count;
     pthread_mutex_unlock(&lock);
     return count;
 }

@@ -29,7 +29,7 @@ void model_spare_this_thread(bool spare);
 size_t model_faults_injected(enum model_fault fault);
 
 /* The most associations and user events in one port; 0 restores the default, 65536. */
-void model_set_port_limit(size_t limit);
+void model_set_port_limit(size_t wanted);
 /* How many descriptors are associated, in all ports. */
 size_t model_associations(void);
 
