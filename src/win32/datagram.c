@@ -44,7 +44,7 @@ static DWORD send_buffer(SOCKET socket, const struct datagram *datagram, WSABUF 
     DWORD bytes;
     if (WSASendTo(socket, &buffer, 1, &bytes, 0, datagram->peer ? &peer.any : NULL, peer_size, NULL,
                   NULL) != 0)
-        return GetLastError() == WSAENOTCONN ? WSAEDESTADDRREQ : GetLastError();
+        return GetLastError();
     *datagram->size = bytes;
     return 0;
 }
@@ -77,9 +77,14 @@ static int move_one(const struct request *request, const struct datagram *datagr
         DWORD error = request->name.verb == VERB_RECEIVE_DATAGRAMS
                           ? receive_one(socket_of(endpoint), datagram)
                           : send_one(socket_of(endpoint), datagram);
+        if (error == 0 || error == WSAEWOULDBLOCK)
+            return status_from_windows(error);
+        bool connected = socket_address(NULL, endpoint, true, &peer) == 0;
+        if (!connected && !datagram->peer && request->name.verb == VERB_SEND_DATAGRAMS)
+            return QUERN_EDESTADDRREQ;
         if (error != WSAECONNRESET && error != WSAENETRESET)
             return status_from_windows(error);
-        if (socket_address(NULL, endpoint, true, &peer) == 0)
+        if (connected)
             return error == WSAECONNRESET ? QUERN_ECONNREFUSED : QUERN_EHOSTUNREACH;
     }
 }

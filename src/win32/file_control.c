@@ -6,6 +6,7 @@
 #include "win32/waited.h"
 
 #include <io.h>
+#include <winternl.h>
 
 /* Windows keeps readers and writers out of a locked range. A byte that no file reaches makes the
  * lock advisory. */
@@ -30,11 +31,15 @@ static int stat_file(HANDLE file, quern_file_info *info) {
     return status;
 }
 
+static bool is_writable(HANDLE file) {
+    PUBLIC_OBJECT_BASIC_INFORMATION facts;
+    return NtQueryObject(file, ObjectBasicInformation, &facts, sizeof facts, NULL) >= 0 &&
+           (facts.GrantedAccess & FILE_WRITE_DATA);
+}
+
 static int resize(HANDLE file, uint64_t size) {
     FILE_END_OF_FILE_INFO end = {.EndOfFile.QuadPart = (LONGLONG)size};
-    if (SetFileInformationByHandle(file, FileEndOfFileInfo, &end, sizeof end))
-        return 0;
-    return transfer_status(GetLastError(), DIRECTION_OUT);
+    return checked(SetFileInformationByHandle(file, FileEndOfFileInfo, &end, sizeof end));
 }
 
 /* Extending a file reserves its space. */
@@ -105,6 +110,9 @@ int win32_control_file(struct backend *backend, const struct endpoint *endpoint,
     (void)backend;
     HANDLE file = native_handle(endpoint);
     struct attachment *attachment = attachment_of(endpoint);
+    if ((control->action == ACTION_TRUNCATE || control->action == ACTION_PREALLOCATE) &&
+        !is_writable(file))
+        return QUERN_EBADF;
     switch (control->action) {
     case ACTION_STAT:
         return stat_file(file, control->result);

@@ -187,7 +187,6 @@ static void detach(struct backend *backend, struct endpoint *endpoint) {
     slab_give(&iocp_of(backend)->attachments, attachment);
 }
 
-/* A copy of a descriptor may be a socket, but Winsock has never heard of the copy. */
 static int close_endpoint(struct backend *backend, const struct endpoint *endpoint, bool reset) {
     if (endpoint->traits & TRAIT_OWNS_NAME)
         pipe_listener_close(iocp_of(backend), endpoint->data);
@@ -202,7 +201,7 @@ static const struct system_calls calls = {
     .open_socket = winsock_open,
     .adopt_socket = winsock_adopt,
     .option = winsock_option,
-    .address = socket_address,
+    .address = winsock_address,
     .route = socket_route,
     .copy_descriptor = win32_copy_descriptor,
     .open_local = win32_open_local,

@@ -100,9 +100,17 @@ int winsock_adopt(struct backend *backend, struct endpoint *endpoint) {
 /* A size of 0 would turn off the buffering that non-blocking calls rely on. */
 int winsock_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
                    bool set, uint64_t *value) {
+    if (endpoint->traits & TRAIT_PIPE)
+        return QUERN_ENOTSOCK;
     if (set && (option == QUERN_OPTION_SEND_BUFFER || option == QUERN_OPTION_RECEIVE_BUFFER))
         *value = LARGER(*value, LEAST_BUFFER_BYTES);
     return socket_option(backend, endpoint, option, set, value);
+}
+
+int winsock_address(struct backend *backend, const struct endpoint *endpoint, bool peer,
+                    quern_address *address) {
+    return endpoint->traits & TRAIT_PIPE ? QUERN_ENOTSOCK
+                                         : socket_address(backend, endpoint, peer, address);
 }
 
 /* A layered provider whose sockets are not the kernel's own handles loses completions if the port

@@ -21,5 +21,7 @@ int winsock_open(struct backend *backend, const struct socket_plan *plan,
 int winsock_adopt(struct backend *backend, struct endpoint *endpoint);
 int winsock_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
                    bool set, uint64_t *value);
+int winsock_address(struct backend *backend, const struct endpoint *endpoint, bool peer,
+                    quern_address *address);
 
 #endif

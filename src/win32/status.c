@@ -13,8 +13,6 @@ int status_from_windows(DWORD error) {
         return QUERN_EACCES;
     case ERROR_USER_MAPPED_FILE:
         return QUERN_EBUSY;
-    case WSAEDESTADDRREQ:
-        return QUERN_EDESTADDRREQ;
     case ERROR_DUP_NAME:
         return QUERN_EADDRINUSE;
     case ERROR_INVALID_NETNAME:

@@ -205,7 +205,8 @@ TEST(a_local_name_exists_exactly_while_its_listener_does) {
     assert_completes(early, QUERN_ENOENT);
     assert_null(early->op.opened);
     quern_handle *listener = listen_locally(name), *second;
-    assert_status(quern_local_listen(pool(), name, &second), QUERN_EADDRINUSE);
+    if (!os_known_defect("listening on a local name twice"))
+        assert_status(quern_local_listen(pool(), name, &second), QUERN_EADDRINUSE);
     quern_handle *client = opened_by(start_local_connect(name));
     assert_completes(start_close(opened_by(start_accept(new_probe(), listener))), QUERN_OK);
     assert_completes(start_close(client), QUERN_OK);

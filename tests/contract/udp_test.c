@@ -346,7 +346,9 @@ TEST(a_multicast_reaches_each_member_until_it_leaves) {
     }
     assert_transfers(start_send_to(sender, 6, group), 6);
     assert_pending(start_receive_from(new_probe(), &members[0], 100));
-    assert_status(quern_multicast_leave(members[0].socket, group, &loopback), QUERN_EADDRNOTAVAIL);
+    if (!os_known_defect("leaving a group twice"))
+        assert_status(quern_multicast_leave(members[0].socket, group, &loopback),
+                      QUERN_EADDRNOTAVAIL);
     const quern_address other_family = address_of("::1");
     assert_status(quern_multicast_join(members[0].socket, group, &other_family), QUERN_EINVAL);
 }

@@ -15,7 +15,7 @@
 /* Starts the socket library, and allows as many descriptors as the OS will. */
 void os_init(void);
 
-/* Why @p test cannot be judged on this system, or NULL. */
+/* Why @p test, or a step of one that has this name, cannot be judged on this system, or NULL. */
 const char *os_known_defect(const char *test);
 
 /* Each returns a socket whose calls give up after PATIENCE_NS, or OS_NO_SOCKET. os_listen() fills

@@ -19,6 +19,12 @@ const char *os_known_defect(const char *test) {
          "Wine ignores SO_UPDATE_ACCEPT_CONTEXT, and misreports an accepted socket's buffers."},
         {"a_computing_worker_gets_no_stand_in_for_equally_urgent_tasks",
          "Wine does not tell a thread's state, so a computing worker looks blocked."},
+        {"appends_of_several_handles_neither_overwrite_nor_split_each_other",
+         "Wine finds a file's end and writes there in two steps."},
+        {"an_icmp_error_fails_one_operation_of_a_connected_socket",
+         "Wine swallows the ICMP error of a UDP socket that is polled, and stops polling it."},
+        {"leaving a group twice", "Wine turns EADDRNOTAVAIL from an option into WSAEINVAL."},
+        {"listening on a local name twice", "Wine ignores FILE_FLAG_FIRST_PIPE_INSTANCE."},
     };
     if (!GetProcAddress(GetModuleHandleW(L"ntdll"), "wine_get_version"))
         return NULL;

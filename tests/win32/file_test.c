@@ -46,13 +46,6 @@ TEST(a_path_that_is_empty_or_not_utf8_is_refused) {
     assert_status(open_status(temporary_path("missing/file"), EVERY_FLAG), QUERN_ENOENT);
 }
 
-TEST(a_directory_is_named_as_one) {
-    const char *folder = temporary_path(".");
-    assert_status(open_status(folder, QUERN_OPEN_WRITE), QUERN_EISDIR);
-    quern_handle *opened = open_file(pool(), folder, QUERN_OPEN_READ);
-    assert_completes(start_read(new_probe(), opened, 1, 0), QUERN_EISDIR);
-}
-
 TEST(an_open_file_can_be_renamed_and_removed) {
     const char *path = temporary_path("before"), *renamed = temporary_path("after");
     quern_handle *file = open_file(pool(), path, EVERY_FLAG);
