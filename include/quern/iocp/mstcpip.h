@@ -1,0 +1,15 @@
+/* TCP's control codes for WSAIoctl. */
+#ifndef QUERN_IOCP_MSTCPIP_H
+#define QUERN_IOCP_MSTCPIP_H
+
+#include "winsock2.h"
+
+#define SIO_KEEPALIVE_VALS 0x98000004u
+
+struct tcp_keepalive {
+    ULONG onoff;
+    ULONG keepalivetime;
+    ULONG keepaliveinterval;
+};
+
+#endif

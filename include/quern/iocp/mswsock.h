@@ -1,0 +1,61 @@
+/* Microsoft's extensions to Winsock. */
+#ifndef QUERN_IOCP_MSWSOCK_H
+#define QUERN_IOCP_MSWSOCK_H
+
+#include "winsock2.h"
+
+#define SO_UPDATE_ACCEPT_CONTEXT 0x700B
+#define SO_CONNECT_TIME 0x700C
+#define SO_UPDATE_CONNECT_CONTEXT 0x7010
+#define SIO_UDP_CONNRESET 0x9800000Cu
+
+#define TF_DISCONNECT 0x01
+#define TF_REUSE_SOCKET 0x02
+#define TF_WRITE_BEHIND 0x04
+#define TF_USE_DEFAULT_WORKER 0x00
+#define TF_USE_SYSTEM_THREAD 0x10
+#define TF_USE_KERNEL_APC 0x20
+
+/* clang-format off */
+#define WSAID_TRANSMITFILE \
+    {0xB5367DF0, 0xCBAC, 0x11CF, {0x95, 0xCA, 0x00, 0x80, 0x5F, 0x48, 0xA1, 0x92}}
+#define WSAID_ACCEPTEX \
+    {0xB5367DF1, 0xCBAC, 0x11CF, {0x95, 0xCA, 0x00, 0x80, 0x5F, 0x48, 0xA1, 0x92}}
+#define WSAID_GETACCEPTEXSOCKADDRS \
+    {0xB5367DF2, 0xCBAC, 0x11CF, {0x95, 0xCA, 0x00, 0x80, 0x5F, 0x48, 0xA1, 0x92}}
+#define WSAID_CONNECTEX \
+    {0x25A207B9, 0xDDF3, 0x4660, {0x8E, 0xE9, 0x76, 0xE5, 0x8C, 0x74, 0x06, 0x3E}}
+#define WSAID_DISCONNECTEX \
+    {0x7FDA2E11, 0x8630, 0x436F, {0xA0, 0x31, 0xF5, 0x36, 0xA6, 0xEE, 0xC1, 0x57}}
+/* clang-format on */
+
+typedef struct _TRANSMIT_FILE_BUFFERS {
+    LPVOID Head;
+    DWORD HeadLength;
+    LPVOID Tail;
+    DWORD TailLength;
+} TRANSMIT_FILE_BUFFERS, *PTRANSMIT_FILE_BUFFERS, *LPTRANSMIT_FILE_BUFFERS;
+
+QUERN_IOCP_API BOOL AcceptEx(SOCKET listening, SOCKET accepting, PVOID data, DWORD data_size,
+                             DWORD local_size, DWORD remote_size, quern_iocp_dword_pointer bytes,
+                             LPOVERLAPPED overlapped);
+QUERN_IOCP_API void GetAcceptExSockaddrs(PVOID data, DWORD data_size, DWORD local_size,
+                                         DWORD remote_size, struct sockaddr **local,
+                                         LPINT local_length, struct sockaddr **remote,
+                                         LPINT remote_length);
+QUERN_IOCP_API BOOL TransmitFile(SOCKET handle, HANDLE file, DWORD size, DWORD send_size,
+                                 LPOVERLAPPED overlapped, LPTRANSMIT_FILE_BUFFERS buffers,
+                                 DWORD flags);
+
+typedef __typeof__(&AcceptEx) LPFN_ACCEPTEX;
+typedef __typeof__(&GetAcceptExSockaddrs) LPFN_GETACCEPTEXSOCKADDRS;
+typedef __typeof__(&TransmitFile) LPFN_TRANSMITFILE;
+
+/* As on Windows, these two come only from WSAIoctl, and programs give their names to pointers. */
+typedef BOOL (*LPFN_CONNECTEX)(SOCKET handle, const struct sockaddr *address, int size, PVOID data,
+                               DWORD data_size, quern_iocp_dword_pointer bytes,
+                               LPOVERLAPPED overlapped);
+typedef BOOL (*LPFN_DISCONNECTEX)(SOCKET handle, LPOVERLAPPED overlapped, DWORD flags,
+                                  DWORD reserved);
+
+#endif
