@@ -102,6 +102,10 @@ static void run_first(void *context) {
         op_queue_remove(&file->file->waiting, state);
         file->file->waiting_count--;
     }
+    if (state && state->kind == OP_CONTROL) {
+        op_queue_append(&file->file->running, state);
+        state->place = PLACE_ACTIVE;
+    }
     file->file->errands--;
     file->strand.references--;
     handle_unlock(file);
@@ -129,14 +133,18 @@ void file_wait_for_thread(quern_handle *file, struct op_state *state) {
 }
 
 static struct op_queue *queue_of(struct file_state *queues, const struct op_state *state) {
-    if (state->kind == OP_APPEND || state->kind == OP_SYNC)
-        return state->kind == OP_APPEND ? &queues->appends : &queues->syncs;
+    if (state->kind == OP_APPEND)
+        return &queues->appends;
+    if (state->kind == OP_SYNC)
+        return state->place == PLACE_PARKED ? &queues->sync_batch : &queues->syncs;
     return state->place == PLACE_PARKED ? &queues->parked : &queues->waiting;
 }
 
 void file_cancel(quern_handle *file, struct op_state *state, int status) {
-    if (state->place == PLACE_ACTIVE)
+    if (state->place == PLACE_ACTIVE) {
+        op_leave_reason(state, status); /* For a lock that would try again. */
         return;
+    }
     struct op_queue *queue = queue_of(file->file, state);
     op_queue_remove(queue, state);
     file->file->waiting_count -= queue == &file->file->waiting;
@@ -145,7 +153,8 @@ void file_cancel(quern_handle *file, struct op_state *state, int status) {
 
 void file_cancel_all(quern_handle *file, int status, bool spare_changes) {
     struct file_state *queues = file->file;
-    struct op_queue *all[] = {&queues->waiting, &queues->parked, &queues->appends, &queues->syncs};
+    struct op_queue *all[] = {&queues->waiting, &queues->running,    &queues->parked,
+                              &queues->appends, &queues->sync_batch, &queues->syncs};
     for (size_t i = 0; i < COUNT_OF(all); i++) {
         for (struct op_state *state = all[i]->first, *next; state; state = next) {
             next = op_queue_next(all[i], state);

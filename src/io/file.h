@@ -15,8 +15,9 @@
 struct file_state {
     struct op_queue waiting; /* For the blocking pool. */
     uint32_t waiting_count;
-    uint32_t errands;       /* Sent for those, and not begun. */
-    struct op_queue parked; /* Locks, until their next try. */
+    uint32_t errands;        /* Sent for those, and not begun. */
+    struct op_queue running; /* Controls that are on it. */
+    struct op_queue parked;  /* Locks, until their next try. */
 
     struct op_queue appends;
     bool appending; /* An errand is at them. */

@@ -33,11 +33,8 @@ int quern_file_open(quern_op *op, quern_executor *executor, const char *path, un
 
 /* With the lock held. Returns false if the lock cannot wait, and why in `*status`. */
 static bool park(quern_handle *file, struct op_state *state, int *status) {
-    bool cancelling = scheduler_is_cancelling(&handle_io(file)->scheduler);
     if (op_reason(state) < 0)
         *status = op_reason(state);
-    else if (file->state != HANDLE_OPEN || cancelling)
-        *status = QUERN_ECANCELED;
     else if (!handle_extras(file))
         *status = QUERN_ENOMEM;
     if (*status != QUERN_EBUSY)
@@ -66,6 +63,7 @@ void file_run_control(struct op_state *state) {
     int status = io->calls->control_file(io->backend, &file->endpoint, &control);
 
     handle_lock(file);
+    op_queue_remove(&file->file->running, state);
     if (control.action == ACTION_TRUNCATE && status == 0)
         file->file->append_error = 0;
     if (!may_wait || status != QUERN_EBUSY || !park(file, state, &status))
@@ -84,6 +82,8 @@ static int start(quern_op *op, quern_handle *file, struct file_control control, 
     state->offset = control.offset;
     state->length = control.size;
     state->data = control.result;
+    if (control.action == ACTION_MAP)
+        *(quern_mapping *)control.result = (quern_mapping){NULL, 0};
     valid = valid && control.offset <= INT64_MAX && control.size <= INT64_MAX;
     if (file_admit(op, valid ? 0 : QUERN_EINVAL)) {
         file_wait_for_thread(file, state);
@@ -120,10 +120,7 @@ int quern_file_map(quern_op *op, quern_handle *file, uint64_t offset, size_t siz
                    quern_mapping *mapping, quern_op_fn *done) {
     uint64_t most = size;
     struct file_control control = {ACTION_MAP, writable, offset, SMALLER(most, INT64_MAX), mapping};
-    if (!mapping)
-        return QUERN_EINVAL;
-    *mapping = (quern_mapping){NULL, 0};
-    return start(op, file, control, true, done);
+    return mapping ? start(op, file, control, true, done) : QUERN_EINVAL;
 }
 
 void quern_unmap(quern_mapping *mapping) {

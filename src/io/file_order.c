@@ -18,11 +18,19 @@ static void complete_all(quern_handle *file, struct op_queue *queue, int status)
     }
 }
 
+/* Another handle's append could land between two requests, so a record that does not fit behind
+ * others waits for the next one. */
 static void gather_appends(struct op_queue *appends, struct gather *gather) {
     struct op_state *state = appends->first;
     for (int i = 0; i < MOST_APPENDS_A_REQUEST && state; i++) {
+        size_t size_before = gather->size;
+        bool fits = vector_gather(state, gather);
+        if (!fits && size_before != 0) {
+            gather_cut(gather, size_before);
+            return;
+        }
         state->place = PLACE_ACTIVE;
-        state = vector_gather(state, gather) ? op_queue_next(appends, state) : NULL;
+        state = fits ? op_queue_next(appends, state) : NULL;
     }
 }
 
@@ -138,19 +146,25 @@ void file_on_synced(quern_handle *file, int status) {
     handle_unlock(file);
 }
 
+static void place_batch(struct op_queue *batch, enum op_place place) {
+    for (struct op_state *state = batch->first; state; state = op_queue_next(batch, state))
+        state->place = place;
+}
+
 bool file_advance_syncs(quern_handle *file) {
     struct file_state *queues = file->file;
-    if (!queues->sync_batch.first && queues->syncs.first) {
+    /* A batch that was cancelled can leave changes in the epoch that is about to be used again. */
+    if (!queues->sync_batch.first && queues->syncs.first &&
+        queues->changes[queues->epoch ^ 1] == 0) {
         queues->sync_batch = queues->syncs;
         queues->syncs.first = NULL;
         queues->epoch ^= 1;
-        struct op_state *state = queues->sync_batch.first;
-        for (; state; state = op_queue_next(&queues->sync_batch, state))
-            state->place = PLACE_ACTIVE;
+        place_batch(&queues->sync_batch, PLACE_PARKED);
     }
     if (!queues->sync_batch.first || queues->batch_sent || queues->changes[queues->epoch ^ 1] != 0)
         return false;
 
+    place_batch(&queues->sync_batch, PLACE_ACTIVE);
     struct request request = batch_request(file);
     request.outcome.status = queues->sync_error;
     queues->batch_sent = true;

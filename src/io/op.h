@@ -56,7 +56,7 @@ enum op_place {
     PLACE_NOWHERE,
     PLACE_QUEUED,
     PLACE_ACTIVE, /* Queued, and being worked on. */
-    PLACE_PARKED  /* A file lock, between tries. */
+    PLACE_PARKED  /* A file lock between tries, or a sync whose batch waits for changes. */
 };
 
 enum cancel_reason {

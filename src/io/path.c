@@ -7,9 +7,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Systems differ in which of two errors they give for a denied permission. */
+static int status_of(int result) {
+    return result == UV_EPERM ? QUERN_EACCES : status_from_uv(SMALLER(result, 0));
+}
+
 static int finish(uv_fs_t *request, int result) {
     uv_fs_req_cleanup(request);
-    return status_from_uv(SMALLER(result, 0));
+    return status_of(result);
 }
 
 static int stat_path(const char *path, bool follow_links, quern_file_info *info) {
@@ -37,7 +42,7 @@ static int do_unlink(quern_op *op) {
     uv_fs_t request;
     quern_file_info info = {0};
     int status = finish(&request, uv_fs_unlink(NULL, &request, path, NULL));
-    if (status == QUERN_EPERM && stat_path(path, false, &info) == 0 &&
+    if (status == QUERN_EACCES && stat_path(path, false, &info) == 0 &&
         info.type == QUERN_FILE_DIRECTORY)
         return QUERN_EISDIR;
     return status;
@@ -49,8 +54,14 @@ static int do_mkdir(quern_op *op) {
 }
 
 static int do_rmdir(quern_op *op) {
+    const char *path = blocking_parcel(op)->path;
     uv_fs_t request;
-    int status = finish(&request, uv_fs_rmdir(NULL, &request, blocking_parcel(op)->path, NULL));
+    quern_file_info info = {0};
+    int status = finish(&request, uv_fs_rmdir(NULL, &request, path, NULL));
+    /* On Windows, libuv says that a file is missing. */
+    if (status == QUERN_ENOENT && stat_path(path, false, &info) == 0 &&
+        info.type != QUERN_FILE_DIRECTORY)
+        return QUERN_ENOTDIR;
     return status == QUERN_EEXIST ? QUERN_ENOTEMPTY : status; /* POSIX allows either. */
 }
 
@@ -140,7 +151,7 @@ static int do_list(quern_op *op) {
     uv_fs_t request;
     int count = uv_fs_scandir(NULL, &request, parcel->path, 0, NULL);
     int status =
-        count < 0 ? status_from_uv(count) : fill(listing, &request, (size_t)count, parcel->path);
+        count < 0 ? status_of(count) : fill(listing, &request, (size_t)count, parcel->path);
     uv_fs_req_cleanup(&request);
     if (status < 0)
         quern_listing_free(&listing->head);
@@ -196,9 +207,10 @@ int quern_directory_sync(quern_op *op, quern_executor *executor, const char *pat
 
 int quern_directory_list(quern_op *op, quern_executor *executor, const char *path,
                          quern_listing **listing, quern_op_fn *done) {
-    if (!listing)
-        return QUERN_EINVAL;
+    int status = path && listing ? op_prepare(op, OP_PATH, executor, done) : QUERN_EINVAL;
+    if (status < 0)
+        return status;
     *listing = NULL;
-    return start(op, executor, do_list, (struct path_parcel){.path = path, .result = listing},
-                 done);
+    return blocking_start_with_path(op, executor, do_list,
+                                    &(struct path_parcel){.path = path, .result = listing});
 }

@@ -132,6 +132,17 @@ static inline bool vector_gather(const struct op_state *state, struct gather *ga
     return true;
 }
 
+/* Keeps only the first `size` bytes. */
+static inline void gather_cut(struct gather *gather, size_t size) {
+    while (gather->size > size) {
+        quern_slice *last = &gather->slices[gather->count - 1];
+        size_t part = SMALLER(last->size, gather->size - size);
+        last->size -= part;
+        gather->size -= part;
+        gather->count -= last->size == 0;
+    }
+}
+
 static inline void gather_into_request(const struct gather *gather, struct request *request) {
     request->slices = gather->slices;
     request->slice_count = gather->count;

@@ -64,7 +64,10 @@ int poller_attach(struct backend *backend, struct endpoint *endpoint) {
     if (!endpoint_has_readiness(endpoint) ||
         watch(poller_of(backend), (int)endpoint->native, events, endpoint) == 0)
         return 0;
-    return status_from_system(errno);
+    if (errno != EPERM || endpoint->kind != ENDPOINT_FOREIGN)
+        return status_from_system(errno);
+    endpoint->traits |= TRAIT_ALWAYS_READY; /* As poll says of what epoll refuses. */
+    return 0;
 }
 
 /* Closing is not enough: a copy of the descriptor, in a child say, would keep it registered. */

@@ -81,7 +81,11 @@ static ssize_t check_readiness(const struct request *request) {
     bool in = verb_direction(request->name.verb) == DIRECTION_IN;
     struct pollfd question = {posix_descriptor(request), in ? POLLIN : POLLOUT, 0};
     int count = endpoint_has_readiness(request->name.endpoint) ? poll(&question, 1, 0) : 1;
-    if (count == 0)
+    /* The wrong end of a pipe would never become ready. */
+    if (count == 0 && (request->name.endpoint->traits & TRAIT_PIPE) &&
+        (fcntl(question.fd, F_GETFL) & O_ACCMODE) == (in ? O_WRONLY : O_RDONLY))
+        errno = EBADF;
+    else if (count == 0)
         errno = EAGAIN;
     return count > 0 ? 0 : -1;
 }

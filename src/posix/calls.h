@@ -41,7 +41,7 @@ void posix_submit(struct backend *backend, struct request *request);
 ssize_t posix_call_file(struct request *request);
 ssize_t posix_call_datagrams(struct request *request);
 ssize_t posix_write_pipe(const struct request *request);
-ssize_t posix_send_file(const struct request *request);
+ssize_t posix_send_file(struct request *request);
 
 /* Like socket, but the new socket is non-blocking and not inherited. */
 int posix_create_socket(int family, int type);

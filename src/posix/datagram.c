@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <quern/udp.h>
+#include <string.h>
 
 #ifdef HAVE_MESSAGE_BATCHES
 typedef struct mmsghdr message;
@@ -16,15 +17,38 @@ typedef struct {
 } message;
 #endif
 
+/* For a datagram of more slices than a call takes. */
+static NEVER_INLINE ssize_t send_joined(int socket, struct msghdr header,
+                                        const struct datagram *datagram) {
+    char whole[UINT16_MAX];
+    struct iovec joined = {whole, 0};
+    for (const quern_slice *slice = datagram->slices;
+         slice < datagram->slices + datagram->slice_count; slice++) {
+        if (slice->size > sizeof whole - joined.iov_len) {
+            errno = EMSGSIZE;
+            return -1;
+        }
+        if (slice->size != 0)
+            memcpy(whole + joined.iov_len, slice->data, slice->size);
+        joined.iov_len += slice->size;
+    }
+    header.msg_iov = &joined;
+    header.msg_iovlen = 1;
+    return sendmsg(socket, &header, SEND_FLAGS);
+}
+
 /* Returns how many were moved, or -1. */
-static int move(int socket, message *messages, unsigned count, bool receiving) {
+static int move(const struct request *request, message *messages, unsigned count, bool receiving) {
+    int socket = posix_descriptor(request);
+    bool joins = request->datagrams->slice_count > MOST_VECTORS;
 #ifdef HAVE_MESSAGE_BATCHES
-    if (count > 1)
+    if (count > 1 && !joins)
         return (int)(receiving ? recvmmsg(socket, messages, count, 0, NULL)
                                : sendmmsg(socket, messages, count, SEND_FLAGS));
 #endif
     (void)count;
     ssize_t size = receiving ? recvmsg(socket, &messages->msg_hdr, 0)
+                   : joins   ? send_joined(socket, messages->msg_hdr, request->datagrams)
                              : sendmsg(socket, &messages->msg_hdr, SEND_FLAGS);
     messages->msg_len = (unsigned)size;
     return size < 0 ? -1 : 1;
@@ -48,7 +72,7 @@ ssize_t posix_call_datagrams(struct request *request) {
         }
     } while (++wanted < request->datagram_count);
 
-    int count = move(posix_descriptor(request), messages, wanted, receiving);
+    int count = move(request, messages, wanted, receiving);
     if (count < 0)
         return -1;
     size_t total = 0;

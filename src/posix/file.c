@@ -38,7 +38,10 @@ int posix_open_file(struct backend *backend, const char *path, unsigned flags,
         file = open(path, how, flags & QUERN_OPEN_PRIVATE ? 0600 : 0666);
     while (file < 0 && errno == EINTR);
     if (file < 0)
-        return errno == ENXIO ? QUERN_ESPIPE : errno == EAGAIN ? QUERN_EBUSY : posix_status(errno);
+        return errno == ENXIO    ? QUERN_ESPIPE
+               : errno == EAGAIN ? QUERN_EBUSY
+               : errno == EPERM  ? QUERN_EACCES
+                                 : posix_status(errno);
     int status = set_up_file(file, flags);
     if (status < 0)
         close(file);
@@ -65,8 +68,9 @@ static ssize_t append(struct request *request) {
     bool seeks_itself = (request->name.endpoint->traits & TRAIT_APPEND) && request->size != 0;
     if (!seeks_itself && lseek(file, 0, SEEK_END) < 0)
         return -1;
-    ssize_t count =
-        request->size == 0 ? 0 : writev(file, posix_vectors(request), posix_vector_count(request));
+    /* All the slices that the system takes, since a shorter call could split a record. */
+    int slice_count = (int)SMALLER(request->slice_count, IOV_MAX);
+    ssize_t count = request->size == 0 ? 0 : writev(file, posix_vectors(request), slice_count);
     if (count >= 0) {
         off_t end = lseek(file, 0, SEEK_CUR);
         request->offset = end < count ? 0 : (uint64_t)(end - count);
@@ -180,7 +184,7 @@ static int map(int file, const struct file_control *control) {
     char *start = mmap(NULL, lead + (size_t)size, PROT_READ | (control->mode ? PROT_WRITE : 0),
                        MAP_SHARED, file, (off_t)(control->offset - lead));
     if (start == MAP_FAILED)
-        return errno;
+        return errno == EACCES ? EBADF : errno; /* It is not open for this access. */
     *(quern_mapping *)control->result = (quern_mapping){start + lead, (size_t)size};
     return 0;
 }

@@ -3,6 +3,7 @@
 #include "posix/facilities.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <unistd.h>
@@ -84,6 +85,18 @@ ssize_t posix_write_pipe(const struct request *request) {
     return without_sigpipe(write_slices, request);
 }
 
-ssize_t posix_send_file(const struct request *request) {
-    return without_sigpipe(send_file, request);
+/* A sendfile that has made progress takes a reset from the socket and reports only its count. The
+ * next receive would then see a clean end. */
+static bool hid_a_reset(const struct request *request, ssize_t count) {
+    struct pollfd question = {posix_descriptor(request), POLLOUT, 0};
+    return count > 0 && (size_t)count < request->size &&
+           (request->name.endpoint->traits & TRAIT_TCP) && poll(&question, 1, 0) == 1 &&
+           (question.revents & (POLLHUP | POLLERR)) == POLLHUP;
+}
+
+ssize_t posix_send_file(struct request *request) {
+    ssize_t count = without_sigpipe(send_file, request);
+    if (hid_a_reset(request, count))
+        request->outcome.status = QUERN_ECONNRESET;
+    return count;
 }

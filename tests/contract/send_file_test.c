@@ -141,12 +141,15 @@ TEST(closing_a_stream_cancels_its_file_or_gracefully_flushes_it) {
 }
 
 TEST(a_file_sent_to_a_peer_that_has_gone_is_econnreset) {
-    struct connection *connection = new_connection(pool());
     quern_handle *file = pattern_file(pool(), STALLED_SIZE);
-    struct probe *send = stall_file(new_probe(), connection, file);
-    reset_peer(connection);
-    assert_completes(send, QUERN_ECONNRESET);
-    assert_completes(start_send_file(new_probe(), connection->stream, file, 0, 1),
-                     QUERN_ECONNRESET);
-    assert_completes(start_receive(new_probe(), connection->stream, 1), QUERN_ECONNRESET);
+    /* In some rounds the reset comes in the middle of a system call. */
+    for (size_t round = 0; round < 30; round++) {
+        struct connection *connection = new_connection(pool());
+        struct probe *send = stall_file(new_probe(), connection, file);
+        reset_peer(connection);
+        assert_completes(send, QUERN_ECONNRESET);
+        assert_completes(start_send_file(new_probe(), connection->stream, file, 0, 1),
+                         QUERN_ECONNRESET);
+        assert_completes(start_receive(new_probe(), connection->stream, 1), QUERN_ECONNRESET);
+    }
 }
