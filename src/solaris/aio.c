@@ -1,8 +1,8 @@
 /* The Solaris backend: aioread and aiowrite carry the transfers, and idle sockets wait in the port.
  *
  * A request that blocks in libc holds up all that libc has queued behind it. So libc gets only what
- * soon ends by itself: transfers of non-blocking sockets, and of files on a disk. Other requests of
- * sockets are plain calls, and other files go to the blocking pool. */
+ * soon ends by itself: transfers of non-blocking streams, and of files on a disk. The rest are
+ * plain calls, on the blocking pool if they can block. */
 #include "posix/calls.h"
 #include "solaris/event_port.h"
 #include "solaris/reaper.h"
@@ -54,24 +54,23 @@ static int attach(struct backend *backend, struct endpoint *endpoint) {
     return 0;
 }
 
+/* One visit to the blocking pool beats a turn in libc for each slice of a vectored file request.
+ * libc writes to an appending file with write(), which moves the position that appends depend on.
+ */
 static bool suits_libc(const struct request *request) {
+    const struct endpoint *endpoint = request->name.endpoint;
     switch (request->name.verb) {
     case VERB_RECEIVE:
     case VERB_SEND:
-        return !(request->flags & REQUEST_IMMEDIATE);
+        return endpoint->kind == ENDPOINT_STREAM && !(request->flags & REQUEST_IMMEDIATE) &&
+               !(endpoint->traits & (TRAIT_BLOCKING | TRAIT_ALWAYS_READY));
     case VERB_READ:
+        return endpoint->data && request->slice_count == 1;
     case VERB_WRITE:
-        return request->name.endpoint->data != NULL;
+        return endpoint->data && request->slice_count == 1 && !(endpoint->traits & TRAIT_APPEND);
     default:
         return false;
     }
-}
-
-static void do_without_libc(struct backend *backend, struct request *request) {
-    bool is_file = request->name.endpoint->kind == ENDPOINT_FILE;
-    request->outcome.status = is_file ? STATUS_UNSUPPORTED : 0;
-    if (!is_file)
-        event_port_perform(backend, request);
 }
 
 static void start(struct backend *backend, struct request *request) {
@@ -79,7 +78,7 @@ static void start(struct backend *backend, struct request *request) {
     struct transfer *transfer =
         suits_libc(request) && !reaper_has_rival() ? transfer_create(&aio->pool, request) : NULL;
     if (!transfer) {
-        do_without_libc(backend, request);
+        event_port_submit(backend, request);
         return;
     }
     if (request->name.verb == VERB_RECEIVE)
@@ -101,7 +100,7 @@ static void submit(struct backend *backend, struct request *requests, size_t cou
 static void cancel(struct backend *backend, struct endpoint *endpoint, enum direction direction) {
     (void)backend;
     const struct association *association = endpoint->data;
-    if (direction == DIRECTION_IN && association->last_receive)
+    if (direction == DIRECTION_IN && endpoint_has_readiness(endpoint) && association->last_receive)
         reaper_withdraw_receive(association->last_receive, endpoint);
 }
 
@@ -124,10 +123,12 @@ static struct transfer *take_mail(struct mailbox *mailbox) {
 
 static struct event finish(struct backend *backend, struct transfer *transfer) {
     struct request *request = &transfer->request;
-    if (request->outcome.status == STATUS_UNSUPPORTED)
-        do_without_libc(backend, request);
-    else if (!transfer_is_for_file(transfer))
+    if (request->outcome.status == STATUS_UNSUPPORTED) {
+        request->outcome.status = 0;
+        event_port_submit(backend, request);
+    } else {
         event_port_conclude(backend, request);
+    }
     struct event event = {EVENT_FINISHED, request->name, request->outcome};
     transfer_release(&aio_of(backend)->pool, transfer);
     return event;

@@ -12,12 +12,9 @@ static int open_backend(const quern_config *config, struct backend **backend, co
 
 static void submit(struct backend *backend, struct request *requests, size_t count, uint32_t slot) {
     (void)slot;
-    for (struct request *request = requests; request < requests + count; request++) {
-        if (request->name.endpoint->kind == ENDPOINT_FILE)
-            request->outcome.status = STATUS_UNSUPPORTED;
-        else if (!event_port_defer(backend, request))
-            event_port_perform(backend, request);
-    }
+    for (struct request *request = requests; request < requests + count; request++)
+        if (!event_port_defer(backend, request))
+            event_port_submit(backend, request);
 }
 
 const struct backend_type solaris_direct_backend = {

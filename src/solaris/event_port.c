@@ -62,31 +62,45 @@ void event_port_close(struct backend *backend) {
     memory_release(port->allocator, port);
 }
 
+/* A port knows a descriptor by its number, so two handles for one foreign descriptor would replace
+ * each other's associations. Each gets a copy. */
 int event_port_attach(struct backend *backend, struct endpoint *endpoint) {
-    if (endpoint->kind == ENDPOINT_FILE)
+    if (!endpoint_has_readiness(endpoint))
         return 0;
     struct association *association = slab_take(&port_of(backend)->associations);
     if (!association)
         return QUERN_ENOMEM;
+    int descriptor = (int)endpoint->native;
+    if (endpoint->kind == ENDPOINT_FOREIGN)
+        descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 3);
+    if (descriptor < 0) {
+        int status = status_from_system(errno);
+        slab_give(&port_of(backend)->associations, association);
+        return status;
+    }
     association->last_receive = NULL;
     spin_lock(&association->lock);
     association->endpoint = endpoint;
-    STORE_RELAXED(&association->may_have_input, false);
+    association->descriptor = descriptor;
+    /* The writing end of a pipe never becomes readable: only trying gives its error. */
+    STORE_RELAXED(&association->may_have_input, (endpoint->traits & TRAIT_PIPE) != 0);
     spin_unlock(&association->lock);
     endpoint->data = association;
     return 0;
 }
 
 void event_port_detach(struct backend *backend, struct endpoint *endpoint) {
-    if (endpoint->kind == ENDPOINT_FILE)
+    if (!endpoint_has_readiness(endpoint))
         return;
     struct event_port *port = port_of(backend);
     struct association *association = endpoint->data;
     spin_lock(&association->lock);
     association->endpoint = NULL;
     association->awaited = 0;
-    port_dissociate(port->descriptor, PORT_SOURCE_FD, (uintptr_t)endpoint->native);
+    port_dissociate(port->descriptor, PORT_SOURCE_FD, (uintptr_t)association->descriptor);
     spin_unlock(&association->lock);
+    if (endpoint->kind == ENDPOINT_FOREIGN)
+        close(association->descriptor);
 
     spin_lock(&port->lock);
     if (link_is_listed(&association->unwatched))
@@ -126,12 +140,14 @@ static void note_refusal(struct event_port *port, struct association *associatio
 static void associate(struct event_port *port, struct association *association) {
     int events = (association->awaited & EVENT_READABLE ? POLLIN : 0) |
                  (association->awaited & EVENT_WRITABLE ? POLLOUT : 0);
-    if (port_associate(port->descriptor, PORT_SOURCE_FD, (uintptr_t)association->endpoint->native,
-                       events, association) < 0)
+    if (port_associate(port->descriptor, PORT_SOURCE_FD, (uintptr_t)association->descriptor, events,
+                       association) < 0)
         note_refusal(port, association);
 }
 
 void event_port_conclude(struct backend *backend, struct request *request) {
+    if (!endpoint_has_readiness(request->name.endpoint))
+        return;
     struct association *association = request->name.endpoint->data;
     const struct outcome *outcome = &request->outcome;
     bool would_block = outcome->status == QUERN_EAGAIN;
@@ -152,6 +168,7 @@ void event_port_conclude(struct backend *backend, struct request *request) {
 bool event_port_defer(struct backend *backend, struct request *request) {
     struct association *association = request->name.endpoint->data;
     if (request->name.verb != VERB_RECEIVE || (request->flags & REQUEST_IMMEDIATE) ||
+        !endpoint_has_readiness(request->name.endpoint) ||
         LOAD_RELAXED(&association->may_have_input))
         return false;
     request->outcome.status = QUERN_EAGAIN;
@@ -159,8 +176,8 @@ bool event_port_defer(struct backend *backend, struct request *request) {
     return true;
 }
 
-void event_port_perform(struct backend *backend, struct request *request) {
-    posix_perform(backend, request);
+void event_port_submit(struct backend *backend, struct request *request) {
+    posix_submit(backend, request);
     event_port_conclude(backend, request);
 }
 

@@ -14,6 +14,7 @@ struct association {
 
     /* Guarded by the lock, which also serialises the port's calls for this socket. */
     struct endpoint *endpoint; /* NULL once detached. */
+    int descriptor;            /* The endpoint's, or a copy of a foreign one. */
     struct spin lock;
     uint8_t awaited; /* The event flags that have been promised. */
 
@@ -51,10 +52,10 @@ void event_port_wake(struct backend *backend);
 /* Answers a receive that would probably find nothing with QUERN_EAGAIN, and returns true. */
 bool event_port_defer(struct backend *backend, struct request *request);
 
-/* Follows the outcome of each request of a socket, and keeps the promise of a QUERN_EAGAIN. */
+/* Follows the outcome of each request, and keeps the promise of a QUERN_EAGAIN. */
 void event_port_conclude(struct backend *backend, struct request *request);
 
-/* Does a socket's request with a plain call, and concludes it. */
-void event_port_perform(struct backend *backend, struct request *request);
+/* Does a request as posix_submit does, and concludes it. */
+void event_port_submit(struct backend *backend, struct request *request);
 
 #endif

@@ -145,6 +145,17 @@ TEST(a_file_that_could_block_for_ever_stays_out_of_libc) {
     assert_int_equal(model_census().reads, before);
 }
 
+TEST(a_blocking_stream_stays_out_of_libc) {
+    steer_model(0);
+    struct pair *pair = new_pair();
+    struct model_census before = model_census();
+    quern_handle *stream = NULL;
+    assert_ok(quern_descriptor_open(pool(), pair->near, &stream));
+    struct connection connection = {.stream = stream, .peer = pair->far};
+    check_round_trip(&connection);
+    assert_int_equal(model_census().reads + model_census().writes, before.reads + before.writes);
+}
+
 TEST(transfers_go_on_when_libc_refuses_them_all) {
     steer_model(0);
     model_set_fault(FAULT_SUBMIT_EAGAIN, 1);

@@ -98,6 +98,22 @@ TEST(each_direction_stays_associated_when_the_other_fires) {
     assert_transfers(receive, 1);
 }
 
+TEST(two_handles_can_wait_on_one_foreign_descriptor) {
+    steer_model(0);
+    struct pair *pair = new_pair();
+    struct probe *waits[2];
+    for (size_t i = 0; i < COUNT_OF(waits); i++) {
+        quern_handle *foreign = NULL;
+        assert_ok(quern_foreign_open(pool(), pair->near, &foreign));
+        waits[i] = new_probe();
+        assert_ok(quern_wait_readable(&waits[i]->op, foreign, probe_done));
+    }
+    assert_eventually(model_associations() == COUNT_OF(waits));
+    put_byte(pair->far);
+    for (size_t i = 0; i < COUNT_OF(waits); i++)
+        assert_completes(waits[i], QUERN_OK);
+}
+
 TEST(traffic_survives_a_fault_in_every_third_call) {
     steer_model(3);
     size_t before[FAULT_COUNT];
