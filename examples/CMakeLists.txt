@@ -7,6 +7,9 @@ target_link_libraries(broadcast PRIVATE quern_tools_common)
 add_executable(mixed_server mixed_server.c)
 target_link_libraries(mixed_server PRIVATE quern_tools_common)
 
+add_executable(uv_bridge uv_bridge.c)
+target_link_libraries(uv_bridge PRIVATE quern::quern PkgConfig::LIBUV)
+
 add_executable(tcp_proxy tcp_proxy.c)
 target_link_libraries(tcp_proxy PRIVATE quern_tools_common)
 
