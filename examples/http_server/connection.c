@@ -16,6 +16,9 @@
 #define LINGER_NS (2 * QUERN_SECOND)
 /* It must fit a size_t. */
 #define LARGEST_SEND (UINT64_C(1) << 30)
+/* Without this the kernel queues megabytes for each client, and sends them as it handles
+ * acknowledgements, on whichever CPU those arrive. */
+#define UNSENT_LIMIT 65536
 
 struct connection {
     quern_op op;
@@ -170,6 +173,7 @@ bool connection_start(const struct site *site, quern_handle *socket) {
     /* This one option covers both an idle client and one that has stopped reading. */
     if (quern_set_option(socket, QUERN_OPTION_PROGRESS_TIMEOUT_NS, site->idle_ns) < 0)
         return false;
+    quern_set_option(socket, QUERN_OPTION_UNSENT_LIMIT, UNSENT_LIMIT); /* Not every OS has it. */
     /* The buffers are not cleared, so their pages cost nothing until they are used. */
     struct connection *connection = malloc(sizeof *connection);
     if (connection == NULL)

@@ -80,7 +80,11 @@ typedef enum quern_option {
     /** UDP: this machine receives its own multicasts. On by default. */
     QUERN_OPTION_MULTICAST_LOOP,
     /** UDP: how many hops multicasts go; 1 by default. */
-    QUERN_OPTION_MULTICAST_HOPS
+    QUERN_OPTION_MULTICAST_HOPS,
+    /** The kernel takes no more while it holds this many bytes that it has not yet sent
+     *  (`TCP_NOTSENT_LOWAT`). Unlike a small send buffer, this does not limit the bytes in flight.
+     *  0 is the OS's default. `QUERN_ENOPROTOOPT` where the OS has no such option. */
+    QUERN_OPTION_UNSENT_LIMIT
 } quern_option;
 
 /** Sets an option. Any thread.

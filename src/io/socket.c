@@ -132,7 +132,7 @@ static int access_own_option(quern_handle *handle, quern_option option, bool set
 }
 
 static int access_option(quern_handle *handle, quern_option option, bool set, uint64_t *value) {
-    if (!value || (unsigned)option > QUERN_OPTION_MULTICAST_HOPS)
+    if (!value || (unsigned)option > QUERN_OPTION_UNSENT_LIMIT)
         return QUERN_EINVAL;
     int status = begin_socket_use(handle);
     if (status < 0)

@@ -41,6 +41,17 @@ int socket_access_keep_idle(const struct endpoint *endpoint, bool set, uint64_t 
 #endif
 }
 
+int socket_access_unsent_limit(uv_os_sock_t socket, bool set, uint64_t *bytes) {
+#ifdef TCP_NOTSENT_LOWAT
+    return socket_access_integer(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, set, bytes);
+#else
+    (void)socket;
+    (void)set;
+    (void)bytes;
+    return QUERN_ENOPROTOOPT;
+#endif
+}
+
 int socket_access_byte(uv_os_sock_t socket, int name, bool set, uint64_t *value) {
     unsigned char byte = (unsigned char)*value;
     socklen_t size = sizeof byte;

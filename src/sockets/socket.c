@@ -129,6 +129,8 @@ int socket_option(struct backend *backend, const struct endpoint *endpoint, quer
         if (is_ipv6(endpoint))
             return socket_access_integer(socket, IPPROTO_IPV6, IPV6_UNICAST_HOPS, set, value);
         return socket_access_integer(socket, IPPROTO_IP, IP_TTL, set, value);
+    case QUERN_OPTION_UNSENT_LIMIT:
+        return socket_access_unsent_limit(socket, set, value);
     case QUERN_OPTION_BROADCAST:
         return access_switch(socket, SOL_SOCKET, SO_BROADCAST, set, value);
     case QUERN_OPTION_MULTICAST_LOOP:

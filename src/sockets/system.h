@@ -16,6 +16,9 @@ int socket_claim_address(uv_os_sock_t socket, const struct socket_plan *plan);
 /* Sets or reads the silence before keep-alive probes. */
 int socket_access_keep_idle(const struct endpoint *endpoint, bool set, uint64_t *seconds);
 
+/* Sets or reads QUERN_OPTION_UNSENT_LIMIT. */
+int socket_access_unsent_limit(uv_os_sock_t socket, bool set, uint64_t *bytes);
+
 /* Sets or reads an IPv4 multicast option, which is a byte on some systems and a word on others. */
 int socket_access_byte(uv_os_sock_t socket, int name, bool set, uint64_t *value);
 

@@ -24,6 +24,13 @@ int socket_claim_address(uv_os_sock_t socket, const struct socket_plan *plan) {
     return serves ? socket_set_integer(socket, SOL_SOCKET, SO_EXCLUSIVEADDRUSE, 1) : 0;
 }
 
+int socket_access_unsent_limit(uv_os_sock_t socket, bool set, uint64_t *bytes) {
+    (void)socket;
+    (void)set;
+    (void)bytes;
+    return QUERN_ENOPROTOOPT;
+}
+
 int socket_access_byte(uv_os_sock_t socket, int name, bool set, uint64_t *value) {
     return socket_access_integer(socket, IPPROTO_IP, name, set, value);
 }

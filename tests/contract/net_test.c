@@ -233,6 +233,15 @@ TEST(options_read_back_and_reach_the_socket) {
     assert_true(os_has_keep_alive(native));
 }
 
+TEST(the_unsent_limit_is_kept_or_refused_as_unknown) {
+    quern_handle *stream = new_connection(pool())->stream;
+    int status = quern_set_option(stream, QUERN_OPTION_UNSENT_LIMIT, 50000);
+    if (status == 0)
+        assert_int_equal(option_of(stream, QUERN_OPTION_UNSENT_LIMIT), 50000);
+    else
+        assert_status(status, QUERN_ENOPROTOOPT);
+}
+
 TEST(the_hop_limit_works_over_ipv6) {
     skip_without_ipv6();
     quern_handle *stream = connect_to_peer("::1", NULL)->stream;
