@@ -125,7 +125,7 @@ int quern_process_spawn(quern_executor *executor, const quern_process_config *co
     int status = io_check(executor, config && process && is_valid(config, streams != NULL));
     if (status < 0)
         return status;
-    uv_stdio_container_t stdio[STREAM_COUNT];
+    uv_stdio_container_t stdio[STREAM_COUNT] = {0};
     quern_handle *piped[STREAM_COUNT] = {NULL};
     for (int i = 0; i < STREAM_COUNT && status == 0; i++) {
         stdio[i].flags = config->stdio[i] == QUERN_STDIO_IGNORE ? UV_IGNORE : UV_INHERIT_FD;
