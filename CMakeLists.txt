@@ -3,6 +3,7 @@ project(quern VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "A portable asynchronous runtime over per-OS completion backends")
 
 option(QUERN_BUILD_TESTS "Build the tests (needs CMocka)" ${PROJECT_IS_TOP_LEVEL})
+option(QUERN_LARGE_TESTS "Also test transfers of more than 2 GiB (64-bit systems)" OFF)
 option(QUERN_BUILD_PROGRAMS "Build the tools and examples" ${PROJECT_IS_TOP_LEVEL})
 option(QUERN_BUILD_SHARED "Build the shared library beside the static one" ON)
 option(QUERN_BUILD_BENCH "Build quern-bench (Linux)" OFF)

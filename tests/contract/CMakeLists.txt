@@ -7,3 +7,24 @@ quern_add_suite(contract_tests LABELS contract TIMEOUT 300 SOURCES
   strand_test.c stream_test.c stuck_worker_test.c timer_test.c wait_group_test.c)
 quern_add_suite(scheduler_tests LABELS contract TIMEOUT 300 LIBRARIES $<$<BOOL:${UNIX}>:m> SOURCES
   channel_test.c job_property_test.c job_test.c jobs.c lane_test.c semaphore_test.c stats_test.c)
+
+quern_add_suite(services_tests LABELS contract SOURCES
+  bridge_test.c process_test.c resolve_test.c signal_test.c watch_test.c)
+add_executable(child_program child_program.c)
+target_link_libraries(child_program PRIVATE PkgConfig::LIBUV)
+add_dependencies(services_tests child_program)
+# Wine starts a Windows program's children itself; qemu-user does not.
+set(child_command $<TARGET_FILE:child_program>)
+if(UNIX)
+  list(PREPEND child_command ${CMAKE_CROSSCOMPILING_EMULATOR})
+endif()
+list(JOIN child_command "\",\"" child_command)
+target_compile_definitions(services_tests PRIVATE "CHILD_COMMAND=\"${child_command}\"")
+
+# Apple's and Microsoft's linkers cannot put a mock in.
+if(NOT APPLE AND NOT MSVC)
+  quern_add_suite(lookup_tests LABELS contract SOURCES lookup_test.c)
+  foreach(mocked uv_getaddrinfo uv_freeaddrinfo uv_getnameinfo quern_connect)
+    target_link_options(lookup_tests PRIVATE LINKER:--wrap=${mocked})
+  endforeach()
+endif()

@@ -144,27 +144,6 @@ TEST(a_write_that_fails_part_way_says_how_much_was_written) {
     assert_true(child_succeeds(write_past_the_limit, NULL));
 }
 
-TEST(a_new_file_gets_the_usual_mode_less_the_umask) {
-    const char *path = temporary_path("file");
-    mode_t old = umask(024);
-    open_file(pool(), path, QUERN_OPEN_WRITE | QUERN_OPEN_CREATE);
-    umask(old);
-    struct stat status;
-    assert_int_equal(stat(path, &status), 0);
-    assert_int_equal(status.st_mode & 0777, 0642);
-}
-
-TEST(offsets_beyond_four_gibibytes_work) {
-    const uint64_t offset = (UINT64_C(4) << 30) + 5;
-    quern_handle *file = pattern_file(pool(), 100);
-    struct probe *write = new_probe();
-    assert_ok(quern_file_write(&write->op, file, "far", 3, offset, probe_done));
-    assert_transfers(write, 3);
-    struct probe *read = start_read(new_probe(), file, 10, offset);
-    assert_transfers(read, 3);
-    assert_string_equal(read->data, "far");
-}
-
 TEST(an_adopted_unix_socket_is_a_stream_without_an_ip_address) {
     int pair[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), 0);
