@@ -78,8 +78,8 @@ enum verb {
 
     VERB_READ,  /* Any leading part, at `offset`; 0 bytes is the true end of the file. */
     VERB_WRITE, /* Any leading part, at `offset`. */
-    /* Only given to `perform`, which finishes it, and sets `offset` to where it began. There may be
-     * no slices. One at a time for each file. */
+    /* These three are only given to `perform`, which finishes them. An append sets `offset` to
+     * where it began, may have no slices, and comes one at a time for each file. */
     VERB_APPEND,
     VERB_SYNC,
     VERB_SYNC_DATA

@@ -9,6 +9,11 @@ enum {
     SMALLEST_BLOCK = 512
 };
 
+enum {
+    WRITES_A_BATCH = 12,
+    BATCH_BYTES = 64 * 1024
+};
+
 static bool changes_file(const struct op_state *state) {
     if (state->kind == OP_CONTROL)
         return state->control.action == ACTION_TRUNCATE ||
@@ -40,35 +45,27 @@ void file_complete(quern_handle *file, struct op_state *state, int status) {
                     op_of(state)->bytes);
     if (changes_file(state))
         file->file->changes[state->epoch]--;
+    file->file->append_count -= state->kind == OP_APPEND;
+    file->file->sync_count -= state->kind == OP_SYNC;
     file->users--;
     handle_complete(file, state, status);
 }
 
-/* Returns true if the operation has more to transfer at once. */
-static bool take_outcome(struct op_state *state, const struct outcome *outcome) {
-    quern_handle *file = op_of(state)->handle;
-    int status = outcome->status;
-    if (status == STATUS_PENDING)
-        return false;
+/* Takes in what has moved. Returns true if there is more to transfer at once. */
+static bool take_outcome(struct op_state *state, struct outcome *outcome) {
     state->offset += vector_advance(state, outcome->bytes);
-    if (status == 0 && !vector_is_done(state)) {
-        bool at_end =
-            (file->endpoint.traits & TRAIT_DIRECT) && outcome->bytes % SMALLEST_BLOCK != 0;
-        if (outcome->bytes != 0 && (state->kind == OP_WRITE || !at_end))
-            return true;
-        if (state->kind == OP_WRITE)
-            status = QUERN_EIO;
+    if (outcome->status != 0 || vector_is_done(state))
+        return false;
+    if (state->kind == OP_WRITE) {
+        outcome->status = outcome->bytes == 0 ? QUERN_EIO : 0;
+        return outcome->bytes != 0;
     }
-    handle_lock(file);
-    if (status == STATUS_UNSUPPORTED)
-        file_wait_for_thread(file, state);
-    else
-        file_complete(file, state, status);
-    handle_unlock(file);
-    return false;
+    bool direct = op_of(state)->handle->endpoint.traits & TRAIT_DIRECT;
+    return outcome->bytes != 0 && !(direct && outcome->bytes % SMALLEST_BLOCK != 0);
 }
 
-static void transfer(struct op_state *state, bool may_block) {
+/* Returns the status that it stopped with. After STATUS_PENDING the operation is another's. */
+static int transfer(struct op_state *state, bool may_block) {
     quern_handle *file = op_of(state)->handle;
     struct io *io = handle_io(file);
     quern_slice slices[REQUEST_MOST_SLICES];
@@ -84,13 +81,71 @@ static void transfer(struct op_state *state, bool may_block) {
         else if (request.size != 0)
             io->backend->type->submit(io->backend, &request, 1, NO_SLOT);
     } while (request.outcome.status != STATUS_PENDING && take_outcome(state, &request.outcome));
+    return request.outcome.status;
 }
 
-void file_on_finished(const struct request_name *name, const struct outcome *outcome) {
-    if (name->verb == VERB_SYNC || name->verb == VERB_SYNC_DATA)
-        file_on_synced(handle_of(name->endpoint), outcome->status);
-    else if (take_outcome(name->cookie, outcome))
-        transfer(name->cookie, false);
+static void conclude(struct op_state *state, int status) {
+    if (status == STATUS_PENDING)
+        return;
+    quern_handle *file = op_of(state)->handle;
+    handle_lock(file);
+    if (status == STATUS_UNSUPPORTED)
+        file_wait_for_thread(file, state);
+    else
+        file_complete(file, state, status);
+    handle_unlock(file);
+}
+
+void file_on_finished(struct op_state *state, const struct outcome *outcome) {
+    struct outcome taken = *outcome;
+    conclude(state, take_outcome(state, &taken) ? transfer(state, false) : taken.status);
+}
+
+/* The errand is a user of the descriptor. It takes a few small writes at a time, so that it seldom
+ * meets their starters at the lock. */
+static void run_writes(void *context) {
+    quern_handle *file = context;
+    struct op_queue *writes = &file->file->writes;
+    handle_lock(file);
+    while (writes->first) {
+        struct op_state *batch[WRITES_A_BATCH];
+        int statuses[WRITES_A_BATCH];
+        size_t count = 0;
+        for (size_t size = 0; writes->first && count < WRITES_A_BATCH && size < BATCH_BYTES;
+             count++) {
+            batch[count] = writes->first;
+            size += batch[count]->flags & OP_VECTORED ? BATCH_BYTES : batch[count]->size;
+            op_queue_remove(writes, batch[count]);
+        }
+        handle_unlock(file);
+        for (size_t i = 0; i < count; i++)
+            statuses[i] = transfer(batch[i], true);
+        handle_lock(file);
+        for (size_t i = 0; i < count; i++)
+            if (statuses[i] != STATUS_PENDING)
+                file_complete(file, batch[i], statuses[i]);
+    }
+    file->file->writing = false;
+    file->users--;
+    handle_unlock(file);
+}
+
+void file_join_queue(quern_handle *file, struct op_state *state, struct op_queue *queue,
+                     bool *is_served, void (*serve)(void *file)) {
+    int status = op_reason(state);
+    if (status == 0 && !*is_served) {
+        status = handle_send_errand(file, serve);
+        *is_served = status == 0;
+        file->users += status == 0;
+    }
+    if (status == 0)
+        op_queue_append(queue, state);
+    else
+        file_complete(file, state, status);
+}
+
+static bool is_buffered_write(const quern_handle *file, const struct op_state *state) {
+    return state->kind == OP_WRITE && !(file->endpoint.traits & TRAIT_DIRECT);
 }
 
 /* An errand holds a reference to its file. */
@@ -112,11 +167,15 @@ static void run_first(void *context) {
     if (state && state->kind == OP_CONTROL)
         file_run_control(state);
     else if (state)
-        transfer(state, true);
+        conclude(state, transfer(state, true));
 }
 
 void file_wait_for_thread(quern_handle *file, struct op_state *state) {
     struct file_state *queues = file->file;
+    if (is_buffered_write(file, state)) {
+        file_join_queue(file, state, &queues->writes, &queues->writing, run_writes);
+        return;
+    }
     int status = op_reason(state);
     /* The errands of cancelled operations are still queued, and serve new ones. */
     if (status == 0 && queues->errands <= queues->waiting_count) {
@@ -132,7 +191,10 @@ void file_wait_for_thread(quern_handle *file, struct op_state *state) {
     }
 }
 
-static struct op_queue *queue_of(struct file_state *queues, const struct op_state *state) {
+static struct op_queue *queue_of(quern_handle *file, const struct op_state *state) {
+    struct file_state *queues = file->file;
+    if (is_buffered_write(file, state))
+        return &queues->writes;
     if (state->kind == OP_APPEND)
         return &queues->appends;
     if (state->kind == OP_SYNC)
@@ -145,7 +207,7 @@ void file_cancel(quern_handle *file, struct op_state *state, int status) {
         op_leave_reason(state, status); /* For a lock that would try again. */
         return;
     }
-    struct op_queue *queue = queue_of(file->file, state);
+    struct op_queue *queue = queue_of(file, state);
     op_queue_remove(queue, state);
     file->file->waiting_count -= queue == &file->file->waiting;
     file_complete(file, state, status);
@@ -153,8 +215,9 @@ void file_cancel(quern_handle *file, struct op_state *state, int status) {
 
 void file_cancel_all(quern_handle *file, int status, bool spare_changes) {
     struct file_state *queues = file->file;
-    struct op_queue *all[] = {&queues->waiting, &queues->running,    &queues->parked,
-                              &queues->appends, &queues->sync_batch, &queues->syncs};
+    struct op_queue *all[] = {&queues->waiting, &queues->running, &queues->parked,
+                              &queues->writes,  &queues->appends, &queues->sync_batch,
+                              &queues->syncs};
     for (size_t i = 0; i < COUNT_OF(all); i++) {
         for (struct op_state *state = all[i]->first, *next; state; state = next) {
             next = op_queue_next(all[i], state);
@@ -171,10 +234,15 @@ static int start_transfer(quern_op *op, uint64_t offset) {
     if (state->kind == OP_WRITE && (file->endpoint.traits & TRAIT_APPEND))
         fault = QUERN_EBADF;
     state->offset = offset;
-    if (file_admit(op, fault)) {
-        handle_unlock(file);
-        transfer(state, false);
-    }
+    if (!file_admit(op, fault))
+        return 0;
+    /* The backend has had its say on the writes that are being served. */
+    bool follows = is_buffered_write(file, state) && file->file->writing;
+    if (follows)
+        file_wait_for_thread(file, state);
+    handle_unlock(file);
+    if (!follows)
+        conclude(state, transfer(state, false));
     return 0;
 }
 

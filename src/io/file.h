@@ -18,8 +18,12 @@ struct file_state {
     uint32_t errands;        /* Sent for those, and not begun. */
     struct op_queue running; /* Controls that are on it. */
     struct op_queue parked;  /* Locks, until their next try. */
+    /* Buffered writes take the file's lock in the kernel anyway, so one thread does them all. */
+    struct op_queue writes;
+    bool writing;
 
     struct op_queue appends;
+    uint32_t append_count;
     bool appending; /* An errand is at them. */
     int append_error;
 
@@ -27,7 +31,8 @@ struct file_state {
      * epoch, and goes to the OS when that has no changes left. */
     struct op_queue syncs;
     struct op_queue sync_batch;
-    bool batch_sent;
+    uint32_t sync_count; /* Of both. */
+    bool batch_sent;     /* Or the next is held back for a moment. */
     uint8_t epoch;
     uint32_t changes[2];
     int sync_error;
@@ -36,10 +41,9 @@ struct file_state {
 /* handle_admit for a file; `fault` is an error in the arguments, or 0. */
 bool file_admit(quern_op *op, int fault);
 
-void file_on_finished(const struct request_name *name, const struct outcome *outcome);
+void file_on_finished(struct op_state *state, const struct outcome *outcome);
 
-/* From file_order.c and file_control.c, for file.c. */
-void file_on_synced(quern_handle *file, int status);
+/* Does an operation of file_control.c, on the blocking pool. */
 void file_run_control(struct op_state *state);
 
 void file_info_from_uv(const uv_stat_t *stat, quern_file_info *info);
@@ -50,9 +54,15 @@ void file_info_from_uv(const uv_stat_t *stat, quern_file_info *info);
 void file_complete(quern_handle *file, struct op_state *state, int status);
 
 void file_wait_for_thread(quern_handle *file, struct op_state *state);
+
+/* Queues the operation for the one errand that serves `queue`, which is a user of the descriptor.
+ */
+void file_join_queue(quern_handle *file, struct op_state *state, struct op_queue *queue,
+                     bool *is_served, void (*serve)(void *file));
+
 void file_retry_locks(quern_handle *file);
 
-/* Sends the next batch of syncs if it is due, and returns whether it did. Unlocks meanwhile. */
+/* Sends the next batch of syncs if it is due, and returns whether it did. */
 bool file_advance_syncs(quern_handle *file);
 
 void file_cancel(quern_handle *file, struct op_state *state, int status);

@@ -1,14 +1,19 @@
 /* What must happen to a file in order: appends, and syncs.
  *
  * No completion interface reports where an append landed, so appends run on the blocking pool, one
- * request at a time, each with all that have queued up. */
+ * request at a time, each with all that have queued up. Syncs run there too, since every OS
+ * needs a thread for them. */
 #include "io/file.h"
 
-#include "io/errand.h"
+#include "base/clock.h"
 #include "io/vector.h"
 
 enum {
-    MOST_APPENDS_A_REQUEST = 1024
+    MOST_APPENDS_A_REQUEST = 1024,
+    MOST_STRAGGLERS = 32,
+    STRAGGLERS_BYTES = 64 * 1024,
+    APPEND_PATIENCE_NS = 20000,
+    MOST_PATIENCE_NS = 200000
 };
 
 static void complete_all(quern_handle *file, struct op_queue *queue, int status) {
@@ -20,6 +25,20 @@ static void complete_all(quern_handle *file, struct op_queue *queue, int status)
 
 /* Another handle's append could land between two requests, so a record that does not fit behind
  * others waits for the next one. */
+/* With the lock held. Callers whose operations have just completed are likely to be back at once.
+ * Starting the next batch without them would split them into small groups that take turns. */
+static void wait_for_stragglers(quern_handle *file, const uint32_t *count, uint32_t expected,
+                                uint64_t patience_ns) {
+    if (expected <= 1)
+        return;
+    uint64_t deadline_ns = clock_after(patience_ns);
+    while (*count < expected && file->state == HANDLE_OPEN && clock_now() < deadline_ns) {
+        handle_unlock(file);
+        system_yield();
+        handle_lock(file);
+    }
+}
+
 static void gather_appends(struct op_queue *appends, struct gather *gather) {
     struct op_state *state = appends->first;
     for (int i = 0; i < MOST_APPENDS_A_REQUEST && state; i++) {
@@ -71,7 +90,12 @@ static void run_appends(void *context) {
         handle_unlock(file);
         io->calls->perform(io->backend, &request);
         handle_lock(file);
+        uint32_t expected = file->file->append_count;
         finish_appends(file, &request);
+        /* Those who also sync will not be back before that. */
+        if (file->file->sync_count == 0 && request.size < STRAGGLERS_BYTES)
+            wait_for_stragglers(file, &file->file->append_count, SMALLER(expected, MOST_STRAGGLERS),
+                                APPEND_PATIENCE_NS);
     }
     file->file->appending = false;
     file->users--;
@@ -83,16 +107,12 @@ static int start_append(quern_op *op) {
     op->offset = 0;
     if (!file_admit(op, 0))
         return 0;
-    int status = file->file->append_error;
-    if (status == 0 && !file->file->appending) {
-        status = handle_send_errand(file, run_appends);
-        file->file->appending = status == 0;
-        file->users += status == 0;
-    }
-    if (status == 0)
-        op_queue_append(&file->file->appends, op_state(op));
+    struct file_state *queues = file->file;
+    queues->append_count++;
+    if (queues->append_error < 0)
+        file_complete(file, op_state(op), queues->append_error);
     else
-        file_complete(file, op_state(op), status);
+        file_join_queue(file, op_state(op), &queues->appends, &queues->appending, run_appends);
     handle_unlock(file);
     return 0;
 }
@@ -119,30 +139,24 @@ static struct request batch_request(quern_handle *file) {
     return (struct request){.name = {&file->endpoint, NULL, verb}};
 }
 
+/* The errand is a user of the descriptor. */
 static void run_batch(void *context) {
     quern_handle *file = context;
+    struct file_state *queues = file->file;
     struct request request = batch_request(file);
+    uint64_t start_ns = clock_now();
     handle_io(file)->calls->perform(handle_io(file)->backend, &request);
-    if (request.outcome.status != STATUS_PENDING)
-        file_on_synced(file, request.outcome.status);
-}
+    uint64_t patience_ns = (clock_now() - start_ns) / 4;
 
-/* With the lock held. */
-static void take_batch_outcome(quern_handle *file, int status) {
-    if (status == STATUS_UNSUPPORTED) {
-        status = handle_send_errand(file, run_batch);
-        if (status == 0)
-            return;
-    } else if (status < 0) {
-        file->file->sync_error = status;
-    }
-    file->file->batch_sent = false;
-    complete_all(file, &file->file->sync_batch, status);
-}
-
-void file_on_synced(quern_handle *file, int status) {
     handle_lock(file);
-    take_batch_outcome(file, status);
+    uint32_t expected = queues->sync_count;
+    queues->sync_error = request.outcome.status;
+    complete_all(file, &queues->sync_batch, request.outcome.status);
+    wait_for_stragglers(file, &queues->sync_count, expected,
+                        SMALLER(patience_ns, MOST_PATIENCE_NS));
+    queues->batch_sent = false;
+    file_advance_syncs(file);
+    file->users--;
     handle_unlock(file);
 }
 
@@ -153,6 +167,8 @@ static void place_batch(struct op_queue *batch, enum op_place place) {
 
 bool file_advance_syncs(quern_handle *file) {
     struct file_state *queues = file->file;
+    if (queues->batch_sent)
+        return false;
     /* A batch that was cancelled can leave changes in the epoch that is about to be used again. */
     if (!queues->sync_batch.first && queues->syncs.first &&
         queues->changes[queues->epoch ^ 1] == 0) {
@@ -161,24 +177,15 @@ bool file_advance_syncs(quern_handle *file) {
         queues->epoch ^= 1;
         place_batch(&queues->sync_batch, PLACE_PARKED);
     }
-    if (!queues->sync_batch.first || queues->batch_sent || queues->changes[queues->epoch ^ 1] != 0)
+    if (!queues->sync_batch.first || queues->changes[queues->epoch ^ 1] != 0)
         return false;
 
     place_batch(&queues->sync_batch, PLACE_ACTIVE);
-    struct request request = batch_request(file);
-    request.outcome.status = queues->sync_error;
-    queues->batch_sent = true;
-    if (queues->sync_error == 0) {
-        struct backend *backend = handle_io(file)->backend;
-        /* The sync may finish, and the file be closed, before this has the lock back. */
-        file->strand.references++;
-        spin_unlock(&file->strand.lock);
-        backend->type->submit(backend, &request, 1, NO_SLOT);
-        handle_lock(file);
-        file->strand.references--;
-    }
-    if (request.outcome.status != STATUS_PENDING)
-        take_batch_outcome(file, request.outcome.status);
+    int status = queues->sync_error < 0 ? queues->sync_error : handle_send_errand(file, run_batch);
+    queues->batch_sent = status == 0;
+    file->users += status == 0;
+    if (status < 0)
+        complete_all(file, &queues->sync_batch, status);
     return true;
 }
 
@@ -189,6 +196,7 @@ int quern_file_sync(quern_op *op, quern_handle *file, quern_sync what, quern_op_
     op_state(op)->count = what;
     if (file_admit(op, (unsigned)what > QUERN_SYNC_DATA ? QUERN_EINVAL : 0)) {
         op_queue_append(&file->file->syncs, op_state(op));
+        file->file->sync_count++;
         file_advance_syncs(file);
         handle_unlock(file);
     }

@@ -16,7 +16,7 @@ void io_dispatch(const struct event *event) {
     if (LIKELY(!(event->flags & EVENT_FINISHED)))
         pump_on_ready(handle_of(event->name.endpoint), event->flags);
     else if (event->name.endpoint->kind == ENDPOINT_FILE)
-        file_on_finished(&event->name, &event->outcome);
+        file_on_finished(event->name.cookie, &event->outcome);
     else
         pump_on_finished(&event->name, &event->outcome);
 }

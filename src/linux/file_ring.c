@@ -26,6 +26,8 @@ enum {
     FEWEST_ENTRIES = 4,
     RECORD_SLICES = 16,
     TAKE_BATCH = 32,
+    BUSY_DEPTH = 8,
+    GATHER_NS = 200000,
     RETRY_NS = 100000
 };
 
@@ -57,10 +59,7 @@ void file_ring_submit(struct file_ring *files, struct request *request) {
 static void prepare(struct io_uring_sqe *entry, struct record *record) {
     const struct request *request = &record->request;
     bool read = request->name.verb == VERB_READ;
-    if (!read && request->name.verb != VERB_WRITE)
-        io_uring_prep_fsync(entry, posix_descriptor(request),
-                            request->name.verb == VERB_SYNC_DATA ? IORING_FSYNC_DATASYNC : 0);
-    else if (request->slice_count == 1)
+    if (request->slice_count == 1)
         io_uring_prep_rw(read ? IORING_OP_READ : IORING_OP_WRITE, entry, posix_descriptor(request),
                          request->slices->data, (unsigned)request->slices->size, request->offset);
     else
@@ -116,17 +115,35 @@ static void reap(struct file_ring *files) {
     }
 }
 
+/* Submits, and waits for a completion or a new record. */
+static int submit_and_sleep(struct file_ring *files) {
+    atomic_store(&files->asleep, room(files) != 0);
+    atomic_thread_fence(memory_order_seq_cst);
+    bool more = room(files) != 0 && !inbox_is_empty(&files->submitted);
+    int result = io_uring_submit_and_wait(&files->ring, more ? 0 : 1);
+    STORE_RELAXED(&files->asleep, false);
+    return result;
+}
+
+/* While the disk has plenty to do, new records are left to gather: telling a device of a request
+ * costs about as much as telling it of many. */
+static int submit_and_gather(struct file_ring *files) {
+    struct __kernel_timespec patience = {0, GATHER_NS};
+    struct io_uring_cqe *first;
+    return io_uring_submit_and_wait_timeout(&files->ring, &first, files->in_flight / 2, &patience,
+                                            NULL);
+}
+
 /* It stops only once the standing read is over, so that the kernel holds no pointer of ours. */
 static void drive(struct file_ring *files) {
+    bool flowing = false;
     do {
         fill(files);
-        atomic_store(&files->asleep, room(files) != 0);
-        atomic_thread_fence(memory_order_seq_cst);
-        bool more = room(files) != 0 && !inbox_is_empty(&files->submitted);
-        int result = io_uring_submit_and_wait(&files->ring, more ? 0 : 1);
-        STORE_RELAXED(&files->asleep, false);
-        if (result < 0 && result != -EINTR)
+        int result = flowing && files->in_flight >= BUSY_DEPTH ? submit_and_gather(files)
+                                                               : submit_and_sleep(files);
+        if (result < 0 && result != -EINTR && result != -ETIME)
             system_nap(RETRY_NS);
+        flowing = io_uring_cq_ready(&files->ring) != 0;
         reap(files);
     } while (files->wake_read_pending || !atomic_load(&files->stop));
 }

@@ -139,6 +139,13 @@ static void submit_batches(struct uring *uring, struct io_uring *ring, struct re
         run_batch(ring, &uring->poller.backend, prepared);
 }
 
+/* The kernel gives a sync or a buffered write to a helper thread of its own, so through the ring
+ * they would pass one more thread than through the blocking pool. */
+static bool suits_the_file_ring(const struct request *request) {
+    return request->name.verb == VERB_READ ||
+           (request->name.verb == VERB_WRITE && (request->name.endpoint->traits & TRAIT_DIRECT));
+}
+
 static void submit(struct backend *backend, struct request *requests, size_t count, uint32_t slot) {
     struct uring *uring = uring_of(backend);
     if (count >= FEWEST_WORTH_A_BATCH && slot < uring->ring_count) {
@@ -147,8 +154,7 @@ static void submit(struct backend *backend, struct request *requests, size_t cou
     }
     for (struct request *request = requests; request < requests + count; request++) {
         page_cache_submit(backend, request);
-        if (request->outcome.status == STATUS_UNSUPPORTED &&
-            request->name.endpoint->kind == ENDPOINT_FILE)
+        if (request->outcome.status == STATUS_UNSUPPORTED && suits_the_file_ring(request))
             file_ring_submit(&uring->files, request);
     }
 }

@@ -23,28 +23,44 @@ static bool is_past_the_end(const struct request *request) {
            request->offset >= (uint64_t)status.st_size;
 }
 
+/* 1 or 0, or -1 if the kernel will not say. */
+static int is_cached(const struct endpoint *file, uint64_t offset, size_t size) {
+    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE), range[2] = {offset, size}, counts[5] = {0};
+    if (syscall(CACHESTAT_CALL, (int)file->native, range, counts, 0) != 0)
+        return -1;
+    return counts[0] >= (offset % page + size + page - 1) / page;
+}
+
+/* A file's `data` is not NULL while its latest read has missed. */
+static _Atomic(void *) *miss_mark(struct endpoint *file) {
+    return (_Atomic(void *) *)&file->data;
+}
+
+/* A read that misses starts the disk on its own, which costs several times as much as doing so in a
+ * batch. So after one miss the cache is asked first, until there is a hit again. */
 static bool read_cached(struct request *request) {
-    if ((request->name.endpoint->traits & TRAIT_DIRECT) || request->size > MOST_BYTES)
+    struct endpoint *file = request->name.endpoint;
+    bool missed = LOAD_RELAXED(miss_mark(file)) != NULL;
+    if ((file->traits & TRAIT_DIRECT) || request->size > MOST_BYTES ||
+        (missed && is_cached(file, request->offset, request->size) == 0))
         return false;
     ssize_t count = preadv2(posix_descriptor(request), posix_vectors(request),
                             (int)request->slice_count, (off_t)request->offset, RWF_NOWAIT);
-    if (count < 0 || (count == 0 && !is_past_the_end(request)))
-        return false;
-    request->outcome.bytes = (size_t)count;
-    return true;
+    bool hit = count > 0 || (count == 0 && is_past_the_end(request));
+    if (hit == missed)
+        STORE_RELAXED(miss_mark(file), hit ? NULL : file);
+    request->outcome.bytes = hit ? (size_t)count : 0;
+    return hit;
 }
 
 /* sendfile cannot be told not to wait for the disk, so this asks first. */
 static bool send_cached(struct backend *backend, struct request *request) {
-    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
-    uint64_t range[2] = {request->offset, SMALLER(request->size, MOST_BYTES)}, counts[5] = {0};
-    uint64_t pages = (range[0] % page + range[1] + page - 1) / page;
+    size_t size = SMALLER(request->size, MOST_BYTES);
     if ((request->name.endpoint->traits & TRAIT_BLOCKING) ||
         (request->source->traits & TRAIT_DIRECT) ||
-        syscall(CACHESTAT_CALL, (int)request->source->native, range, counts, 0) != 0 ||
-        counts[0] < pages)
+        is_cached(request->source, request->offset, size) != 1)
         return false;
-    request->size = (size_t)range[1];
+    request->size = size;
     posix_perform(backend, request);
     return true;
 }

@@ -9,6 +9,14 @@ struct pool_thread {
     uv_thread_t thread;
     uv_cond_t called;
     struct link idle;
+    atomic_bool is_called; /* A hint for its spin. */
+    bool spin_pays;
+};
+
+/* As for a worker: it spins only if its last wait was about this short. */
+enum {
+    SPIN_NS = 40000,
+    SHORT_WAIT_NS = 3 * SPIN_NS
 };
 
 static void free_thread(struct pool_thread *thread) {
@@ -44,6 +52,7 @@ static bool start_thread(struct thread_pool *pool) {
 static void call_idle_thread(struct thread_pool *pool) {
     struct pool_thread *thread = QUERN_CONTAINER_OF(pool->idle.next, struct pool_thread, idle);
     link_remove(&thread->idle);
+    STORE_RELAXED(&thread->is_called, true);
     uv_cond_signal(&thread->called);
 }
 
@@ -65,17 +74,35 @@ static void call_thread(struct thread_pool *pool) {
         parking_wake_watcher(pool->executor.scheduler);
 }
 
+/* With the mutex held. Only a thread that is the pool's last at work spins, and it yields, since
+ * the one that it waits for may need its processor. */
+static void spin(struct pool_thread *self, uint64_t end_ns) {
+    uv_mutex_unlock(&self->pool->mutex);
+    while (!LOAD_RELAXED(&self->is_called) && clock_now() < end_ns)
+        system_yield();
+    /* The caller is about to unlock, and sleeping for that would undo the spin. */
+    for (int tries = 0; tries < 64; tries++, cpu_relax())
+        if (uv_mutex_trylock(&self->pool->mutex) == 0)
+            return;
+    uv_mutex_lock(&self->pool->mutex);
+}
+
 /* With the mutex held. Returns false if the thread should retire. */
 static bool wait_for_call(struct pool_thread *self, uint64_t linger_ns) {
     struct thread_pool *pool = self->pool;
-    uint64_t deadline_ns = pool->stopping ? 0 : clock_after(linger_ns);
+    uint64_t start_ns = clock_now();
+    uint64_t deadline_ns = pool->stopping ? 0 : clock_add(start_ns, linger_ns);
     list_prepend(&pool->idle, &self->idle);
+    STORE_RELAXED(&self->is_called, false);
+    if (self->spin_pays && pool->unfinished == 0)
+        spin(self, start_ns + SPIN_NS);
     while (link_is_listed(&self->idle)) {
         if (!condition_wait_until(&self->called, &pool->mutex, deadline_ns)) {
             link_remove(&self->idle);
             return false;
         }
     }
+    self->spin_pays = pool->executor.scheduler->may_spin && clock_now() - start_ns < SHORT_WAIT_NS;
     return true;
 }
 

@@ -98,6 +98,7 @@ struct worker {
     uint64_t now_ns;        /* A recent reading of the clock. */
     uint64_t poll_due_ns;
     uint64_t busy_since_ns;
+    uint64_t spin_again_ns;
     uint64_t job_ran_ns[QUERN_LANE_COUNT];
 
     /* Written by its own thread, read by others. */

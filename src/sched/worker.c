@@ -14,6 +14,9 @@ enum {
     /* The clock is read after 1, 2, 4... tasks of a round, and then at this interval. */
     MOST_TASKS_UNTIMED = 128,
     SPIN_NS = 60000,
+    SPIN_ALONE_NS = 2000,
+    LOST_PROCESSOR_NS = 500000,
+    NO_SPIN_NS = 20000000,
     /* Spinning is tried again after a sleep so short that a spin would nearly have covered it. */
     SHORT_SLEEP_NS = 2 * SPIN_NS,
     /* A worker whose last stretch of work was longer finds another poller before its next. */
@@ -98,18 +101,32 @@ bool worker_step(struct worker *worker) {
     return true;
 }
 
+/* The thread that will make the work may be waiting for this very processor, so a spin that has
+ * not paid at once yields. If that gave the processor to a stranger for long, sleeping is better
+ * for a while, since a thread that wakes is run sooner than one that yielded. */
+static void pause_spin(struct worker *worker, uint64_t start_ns) {
+    uint64_t before_ns = worker->now_ns;
+    if (before_ns - start_ns >= SPIN_ALONE_NS)
+        system_yield();
+    else
+        for (int i = 0; i < 8; i++)
+            cpu_relax();
+    worker->now_ns = clock_now();
+    if (worker->now_ns - before_ns > LOST_PROCESSOR_NS)
+        worker->spin_again_ns = worker->now_ns + NO_SPIN_NS;
+}
+
 /* Returns true if work turned up. */
 static bool spin(struct worker *worker, uint64_t deadline_ns) {
     struct scheduler *scheduler = worker->scheduler;
-    uint64_t end_ns = SMALLER(worker->now_ns + SPIN_NS, deadline_ns);
+    uint64_t start_ns = worker->now_ns;
+    uint64_t end_ns = SMALLER(start_ns + SPIN_NS, deadline_ns);
     do {
         parking_poll(scheduler, worker->now_ns);
         if (deque_size(&worker->chores) != 0 || LOAD_RELAXED(&worker->leave) ||
             queues_have_work(scheduler, worker->crew))
             return true;
-        for (int i = 0; i < 8; i++)
-            cpu_relax();
-        worker->now_ns = clock_now();
+        pause_spin(worker, start_ns);
     } while (worker->now_ns < end_ns);
     return false;
 }
@@ -118,7 +135,8 @@ static void idle(struct worker *worker, uint64_t deadline_ns) {
     if (!worker->searching)
         worker->was_busy_long = worker->now_ns - worker->busy_since_ns > LONG_STRETCH_NS;
     uint64_t start_ns = worker->now_ns;
-    bool spins = worker->spin_pays && !worker->polled_for_others && parking_begin_search(worker);
+    bool spins = worker->spin_pays && start_ns >= worker->spin_again_ns &&
+                 !worker->polled_for_others && parking_begin_search(worker);
     if (!spins || !spin(worker, deadline_ns)) {
         parking_sleep(worker, deadline_ns);
         worker->spin_pays =
