@@ -17,6 +17,8 @@ add_dependencies(services_tests child_program)
 set(child_command $<TARGET_FILE:child_program>)
 if(UNIX)
   list(PREPEND child_command ${CMAKE_CROSSCOMPILING_EMULATOR})
+elseif(CMAKE_CROSSCOMPILING)
+  string(PREPEND child_command Z:) # Wine's drive for the root, which may not be the child's.
 endif()
 list(JOIN child_command "\",\"" child_command)
 target_compile_definitions(services_tests PRIVATE "CHILD_COMMAND=\"${child_command}\"")

@@ -23,7 +23,10 @@ add_program_test(echo_command_line test_echo.CommandLine)
 add_program_test(load_command_line test_load.CommandLine)
 add_program_test(load_faulty_servers test_load.FaultyServers)
 add_program_test(echo_example test_echo.Example)
-add_program_test(broadcast_crowd test_broadcast.Crowd) # The slowest, so on one backend a preset.
+# The slowest, so on one backend a preset, and not under Wine, where it takes a minute.
+if(NOT WIN32)
+  add_program_test(broadcast_crowd test_broadcast.Crowd)
+endif()
 foreach(backend IN LISTS QUERN_BACKENDS)
   add_program_test(echo test_echo.Tool ${backend})
   add_program_test(load test_load.AgainstEcho ${backend})
