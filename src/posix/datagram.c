@@ -64,6 +64,12 @@ ssize_t posix_call_datagrams(struct request *request) {
         struct msghdr *header = &messages[wanted].msg_hdr;
         *header = (struct msghdr){.msg_iov = (struct iovec *)(void *)datagram->slices,
                                   .msg_iovlen = (int)SMALLER(datagram->slice_count, INT_MAX)};
+        /* Not every system sends an empty datagram for an empty array. */
+        if (datagram->slice_count == 0) {
+            static struct iovec empty;
+            header->msg_iov = &empty;
+            header->msg_iovlen = 1;
+        }
         if (datagram->peer) {
             header->msg_name = &peers[wanted];
             header->msg_namelen =

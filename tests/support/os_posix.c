@@ -30,7 +30,8 @@ void os_init(void) {
 }
 
 const char *os_known_defect(const char *test) {
-    (void)test;
+    if (EMULATED && strcmp(test, "a_multicast_reaches_each_member_until_it_leaves") == 0)
+        return "qemu-user does not pass on IP_MULTICAST_IF";
     return NULL;
 }
 
