@@ -34,7 +34,7 @@ void connection_accept(struct iocp *iocp, struct request *request) {
     SOCKET listener = socket_of(request->name.endpoint);
     LPFN_ACCEPTEX start;
     DWORD bytes;
-    record->attachment->pending[DIRECTION_IN] = record;
+    record_allow_cancel(record);
     record->accept.socket =
         winsock_create(record->attachment->family, SOCK_STREAM, record->attachment->protocol);
     bool succeeded = record->accept.socket != INVALID_SOCKET &&
@@ -62,7 +62,7 @@ void connection_connect(struct iocp *iocp, struct request *request) {
     union socket_address address;
     int size = address_to_system(request->address, &address);
     LPFN_CONNECTEX start;
-    record->attachment->pending[DIRECTION_OUT] = record;
+    record_allow_cancel(record);
     bool succeeded = winsock_find_extension(socket, (GUID)WSAID_CONNECTEX, &start, sizeof start) &&
                      start(socket, &address.any, size, NULL, 0, NULL, &record->overlapped);
     record_started(iocp, record, request, succeeded);

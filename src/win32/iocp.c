@@ -161,7 +161,6 @@ static int attach(struct backend *backend, struct endpoint *endpoint) {
     struct attachment *attachment = slab_take(&iocp->attachments);
     if (!attachment)
         return QUERN_ENOMEM;
-    attachment->pending[DIRECTION_IN] = attachment->pending[DIRECTION_OUT] = NULL;
     attachment->skips_port = true;
     attachment->drained = false;
     attachment->held_lock = QUERN_LOCK_RELEASE;

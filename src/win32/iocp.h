@@ -25,19 +25,18 @@ struct iocp {
 /* An endpoint's `data`. Its memory is type-stable, since a watch may end after the detach; and it
  * is given back with its locks free and its guarded fields empty. */
 struct attachment {
-    /* The record of the last request that was left pending. Only `submit` and `cancel` use it. */
-    struct record *pending[2];
-    bool skips_port; /* A call that succeeds at once queues no packet. */
-
     /* For sockets. */
+    SOCKET base;  /* The socket beneath any layered provider. */
     bool drained; /* The last receive came back short. */
     int family;
     int protocol;
     atomic_uint keep_idle_seconds;
-    SOCKET base; /* The socket beneath any layered provider. */
+
+    bool skips_port; /* A call that succeeds at once queues no packet. */
 
     /* Guarded by `lock`. */
-    struct record *watch[2]; /* The record that will bring a readiness event, or NULL. */
+    struct record *pending[2]; /* The record that a cancel is for, or NULL. */
+    struct record *watch[2];   /* The record that will bring a readiness event, or NULL. */
     struct pipe_listener *listener;
     PTP_TIMER canceller[2]; /* Of a call that a thread is blocked in. */
     bool cancel_wanted[2];

@@ -43,7 +43,7 @@ void pipe_receive(struct iocp *iocp, struct request *request) {
     struct record *record = record_take(iocp, request, end_read);
     if (!record)
         return;
-    record->attachment->pending[DIRECTION_IN] = record;
+    record_allow_cancel(record);
     bool succeeded = ReadFile(native_handle(request->name.endpoint), request->slices->data,
                               (DWORD)request->size, NULL, &record->overlapped);
     record_started(iocp, record, request, succeeded);
@@ -92,7 +92,7 @@ void pipe_send(struct iocp *iocp, struct request *request) {
     struct record *record = record_take(iocp, request, end_write);
     if (!record)
         return;
-    record->attachment->pending[DIRECTION_OUT] = record;
+    record_allow_cancel(record);
     record_started(iocp, record, request,
                    WriteFile(pipe, request->slices->data, 1, NULL, &record->overlapped));
 }

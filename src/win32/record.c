@@ -19,7 +19,27 @@ void record_give(struct iocp *iocp, struct record *record) {
     atomic_fetch_sub_explicit(&iocp->records_out, 1, memory_order_relaxed);
 }
 
+void record_allow_cancel(struct record *record) {
+    spin_lock(&record->attachment->lock);
+    record->attachment->pending[verb_direction(record->name.verb)] = record;
+    spin_unlock(&record->attachment->lock);
+}
+
+/* The lock keeps the record from being reused for another call meanwhile. */
+void record_cancel(const struct endpoint *endpoint, enum direction direction) {
+    struct attachment *attachment = attachment_of(endpoint);
+    spin_lock(&attachment->lock);
+    if (attachment->pending[direction])
+        CancelIoEx(native_handle(endpoint), &attachment->pending[direction]->overlapped);
+    spin_unlock(&attachment->lock);
+}
+
 static void conclude(struct iocp *iocp, struct record *record, DWORD error, struct event *event) {
+    struct record **pending = &record->attachment->pending[verb_direction(record->name.verb)];
+    spin_lock(&record->attachment->lock);
+    if (*pending == record)
+        *pending = NULL;
+    spin_unlock(&record->attachment->lock);
     *event = (struct event){.flags = EVENT_FINISHED, .name = record->name};
     record->end(record, error, event);
     record_give(iocp, record);

@@ -47,6 +47,10 @@ struct record {
 struct record *record_take(struct iocp *iocp, struct request *request, record_end_fn *end);
 void record_give(struct iocp *iocp, struct record *record);
 
+/* Before the call: makes `record` what record_cancel reaches, until it has ended. */
+void record_allow_cancel(struct record *record);
+void record_cancel(const struct endpoint *endpoint, enum direction direction);
+
 /* Sets the request's outcome from the call that has just been made with `record`. It takes a call
  * that failed to queue no packet, which is untrue of one that cut a datagram or a message short. */
 void record_started(struct iocp *iocp, struct record *record, struct request *request,

@@ -85,13 +85,9 @@ void win32_perform(struct backend *backend, struct request *request) {
         descriptor_perform(request);
 }
 
-/* If the request has ended, its record matches nothing on this handle, or by chance another call of
- * this endpoint's, which is then made again. */
 void win32_cancel(struct backend *backend, struct endpoint *endpoint, enum direction direction) {
     (void)backend;
-    struct attachment *attachment = attachment_of(endpoint);
-    if (attachment->pending[direction])
-        CancelIoEx(native_handle(endpoint), &attachment->pending[direction]->overlapped);
+    record_cancel(endpoint, direction);
     if (endpoint->traits & TRAIT_PIPE)
-        descriptor_want_cancel(attachment, direction, true);
+        descriptor_want_cancel(attachment_of(endpoint), direction, true);
 }

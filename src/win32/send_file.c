@@ -51,7 +51,7 @@ static void transmit(struct iocp *iocp, struct request *request) {
         return;
     record->overlapped.Offset = (DWORD)request->offset;
     record->overlapped.OffsetHigh = (DWORD)(request->offset >> 32);
-    record->attachment->pending[DIRECTION_OUT] = record;
+    record_allow_cancel(record);
     bool succeeded = start(socket, file, (DWORD)SMALLER(size, MOST_BYTES_A_TRANSMIT), 0,
                            &record->overlapped, NULL, 0);
     record_started(iocp, record, request, succeeded);

@@ -40,7 +40,7 @@ static void receive_overlapped(struct iocp *iocp, struct request *request) {
         return;
     WSABUF buffer = {(ULONG)request->size, request->slices->data};
     DWORD flags = 0;
-    record->attachment->pending[DIRECTION_IN] = record;
+    record_allow_cancel(record);
     int result = WSARecv(socket_of(request->name.endpoint), &buffer, 1, NULL, &flags,
                          &record->overlapped, NULL);
     record_started(iocp, record, request, result == 0);
