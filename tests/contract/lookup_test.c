@@ -254,7 +254,7 @@ TEST(families_take_turns_unless_a_local_address_settles_it) {
     /* The mock's connect knows these, like NO_ROUTE, by their fourth byte. */
     const char *host = "0:63::1,0:63::2,0:63::3," NO_ROUTE ",127.0.1.99";
     assert_completes(start_dial(new_probe(), host, 1), QUERN_ENETUNREACH);
-    const char *order[] = {"[0:63::1]:1", NO_ROUTE ":1", "[0:63::2]:1", "127.0.1.99:1",
+    const char *order[] = {"[0:63::1]:1", "127.0.0.99:1", "[0:63::2]:1", "127.0.1.99:1",
                            "[0:63::3]:1"};
     for (size_t i = 0; i < COUNT_OF(order); i++)
         check_address(&mock->tried[i], order[i]);

@@ -99,7 +99,15 @@ TEST(a_child_starts_in_the_directory_given) {
     assert_ok(quern_mkdir(&made->op, pool(), path, probe_done));
     assert_completes(made, QUERN_OK);
     defer(remove_directory, (void *)path);
-    quern_process_config config = {.arguments = COMMAND("directory"), .directory = path};
+    const char **arguments = COMMAND("directory");
+    /* On Windows a path with no drive would be looked for on the directory's. */
+    uv_fs_t request;
+    if (uv_fs_realpath(NULL, &request, arguments[0], NULL) == 0) {
+        size_t size = strlen(request.ptr) + 1;
+        arguments[0] = memcpy(scratch(size), request.ptr, size);
+    }
+    uv_fs_req_cleanup(&request);
+    quern_process_config config = {.arguments = arguments, .directory = path};
     assert_non_null(strstr(output_of(config), "caf\xC3\xA9 noir"));
 }
 

@@ -4,9 +4,11 @@
 #include <stdio.h>
 
 static char *new_folder(void) {
-    char *path = (char *)temporary_path("x");
-    char *folder = scratch(strlen(path));
-    return memcpy(folder, path, strlen(path) - 2);
+    const char *path = temporary_path("x");
+    size_t size = strlen(path) + 1 - strlen("/x");
+    char *folder = scratch(size);
+    snprintf(folder, size, "%.*s", (int)size - 1, path);
+    return folder;
 }
 
 static void remove_file(void *path) {
@@ -85,7 +87,7 @@ TEST(events_keep_their_order_as_a_small_queue_wraps_around) {
     const char *folder = new_folder();
     quern_watch *watch = new_watch(folder, 61);
     for (int i = 0; i < 20; i += 2) {
-        char first[16], second[16];
+        char first[32], second[32];
         snprintf(first, sizeof first, "file %d", i);
         snprintf(second, sizeof second, "file %d", i + 1);
         write_file(folder, first);
