@@ -37,7 +37,7 @@ typedef struct file_caller {
 } file_caller;
 
 /* Makes the file, which has no name and so goes with the process. Returns its descriptor. */
-int file_load_create(const file_plan *plan);
+int file_load_create(const file_plan *chosen);
 
 /* Starts the clock, and returns the callers. `descriptor` is the one that they will use. */
 file_caller *file_load_start(int descriptor);
@@ -52,6 +52,6 @@ void file_load_finished(file_caller *caller, size_t bytes);
 void file_load_stop(double *values);
 
 void file_run_quern(const bench_trial *trial, const file_plan *plan, double *values);
-void file_run_libuv(const file_plan *plan, double *values);
+void file_run_libuv(const file_plan *chosen, double *values);
 
 #endif
