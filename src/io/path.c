@@ -152,6 +152,9 @@ static int do_list(quern_op *op) {
     int count = uv_fs_scandir(NULL, &request, parcel->path, 0, NULL);
     int status =
         count < 0 ? status_of(count) : fill(listing, &request, (size_t)count, parcel->path);
+    /* libuv leaks the last name unless it is asked for one more. */
+    for (uv_dirent_t entry; count > 0 && uv_fs_scandir_next(&request, &entry) == 0;) {
+    }
     uv_fs_req_cleanup(&request);
     if (status < 0)
         quern_listing_free(&listing->head);
