@@ -61,7 +61,7 @@ int win32_file_path(const quern_allocator *allocator, const char *path, wchar_t 
 
 int win32_pipe_path(const quern_allocator *allocator, const char *path, wchar_t **wide) {
     int status = make_full(allocator, path, wide);
-    if (status < 0)
+    if (status != 0)
         return status;
     if (!names_device(*wide) || _wcsnicmp(*wide + 4, L"pipe\\", 5) != 0)
         replace_start(*wide, 0, L"\\\\.\\pipe\\");
