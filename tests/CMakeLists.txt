@@ -24,12 +24,16 @@ function(quern_add_test name)
   endforeach()
 endfunction()
 
-# quern_add_suite(NAME SOURCES file... [arguments of quern_add_test])
+# quern_add_suite(NAME SOURCES file... [HARNESS target] [arguments of quern_add_test])
 #
 # Like quern_add_test(PER_BACKEND), for sources written against support/harness.h. Its main() is
-# generated from their TEST() lines, so that no test can be left out of the list.
+# generated from their TEST() lines, so that no test can be left out of the list. HARNESS names a
+# library with another harness.h.
 function(quern_add_suite name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT" "SOURCES;LIBRARIES;LABELS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "HARNESS;TIMEOUT" "SOURCES;LIBRARIES;LABELS")
+  if(NOT arg_HARNESS)
+    set(arg_HARNESS quern_test_support)
+  endif()
   set(declarations "")
   set(entries "")
   foreach(source IN LISTS arg_SOURCES)
@@ -46,7 +50,7 @@ function(quern_add_suite name)
   set(main ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
   configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/support/tests.c.in ${main} @ONLY)
   quern_add_test(${name} PER_BACKEND SOURCES ${arg_SOURCES} ${main} LABELS ${arg_LABELS}
-                 LIBRARIES quern_test_support ${arg_LIBRARIES} TIMEOUT ${arg_TIMEOUT})
+                 LIBRARIES ${arg_HARNESS} ${arg_LIBRARIES} TIMEOUT ${arg_TIMEOUT})
 endfunction()
 
 add_subdirectory(support)
