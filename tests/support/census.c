@@ -1,0 +1,23 @@
+#include "census.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+
+static size_t count_entries(const char *path) {
+    DIR *folder = opendir(path);
+    if (!folder)
+        abort();
+    size_t count = 0;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        count += entry->d_name[0] != '.';
+    closedir(folder);
+    return count;
+}
+
+size_t census_descriptors(void) {
+    return count_entries("/proc/self/fd") - 1; /* Less the one that reads the folder. */
+}
+
+size_t census_threads(void) {
+    return count_entries("/proc/self/task");
+}
