@@ -21,4 +21,4 @@ add_executable(quern-bench harness/main.c harness/report.c harness/run.c harness
 target_include_directories(quern-bench PRIVATE harness)
 target_include_directories(quern-bench SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
 target_link_libraries(quern-bench PRIVATE quern::quern quern_tools_common PkgConfig::LIBUV TBB::tbb
-                                          Threads::Threads m)
+                                          PkgConfig::LIBURING Threads::Threads m)

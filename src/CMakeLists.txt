@@ -68,6 +68,10 @@ add_library(quern::quern ALIAS quern_static)
 if(QUERN_BUILD_SHARED)
   quern_add_library(quern_shared SHARED)
   target_compile_definitions(quern_shared PRIVATE QUERN_BUILDING_SHARED)
+  if(UNIX AND NOT APPLE)
+    # A thread that has used a port calls into the library as it exits.
+    target_link_options(quern_shared PRIVATE LINKER:-z,nodelete)
+  endif()
   set_target_properties(quern_shared PROPERTIES VERSION ${PROJECT_VERSION}
                                                 SOVERSION ${PROJECT_VERSION_MAJOR})
 endif()

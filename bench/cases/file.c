@@ -5,6 +5,7 @@
  * UV_THREADPOOL_SIZE overrides the size of pool that each plan gives libuv. */
 #include "file_load.h"
 
+#include <liburing.h>
 #include <unistd.h>
 
 enum {
@@ -49,6 +50,39 @@ static void with_pread(const bench_trial *trial, double *values) {
     file_load_stop(values);
 }
 
+/* The disk's own limit: one thread, one ring, and no runtime. */
+static void with_bare_ring(const bench_trial *trial, double *values) {
+    const file_plan *plan = &plans[trial->parameter];
+    int file = file_load_create(plan);
+    struct io_uring ring;
+    bench_check_uv(io_uring_queue_init(plan->depth, &ring, 0), "io_uring_queue_init");
+    file_caller *callers = file_load_start(file);
+    for (uint32_t begun = 0, active = plan->depth; active > 0;) {
+        file_caller *caller = &callers[begun];
+        struct io_uring_cqe *completion;
+        if (begun < plan->depth) {
+            begun++;
+        } else {
+            if (io_uring_cq_ready(&ring) == 0)
+                bench_check_uv(io_uring_submit(&ring), "io_uring_submit");
+            bench_check_uv(io_uring_wait_cqe(&ring, &completion), "io_uring_wait_cqe");
+            bench_check_uv(completion->res, "a read");
+            caller = io_uring_cqe_get_data(completion);
+            file_load_finished(caller, (size_t)completion->res);
+            io_uring_cqe_seen(&ring, completion);
+        }
+        if (!file_load_next(caller)) {
+            active--;
+            continue;
+        }
+        struct io_uring_sqe *entry = io_uring_get_sqe(&ring);
+        io_uring_prep_read(entry, file, caller->data, (unsigned)caller->size, caller->offset);
+        io_uring_sqe_set_data(entry, caller);
+    }
+    file_load_stop(values);
+    io_uring_queue_exit(&ring);
+}
+
 #define BESIDE_LIBUV(variant, depth, plan, least)                                                  \
     {                                                                                              \
         .name = (variant), .setting = (depth), .parameter = (plan), .quern = with_quern,           \
@@ -76,7 +110,14 @@ static const bench_case file_cached = {
 };
 BENCH_REGISTER(file_cached)
 
-static const bench_variant cold_variants[] = {BESIDE_LIBUV("main", NULL, COLD_64, 2.3)};
+static const bench_variant cold_variants[] = {
+    BESIDE_LIBUV("main", NULL, COLD_64, 2.3),
+    {.name = "bare",
+     .parameter = COLD_64,
+     .quern = with_quern,
+     .peer = with_bare_ring,
+     .peer_name = "bare io_uring"},
+};
 
 static const bench_case file_cold = {
     .name = "file-cold",

@@ -39,7 +39,8 @@ enum endpoint_trait {
     TRAIT_ALWAYS_READY = 1 << 3, /* The same, and readiness cannot be waited for: a file, say. */
     TRAIT_OWNS_NAME = 1 << 4,    /* A local listener, whose name goes when it closes. */
     TRAIT_DIRECT = 1 << 5,       /* QUERN_OPEN_DIRECT. */
-    TRAIT_APPEND = 1 << 6        /* QUERN_OPEN_APPEND. */
+    TRAIT_APPEND = 1 << 6,       /* QUERN_OPEN_APPEND. */
+    TRAIT_ADOPTED = 1 << 7       /* A listener that the program made. */
 };
 
 /* The backend's view of a handle. */

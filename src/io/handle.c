@@ -75,6 +75,7 @@ struct extras *handle_extras(quern_handle *handle) {
             return NULL;
         extras->alarm_ns = extras->resume_ns = QUERN_FOREVER;
         extras->progress_timeout_ns = extras->send_limit = 0;
+        extras->was_emptied = false;
         /* Pairs with the load in a late alarm, which goes on to lock the handle. */
         STORE_RELEASE(&extras->handle, handle);
         handle->extras = extras;

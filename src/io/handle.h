@@ -65,6 +65,8 @@ struct extras {
     uint64_t progress_timeout_ns;
     uint64_t progress_ns; /* When bytes last moved, or the wait for them began. */
     uint64_t send_limit;
+    /* A listener that has been found with no connection waiting. Only its request touches this. */
+    bool was_emptied;
     struct link waiter; /* For a pooled buffer. Guarded by the pool's lock. */
 };
 

@@ -17,9 +17,17 @@ enum {
 static NEVER_INLINE quern_handle *adopt_accepted(const struct request_name *name,
                                                  struct outcome *outcome) {
     struct endpoint endpoint = {outcome->accepted, NULL, ENDPOINT_STREAM,
-                                name->endpoint->traits & ~TRAIT_OWNS_NAME};
+                                name->endpoint->traits & ~(TRAIT_OWNS_NAME | TRAIT_ADOPTED)};
     quern_handle *opened = NULL;
     const struct op_state *state = name->cookie;
+    /* Connections that came before their listener was adopted have not inherited its options. */
+    if ((name->endpoint->traits & TRAIT_ADOPTED) &&
+        !handle_of(name->endpoint)->extras->was_emptied) {
+        struct io *io = io_of(state->home);
+        uint64_t on = 0;
+        if (io->calls->option(io->backend, name->endpoint, QUERN_OPTION_NO_DELAY, false, &on) == 0)
+            io->calls->option(io->backend, &endpoint, QUERN_OPTION_NO_DELAY, true, &on);
+    }
     outcome->status = handle_create_or_close(state->home, &endpoint, &opened);
     scheduler_count(state->home->scheduler, COUNTER_ACCEPTS, opened != NULL);
     return opened;
@@ -30,6 +38,8 @@ static inline quern_handle *finish(const struct request_name *name, struct outco
     quern_handle *handle = handle_of(name->endpoint), *opened = NULL;
     if (name->verb == VERB_ACCEPT && outcome->status == 0)
         opened = adopt_accepted(name, outcome);
+    else if (name->verb == VERB_ACCEPT && outcome->status == QUERN_EAGAIN)
+        handle->extras->was_emptied = true;
     if (outcome->bytes != 0)
         scheduler_count(&handle_io(handle)->scheduler, verb_counter(name->verb), outcome->bytes);
     handle_lock(handle);

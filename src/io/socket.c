@@ -86,6 +86,7 @@ int quern_socket_adopt(quern_executor *executor, quern_native socket, quern_hand
     struct io *io = io_of(executor);
     struct endpoint endpoint = {.native = socket};
     status = io->calls->adopt_socket(io->backend, &endpoint);
+    endpoint.traits |= endpoint.kind == ENDPOINT_LISTENER ? TRAIT_ADOPTED : 0;
     return status < 0 ? status : handle_create(executor, &endpoint, handle);
 }
 

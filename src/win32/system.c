@@ -48,6 +48,10 @@ bool system_at_thread_exit(void (*run)(void *argument), void *argument) {
     static DWORD slot = FLS_OUT_OF_INDEXES;
     spin_lock(&lock);
     if (slot == FLS_OUT_OF_INDEXES) {
+        /* The callback lies in this module, which must therefore never be unloaded. */
+        HMODULE self;
+        GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
+                           (const WCHAR *)(void *)&slot, &self);
         at_thread_exit = run;
         slot = FlsAlloc(call_at_thread_exit);
     }

@@ -277,3 +277,13 @@ TEST(bad_options_and_the_wrong_kind_of_handle_are_refused) {
     assert_status(quern_peer_address(file, &address), QUERN_ENOTSOCK);
     assert_status(quern_peer_address(listen_on(pool(), NULL).handle, &address), QUERN_ENOTCONN);
 }
+
+TEST(a_connection_that_came_before_its_listener_was_adopted_has_no_delay) {
+    struct listener listener = {.address = address_of(NULL)};
+    quern_native socket = os_listen(&listener.address);
+    connect_peer(&listener);
+    assert_ok(quern_socket_adopt(pool(), socket, &listener.handle));
+    struct probe *accept = start_accept(new_probe(), listener.handle);
+    assert_completes(accept, QUERN_OK);
+    assert_int_equal(option_of(accept->op.opened, QUERN_OPTION_NO_DELAY), 1);
+}
