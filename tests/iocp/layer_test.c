@@ -1,0 +1,72 @@
+/* What the Win32 layer promises beyond Windows. */
+#include "harness.h"
+
+#include <errno.h>
+
+TEST(a_stale_handle_never_comes_to_name_a_new_object) {
+    HANDLE stale = new_event();
+    close_handle(stale);
+    for (int i = 0; i < 5000; i++) {
+        HANDLE fresh = new_event();
+        assert_fails(SetEvent(stale), ERROR_INVALID_HANDLE);
+        close_handle(fresh);
+    }
+}
+
+#define assert_refused(succeeded) assert_in_range(unless_pending(ERROR_OF(succeeded)), 1, MAXWORD)
+
+TEST(what_windows_has_but_the_layer_lacks_is_refused) {
+    const DWORD open_reparse_point = 0x00200000, movable = 0x2, execute_read_write = 0x40;
+    const DWORD registered_io = 0x100, loopback_fast_path = 0x98000010;
+    struct connection connection = new_connection();
+    DWORD on = 1, bytes;
+    assert_refused(CreateEventA(NULL, TRUE, FALSE, "named") != NULL);
+    assert_refused(CreateMutexA(NULL, FALSE, "named") != NULL);
+    assert_refused(CreateSemaphoreA(NULL, 0, 1, "named") != NULL);
+    assert_refused(CreateFileA(new_path(), GENERIC_WRITE, 0, NULL, CREATE_NEW, open_reparse_point,
+                               NULL) != INVALID_HANDLE_VALUE);
+    assert_refused(GlobalAlloc(movable, 1) != NULL);
+    assert_refused(VirtualAlloc(NULL, 1, MEM_COMMIT, execute_read_write) != NULL);
+    assert_refused(WSASocketA(AF_INET, SOCK_STREAM, 0, NULL, 0, registered_io) != INVALID_SOCKET);
+    assert_refused(WSAIoctl(connection.ours, loopback_fast_path, &on, sizeof on, NULL, 0, &bytes,
+                            NULL, NULL) == 0);
+}
+
+/* Windows ends the process for these, unless the program has set a handler. */
+TEST(a_checked_string_call_that_does_not_fit_leaves_an_empty_string) {
+    char text[4] = "abc";
+    assert_int_equal(strcat_s(text, sizeof text, "d"), ERANGE);
+    assert_string_equal(text, "");
+    assert_int_equal(strcpy_s(text, sizeof text, "abcd"), ERANGE);
+    assert_string_equal(text, "");
+    assert_true(sprintf_s(text, sizeof text, "%d", 1234) == -1);
+    assert_string_equal(text, "");
+}
+
+static void guarded(int depth, char *trail) {
+    __try {
+        for (int i = 0; i < 5; i++) {
+            __try {
+                if (i == depth)
+                    break;
+                *trail++ = 'i';
+            } __except (EXCEPTION_EXECUTE_HANDLER) {
+                *trail++ = '!';
+            }
+        }
+        if (depth == 1)
+            __leave;
+        *trail++ = 'b';
+    } __finally {
+        *trail++ = 'f';
+    }
+    *trail = '\0';
+}
+
+TEST(a_finally_block_runs_after_its_body_or_a_leave) {
+    char trail[16];
+    guarded(1, trail);
+    assert_string_equal(trail, "if");
+    guarded(2, trail);
+    assert_string_equal(trail, "iibf");
+}
