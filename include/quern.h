@@ -15,8 +15,10 @@
 #include <quern/op.h>
 #include <quern/path.h>
 #include <quern/port.h>
+#include <quern/prefetch.h>
 #include <quern/process.h>
 #include <quern/resolve.h>
+#include <quern/runs.h>
 #include <quern/runtime.h>
 #include <quern/semaphore.h>
 #include <quern/signal.h>

@@ -15,6 +15,8 @@ set(sources
     runtime/channel.c runtime/job.c runtime/observe.c runtime/semaphore.c runtime/stats.c
     runtime/bridge.c runtime/dial.c runtime/process.c runtime/resident.c runtime/resolve.c
     runtime/signal.c runtime/watch.c
+    prefetch/inspect.c prefetch/source.c prefetch/transfer.c prefetch/window.c
+    prefetch/runs_cursor.c prefetch/runs_hints.c prefetch/runs_search.c
     runtime/trace.c)
 set(libraries PkgConfig::LIBUV Threads::Threads)
 
