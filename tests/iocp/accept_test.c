@@ -38,16 +38,15 @@ static SOCKET accept_one(struct door door) {
 
 TEST(accepting_needs_a_listener_and_an_unused_socket) {
     struct door door = new_door(), wrong = door;
-    if (!wine_differs("it accepts into a socket that is bound or connected")) {
+    if (!wine_differs("it does not check the state of either socket")) {
         wrong.accepting = unassociated_connection().ours;
         assert_int_equal(start_accept(wrong, 0), WSAEINVAL);
         wrong.accepting = bound_socket(SOCK_STREAM);
         assert_int_equal(start_accept(wrong, 0), WSAEINVAL);
+        wrong = door;
+        wrong.listener = bound_socket(SOCK_STREAM);
+        assert_int_equal(start_accept(wrong, 0), WSAEINVAL);
     }
-    wrong = door;
-    wrong.listener = bound_socket(SOCK_STREAM);
-    assert_int_equal(start_accept(wrong, 0), WSAEINVAL);
-
     assert_pends(start_accept(door, 0));
     door.request = new_request();
     assert_int_equal(start_accept(door, 0), WSAEINVAL);
