@@ -4,9 +4,11 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
 
 # What the library, the tools and the examples are built with, and what the tests add.
-BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkgconf libuv1-dev liburing-dev libhttp-parser-dev)
+BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkgconf libuv1-dev liburing-dev libhttp-parser-dev
+    libhiredis-dev)
 # shellcheck disable=SC2034 # The scripts that source this file use it.
-TEST_PACKAGES=("${BUILD_PACKAGES[@]}" libcmocka-dev python3 python3-prometheus-client socat curl)
+TEST_PACKAGES=("${BUILD_PACKAGES[@]}" libcmocka-dev python3 python3-prometheus-client socat curl
+    redis-server)
 
 # Messages go to standard error, so that a script's own output can be piped.
 say() {

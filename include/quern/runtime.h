@@ -120,6 +120,10 @@ QUERN_API const char *quern_runtime_fallback_reason(const quern_runtime *runtime
 /** How many workers @p runtime has. Any thread. */
 QUERN_API uint32_t quern_runtime_workers(const quern_runtime *runtime);
 
+/** Where @p runtime gets its memory, for code that builds on it. Owned by @p runtime. Any thread.
+ */
+QUERN_API const quern_allocator *quern_runtime_allocator(const quern_runtime *runtime);
+
 /** Blocks until quern_runtime_stop() has been called. This is how `main` waits.
  *  @return 0; `QUERN_EDEADLK` on one of the runtime's own threads; `QUERN_EFORKED`. */
 QUERN_API int quern_runtime_wait(quern_runtime *runtime);

@@ -172,6 +172,10 @@ const char *quern_runtime_fallback_reason(const quern_runtime *runtime) {
     return *runtime->fallback_reason ? runtime->fallback_reason : NULL;
 }
 
+const quern_allocator *quern_runtime_allocator(const quern_runtime *runtime) {
+    return &runtime->config.allocator;
+}
+
 uint32_t quern_runtime_workers(const quern_runtime *runtime) {
     return runtime->config.workers;
 }
