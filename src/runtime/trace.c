@@ -121,7 +121,7 @@ static int find_path(char path[PATH_BYTES]) {
     size_t size = sizeof given;
     struct text text = text_in(path, PATH_BYTES);
     int error = uv_os_getenv("QUERN_TRACE", given, &size);
-    if (error != 0 || size == 0)
+    if (error != 0 || size == 0 || system_is_privileged())
         return error == UV_ENOBUFS ? QUERN_ENAMETOOLONG : 0;
     const char *mark = strstr(given, "%p");
     if (mark)
