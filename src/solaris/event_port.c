@@ -24,7 +24,7 @@ enum {
     BOTH_DIRECTIONS = EVENT_READABLE | EVENT_WRITABLE,
     /* The pause grows with the sockets that share it, which bounds the processor time they take. */
     PAUSE_NS = 1000000,
-    PAUSE_A_SOCKET_NS = 50000,
+    PAUSE_A_SOCKET_NS = 400000, /* About ten times what a retry through libc costs. */
     LONGEST_WAIT_SECONDS = 24 * 3600
 };
 
