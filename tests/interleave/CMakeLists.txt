@@ -1,0 +1,21 @@
+# The library once more, with switch_points.h forced in, and with this folder's OS and backends.
+get_target_property(sources quern_static SOURCES)
+list(FILTER sources INCLUDE REGEX "^[a-z]+/")
+list(FILTER sources EXCLUDE REGEX "^(linux|solaris)/|^posix/(system|backend)\\.c")
+list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
+add_executable(interleave ${sources} backend.c cancel_scenarios.c explorer.c main.c
+               queue_scenarios.c scheduler_scenarios.c system.c)
+target_include_directories(interleave PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(interleave PRIVATE quern_private PkgConfig::LIBUV Threads::Threads)
+target_compile_definitions(interleave PRIVATE QUERN_TINY_QUEUES)
+target_compile_options(interleave PRIVATE -Og -g1 -UNDEBUG
+                       "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/switch_points.h")
+
+# Other builds would explore just the same, and the switch points are GCC's built-in functions.
+if(CMAKE_BUILD_TYPE STREQUAL "RelWithDebInfo" AND CMAKE_C_COMPILER_ID STREQUAL "GNU" AND
+   NOT QUERN_SANITIZE)
+  add_test(NAME interleave COMMAND interleave)
+  set_tests_properties(interleave PROPERTIES TIMEOUT 120 LABELS harness)
+else()
+  set_target_properties(interleave PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -1,0 +1,171 @@
+/* base/system.h, and libuv's threads and locks under the names of switch_points.h. */
+#include "base/system.h"
+
+#include "explorer.h"
+
+#include <uv.h>
+
+enum {
+    /* A shorter nap is part of a spin. */
+    SHORTEST_SLEEP_NS = 50000,
+    /* The states of a mutex or condition. Any other shows a use after it was freed. */
+    DESTROYED = -1,
+    HELD = 0,
+    READY = 1
+};
+
+static struct waiter {
+    uv_cond_t *condition;
+    int signalled;
+} waiters[MOST_THREADS];
+
+unsigned system_fork_generation;
+
+static int *state_of(void *object) {
+    int *state = object;
+    if (*state != HELD && *state != READY)
+        explorer_fail("a mutex or condition was used after its end");
+    return state;
+}
+
+uint64_t uv_hrtime(void) {
+    explorer_switch();
+    return explorer_now();
+}
+
+int uv_thread_create_ex(uv_thread_t *tid, const uv_thread_options_t *params, uv_thread_cb entry,
+                        void *arg) {
+    (void)params;
+    *tid = (uv_thread_t)spawn(entry, arg);
+    explorer_switch();
+    return 0;
+}
+
+int uv_thread_join(uv_thread_t *tid) {
+    join((int)*tid);
+    return 0;
+}
+
+int uv_mutex_init(uv_mutex_t *handle) {
+    *(int *)handle = READY;
+    return 0;
+}
+
+void uv_mutex_destroy(uv_mutex_t *handle) {
+    REQUIRE(*state_of(handle) == READY);
+    *state_of(handle) = DESTROYED;
+}
+
+void uv_mutex_lock(uv_mutex_t *handle) {
+    await(state_of(handle), READY);
+    *state_of(handle) = HELD;
+}
+
+int uv_mutex_trylock(uv_mutex_t *handle) {
+    explorer_switch();
+    if (*state_of(handle) == HELD)
+        return UV_EBUSY;
+    *state_of(handle) = HELD;
+    return 0;
+}
+
+void uv_mutex_unlock(uv_mutex_t *handle) {
+    REQUIRE(*state_of(handle) == HELD);
+    *state_of(handle) = READY;
+    explorer_switch();
+}
+
+int uv_cond_init(uv_cond_t *cond) {
+    *(int *)cond = READY;
+    return 0;
+}
+
+void uv_cond_destroy(uv_cond_t *cond) {
+    *state_of(cond) = DESTROYED;
+}
+
+static void wake_waiters(uv_cond_t *condition, int most) {
+    explorer_switch();
+    state_of(condition);
+    for (int i = 0, first = choose(MOST_THREADS); i < MOST_THREADS && most > 0; i++) {
+        struct waiter *waiter = &waiters[(first + i) % MOST_THREADS];
+        if (waiter->condition == condition) {
+            *waiter = (struct waiter){NULL, 1};
+            most--;
+        }
+    }
+}
+
+void uv_cond_signal(uv_cond_t *cond) {
+    wake_waiters(cond, 1);
+}
+
+void uv_cond_broadcast(uv_cond_t *cond) {
+    wake_waiters(cond, MOST_THREADS);
+}
+
+static int wait_until(uv_cond_t *condition, uv_mutex_t *mutex, uint64_t deadline_ns) {
+    struct waiter *self = &waiters[explorer_self()];
+    explorer_switch();
+    state_of(condition);
+    bool spurious = choose(32) == 0;
+    *self = (struct waiter){spurious ? NULL : condition, spurious};
+    uv_mutex_unlock(mutex);
+    await_until(&self->signalled, 1, deadline_ns);
+    self->condition = NULL;
+    uv_mutex_lock(mutex);
+    return self->signalled ? 0 : UV_ETIMEDOUT;
+}
+
+void uv_cond_wait(uv_cond_t *cond, uv_mutex_t *mutex) {
+    wait_until(cond, mutex, QUERN_FOREVER);
+}
+
+int uv_cond_timedwait(uv_cond_t *cond, uv_mutex_t *mutex, uint64_t timeout) {
+    return wait_until(cond, mutex, explorer_now() + timeout);
+}
+
+/* Workers spin only if there are several. */
+uint32_t system_cpu_count(void) {
+    return choose(2) ? 4 : 1;
+}
+
+void system_yield(void) {
+    explorer_yield();
+}
+
+void system_nap(uint64_t duration_ns) {
+    static const int never;
+    if (duration_ns < SHORTEST_SLEEP_NS)
+        explorer_yield();
+    else
+        await_until(&never, 1, explorer_now() + duration_ns);
+}
+
+void system_prefer_latency(void) {
+}
+
+bool system_at_thread_exit(void (*run)(void *argument), void *argument) {
+    explorer_at_exit(run, argument);
+    return true;
+}
+
+void system_probe_open(struct thread_probe *probe) {
+    probe->id = explorer_self();
+}
+
+void system_probe_close(struct thread_probe *probe) {
+    (void)probe;
+}
+
+uint64_t system_probe_cpu_ns(const struct thread_probe *probe) {
+    return system_probe_is_runnable(probe) ? explorer_now() : 0;
+}
+
+bool system_probe_is_runnable(const struct thread_probe *probe) {
+    return explorer_is_runnable((int)probe->id);
+}
+
+int system_watch_forks(void) {
+    return 0;
+}
