@@ -90,12 +90,14 @@ static int open_pipe(quern_executor *executor, bool child_reads, int *child_end,
     return status;
 }
 
-static bool is_directory(const char *path) {
+/* The OS would report a missing directory just as it does a missing program. */
+static int check_directory(const char *path) {
     uv_fs_t request;
-    bool found = uv_fs_stat(NULL, &request, path, NULL) == 0 &&
-                 (request.statbuf.st_mode & S_IFMT) == S_IFDIR;
+    int error = uv_fs_stat(NULL, &request, path, NULL);
+    if (error == UV_ENOENT || (error == 0 && (request.statbuf.st_mode & S_IFMT) != S_IFDIR))
+        error = UV_ENOTDIR;
     uv_fs_req_cleanup(&request);
-    return found;
+    return status_from_uv(error);
 }
 
 static int spawn(quern_runtime *runtime, const quern_process_config *config,
@@ -108,13 +110,13 @@ static int spawn(quern_runtime *runtime, const quern_process_config *config,
                                     .cwd = config->directory,
                                     .stdio_count = STREAM_COUNT,
                                     .stdio = stdio};
-    /* The OS would report a missing directory just as it does a missing program. */
-    if (config->directory && !is_directory(config->directory))
-        return QUERN_ENOTDIR;
+    int status = config->directory ? check_directory(config->directory) : 0;
+    if (status < 0)
+        return status;
     quern_process *created = memory_zeroed(&runtime->config.allocator, sizeof *created);
     if (!created)
         return QUERN_ENOMEM;
-    int status = resident_start(runtime, &created->resident, &type, &created->handle, &options);
+    status = resident_start(runtime, &created->resident, &type, &created->handle, &options);
     if (status == 0)
         *process = created;
     return status;
