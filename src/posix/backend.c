@@ -157,7 +157,7 @@ static int attach(struct backend *backend, struct endpoint *endpoint) {
     if (!endpoint_has_readiness(endpoint))
         return 0;
     if (endpoint->kind == ENDPOINT_FOREIGN && fcntl((int)endpoint->native, F_GETFD) < 0)
-        return QUERN_EBADF;
+        return posix_status(errno);
     struct portable *portable = portable_of(backend);
     struct watch *watch = slab_take(&portable->watches);
     if (!watch)

@@ -1,7 +1,8 @@
 #include "census.h"
 
+#include "harness.h"
+
 #include <dirent.h>
-#include <stdlib.h>
 
 static size_t count_entries(const char *path) {
     DIR *folder = opendir(path);
@@ -20,4 +21,11 @@ size_t census_descriptors(void) {
 
 size_t census_threads(void) {
     return count_entries("/proc/self/task");
+}
+
+bool census_falls_to(size_t (*count)(void), size_t limit) {
+    for (uint64_t end_ns = quern_now() + PATIENCE_NS; count() > limit; uv_sleep(1))
+        if (quern_now() >= end_ns)
+            return false;
+    return true;
 }
