@@ -1,3 +1,4 @@
+set(built_in ${QUERN_BACKENDS})
 # The faults would hit the Solaris model's own calls. It has faults of its own, in tests/solaris.
 list(FILTER QUERN_BACKENDS EXCLUDE REGEX ^solaris)
 if(QUERN_SANITIZE MATCHES thread)
@@ -10,6 +11,6 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS faults.c)
 string(REGEX MATCHALL "FAULT\\([a-z0-9_]+" names "${lines}")
 list(TRANSFORM names REPLACE "FAULT\\(" "LINKER:--wrap=")
 target_link_options(fault_tests PRIVATE ${names})
-if(io_uring IN_LIST QUERN_BACKENDS)
+if(io_uring IN_LIST built_in)
   target_compile_definitions(fault_tests PRIVATE WITH_IO_URING)
 endif()

@@ -1,7 +1,8 @@
-# The library once more, with switch_points.h forced in, and with this folder's OS and backends.
+# The library once more, with switch_points.h forced in, and with this folder's backends.
 get_target_property(sources quern_static SOURCES)
 list(FILTER sources INCLUDE REGEX "^[a-z]+/")
-list(FILTER sources EXCLUDE REGEX "^(linux|solaris)/|^posix/(system|backend)\\.c")
+list(FILTER sources EXCLUDE REGEX "^(linux|solaris)/|^posix/backend")
+list(APPEND sources linux/system.c)
 list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 add_executable(interleave ${sources} backend.c cancel_scenarios.c explorer.c main.c
                queue_scenarios.c scheduler_scenarios.c system.c)
@@ -10,6 +11,9 @@ target_link_libraries(interleave PRIVATE quern_private PkgConfig::LIBUV Threads:
 target_compile_definitions(interleave PRIVATE QUERN_TINY_QUEUES)
 target_compile_options(interleave PRIVATE -Og -g1 -UNDEBUG
                        "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/switch_points.h")
+foreach(name cpu_count yield nap at_thread_exit probe_open probe_cpu_ns probe_is_runnable)
+  target_link_options(interleave PRIVATE LINKER:--wrap=system_${name})
+endforeach()
 
 # Other builds would explore just the same, and the switch points are GCC's built-in functions.
 if(CMAKE_BUILD_TYPE STREQUAL "RelWithDebInfo" AND CMAKE_C_COMPILER_ID STREQUAL "GNU" AND

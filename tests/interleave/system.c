@@ -1,4 +1,12 @@
-/* base/system.h, and libuv's threads and locks under the names of switch_points.h. */
+/* libuv's threads and locks, under the names that switch_points.h gives them; and the parts of
+ * base/system.h that concern threads, which the linker sends here. */
+#define system_cpu_count __wrap_system_cpu_count
+#define system_yield __wrap_system_yield
+#define system_nap __wrap_system_nap
+#define system_at_thread_exit __wrap_system_at_thread_exit
+#define system_probe_open __wrap_system_probe_open
+#define system_probe_cpu_ns __wrap_system_probe_cpu_ns
+#define system_probe_is_runnable __wrap_system_probe_is_runnable
 #include "base/system.h"
 
 #include "explorer.h"
@@ -18,8 +26,6 @@ static struct waiter {
     uv_cond_t *condition;
     int signalled;
 } waiters[MOST_THREADS];
-
-unsigned system_fork_generation;
 
 static int *state_of(void *object) {
     int *state = object;
@@ -142,9 +148,6 @@ void system_nap(uint64_t duration_ns) {
         await_until(&never, 1, explorer_now() + duration_ns);
 }
 
-void system_prefer_latency(void) {
-}
-
 bool system_at_thread_exit(void (*run)(void *argument), void *argument) {
     explorer_at_exit(run, argument);
     return true;
@@ -154,18 +157,10 @@ void system_probe_open(struct thread_probe *probe) {
     probe->id = explorer_self();
 }
 
-void system_probe_close(struct thread_probe *probe) {
-    (void)probe;
-}
-
 uint64_t system_probe_cpu_ns(const struct thread_probe *probe) {
     return system_probe_is_runnable(probe) ? explorer_now() : 0;
 }
 
 bool system_probe_is_runnable(const struct thread_probe *probe) {
     return explorer_is_runnable((int)probe->id);
-}
-
-int system_watch_forks(void) {
-    return 0;
 }
