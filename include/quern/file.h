@@ -37,6 +37,13 @@ enum quern_open_flags {
 QUERN_API int quern_file_open(quern_op *op, quern_executor *executor, const char *path,
                               unsigned flags, quern_op_fn *done);
 
+/** Takes over an open file; on Windows, one opened for overlapped I/O. @p flags say whether it was
+ *  opened as with `QUERN_OPEN_APPEND` or `QUERN_OPEN_DIRECT`. On failure it is still the caller's.
+ *  Any thread.
+ *  @return 0; `QUERN_EBADF`; `QUERN_EINVAL`; `QUERN_ENOMEM`; `QUERN_EFORKED`. */
+QUERN_API int quern_file_adopt(quern_executor *executor, quern_native native, unsigned flags,
+                               quern_handle **file);
+
 /** Starts reading @p size bytes at @p offset. Fewer come only at the end of the file. */
 QUERN_API int quern_file_read(quern_op *op, quern_handle *file, void *data, size_t size,
                               uint64_t offset, quern_op_fn *done);

@@ -54,6 +54,16 @@ QUERN_API int quern_foreign_open(quern_executor *executor, quern_native native,
 /** Starts waiting until reading from @p foreign would not block; it may be so already. */
 QUERN_API int quern_wait_readable(quern_op *op, quern_handle *foreign, quern_op_fn *done);
 
+/** A cheaper quern_wait_readable(), for a caller whose latest read of @p foreign took all that
+ *  there was. It may wait for new input without looking at what is there, and may complete when
+ *  there is none. */
+QUERN_API int quern_wait_for_input(quern_op *op, quern_handle *foreign, quern_op_fn *done);
+
+/** Whether a close of @p foreign has let go of the socket, which its owner may then close. That
+ *  takes only moments, while the close's completion also waits for the callbacks of other
+ *  operations. Retain the handle to ask this. Any thread. */
+QUERN_API bool quern_foreign_released(quern_handle *foreign);
+
 /** Starts waiting until writing to @p foreign would not block, or its connect has ended. */
 QUERN_API int quern_wait_writable(quern_op *op, quern_handle *foreign, quern_op_fn *done);
 

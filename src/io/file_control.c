@@ -6,12 +6,26 @@
 
 #include <sys/stat.h>
 
+static struct endpoint file_endpoint(quern_native native, unsigned flags) {
+    struct endpoint endpoint = {native, NULL, ENDPOINT_FILE, 0};
+    endpoint.traits |= flags & QUERN_OPEN_DIRECT ? TRAIT_DIRECT : 0;
+    endpoint.traits |= flags & QUERN_OPEN_APPEND ? TRAIT_APPEND : 0;
+    return endpoint;
+}
+
+int quern_file_adopt(quern_executor *executor, quern_native native, unsigned flags,
+                     quern_handle **file) {
+    struct endpoint endpoint = file_endpoint(native, flags);
+    int status = io_check(executor, file && flags < 2 * QUERN_OPEN_PRIVATE);
+    if (status == 0 && native == NO_NATIVE)
+        status = QUERN_EBADF;
+    return status < 0 ? status : handle_create(executor, &endpoint, file);
+}
+
 static int open_file(quern_op *op) {
     const struct path_parcel *open = blocking_parcel(op);
     struct io *io = io_of(open->parcel.home);
-    struct endpoint endpoint = {NO_NATIVE, NULL, ENDPOINT_FILE, 0};
-    endpoint.traits |= open->flags & QUERN_OPEN_DIRECT ? TRAIT_DIRECT : 0;
-    endpoint.traits |= open->flags & QUERN_OPEN_APPEND ? TRAIT_APPEND : 0;
+    struct endpoint endpoint = file_endpoint(NO_NATIVE, open->flags);
     int status = io->calls->open_file(io->backend, open->path, open->flags, &endpoint);
     return status < 0 ? status : handle_create_or_close(open->parcel.home, &endpoint, &op->opened);
 }

@@ -121,7 +121,7 @@ struct op_state {
     uint8_t reason : 2;   /* A cancel_reason. */
     uint8_t counted : 1;  /* Its handle's close waits for its callback to return. */
     uint8_t closes : 1;   /* Delivering it gives up the handle. */
-    uint8_t repeated : 1; /* A connect that has been tried. */
+    uint8_t repeated : 1; /* A connect that has been tried, or a wait for the next edge. */
     uint8_t epoch : 1;    /* Of a change to a file. */
 };
 

@@ -62,7 +62,7 @@ void side_append(quern_handle *handle, struct side *side, struct op_state *state
         watchdog_note_start(handle);
     /* These need no readiness, and no event may come for them. */
     if (UNLIKELY(side->error != 0 || state->kind == OP_SHUTDOWN ||
-                 handle->endpoint.kind == ENDPOINT_FOREIGN))
+                 (handle->endpoint.kind == ENDPOINT_FOREIGN && !state->repeated)))
         side->flags |= SIDE_READY;
     op_queue_append(&side->queue, state);
 }
@@ -153,6 +153,13 @@ static bool prepare_first(quern_handle *handle, struct side *side, struct reques
     switch (state->kind) {
     case OP_WAIT_READABLE:
     case OP_WAIT_WRITABLE:
+        /* The event is answer enough, unless an end or an error may lie behind the data. */
+        if (state->repeated && !(handle->flags & HANDLE_IRREGULAR)) {
+            succeed(handle, side, state);
+            if (!side->queue.first)
+                side->flags &= ~SIDE_READY;
+            return false;
+        }
         request->name.verb =
             state->kind == OP_WAIT_READABLE ? VERB_WAIT_READABLE : VERB_WAIT_WRITABLE;
         return true;

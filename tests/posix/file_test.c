@@ -185,3 +185,16 @@ TEST(a_local_listener_removes_no_file_that_is_not_a_socket) {
     assert_completes(start_close(listener), QUERN_OK);
     assert_true(file_is_pattern(path, 10));
 }
+
+TEST(an_adopted_file_is_read_and_then_closed) {
+    int descriptor = open(make_file(temporary_path("file"), 100), O_RDONLY);
+    quern_handle *file = NULL;
+    assert_status(quern_file_adopt(pool(), -1, 0, &file), QUERN_EBADF);
+    assert_status(quern_file_adopt(pool(), descriptor, ~0u, &file), QUERN_EINVAL);
+    assert_ok(quern_file_adopt(pool(), descriptor, 0, &file));
+    check_read(file, 200, 10, 90);
+    struct probe *closing = new_probe();
+    assert_ok(quern_close(&closing->op, file, probe_done));
+    assert_completes(closing, QUERN_OK);
+    assert_int_equal(fcntl(descriptor, F_GETFD), -1);
+}
