@@ -56,9 +56,11 @@ QUERN_IOCP_API void DeleteCriticalSection(LPCRITICAL_SECTION section);
 
 typedef struct _RTL_SRWLOCK {
     pthread_rwlock_t lock;
+    pthread_mutex_t gate;
+    unsigned gate_closed;
 } SRWLOCK, *PSRWLOCK;
 #define SRWLOCK_INIT                                                                               \
-    { PTHREAD_RWLOCK_INITIALIZER }
+    { PTHREAD_RWLOCK_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, 0 }
 
 QUERN_IOCP_API void InitializeSRWLock(PSRWLOCK lock);
 QUERN_IOCP_API void AcquireSRWLockExclusive(PSRWLOCK lock);

@@ -1,0 +1,96 @@
+# The Win32 layer: the target quern::iocp, and quern-iocp.pc at the top of the build tree.
+
+function(quern_iocp_write_pc)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "REQUIRES;CFLAGS;LIBS")
+  list(JOIN arg_REQUIRES " " pc_requires)
+  foreach(field cflags libs)
+    string(TOUPPER ${field} name)
+    list(TRANSFORM arg_${name} REPLACE " " "\\\\ ")
+    list(JOIN arg_${name} " " pc_${field})
+  endforeach()
+  configure_file(quern-iocp.pc.in ${PROJECT_BINARY_DIR}/quern-iocp.pc @ONLY)
+endfunction()
+
+if(WIN32)
+  add_library(quern_iocp INTERFACE)
+  add_library(quern::iocp ALIAS quern_iocp)
+  target_link_libraries(quern_iocp INTERFACE ws2_32 mswsock)
+  quern_iocp_write_pc(LIBS -lws2_32 -lmswsock)
+  return()
+endif()
+
+# Programs spell the headers in any case, and such names cannot share a checkout on every system.
+# Each part of a name may be in lower case, in upper case or capitalised.
+set(headers ${PROJECT_SOURCE_DIR}/include/quern/iocp)
+set(spellings ${PROJECT_BINARY_DIR}/include/quern/iocp/spellings)
+foreach(header windows win-sock win-sock-2 ms-w-sock ws2-tcp-ip ms-tcp-ip ws2-def win-base win-def
+               win-error nt-status process str-safe t-char sal)
+  string(REPLACE "-" "" plain ${header})
+  string(REPLACE "-" ";" parts ${header})
+  set(names /)
+  foreach(part IN LISTS parts)
+    string(TOUPPER ${part} upper)
+    string(SUBSTRING ${upper} 0 1 initial)
+    string(SUBSTRING ${part} 1 -1 rest)
+    set(shorter ${names})
+    set(names "")
+    foreach(name IN LISTS shorter)
+      list(APPEND names ${name}${part} ${name}${upper} ${name}${initial}${rest})
+    endforeach()
+  endforeach()
+  foreach(name IN LISTS names)
+    foreach(path ${spellings}${name}.h ${spellings}${name}.H)
+      if(NOT EXISTS ${path})
+        file(WRITE ${path} "#include <quern/iocp/${plain}.h>\n")
+      endif()
+    endforeach()
+  endforeach()
+endforeach()
+
+# What code written for Microsoft's compiler takes for granted.
+set(options -fno-strict-aliasing -Wno-unknown-pragmas)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  list(APPEND options -D_DEFAULT_SOURCE)
+elseif(CMAKE_SYSTEM_NAME STREQUAL "SunOS")
+  list(APPEND options -D__EXTENSIONS__ -D_REENTRANT -U_XOPEN_SOURCE -D_XOPEN_SOURCE=700)
+  set(system_libraries -lsocket -lnsl)
+endif()
+
+add_library(quern_iocp STATIC
+            accept.c apc.c channel.c checked.c connection.c console.c file.c file_transfer.c
+            format.c handle.c heap.c lock.c lookup.c message.c native.c option.c pages.c path.c
+            port.c readiness.c request.c select.c socket.c status.c system.c thread.c transfer.c
+            transmit.c wait.c waitable.c)
+add_library(quern::iocp ALIAS quern_iocp)
+set_target_properties(quern_iocp PROPERTIES OUTPUT_NAME quern-iocp C_VISIBILITY_PRESET hidden
+                                            POSITION_INDEPENDENT_CODE ON)
+target_compile_definitions(quern_iocp PRIVATE QUERN_IOCP_BUILDING)
+# Without -fpermissive, GCC refuses the `return;` of a `void main`.
+target_compile_options(quern_iocp PUBLIC ${options}
+                       INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fpermissive>)
+target_include_directories(quern_iocp PUBLIC $<BUILD_INTERFACE:${headers}>
+                                             $<BUILD_INTERFACE:${spellings}>)
+target_link_libraries(quern_iocp PUBLIC quern_static Threads::Threads ${system_libraries}
+                      PRIVATE PkgConfig::LIBUV)
+
+# pkg-config has one set of flags for C and C++; a specs file gives an option to C++ alone.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  file(CONFIGURE OUTPUT quern-iocp.specs CONTENT "*cc1plus:\n+ -fpermissive\n")
+  list(APPEND options -specs=${CMAKE_CURRENT_BINARY_DIR}/quern-iocp.specs)
+endif()
+set(requires libuv)
+if(io_uring IN_LIST QUERN_BACKENDS)
+  list(APPEND requires liburing)
+endif()
+if(QUERN_SOLARIS_MODEL)
+  list(APPEND system_libraries -lquern_solaris_model -Wl,--wrap=close)
+endif()
+if(QUERN_SANITIZE)
+  list(APPEND system_libraries -fsanitize=${QUERN_SANITIZE})
+endif()
+set(archives ${CMAKE_ARCHIVE_OUTPUT_DIRECTORY})
+quern_iocp_write_pc(
+  REQUIRES ${requires}
+  CFLAGS -I${PROJECT_SOURCE_DIR}/include -I${headers} -I${spellings} ${options} -pthread
+  LIBS -L${archives} ${archives}/libquern-iocp.a ${archives}/libquern.a ${system_libraries}
+       -pthread -lm)

@@ -1,0 +1,69 @@
+/* Counted objects, and the table that turns a HANDLE or SOCKET into one. */
+#ifndef COMPAT_HANDLE_H
+#define COMPAT_HANDLE_H
+
+#include "list.h"
+#include "status.h"
+
+#include <quern.h>
+#include <quern_iocp.h>
+#include <stdatomic.h>
+
+enum kind {
+    KIND_EVENT = 1 << 0,
+    KIND_MUTEX = 1 << 1,
+    KIND_SEMAPHORE = 1 << 2,
+    KIND_THREAD = 1 << 3,
+    KIND_PORT = 1 << 4,
+    KIND_SOCKET = 1 << 5,
+    KIND_FILE = 1 << 6,
+    KIND_HEAP = 1 << 7,
+    KINDS_WAITABLE = KIND_EVENT | KIND_MUTEX | KIND_SEMAPHORE | KIND_THREAD,
+    KINDS_CHANNEL = KIND_SOCKET | KIND_FILE
+};
+
+struct object;
+
+struct object_type {
+    enum kind kind;
+    void (*close)(struct object *object);   /* When its handle goes. May be NULL. */
+    void (*destroy)(struct object *object); /* Just before it is freed. May be NULL. */
+};
+
+/* The first member of each object. */
+struct object {
+    const struct object_type *type;
+    atomic_uint references;
+};
+
+/* Zeroed, with one reference; or NULL. */
+void *compat_object_create(const struct object_type *type, size_t size);
+
+static inline void compat_retain(void *object) {
+    atomic_fetch_add_explicit(&((struct object *)object)->references, 1, memory_order_relaxed);
+}
+
+/* NULL is ignored. */
+void compat_release(void *object);
+
+/* Takes over a reference. On failure it closes the object, sets the last error and returns NULL. */
+HANDLE compat_handle_open(void *object);
+
+/* A new reference, or NULL if the handle is not an open one of these kinds. */
+void *compat_handle_get(HANDLE handle, unsigned kinds);
+
+bool compat_handle_close(HANDLE handle, unsigned kinds);
+
+/* Visits every open handle of these kinds, with no lock held. */
+void compat_handles_visit(unsigned kinds, void (*visit)(HANDLE handle));
+
+static inline uint64_t compat_deadline(DWORD timeout_ms) {
+    return timeout_ms == INFINITE ? QUERN_FOREVER : quern_now() + timeout_ms * QUERN_MILLISECOND;
+}
+
+static inline uint64_t compat_time_left(uint64_t deadline_ns) {
+    uint64_t now_ns = deadline_ns == QUERN_FOREVER ? 0 : quern_now();
+    return deadline_ns > now_ns ? deadline_ns - now_ns : 0;
+}
+
+#endif
