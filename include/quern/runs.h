@@ -6,7 +6,8 @@
  *  share runs. A cursor argument must not be NULL, except where that is stated.
  *
  *  A hint says what will be needed. It never waits for storage, never fails and never changes a
- *  result; one that cannot be served is dropped. */
+ *  result; one that cannot be served is dropped, and so is one for data that seems to be
+ *  at hand already. */
 #ifndef QUERN_RUNS_H
 #define QUERN_RUNS_H
 

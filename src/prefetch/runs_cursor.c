@@ -11,6 +11,8 @@ enum {
     /* Past this distance, bisecting the whole run is cheaper: its first steps are always the same,
      * and so are cached, while every step of a gallop is new. */
     LONGEST_STRIDE = 256,
+    /* Runs in memory that are this small together are taken to stay in the CPU's cache. */
+    CACHED_BYTES = 1 << 19,
     /* A bisection over more keys than this is likely to miss the cache. */
     CACHED_LENGTH = 1 << 16
 };
@@ -65,7 +67,8 @@ static bool settle_run(quern_run *run, const quern_cursor_config *config) {
            counts_fit(&run->values, &run->update_starts, &run->updates);
 }
 
-static quern_hinting hinting_of(const quern_run *run) {
+/* Also adds the size of a run in memory to `memory_bytes`. */
+static quern_hinting hinting_of(const quern_run *run, uint64_t *memory_bytes) {
     if (run->keys.count == 0 || run->keys.hinting == QUERN_HINT_NOTHING)
         return QUERN_HINT_NOTHING;
     const quern_container *all[] = {&run->keys, &run->value_starts, &run->values,
@@ -73,6 +76,8 @@ static quern_hinting hinting_of(const quern_run *run) {
     for (size_t i = 0; i < COUNT_OF(all); i++)
         if (all[i]->count != 0 && all[i]->hinting == QUERN_HINT_PAGED)
             return QUERN_HINT_PAGED;
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        *memory_bytes += (uint64_t)all[i]->count * all[i]->stride;
     return QUERN_HINT_MEMORY;
 }
 
@@ -91,6 +96,7 @@ int quern_cursor_create(const quern_run *runs, size_t count, const quern_cursor_
     made->places = (struct place *)(made->runs + count);
     made->updates = (quern_updates *)(made->places + count);
     made->hinting = (quern_hinting *)(made->updates + count);
+    uint64_t memory_bytes = 0;
     for (size_t i = 0; i < count; i++) {
         made->runs[i] = runs[i];
         if (!settle_run(&made->runs[i], &settled)) {
@@ -98,10 +104,12 @@ int quern_cursor_create(const quern_run *runs, size_t count, const quern_cursor_
             return QUERN_EINVAL;
         }
         made->places[i] = (struct place){0};
-        made->hinting[i] = hinting_of(&made->runs[i]);
-        made->has_memory_runs |= made->hinting[i] == QUERN_HINT_MEMORY;
+        made->hinting[i] = hinting_of(&made->runs[i], &memory_bytes);
+
         made->has_paged_runs |= made->hinting[i] == QUERN_HINT_PAGED;
     }
+    /* In the cache, searching early gains nothing unless several searches overlap. */
+    made->least_memory_batch = memory_bytes == 0 ? SIZE_MAX : memory_bytes <= CACHED_BYTES ? 8 : 1;
     *cursor = made;
     return 0;
 }
@@ -162,14 +170,17 @@ void quern_cursor_rewind(quern_cursor *cursor) {
 static ALWAYS_INLINE size_t bisect(quern_compare_fn *compare, void *context,
                                    const quern_container *keys, size_t first, size_t length,
                                    const void *key) {
-    bool large = length > CACHED_LENGTH && keys->hinting != QUERN_HINT_NOTHING;
-    for (; length > 1; length -= length / 2) {
-        if (large) {
-            PREFETCH(item_at(keys, first + length / 4));
-            PREFETCH(item_at(keys, first + length / 2 + length / 4));
+    if (length > CACHED_LENGTH) {
+        /* A branch lets the CPU run ahead into the next miss, which is worth guessing wrong. */
+        for (; length > 1; length -= half_of(length)) {
+            if (precedes(compare, context, item_at(keys, first + half_of(length) - 1), key)) {
+                atomic_signal_fence(memory_order_seq_cst); /* Keeps it a branch. */
+                first += half_of(length);
+            }
         }
-        first = halve(compare, context, keys, first, length, key);
     }
+    for (; length > 1; length -= half_of(length))
+        first = halve(compare, context, keys, first, length, key);
     return first;
 }
 
@@ -190,7 +201,7 @@ static ALWAYS_INLINE void seek_runs(quern_cursor *cursor, quern_compare_fn *comp
                                     const void *key) {
     void *context = cursor->config.context;
     struct answer answer = {0};
-    if (cursor->hints)
+    if (cursor->has_hinted_keys)
         answer = hints_take(cursor->hints, key);
     for (size_t i = 0; i < cursor->run_count; i++) {
         const quern_container *keys = &cursor->runs[i].keys;

@@ -23,14 +23,18 @@ struct quern_cursor {
     quern_cursor_config config;
     size_t run_count;
     quern_run *runs;
-    quern_hinting *hinting; /* What a hinted key does for each run. */
-    bool has_memory_runs, has_paged_runs;
+    quern_hinting *hinting;    /* What a hinted key does for each run. */
+    size_t least_memory_batch; /* Fewer keys are not worth searching for in memory. */
+    bool has_paged_runs;
 
     /* The owner's. The key and value are found on demand, since reading them may block. */
     struct place *places;
     quern_updates *updates;
     const void *key, *value;
     bool knows_key, knows_value;
+    bool has_hinted_keys;
+    size_t
+        resting_keys; /* How many more hinted keys paged runs ignore without reading the clock. */
     struct hints *hints; /* NULL until a hint needs it. */
 };
 
@@ -65,13 +69,18 @@ static inline bool run_has_key_at(const quern_cursor *cursor, const quern_run *r
     return position < run->keys.count && key_equals(cursor, item_at(&run->keys, position), key);
 }
 
+/* A little under half. Exact halves of a power of two would put every probe in one cache set. */
+static inline size_t half_of(size_t length) {
+    return length / 2 - length / 256;
+}
+
 /* One step of a bisection whose answer is among the `length` positions from `first`: the new first,
- * for a length of `length - length / 2`. Seeks and hints take the same steps, so a seek that
+ * for a length of `length - half_of(length)`. Seeks and hints take the same steps, so a seek that
  * overtakes its hint still touches the pages that are on their way. */
 static ALWAYS_INLINE size_t halve(quern_compare_fn *compare, void *context,
                                   const quern_container *keys, size_t first, size_t length,
                                   const void *key) {
-    size_t half = length / 2;
+    size_t half = half_of(length);
     bool beyond = precedes(compare, context, item_at(keys, first + half - 1), key);
     return first + (half & (0 - (size_t)beyond));
 }

@@ -20,7 +20,7 @@ enum {
     /* Seeks that overtake their hints at this pace are not waiting for storage... */
     RESIDENT_SEEK_NS = 2000,
     /* ...so paged runs get no tasks for this long. */
-    REST_NS = 4000000,
+    REST_NS = 16000000,
     CLOSED = 1 << 30
 };
 
@@ -52,7 +52,7 @@ struct range {
 
 struct hints {
     /* The owner's. Groups are numbered without end, and lie at their number modulo GROUP_COUNT. */
-    const quern_cursor *cursor;
+    quern_cursor *cursor;
     size_t head, tail;
     size_t next; /* The first unused key of the head group. */
     size_t taken, misses;
@@ -166,9 +166,15 @@ static void page_in_range(struct chore *chore) {
     search_fetch(&range->container, range->span, SIZE_MAX);
 }
 
-static void forget_head(struct hints *hints) {
-    STORE_RELAXED(&group_at(hints, hints->head++)->search.wanted, false);
+static void pass_head(struct hints *hints) {
+    hints->head++;
     hints->next = 0;
+    hints->cursor->has_hinted_keys = hints->head != hints->tail;
+}
+
+static void forget_head(struct hints *hints) {
+    STORE_RELAXED(&group_at(hints, hints->head)->search.wanted, false);
+    pass_head(hints);
 }
 
 /* The head group's last key is being sought. */
@@ -185,8 +191,7 @@ static void finish_head(struct hints *hints) {
         }
     }
     /* Its task goes on, since that key's values are still to be read. */
-    hints->head++;
-    hints->next = 0;
+    pass_head(hints);
 }
 
 static bool is_key(const struct hints *hints, const struct group *group, size_t index,
@@ -214,8 +219,7 @@ static NEVER_INLINE bool skip_to(struct hints *hints, const void *key) {
 }
 
 struct answer hints_take(struct hints *hints, const void *key) {
-    if (hints->head == hints->tail ||
-        (!is_key(hints, group_at(hints, hints->head), hints->next, key) && !skip_to(hints, key)))
+    if (!is_key(hints, group_at(hints, hints->head), hints->next, key) && !skip_to(hints, key))
         return (struct answer){0};
     struct group *group = group_at(hints, hints->head);
     if (group->searching && LOAD_ACQUIRE(&group->searched)) {
@@ -257,6 +261,7 @@ static struct group *add_group(struct hints *hints, const char *keys, size_t cou
     if (is_busy(&group->chore))
         return NULL;
     hints->tail++;
+    hints->cursor->has_hinted_keys = true;
     hints->misses = 0;
     memcpy(group->keys, keys, count * hints->cursor->config.key_size);
     group->search.count = count;
@@ -266,14 +271,15 @@ static struct group *add_group(struct hints *hints, const char *keys, size_t cou
     return group;
 }
 
-void quern_cursor_hint_keys(quern_cursor *cursor, const void *keys, size_t count) {
-    if (!keys || count == 0)
-        return;
+static NEVER_INLINE void hint_keys(quern_cursor *cursor, const void *keys, size_t count,
+                                   bool paged) {
     count = SMALLER(count, QUERN_CURSOR_MAX_HINTS);
-    bool memory = cursor->has_memory_runs && !is_dense(cursor, keys, count);
-    uint64_t now_ns = cursor->has_paged_runs ? quern_now() : 0;
-    bool paged =
-        cursor->has_paged_runs && (!cursor->hints || now_ns >= cursor->hints->rest_until_ns);
+    bool memory = count >= cursor->least_memory_batch && !is_dense(cursor, keys, count);
+    uint64_t now_ns = paged ? quern_now() : 0;
+    if (paged && cursor->hints && now_ns < cursor->hints->rest_until_ns) {
+        cursor->resting_keys = GROUP_KEYS;
+        paged = false;
+    }
     struct hints *hints = memory || paged ? hints_of(cursor) : NULL;
     for (size_t first = 0; hints && first < count; first += GROUP_KEYS) {
         struct group *group = add_group(hints, (const char *)keys + first * cursor->config.key_size,
@@ -292,6 +298,15 @@ void quern_cursor_hint_keys(quern_cursor *cursor, const void *keys, size_t count
             group->found = 1U << QUERN_HINT_MEMORY;
         }
     }
+}
+
+void quern_cursor_hint_keys(quern_cursor *cursor, const void *keys, size_t count) {
+    if (!keys)
+        return;
+    bool paged = cursor->has_paged_runs && count > cursor->resting_keys;
+    cursor->resting_keys -= SMALLER(count, cursor->resting_keys);
+    if (paged || count >= cursor->least_memory_batch)
+        hint_keys(cursor, keys, count, paged);
 }
 
 void quern_cursor_hint_key(quern_cursor *cursor, const void *key) {

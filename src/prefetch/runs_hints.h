@@ -12,7 +12,8 @@ struct answer {
     unsigned searching;      /* The blocking pool is still bisecting them. */
 };
 
-/* If `key` was hinted, uses it up, together with the keys that were hinted before it. */
+/* Only while the cursor has hinted keys. If `key` is one, uses it up, together with the keys that
+ * were hinted before it. */
 struct answer hints_take(struct hints *hints, const void *key);
 
 /* Once this returns, nothing touches the cursor or its runs. */

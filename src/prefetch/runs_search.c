@@ -45,29 +45,22 @@ void search_fetch(const quern_container *container, struct span span, size_t mos
             fetch_bytes(container, slices[i].data, SMALLER(slices[i].size, most_bytes));
 }
 
-/* What is left of `length` after halving it, rounding up, `round` times. */
-static size_t length_at(size_t length, unsigned round) {
-    return ((length - 1) >> round) + 1;
-}
-
 static bool fits_last_read(const quern_container *keys, size_t length) {
     return (length - 1) * keys->stride <= LAST_READ_BYTES;
 }
 
-/* Fetches what the given round will read, for keys that need more than a prefetch instruction. */
+/* Fetches what a step over `length` will read, where that takes more than a prefetch instruction.
+ */
 static void fetch_round(const quern_container *keys, const size_t *positions, size_t count,
-                        unsigned round) {
-    size_t length = length_at(keys->count + 1, round);
+                        size_t length) {
     bool paged = keys->hinting == QUERN_HINT_PAGED;
     bool whole = paged && fits_last_read(keys, length);
-    if (whole ? round > 0 && fits_last_read(keys, length_at(keys->count + 1, round - 1))
-              : length == 1)
-        return;
+
     for (size_t i = 0; i < count; i++) {
         size_t first = positions[i];
         if (i > 0 && first == positions[i - 1])
             continue;
-        struct span span = {first + length / 2 - 1, first + length / 2};
+        struct span span = {first + half_of(length) - 1, first + half_of(length)};
         if (whole)
             span = (struct span){first, SMALLER(first + length, keys->count)};
         search_fetch(keys, span, paged ? MATCH_PAGED_BYTES : MATCH_MEMORY_BYTES);
@@ -84,7 +77,7 @@ static ALWAYS_INLINE void step(const struct search *search, quern_compare_fn *co
     size_t count = search->count;
     const char *key = search->keys;
     size_t *positions = search->positions + run * GROUP_KEYS;
-    size_t next_probe = LARGER((length - length / 2) / 2, 1) - 1;
+    size_t next_probe = LARGER(half_of(length - half_of(length)), 1) - 1;
     for (size_t i = 0; i < count; i++, key += key_size) {
         size_t first = halve(compare, cursor->config.context, &keys, positions[i], length, key);
         positions[i] = first;
@@ -92,27 +85,32 @@ static ALWAYS_INLINE void step(const struct search *search, quern_compare_fn *co
     }
 }
 
-static bool needs_fetching(const quern_container *keys) {
-    return keys->hinting == QUERN_HINT_PAGED || keys->locate;
+/* Whether the step after one over `length` has anything new to fetch. */
+static bool needs_fetching(const quern_container *keys, size_t length) {
+    return keys->hinting == QUERN_HINT_PAGED ? !fits_last_read(keys, length)
+                                             : keys->locate && length > 2;
 }
 
 bool search_keys(struct search *search, quern_hinting kind) {
     const quern_cursor *cursor = search->cursor;
-    for (size_t run = 0; run < cursor->run_count; run++) {
-        if (cursor->hinting[run] != kind)
+    size_t run_count = cursor->run_count;
+    size_t lengths[QUERN_CURSOR_MAX_RUNS];
+    for (size_t run = 0; run < run_count; run++) {
+        const quern_container *keys = &cursor->runs[run].keys;
+        lengths[run] = cursor->hinting[run] == kind ? keys->count + 1 : 1;
+        if (lengths[run] == 1)
             continue;
         size_t *positions = search->positions + run * GROUP_KEYS;
         memset(positions, 0, search->count * sizeof *positions);
-        if (needs_fetching(&cursor->runs[run].keys))
-            fetch_round(&cursor->runs[run].keys, positions, search->count, 0);
+        if (keys->hinting == QUERN_HINT_PAGED || keys->locate)
+            fetch_round(keys, positions, search->count, lengths[run]);
     }
-    bool unfinished = true;
-    for (unsigned round = 0; unfinished; round++) {
+    for (bool unfinished = true; unfinished;) {
         unfinished = false;
-        for (size_t run = 0; run < cursor->run_count; run++) {
+        for (size_t run = 0; run < run_count; run++) {
             const quern_container *keys = &cursor->runs[run].keys;
-            size_t length = length_at(keys->count + 1, round);
-            if (cursor->hinting[run] != kind || length == 1)
+            size_t length = lengths[run];
+            if (length == 1)
                 continue;
             if (!LOAD_RELAXED(&search->wanted))
                 return false;
@@ -120,8 +118,10 @@ bool search_keys(struct search *search, quern_hinting kind) {
                 step(search, cursor->config.compare_keys, run, length);
             else
                 step(search, NULL, run, length);
-            if (needs_fetching(keys))
-                fetch_round(keys, search->positions + run * GROUP_KEYS, search->count, round + 1);
+            lengths[run] -= half_of(length);
+            if (needs_fetching(keys, length))
+                fetch_round(keys, search->positions + run * GROUP_KEYS, search->count,
+                            lengths[run]);
             unfinished |= length > 2;
         }
     }

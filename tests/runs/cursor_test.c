@@ -53,10 +53,10 @@ TEST(keys_may_be_strings_inside_rows) {
     } rows[] = {{"", 0}, {"barley", 6}, {"oat", 3}, {"rye", 3}};
     quern_run run = {.keys = {rows, COUNT_OF(rows), sizeof *rows, QUERN_HINT_MEMORY}};
     quern_cursor_config config = {.compare_keys = compare_words, .key_size = sizeof(char *)};
-    const char *wanted[] = {"rice", "barley", "wheat"};
+    const char *wanted[] = {"rice", "barley", "wheat", "oat", "", "a", "rye", "z"};
     quern_cursor *cursor;
     assert_ok(quern_cursor_create(&run, 1, &config, &cursor));
-    quern_cursor_hint_keys(cursor, wanted, 2);
+    quern_cursor_hint_keys(cursor, wanted, COUNT_OF(wanted));
     assert_ptr_equal(quern_cursor_seek(cursor, &wanted[0]), &rows[3]);
     assert_ptr_equal(quern_cursor_seek(cursor, &wanted[1]), &rows[1]);
     assert_null(quern_cursor_seek(cursor, &wanted[2]));
@@ -69,7 +69,7 @@ static int count_comparison(const void *left, const void *right, void *count) {
 }
 
 TEST(a_seek_compares_little_when_it_is_short_or_hinted) {
-    size_t count = 1 << 16, comparisons = 0;
+    size_t count = 1 << 17, comparisons = 0;
     uint64_t *keys = NEW_ARRAY(uint64_t, count);
     for (size_t i = 0; i < count; i++)
         keys[i] = i;
@@ -88,6 +88,23 @@ TEST(a_seek_compares_little_when_it_is_short_or_hinted) {
     assert_ptr_equal(quern_cursor_seek(cursor, &keys[60000]), &keys[60000]);
     assert_ptr_equal(quern_cursor_seek(cursor, &keys[123]), &keys[123]);
     assert_in_range(comparisons, 1, 4);
+    quern_cursor_destroy(cursor);
+}
+
+TEST(every_key_of_a_large_run_and_every_gap_is_found_from_afar) {
+    size_t count = 70001;
+    uint64_t *keys = NEW_ARRAY(uint64_t, count);
+    for (size_t i = 0; i < count; i++)
+        keys[i] = 2 * i + 1;
+    quern_run run = {.keys = {.data = keys, .count = count, .hinting = QUERN_HINT_MEMORY}};
+    quern_cursor *cursor;
+    assert_ok(quern_cursor_create(&run, 1, NULL, &cursor));
+    for (uint64_t i = 0; i <= 2 * count; i++) {
+        uint64_t key = i * 7919 % (2 * count + 1);
+        if (i % 3 == 0)
+            quern_cursor_hint_key(cursor, &key);
+        assert_ptr_equal(quern_cursor_seek(cursor, &key), key < 2 * count ? &keys[key / 2] : NULL);
+    }
     quern_cursor_destroy(cursor);
 }
 

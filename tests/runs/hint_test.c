@@ -275,6 +275,30 @@ TEST(a_hint_without_memory_is_dropped) {
     }
 }
 
+TEST(page_ins_resume_after_seeks_have_done_without_them) {
+    use_one_blocking_thread();
+    struct store *store = new_store();
+    store->visible = store->backing;
+    quern_run run = run_in_store(store);
+    quern_cursor *cursor = new_cursor(&run, 1);
+    uint64_t wanted[256];
+    for (size_t i = 0; i < COUNT_OF(wanted); i++)
+        wanted[i] = 3 * i;
+    struct hold *hold = hold_blocking_job(runtime());
+    quern_cursor_hint_keys(cursor, wanted, COUNT_OF(wanted));
+    for (size_t i = 0; i < COUNT_OF(wanted); i++)
+        quern_cursor_seek(cursor, &wanted[i]);
+    release_hold(hold);
+    wait_for_page_ins();
+    store->fetched_bytes = 0;
+    for (uint64_t end_ns = quern_now() + PATIENCE_NS; store->fetched_bytes == 0;) {
+        assert_true(quern_now() < end_ns);
+        quern_cursor_hint_keys(cursor, wanted, COUNT_OF(wanted));
+        wait_for_page_ins();
+    }
+    quern_cursor_destroy(cursor);
+}
+
 struct slow_store {
     quern_cursor *cursor;
     struct counter entered, gate, destroyed;
