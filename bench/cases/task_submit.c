@@ -55,7 +55,7 @@ static void measure(void (*submit)(void *items, size_t count), size_t stride, do
     values[1] = (double)(bench_cpu_ns(0) - cpu_ns) / TASKS;
 }
 
-struct quern_item {
+struct posted_item {
     run_count count;
     quern_task task;
 };
@@ -63,18 +63,18 @@ struct quern_item {
 static quern_executor *pool;
 
 static void run_quern_item(quern_task *task) {
-    count_run(&QUERN_CONTAINER_OF(task, struct quern_item, task)->count);
+    count_run(&QUERN_CONTAINER_OF(task, struct posted_item, task)->count);
 }
 
 static void submit_to_quern(void *items, size_t count) {
-    struct quern_item *item = items;
+    struct posted_item *item = items;
     for (size_t i = 0; i < count; i++)
         bench_check(quern_post(&item[i].task, pool, run_quern_item), "quern_post");
 }
 
 static void with_quern(const bench_trial *trial, double *values) {
     pool = quern_pool(bench_pinned_runtime(trial, BENCH_SERVER_CORE));
-    measure(submit_to_quern, sizeof(struct quern_item), values);
+    measure(submit_to_quern, sizeof(struct posted_item), values);
 }
 
 struct libuv_item {
