@@ -1,0 +1,161 @@
+/* The built-in sources, through the backend. Every object holds the pattern. */
+#include "files.h"
+
+enum {
+    ITEMS = 60,
+    SIZE = 50000
+};
+
+struct reading {
+    quern_window *window;
+    quern_item items[ITEMS];
+    int statuses[ITEMS];
+    uint64_t sizes[ITEMS];
+    size_t ended, stop_after;
+    bool wrong;
+    quern_window_stats stats;
+    struct counter closed;
+};
+
+static void on_closed(quern_window *window, void *context) {
+    struct reading *reading = context;
+    quern_window_get_stats(window, &reading->stats);
+    counter_add(&reading->closed);
+}
+
+static void on_ready(quern_window *window, void *context) {
+    struct reading *reading = context;
+    for (quern_result result; reading->ended < reading->stop_after;) {
+        if (quern_window_next(window, &result) < 0)
+            return;
+        size_t i = reading->ended;
+        reading->wrong |= result.tag != &reading->items[i] ||
+                          result.offset != reading->items[i].offset + reading->sizes[i] ||
+                          !is_pattern(result.data, result.size, result.offset);
+        reading->statuses[i] = result.status;
+        reading->sizes[i] += result.size;
+        reading->ended += result.last;
+    }
+    quern_window_close(window, on_closed);
+}
+
+static void begin(void *context) {
+    struct reading *reading = context;
+    for (size_t i = 0; i < ITEMS; i++) {
+        reading->items[i].tag = &reading->items[i];
+        reading->wrong |= quern_window_ask(reading->window, &reading->items[i]) != 0;
+    }
+    on_ready(reading->window, reading);
+}
+
+static void read_items(struct reading *reading, uint32_t depth, size_t stop_after) {
+    quern_window_config config = {
+        .on_ready = on_ready, .context = reading, .depth = depth, .byte_limit = 32 * KIB};
+    quern_executor *strand = new_strand(pool());
+    reading->stop_after = stop_after;
+    assert_ok(quern_window_create(strand, &config, &reading->window));
+    assert_ptr_equal(quern_window_executor(reading->window), strand);
+    run_on(strand, begin, reading);
+    assert_reaches(&reading->closed, 1);
+    assert_false(reading->wrong);
+    assert_int_equal(reading->stats.prefetched_bytes,
+                     reading->stats.used_bytes + reading->stats.wasted_bytes);
+}
+
+static struct reading *random_ranges(quern_byte_source source, const char *key, uint64_t *random) {
+    struct reading *reading = NEW(struct reading);
+    for (size_t i = 0; i < ITEMS; i++) {
+        quern_item *item = &reading->items[i];
+        *item = (quern_item){.source = source,
+                             .key = key,
+                             .offset = random_below(random, SIZE + 500),
+                             .size = i % 6 == 5 ? QUERN_REST : random_below(random, 3000)};
+        if (i % 6 == 1 || i % 6 == 2)
+            item->offset = item[-1].offset + item[-1].size;
+    }
+    return reading;
+}
+
+static void check_source(quern_byte_source source, const char *key) {
+    uint64_t random = random_seed(5);
+    for (uint32_t depth = 1; depth <= 64; depth *= 8) {
+        struct reading *reading = random_ranges(source, key, &random);
+        read_items(reading, depth, ITEMS);
+        assert_true(reading->stats.merged > 0);
+        for (size_t i = 0; i < ITEMS; i++) {
+            const quern_item *item = &reading->items[i];
+            uint64_t left = item->offset < SIZE ? SIZE - item->offset : 0;
+            assert_ok(reading->statuses[i]);
+            assert_int_equal(reading->sizes[i], left < item->size ? left : item->size);
+        }
+        read_items(random_ranges(source, key, &random), depth, random_below(&random, ITEMS));
+    }
+}
+
+TEST(memory_gives_any_range) {
+    check_source(quern_source_memory(pattern_at(0), SIZE), NULL);
+}
+
+static void unmap(void *mapping) {
+    quern_unmap(mapping);
+}
+
+TEST(a_mapped_file_gives_any_range) {
+    quern_mapping *mapping = NEW(quern_mapping);
+    struct probe *probe = new_probe();
+    assert_ok(quern_file_map(&probe->op, pattern_file(pool(), SIZE), 0, SIZE_MAX, false, mapping,
+                             probe_done));
+    assert_completes(probe, QUERN_OK);
+    defer(unmap, mapping);
+    check_source(quern_source_mapping(mapping), NULL);
+}
+
+TEST(an_open_file_gives_any_range_whether_or_not_its_size_is_known) {
+    quern_handle *file = pattern_file(pool(), SIZE);
+    check_source(quern_source_file(file, SIZE), NULL);
+    check_source(quern_source_file(file, QUERN_REST), NULL);
+}
+
+TEST(files_give_any_range) {
+    check_source(quern_source_files(), make_file(temporary_path("message"), SIZE));
+}
+
+TEST(a_file_that_cannot_be_read_fails_its_own_item) {
+    char long_name[121] = {0};
+    memset(long_name, 'n', sizeof long_name - 1);
+    const char *folder = new_folder();
+    const char *paths[] = {make_file(path_in(folder, "caf\xC3\xA9 au lait"), 100),
+                           path_in(folder, "missing"), make_file(path_in(folder, "empty"), 0),
+                           folder, make_file(path_in(folder, long_name), SIZE)};
+    const int statuses[] = {0, QUERN_ENOENT, 0, QUERN_EISDIR, 0};
+    const uint64_t sizes[] = {100, 0, 0, 0, SIZE};
+    struct reading *reading = NEW(struct reading);
+    for (size_t i = 0; i < ITEMS; i++)
+        reading->items[i] = (quern_item){
+            .source = quern_source_files(), .key = paths[i % COUNT_OF(paths)], .size = QUERN_REST};
+    read_items(reading, 0, ITEMS);
+    for (size_t i = 0; i < ITEMS; i++) {
+        assert_status(reading->statuses[i], statuses[i % COUNT_OF(paths)]);
+        assert_int_equal(reading->sizes[i], sizes[i % COUNT_OF(paths)]);
+    }
+}
+
+static void close_reading(void *context) {
+    quern_window_close(((struct reading *)context)->window, on_closed);
+}
+
+TEST(closing_does_not_wait_for_opens_that_have_not_begun) {
+    use_one_blocking_thread();
+    uint64_t random = random_seed(6);
+    struct reading *reading = random_ranges(quern_source_files(), temporary_path("never"), &random);
+    reading->stop_after = ITEMS;
+    struct hold *hold = hold_blocking_job(runtime());
+    assert_ok(quern_window_create(pool(),
+                                  &(quern_window_config){.on_ready = on_ready, .context = reading},
+                                  &reading->window));
+    run_on(quern_window_executor(reading->window), begin, reading);
+    run_on(quern_window_executor(reading->window), close_reading, reading);
+    assert_reaches(&reading->closed, 1);
+    assert_int_equal(reading->ended, 0);
+    release_hold(hold);
+}
