@@ -7,6 +7,9 @@ target_link_libraries(broadcast PRIVATE quern_tools_common)
 add_executable(mixed_server mixed_server.c)
 target_link_libraries(mixed_server PRIVATE quern_tools_common)
 
+add_executable(iocp_server iocp_server.c)
+target_link_libraries(iocp_server PRIVATE quern::iocp)
+
 add_executable(uv_bridge uv_bridge.c)
 target_link_libraries(uv_bridge PRIVATE quern::quern PkgConfig::LIBUV)
 

@@ -37,4 +37,8 @@ echo_load *echo_load_connect(const bench_server *server, size_t connections, siz
  * how many requests were answered, every byte checked. */
 uint64_t echo_load_run(echo_load *load, uint64_t duration_ns);
 
+/* Loads `server` in turns, and stops it. Stores requests a second, its CPU time for each, and the
+ * share of its core that it used. */
+void echo_measure(bench_server server, size_t connections, size_t depth, double *values);
+
 #endif

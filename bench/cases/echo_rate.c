@@ -7,11 +7,9 @@
 
 #define MEASURED_NS (500 * QUERN_MILLISECOND)
 
-static void measure(bench_serve_fn *serve, size_t depth, const bench_trial *trial, double *values) {
-    size_t connections = (size_t)trial->parameter;
+void echo_measure(bench_server server, size_t connections, size_t depth, double *values) {
     /* Long enough for every connection to go round more than once. */
     uint64_t slice_ns = 15 * QUERN_MILLISECOND + connections * 10 * QUERN_MICROSECOND;
-    bench_server server = bench_server_start(serve, trial);
     echo_load *load = echo_load_connect(&server, connections, depth);
     echo_load_run(load, 15 * QUERN_MILLISECOND);
     bench_pass_turn();
@@ -31,6 +29,10 @@ static void measure(bench_serve_fn *serve, size_t depth, const bench_trial *tria
     values[0] = requests * QUERN_SECOND / elapsed_ns;
     values[1] = used_ns / requests;
     values[2] = 100 * used_ns / elapsed_ns;
+}
+
+static void measure(bench_serve_fn *serve, size_t depth, const bench_trial *trial, double *values) {
+    echo_measure(bench_server_start(serve, trial), (size_t)trial->parameter, depth, values);
 }
 
 static void with_quern(const bench_trial *trial, double *values) {

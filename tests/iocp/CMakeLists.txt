@@ -11,3 +11,44 @@ quern_add_suite(iocp_tests HARNESS iocp_test_support LABELS iocp TIMEOUT 300 SOU
                 port_test.c port_threads_test.c issuing_test.c stream_test.c accept_test.c
                 extension_test.c file_test.c winsock_test.c handle_test.c thread_test.c lock_test.c
                 system_test.c)
+if(NOT WIN32)
+  quern_add_suite(iocp_layer_tests HARNESS iocp_test_support LABELS iocp TIMEOUT 300
+                  SOURCES layer_test.c migration_test.c)
+endif()
+
+if(NOT QUERN_BUILD_PROGRAMS)
+  return()
+endif()
+find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
+
+# Takes the arguments of add_program_test().
+function(add_iocp_program_test name class)
+  add_program_test(${ARGV})
+  string(JOIN . test programs ${name} ${ARGN})
+  set_property(TEST ${test} APPEND PROPERTY LABELS iocp)
+  set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT
+               PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/programs ${environment_of_builds})
+endfunction()
+
+add_executable(console_program console_program.c)
+target_link_libraries(console_program PRIVATE quern::iocp)
+add_iocp_program_test(iocp_console test_programs.Console)
+foreach(backend IN LISTS QUERN_BACKENDS)
+  add_iocp_program_test(iocp_server test_programs.Server ${backend})
+endforeach()
+
+# These run the compilers, and then what they built. A sanitizer would add nothing but time.
+if(WIN32 OR CMAKE_CROSSCOMPILING OR QUERN_SANITIZE)
+  return()
+endif()
+find_program(IOCP_CXX_COMPILER NAMES c++ g++ clang++)
+set(environment_of_builds
+    QUERN_TEST_CC=${CMAKE_C_COMPILER} QUERN_TEST_CXX=${IOCP_CXX_COMPILER} QUERN_TEST_NM=${CMAKE_NM}
+    QUERN_TEST_PKG_CONFIG=${PKG_CONFIG_EXECUTABLE} QUERN_TEST_PC=${PROJECT_BINARY_DIR}/quern-iocp.pc
+    QUERN_TEST_LIBRARY=$<TARGET_FILE:quern_iocp>)
+add_iocp_program_test(iocp_from_c test_building.FromC)
+if(IOCP_CXX_COMPILER)
+  add_iocp_program_test(iocp_from_cxx test_building.FromCxx)
+else()
+  message(STATUS "Skipping the Win32 layer's C++ tests: they need a C++ compiler")
+endif()

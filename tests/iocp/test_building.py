@@ -9,8 +9,8 @@ from pathlib import Path
 
 from support import SOURCE, run
 
-C = os.environ["QUERN_TEST_CC"].split("|")
-CXX = os.environ["QUERN_TEST_CXX"].split("|")
+C = os.environ["QUERN_TEST_CC"]
+CXX = os.environ["QUERN_TEST_CXX"]
 
 WIN32_HEADERS = ["WinSock2.h", "Windows.h", "WS2tcpip.h", "MSWSock.h", "process.h", "tchar.h",
                  "strsafe.h"]
@@ -64,7 +64,7 @@ class BuildTest(unittest.TestCase):
         self.program = self.folder / "program"
 
     def flags(self, kind):
-        result = run([os.environ["QUERN_TEST_PKG_CONFIG"], kind, "quern-iocp"])
+        result = run([os.environ["QUERN_TEST_PKG_CONFIG"], kind, os.environ["QUERN_TEST_PC"]])
         self.assertEqual((result.returncode, result.stderr), (0, ""))
         return shlex.split(result.stdout)
 
@@ -72,7 +72,7 @@ class BuildTest(unittest.TestCase):
         source = self.folder / ("program.cpp" if compiler is CXX else "program.c")
         source.write_text(text)
         libraries = [] if "-fsyntax-only" in options else self.flags("--libs")
-        return run([*compiler, *options, *self.flags("--cflags"), source, "-o", self.program,
+        return run([compiler, *options, *self.flags("--cflags"), source, "-o", self.program,
                     *libraries])
 
     def assert_builds(self, compiler, text, *options):
