@@ -118,7 +118,8 @@ static bool parse(const char *program, const struct flag *flags, int argc, char 
             value = strchr(value, '=');
             if (value != NULL)
                 value++;
-            else if (flag->on == NULL && index + 1 < argc && !is_flag(argv[index + 1]))
+            else if (flag->on == NULL && index + 1 < argc &&
+                     (!is_flag(argv[index + 1]) || strcmp(argv[index + 1], "-") == 0))
                 value = argv[++index];
         }
         if (!store(program, flag, value))
