@@ -7,6 +7,9 @@ target_link_libraries(broadcast PRIVATE quern_tools_common)
 add_executable(mixed_server mixed_server.c)
 target_link_libraries(mixed_server PRIVATE quern_tools_common)
 
+add_executable(sorted_join sorted_join.c)
+target_link_libraries(sorted_join PRIVATE quern_tools_common)
+
 add_executable(iocp_server iocp_server.c)
 target_link_libraries(iocp_server PRIVATE quern::iocp)
 
@@ -26,4 +29,18 @@ if(HTTP_PARSER_INCLUDE_DIR AND HTTP_PARSER_LIBRARY)
                                             ${HTTP_PARSER_LIBRARY})
 else()
   message(STATUS "Skipping the http_server example: it needs http-parser (libhttp-parser-dev)")
+endif()
+
+add_executable(mail_search mail_search/commands.c mail_search/maildir.c mail_search/main.c
+                           mail_search/match.c mail_search/store.c)
+target_link_libraries(mail_search PRIVATE quern_tools_common)
+find_path(HIREDIS_INCLUDE_DIR hiredis/hiredis.h)
+find_library(HIREDIS_LIBRARY hiredis)
+if(HIREDIS_INCLUDE_DIR AND HIREDIS_LIBRARY)
+  target_sources(mail_search PRIVATE mail_search/redis.c)
+  target_include_directories(mail_search SYSTEM PRIVATE ${HIREDIS_INCLUDE_DIR})
+  target_link_libraries(mail_search PRIVATE ${HIREDIS_LIBRARY})
+else()
+  target_sources(mail_search PRIVATE mail_search/redis_missing.c)
+  message(STATUS "Building mail_search without Redis: that needs hiredis (libhiredis-dev)")
 endif()

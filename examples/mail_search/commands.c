@@ -1,0 +1,96 @@
+#include "commands.h"
+
+#include "common/program.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LINE_LIMIT = 8192,
+    EXIT_MISTAKE = 2
+};
+
+static _Noreturn void refuse(const char *what, const char *why) {
+    program_complain(PROGRAM, "%s: %s", what, why);
+    exit(EXIT_MISTAKE);
+}
+
+static struct command *new_command(enum verb verb, const char *key) {
+    size_t size = strlen(key) + 1;
+    struct command *command = calloc(1, sizeof *command + size);
+    if (command == NULL)
+        refuse("cannot keep a command", quern_strerror(QUERN_ENOMEM));
+    command->verb = verb;
+    memcpy(command->key, key, size);
+    return command;
+}
+
+struct command *command_search(enum scope scope, const char *text) {
+    struct command *command = new_command(VERB_SEARCH, "");
+    if (!pattern_init(&command->pattern, scope, text))
+        refuse("cannot keep a command", quern_strerror(QUERN_ENOMEM));
+    return command;
+}
+
+/* What follows `words`, in any letter case, or NULL if the line starts otherwise. */
+static const char *after(const char *line, const char *words) {
+    for (; *words != '\0'; words++, line++)
+        if (tolower((unsigned char)*line) != *words)
+            return NULL;
+    return line;
+}
+
+static struct command *parse(const char *line) {
+    static const char *const searches[] = {[SCOPE_HEADER] = "search header ",
+                                           [SCOPE_BODY] = "search body ",
+                                           [SCOPE_TEXT] = "search text "};
+    const char *rest;
+    for (int scope = SCOPE_HEADER; scope <= SCOPE_TEXT; scope++)
+        if ((rest = after(line, searches[scope])) != NULL && *rest != '\0')
+            return command_search((enum scope)scope, rest);
+    if ((rest = after(line, "fetch ")) != NULL && *rest != '\0')
+        return new_command(VERB_FETCH, rest);
+    if ((rest = after(line, "status")) != NULL && rest[strspn(rest, " \t")] == '\0')
+        return new_command(VERB_STATUS, "");
+    return NULL;
+}
+
+struct command *commands_read(const char *path) {
+    static struct command *first;
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "r");
+    if (file == NULL)
+        refuse(path, strerror(errno));
+    struct command **end = &first;
+    char line[LINE_LIMIT + sizeof "\r\n"], place[32];
+    for (unsigned long number = 1; fgets(line, sizeof line, file) != NULL; number++) {
+        snprintf(place, sizeof place, "line %lu", number);
+        size_t length = strcspn(line, "\r\n");
+        if (length > LINE_LIMIT)
+            refuse(place, "a command may have 8192 bytes at most");
+        line[length] = '\0';
+        const char *start = strncmp(line, "\xEF\xBB\xBF", 3) == 0 ? line + 3 : line;
+        start += strspn(start, " \t");
+        if (*start == '\0')
+            continue;
+        *end = parse(start);
+        if (*end == NULL)
+            refuse(place, "expected 'search header|body|text TEXT', 'fetch PATH' or 'status'");
+        end = &(*end)->next;
+    }
+    if (ferror(file))
+        refuse(path, strerror(errno));
+    fclose(file);
+    return first;
+}
+
+void commands_free(struct command *first) {
+    while (first != NULL) {
+        struct command *next = first->next;
+        pattern_free(&first->pattern);
+        free(first);
+        first = next;
+    }
+}

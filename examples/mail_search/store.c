@@ -1,0 +1,91 @@
+#include "store.h"
+
+#include "common/program.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static struct {
+    const quern_source_type *near;
+    quern_source_type far;
+    uint64_t latency_ns;
+} delay;
+
+static void pass_on(quern_op *op, quern_fetch_fn *call) {
+    quern_fetch *fetch = QUERN_CONTAINER_OF(op, quern_fetch, op);
+    int status = op->status < 0 ? op->status : call(fetch);
+    if (status != QUERN_FETCH_PENDING)
+        quern_fetch_done(fetch, status);
+}
+
+static void open_now(quern_op *op) {
+    pass_on(op, delay.near->open);
+}
+
+static void read_now(quern_op *op) {
+    pass_on(op, delay.near->read);
+}
+
+static int wait_then(quern_fetch *fetch, quern_op_fn *then) {
+    quern_op_set_ticket(&fetch->op, &fetch->ticket);
+    quern_sleep(&fetch->op, fetch->strand, delay.latency_ns, then);
+    return QUERN_FETCH_PENDING;
+}
+
+static int open_later(quern_fetch *fetch) {
+    return wait_then(fetch, open_now);
+}
+
+static int read_later(quern_fetch *fetch) {
+    return wait_then(fetch, read_now);
+}
+
+void store_add_latency(struct store *store, uint64_t latency_ns) {
+    delay.near = store->source.type;
+    delay.far = *delay.near;
+    delay.far.open = open_later;
+    delay.far.read = read_later;
+    delay.latency_ns = latency_ns;
+    store->source.type = &delay.far;
+}
+
+void store_add_key(struct store *store, char *key) {
+    if (store->count == store->room) {
+        char **keys = realloc(store->keys, (2 * store->room + 64) * sizeof *keys);
+        if (keys != NULL) {
+            store->keys = keys;
+            store->room = 2 * store->room + 64;
+        }
+    }
+    if (key != NULL && store->count < store->room) {
+        store->keys[store->count++] = key;
+        return;
+    }
+    free(key);
+    store->lost = true;
+    program_fail("out of memory for the list of messages");
+}
+
+static int compare_keys(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void store_sort(struct store *store) {
+    if (store->count == 0)
+        return;
+    qsort(store->keys, store->count, sizeof *store->keys, compare_keys);
+    size_t kept = 1;
+    for (size_t i = 1; i < store->count; i++) {
+        if (strcmp(store->keys[i], store->keys[kept - 1]) == 0)
+            free(store->keys[i]);
+        else
+            store->keys[kept++] = store->keys[i];
+    }
+    store->count = kept;
+}
+
+void store_free(struct store *store) {
+    for (size_t i = 0; i < store->count; i++)
+        free(store->keys[i]);
+    free(store->keys);
+}

@@ -1,0 +1,32 @@
+/* Where the messages are: a list of their keys, and a source to read them from. */
+#ifndef MAIL_SEARCH_STORE_H
+#define MAIL_SEARCH_STORE_H
+
+#include <quern.h>
+
+struct store {
+    quern_byte_source source;
+    char **keys;
+    size_t count, room;
+    bool lost; /* It has failed as a whole, and said why with program_fail(). */
+};
+
+/* Each fills in `store`, and then calls `on_listed` on `strand`, also if it is lost. */
+void maildir_open(struct store *store, const char *path, quern_executor *strand,
+                  void (*on_listed)(void));
+/* `address` is HOST:PORT, perhaps followed by /PREFIX. */
+void redis_open(struct store *store, const char *address, quern_executor *strand,
+                void (*on_listed)(void));
+/* Once the runtime is gone. */
+void redis_free(void);
+
+/* Makes each open and read of `store` wait first, as if it were far away. */
+void store_add_latency(struct store *store, uint64_t latency_ns);
+
+/* Takes `key`, which came from malloc and may be NULL for want of memory. */
+void store_add_key(struct store *store, char *key);
+/* Sorts the keys by their bytes, and drops repeats. */
+void store_sort(struct store *store);
+void store_free(struct store *store);
+
+#endif
