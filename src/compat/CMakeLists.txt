@@ -71,7 +71,7 @@ target_compile_options(quern_iocp PUBLIC ${options}
 target_include_directories(quern_iocp PUBLIC $<BUILD_INTERFACE:${headers}>
                                              $<BUILD_INTERFACE:${spellings}>)
 target_link_libraries(quern_iocp PUBLIC quern_static Threads::Threads ${system_libraries}
-                      PRIVATE PkgConfig::LIBUV)
+                      PRIVATE $<BUILD_INTERFACE:quern_private> PkgConfig::LIBUV)
 
 # pkg-config has one set of flags for C and C++; a specs file gives an option to C++ alone.
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
@@ -83,7 +83,9 @@ if(io_uring IN_LIST QUERN_BACKENDS)
   list(APPEND requires liburing)
 endif()
 if(QUERN_SOLARIS_MODEL)
-  list(APPEND system_libraries -lquern_solaris_model -Wl,--wrap=close)
+  get_target_property(wrappers quern_solaris_model INTERFACE_LINK_OPTIONS)
+  list(TRANSFORM wrappers REPLACE "^LINKER:" "-Wl,")
+  list(APPEND system_libraries -lquern_solaris_model ${wrappers})
 endif()
 if(QUERN_SANITIZE)
   list(APPEND system_libraries -fsanitize=${QUERN_SANITIZE})

@@ -99,7 +99,9 @@ struct selector {
 
 static bool matches(const struct request *request, struct selector selector) {
     const struct channel *channel = request->channel;
-    return (!selector.overlapped || selector.overlapped == request->notice.overlapped) &&
+    /* A shutdown, or a connect that did not block, is no operation to the program. */
+    return (request->notice.overlapped || request->synchronous) &&
+           (!selector.overlapped || selector.overlapped == request->notice.overlapped) &&
            (!selector.thread_id || selector.thread_id == request->thread_id) &&
            !(selector.spares_associated && !request->event && (channel->port || channel->callback));
 }

@@ -169,3 +169,10 @@ BOOL SetConsoleCtrlHandler(PHANDLER_ROUTINE handler, BOOL add) {
     pthread_mutex_unlock(&lock);
     return compat_win32_result(status);
 }
+
+/* It reaches this process alone. */
+BOOL GenerateConsoleCtrlEvent(DWORD event, DWORD process_group) {
+    if ((event != CTRL_C_EVENT && event != CTRL_BREAK_EVENT) || process_group != 0)
+        return compat_fail(ERROR_INVALID_PARAMETER);
+    return CloseHandle(CreateThread(NULL, 0, handle_event, &sources[event], 0, NULL));
+}

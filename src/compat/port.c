@@ -6,7 +6,9 @@
 #include "channel.h"
 
 enum {
-    MOST_PACKETS = 64
+    MOST_PACKETS = 64,
+    /* Past its deadline, a wait still looks behind this many callbacks that gave no packet. */
+    MOST_LATE_ROUNDS = 4096
 };
 
 struct failures {
@@ -138,11 +140,14 @@ static int dequeue(HANDLE handle, OVERLAPPED_ENTRY *entries, int capacity, DWORD
     if (!port)
         return compat_fail(ERROR_INVALID_HANDLE);
     uint64_t deadline_ns = compat_deadline(timeout_ms);
-    int count;
+    int count, late_rounds = 0;
     bool alerted;
     do {
         alerted = alertable && set_alertable(alertable, port->native);
-        count = wait_once(port, entries, capacity, alerted ? 0 : compat_time_left(deadline_ns));
+        uint64_t left_ns = alerted ? 0 : compat_time_left(deadline_ns);
+        late_rounds += left_ns == 0;
+        count = late_rounds > MOST_LATE_ROUNDS ? QUERN_ETIMEDOUT
+                                               : wait_once(port, entries, capacity, left_ns);
     } while (count == 0 || count == QUERN_EAGAIN);
     alerted = alertable && set_alertable(alertable, NULL);
     compat_release(port);

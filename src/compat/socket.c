@@ -129,7 +129,7 @@ static void advance(struct channel *channel) {
 static void hurry(struct request *request) {
     struct socket *socket = (struct socket *)request->channel;
     request->eager = true;
-    socket->eager_inputs++;
+    socket->eager_inputs += request->direction == INPUT;
     compat_socket_advance(socket);
 }
 

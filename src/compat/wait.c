@@ -4,13 +4,13 @@
 
 #define UNDECIDED WAIT_FAILED
 
-struct wait {
+struct waiter {
     struct thread *thread;
     DWORD count, result;
     bool all;
     struct entry {
         struct link link;
-        struct wait *wait;
+        struct waiter *wait;
         struct waitable *waitable;
     } entries[MAXIMUM_WAIT_OBJECTS];
 };
@@ -64,7 +64,7 @@ static DWORD take(struct waitable *waitable, struct thread *thread) {
     return result;
 }
 
-static bool try_to_satisfy(struct wait *wait) {
+static bool try_to_satisfy(struct waiter *wait) {
     for (DWORD i = 0; i < wait->count; i++) {
         bool ready = is_ready(wait->entries[i].waitable, wait->thread);
         if (wait->all && !ready)
@@ -85,7 +85,7 @@ static bool try_to_satisfy(struct wait *wait) {
 void compat_waitable_signalled(struct waitable *waitable) {
     for (struct link *link = waitable->waiters.next;
          link != &waitable->waiters && is_ready(waitable, NULL); link = link->next) {
-        struct wait *wait = CONTAINING_RECORD(link, struct entry, link)->wait;
+        struct waiter *wait = CONTAINING_RECORD(link, struct entry, link)->wait;
         if (wait->result == UNDECIDED && try_to_satisfy(wait))
             uv_cond_signal(&wait->thread->wake);
     }
@@ -104,7 +104,7 @@ bool compat_sleep_until(uv_cond_t *condition, pthread_mutex_t *lock, uint64_t de
     return true;
 }
 
-static DWORD await(struct wait *wait, DWORD timeout_ms, bool alertable) {
+static DWORD await(struct waiter *wait, DWORD timeout_ms, bool alertable) {
     uint64_t deadline_ns = compat_deadline(timeout_ms);
     struct thread *thread = wait->thread;
     pthread_mutex_lock(&compat_wait_lock);
@@ -125,7 +125,7 @@ static DWORD await(struct wait *wait, DWORD timeout_ms, bool alertable) {
 
 static DWORD wait_for(DWORD count, const HANDLE *handles, bool all, DWORD timeout_ms,
                       bool alertable) {
-    struct wait wait;
+    struct waiter wait;
     wait.thread = compat_thread();
     wait.result = UNDECIDED;
     wait.all = all;

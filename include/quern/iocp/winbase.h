@@ -108,6 +108,7 @@ QUERN_IOCP_API BOOL GetVersionExA(LPOSVERSIONINFOA version);
 typedef BOOL (*PHANDLER_ROUTINE)(DWORD event);
 
 QUERN_IOCP_API BOOL SetConsoleCtrlHandler(PHANDLER_ROUTINE handler, BOOL add);
+QUERN_IOCP_API BOOL GenerateConsoleCtrlEvent(DWORD event, DWORD process_group);
 QUERN_IOCP_API int MessageBoxA(HWND owner, LPCSTR text, LPCSTR caption, UINT type);
 QUERN_IOCP_API void OutputDebugStringA(LPCSTR text);
 #define MessageBox MessageBoxA
