@@ -1,6 +1,8 @@
 /* The runtime itself, its executors and its services, under faults. */
 #include "faults.h"
 
+#include <quern/uv.h>
+
 #include <signal.h>
 
 static void create_runtime(void) {
@@ -175,4 +177,24 @@ static void use_process(void) {
 
 TEST(spawning_survives_each_fault) {
     sweep(use_process, false);
+}
+
+static void use_bridge(void) {
+    uv_loop_t loop;
+    quern_uv_bridge *bridge;
+    faults_armed = false;
+    assert_int_equal(uv_loop_init(&loop), 0);
+    faults_armed = true;
+    if (went_well(quern_uv_bridge_create(runtime(), &loop, &bridge))) {
+        quern_op *op;
+        START(op, quern_sleep, quern_uv_bridge_executor(bridge), 1);
+        quern_uv_bridge_close(bridge, NULL, NULL);
+        uv_run(&loop, UV_RUN_DEFAULT);
+        went_well(finished(op));
+    }
+    assert_int_equal(uv_loop_close(&loop), 0);
+}
+
+TEST(the_libuv_bridge_survives_each_fault) {
+    sweep(use_bridge, false);
 }
