@@ -84,9 +84,10 @@ void sweep(void (*scenario)(void), bool bare) {
         site->usual_calls = site->error == EINTR && site->calls ? MOST_POLLS : site->calls;
 
     for (struct site *site = sites; site; site = site->next) {
-        for (unsigned run = 0; run < site->usual_calls * (site->interruptible ? 2 : 1); run++) {
-            site->failing_call = 1 + run % site->usual_calls;
-            site->failing_with = run < site->usual_calls ? site->error : EINTR;
+        unsigned ways = site->interruptible ? 2 : 1;
+        for (unsigned run = 0; run < site->usual_calls * ways; run++) {
+            site->failing_call = 1 + run / ways;
+            site->failing_with = run % ways == 0 ? site->error : EINTR;
             snprintf(run_name, sizeof run_name, "when call %u of %s fails with %s",
                      site->failing_call, site->name, uv_err_name(-site->failing_with));
             run_once(scenario, bare);

@@ -27,11 +27,11 @@ _Noreturn void explorer_fail(const char *why);
 int choose(int bound);
 
 /* Returns the new thread's number. */
-int spawn(void (*run)(void *), void *argument);
+int spawn(void (*function)(void *), void *argument);
 void join(int thread);
 int explorer_self(void);
 bool explorer_is_runnable(int thread);
-void explorer_at_exit(void (*run)(void *), void *argument);
+void explorer_at_exit(void (*function)(void *), void *argument);
 
 /* Blocks until `*value` has reached @p target, or the deadline has passed. */
 void await_until(const int *value, int target, uint64_t deadline_ns);

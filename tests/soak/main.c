@@ -24,7 +24,8 @@ static quern_ticket board[16];
 void require(bool condition, const char *what, int status) {
     if (condition)
         return;
-    fprintf(stderr, "soak failed: %s (%s)\n", what, quern_status_name(status));
+    fprintf(stderr, "soak failed: %s%s%s\n", what, status ? ": " : "",
+            status ? quern_status_name(status) : "");
     _Exit(1);
 }
 
