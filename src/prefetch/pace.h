@@ -1,20 +1,32 @@
 /* Finding a window's depth, by Little's law: to hide a latency L from a consumer that spends C on
- * each result, L / C requests must be under way. Twice that absorbs their variation. */
+ * each result, L / C requests must be under way. Twice that absorbs their variation.
+ *
+ * Reading the clock costs more than the rest of a cheap item, so only some transfers are timed. */
 #ifndef PREFETCH_PACE_H
 #define PREFETCH_PACE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
     PACE_LEAST_DEPTH = 2,
-    PACE_SMOOTHING = 8
+    PACE_SMOOTHING = 4,
+    /* A prime, so that it seldom keeps in step with a pattern in the items. */
+    PACE_SAMPLE_PERIOD = 7
 };
 
 struct pace {
     uint64_t latency_ns;     /* Of an open and its first read. */
     uint64_t consumption_ns; /* From delivering a result to letting it go. */
     uint64_t delivered_ns;
+    uint32_t until_sample;
 };
+
+static inline bool pace_wants_sample(struct pace *pace) {
+    bool wanted = pace->until_sample == 0;
+    pace->until_sample = wanted ? PACE_SAMPLE_PERIOD - 1 : pace->until_sample - 1;
+    return wanted;
+}
 
 static inline void pace_average(uint64_t *average, uint64_t sample) {
     *average = *average == 0 ? sample : (*average * (PACE_SMOOTHING - 1) + sample) / PACE_SMOOTHING;

@@ -32,7 +32,7 @@ static bool request_start(struct request *request, enum request_kind kind, quern
     request->fetch.ticket = (quern_ticket){0};
     request->fetch.data = request->fetch.buffer;
     request->fetch.bytes = 0;
-    request->started_ns = request->transfer->window->config.adaptive ? quern_now() : 0;
+    request->started_ns = request->transfer->timed ? quern_now() : 0;
     int status = call ? call(&request->fetch) : 0;
     if (status == QUERN_FETCH_PENDING)
         return false;
@@ -81,7 +81,7 @@ static void on_read(struct request *piece) {
     piece->fetch.bytes = piece->status == 0 ? SMALLER(piece->fetch.bytes, piece->fetch.size) : 0;
     piece->unused = piece->fetch.bytes;
     window->stats.prefetched_bytes += piece->fetch.bytes;
-    if (window->config.adaptive && !transfer->dropped)
+    if (transfer->timed && !transfer->dropped)
         pace_average(&window->pace.latency_ns,
                      transfer->latency_ns + (piece->finished_ns - piece->started_ns));
     transfer->latency_ns = 0;
@@ -96,6 +96,7 @@ struct transfer *transfer_start(quern_window *window, struct entry *first) {
     transfer->first = first;
     transfer->planned = first->item.offset;
     transfer->end = first->run_end;
+    transfer->timed = window->config.adaptive && pace_wants_sample(&window->pace);
     list_init(&transfer->pieces);
     list_append(&window->unplanned, &transfer->link);
     window->stats.held_requests++;

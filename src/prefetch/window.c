@@ -251,7 +251,8 @@ static void let_go(quern_window *window, bool whole_item) {
     struct transfer *transfer = window->first->transfer;
     if (window->config.adaptive && transfer) {
         struct pace *pace = &window->pace;
-        pace_average(&pace->consumption_ns, quern_now() - pace->delivered_ns);
+        if (transfer->timed)
+            pace_average(&pace->consumption_ns, quern_now() - pace->delivered_ns);
         window->stats.depth = pace_next_depth(pace, window->stats.depth, window->config.depth);
     }
     if (whole_item || window->current.last || !transfer) {
@@ -296,7 +297,7 @@ int quern_window_next(quern_window *window, quern_result *result) {
     if (result->size != 0)
         transfer_first_piece(window->first->transfer)->unused -= result->size;
     window->stats.used_bytes += result->size;
-    if (window->config.adaptive)
+    if (window->first->transfer && window->first->transfer->timed)
         window->pace.delivered_ns = quern_now();
     return 0;
 }

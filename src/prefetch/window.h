@@ -78,6 +78,7 @@ struct transfer {
     bool stepped; /* One piece, which is used again for each step. */
     bool opened;
     bool dropped;
+    bool timed; /* It is a sample for the adaptive depth. */
     uint64_t latency_ns;
     struct request control; /* The open, and later the close. */
 };
