@@ -6,8 +6,8 @@
 #include <string.h>
 
 static struct {
-    const quern_source_type *near;
-    quern_source_type far;
+    const quern_source_type *prompt;
+    quern_source_type delayed;
     uint64_t latency_ns;
 } delay;
 
@@ -19,11 +19,11 @@ static void pass_on(quern_op *op, quern_fetch_fn *call) {
 }
 
 static void open_now(quern_op *op) {
-    pass_on(op, delay.near->open);
+    pass_on(op, delay.prompt->open);
 }
 
 static void read_now(quern_op *op) {
-    pass_on(op, delay.near->read);
+    pass_on(op, delay.prompt->read);
 }
 
 static int wait_then(quern_fetch *fetch, quern_op_fn *then) {
@@ -41,12 +41,12 @@ static int read_later(quern_fetch *fetch) {
 }
 
 void store_add_latency(struct store *store, uint64_t latency_ns) {
-    delay.near = store->source.type;
-    delay.far = *delay.near;
-    delay.far.open = open_later;
-    delay.far.read = read_later;
+    delay.prompt = store->source.type;
+    delay.delayed = *delay.prompt;
+    delay.delayed.open = open_later;
+    delay.delayed.read = read_later;
     delay.latency_ns = latency_ns;
-    store->source.type = &delay.far;
+    store->source.type = &delay.delayed;
 }
 
 void store_add_key(struct store *store, char *key) {

@@ -3,7 +3,7 @@
 
 enum {
     ITEMS = 60,
-    SIZE = 50000
+    FILE_SIZE = 50000
 };
 
 struct reading {
@@ -68,7 +68,7 @@ static struct reading *random_ranges(quern_byte_source source, const char *key, 
         quern_item *item = &reading->items[i];
         *item = (quern_item){.source = source,
                              .key = key,
-                             .offset = random_below(random, SIZE + 500),
+                             .offset = random_below(random, FILE_SIZE + 500),
                              .size = i % 6 == 5 ? QUERN_REST : random_below(random, 3000)};
         if (i % 6 == 1 || i % 6 == 2)
             item->offset = item[-1].offset + item[-1].size;
@@ -84,7 +84,7 @@ static void check_source(quern_byte_source source, const char *key) {
         assert_true(reading->stats.merged > 0);
         for (size_t i = 0; i < ITEMS; i++) {
             const quern_item *item = &reading->items[i];
-            uint64_t left = item->offset < SIZE ? SIZE - item->offset : 0;
+            uint64_t left = item->offset < FILE_SIZE ? FILE_SIZE - item->offset : 0;
             assert_ok(reading->statuses[i]);
             assert_int_equal(reading->sizes[i], left < item->size ? left : item->size);
         }
@@ -93,7 +93,7 @@ static void check_source(quern_byte_source source, const char *key) {
 }
 
 TEST(memory_gives_any_range) {
-    check_source(quern_source_memory(pattern_at(0), SIZE), NULL);
+    check_source(quern_source_memory(pattern_at(0), FILE_SIZE), NULL);
 }
 
 static void unmap(void *mapping) {
@@ -103,21 +103,21 @@ static void unmap(void *mapping) {
 TEST(a_mapped_file_gives_any_range) {
     quern_mapping *mapping = NEW(quern_mapping);
     struct probe *probe = new_probe();
-    assert_ok(quern_file_map(&probe->op, pattern_file(pool(), SIZE), 0, SIZE_MAX, false, mapping,
-                             probe_done));
+    assert_ok(quern_file_map(&probe->op, pattern_file(pool(), FILE_SIZE), 0, SIZE_MAX, false,
+                             mapping, probe_done));
     assert_completes(probe, QUERN_OK);
     defer(unmap, mapping);
     check_source(quern_source_mapping(mapping), NULL);
 }
 
 TEST(an_open_file_gives_any_range_whether_or_not_its_size_is_known) {
-    quern_handle *file = pattern_file(pool(), SIZE);
-    check_source(quern_source_file(file, SIZE), NULL);
+    quern_handle *file = pattern_file(pool(), FILE_SIZE);
+    check_source(quern_source_file(file, FILE_SIZE), NULL);
     check_source(quern_source_file(file, QUERN_REST), NULL);
 }
 
 TEST(files_give_any_range) {
-    check_source(quern_source_files(), make_file(temporary_path("message"), SIZE));
+    check_source(quern_source_files(), make_file(temporary_path("message"), FILE_SIZE));
 }
 
 TEST(a_file_that_cannot_be_read_fails_its_own_item) {
@@ -126,9 +126,9 @@ TEST(a_file_that_cannot_be_read_fails_its_own_item) {
     const char *folder = new_folder();
     const char *paths[] = {make_file(path_in(folder, "caf\xC3\xA9 au lait"), 100),
                            path_in(folder, "missing"), make_file(path_in(folder, "empty"), 0),
-                           folder, make_file(path_in(folder, long_name), SIZE)};
+                           folder, make_file(path_in(folder, long_name), FILE_SIZE)};
     const int statuses[] = {0, QUERN_ENOENT, 0, QUERN_EISDIR, 0};
-    const uint64_t sizes[] = {100, 0, 0, 0, SIZE};
+    const uint64_t sizes[] = {100, 0, 0, 0, FILE_SIZE};
     struct reading *reading = NEW(struct reading);
     for (size_t i = 0; i < ITEMS; i++)
         reading->items[i] = (quern_item){
