@@ -51,6 +51,11 @@ QUERN_API int quern_descriptor_open(quern_executor *executor, int descriptor,
 QUERN_API int quern_foreign_open(quern_executor *executor, quern_native native,
                                  quern_handle **foreign);
 
+/** Like quern_foreign_open(), for a socket that no other handle is given while this one is open.
+ *  That spares some backends a second descriptor. */
+QUERN_API int quern_foreign_open_sole(quern_executor *executor, quern_native native,
+                                      quern_handle **foreign);
+
 /** Starts waiting until reading from @p foreign would not block; it may be so already. */
 QUERN_API int quern_wait_readable(quern_op *op, quern_handle *foreign, quern_op_fn *done);
 

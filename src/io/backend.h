@@ -40,7 +40,8 @@ enum endpoint_trait {
     TRAIT_OWNS_NAME = 1 << 4,    /* A local listener, whose name goes when it closes. */
     TRAIT_DIRECT = 1 << 5,       /* QUERN_OPEN_DIRECT. */
     TRAIT_APPEND = 1 << 6,       /* QUERN_OPEN_APPEND. */
-    TRAIT_ADOPTED = 1 << 7       /* A listener that the program made. */
+    TRAIT_ADOPTED = 1 << 7,      /* A listener that the program made. */
+    TRAIT_SOLE = TRAIT_APPEND    /* On a foreign descriptor: no other handle has it. */
 };
 
 /* The backend's view of a handle. */
@@ -54,6 +55,11 @@ struct endpoint {
 /* Whether a readiness backend has anything to watch. */
 static inline bool endpoint_has_readiness(const struct endpoint *endpoint) {
     return endpoint->kind != ENDPOINT_FILE && !(endpoint->traits & TRAIT_ALWAYS_READY);
+}
+
+/* Whether another handle may watch the same descriptor. */
+static inline bool endpoint_is_shared(const struct endpoint *endpoint) {
+    return endpoint->kind == ENDPOINT_FOREIGN && !(endpoint->traits & TRAIT_SOLE);
 }
 
 enum direction {

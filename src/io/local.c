@@ -82,12 +82,21 @@ int quern_descriptor_open(quern_executor *executor, int descriptor, quern_handle
                       : copy_descriptor(executor, descriptor, TRAIT_PIPE | TRAIT_BLOCKING, stream);
 }
 
-int quern_foreign_open(quern_executor *executor, quern_native native, quern_handle **foreign) {
-    struct endpoint endpoint = {native, NULL, ENDPOINT_FOREIGN, 0};
+static int open_foreign(quern_executor *executor, quern_native native, uint8_t traits,
+                        quern_handle **foreign) {
+    struct endpoint endpoint = {native, NULL, ENDPOINT_FOREIGN, traits};
     int status = io_check(executor, foreign != NULL);
     if (status == 0 && native == NO_NATIVE)
         status = QUERN_EBADF;
     return status < 0 ? status : handle_create(executor, &endpoint, foreign);
+}
+
+int quern_foreign_open(quern_executor *executor, quern_native native, quern_handle **foreign) {
+    return open_foreign(executor, native, 0, foreign);
+}
+
+int quern_foreign_open_sole(quern_executor *executor, quern_native native, quern_handle **foreign) {
+    return open_foreign(executor, native, TRAIT_SOLE, foreign);
 }
 
 int quern_wait_readable(quern_op *op, quern_handle *foreign, quern_op_fn *done) {

@@ -97,7 +97,8 @@ static int enter_loop(struct watch *watch, uv_loop_t *loop) {
     const struct endpoint *endpoint = watch->endpoint;
     bool foreign = endpoint->kind == ENDPOINT_FOREIGN;
     int descriptor = (int)endpoint->native;
-    if (foreign && (descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) < 0)
+    bool copies = endpoint_is_shared(endpoint);
+    if (copies && (descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) < 0)
         return uv_translate_sys_error(errno);
     /* libuv makes the descriptor non-blocking, which one that is shared must not stay. */
     int modes = foreign || (endpoint->traits & TRAIT_BLOCKING) ? fcntl(descriptor, F_GETFL) : -1;
@@ -105,12 +106,12 @@ static int enter_loop(struct watch *watch, uv_loop_t *loop) {
     if (modes >= 0 && !(modes & O_NONBLOCK))
         fcntl(descriptor, F_SETFL, modes);
     if (error < 0) {
-        if (foreign)
+        if (copies)
             close(descriptor);
         return error;
     }
     watch->in_loop = true;
-    watch->copy = foreign ? descriptor : -1;
+    watch->copy = copies ? descriptor : -1;
     uv_mutex_lock(&watch->portable->mutex);
     watch->portable->watches_in_loop++;
     uv_mutex_unlock(&watch->portable->mutex);

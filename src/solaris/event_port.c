@@ -71,7 +71,7 @@ int event_port_attach(struct backend *backend, struct endpoint *endpoint) {
     if (!association)
         return QUERN_ENOMEM;
     int descriptor = (int)endpoint->native;
-    if (endpoint->kind == ENDPOINT_FOREIGN)
+    if (endpoint_is_shared(endpoint))
         descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 3);
     if (descriptor < 0) {
         int status = status_from_system(errno);
@@ -99,7 +99,7 @@ void event_port_detach(struct backend *backend, struct endpoint *endpoint) {
     association->awaited = 0;
     port_dissociate(port->descriptor, PORT_SOURCE_FD, (uintptr_t)association->descriptor);
     spin_unlock(&association->lock);
-    if (endpoint->kind == ENDPOINT_FOREIGN)
+    if (endpoint_is_shared(endpoint))
         close(association->descriptor);
 
     spin_lock(&port->lock);
