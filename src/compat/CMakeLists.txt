@@ -65,6 +65,9 @@ add_library(quern::iocp ALIAS quern_iocp)
 set_target_properties(quern_iocp PROPERTIES OUTPUT_NAME quern-iocp C_VISIBILITY_PRESET hidden
                                             POSITION_INDEPENDENT_CODE ON)
 target_compile_definitions(quern_iocp PRIVATE QUERN_IOCP_BUILDING)
+if(QUERN_SANITIZE MATCHES thread)
+  target_compile_definitions(quern_iocp PRIVATE THREADS_NEVER_RETIRE)
+endif()
 # Without -fpermissive, GCC refuses the `return;` of a `void main`.
 target_compile_options(quern_iocp PUBLIC ${options}
                        INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fpermissive>)

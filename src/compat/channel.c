@@ -152,7 +152,6 @@ static struct request *find_unpublished(struct channel *channel, const OVERLAPPE
     return NULL;
 }
 
-/* Goes on waiting if the handle is closed meanwhile: a file's requests may outlast it. */
 static NTSTATUS await_result(HANDLE handle, const OVERLAPPED *overlapped) {
     struct channel *channel = compat_channel_lock(handle, KINDS_CHANNEL);
     if (!channel)

@@ -21,6 +21,11 @@ struct request;
 /* Does what can be done without blocking. Returns the result, or STATUS_PENDING. */
 typedef NTSTATUS request_step(struct socket *socket, struct request *request);
 
+enum direction {
+    INPUT,
+    OUTPUT
+};
+
 union address {
     struct sockaddr any;
     struct sockaddr_in v4;
@@ -55,9 +60,9 @@ struct request {
     bool no_packet, published;
     bool synchronous; /* Its issuer waits for it, and frees it. */
     bool eager;       /* It must advance though no thread waits on the port. */
+    uint8_t direction;
 
     /* Of a socket. */
-    uint8_t direction;
     NTSTATUS status_at_close;
     request_step *step;
     struct iovec *vectors; /* What is left to transfer. */

@@ -18,18 +18,31 @@ static void cancel(struct request *request, NTSTATUS status) {
     quern_cancel(request->file.ticket);
 }
 
-static void close_file(struct object *object) {
-    struct file *file = (struct file *)object;
-    pthread_mutex_lock(&file->channel.lock);
-    /* As on Windows, what the disk is doing goes on: a program may close right after a write. */
-    for (struct link *link = file->channel.requests.next; link != &file->channel.requests;
+/* Makes writes proof against the cancel, and returns whether any request is pending. */
+static bool spare_writes(struct channel *channel) {
+    bool pending = false;
+    for (struct link *link = channel->requests.next; link != &channel->requests;
          link = link->next) {
         struct request *request = CONTAINING_RECORD(link, struct request, in_channel);
-        if (request->direction != 0)
+        if (request->direction == OUTPUT)
             request->file.ticket = (quern_ticket){0};
+        pending |= request->status == STATUS_PENDING;
     }
-    compat_channel_close(&file->channel);
-    pthread_mutex_unlock(&file->channel.lock);
+    return pending;
+}
+
+/* A program may close right after a write, open the file again and expect the data there. */
+static void close_file(struct object *object) {
+    struct file *file = (struct file *)object;
+    struct channel *channel = &file->channel;
+    pthread_mutex_lock(&channel->lock);
+    spare_writes(channel);
+    compat_channel_close(channel);
+    channel->sleepers++;
+    while (spare_writes(channel))
+        compat_sleep_until(&channel->changed, &channel->lock, QUERN_FOREVER);
+    channel->sleepers--;
+    pthread_mutex_unlock(&channel->lock);
     if (file->path_to_delete)
         unlink(file->path_to_delete);
     if (file->claimed)

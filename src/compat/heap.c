@@ -117,6 +117,9 @@ BOOL HeapFree(HANDLE handle, DWORD flags, LPVOID memory) {
     if (block && heap)
         link_remove(&block->link);
     leave(heap, NULL);
+    /* Windows's heaps often refuse a second free, and programs have come to lean on that. */
+    if (block)
+        *(HANDLE volatile *)&block->heap = NULL;
     free(block);
     return TRUE;
 }

@@ -4,6 +4,15 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+static const quern_config config = {
+    /* Windows has no limit on posted packets, and programs use ports as work queues. */
+    .port_packet_limit = INT32_MAX,
+#ifdef THREADS_NEVER_RETIRE
+    /* Only a shutdown joins the last thread to retire, and ThreadSanitizer calls that a leak. */
+    .thread_linger_ns = QUERN_FOREVER,
+#endif
+};
+
 quern_runtime *quern_iocp_runtime(void) {
     static _Atomic(quern_runtime *) shared;
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -12,9 +21,7 @@ quern_runtime *quern_iocp_runtime(void) {
         return runtime;
     pthread_mutex_lock(&lock);
     runtime = atomic_load(&shared);
-    /* Windows has no limit on posted packets, and programs use ports as work queues. */
-    if (!runtime &&
-        quern_runtime_create(&(quern_config){.port_packet_limit = INT32_MAX}, &runtime) < 0)
+    if (!runtime && quern_runtime_create(&config, &runtime) < 0)
         runtime = NULL;
     atomic_store(&shared, runtime);
     pthread_mutex_unlock(&lock);

@@ -78,8 +78,8 @@ static void on_ready(quern_op *op) {
 
 static int start_watching(struct socket *socket) {
     struct watch *watch = calloc(1, sizeof *watch);
-    int status = watch ? quern_foreign_open(quern_pool(quern_iocp_runtime()), socket->descriptor,
-                                            &watch->foreign)
+    int status = watch ? quern_foreign_open_sole(quern_pool(quern_iocp_runtime()),
+                                                 socket->descriptor, &watch->foreign)
                        : QUERN_ENOMEM;
     if (status < 0)
         free(watch);

@@ -14,11 +14,6 @@
 
 #include <mswsock.h>
 
-enum direction {
-    INPUT,
-    OUTPUT
-};
-
 enum socket_state {
     SOCKET_IDLE,
     SOCKET_LISTENING,
