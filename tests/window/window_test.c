@@ -84,6 +84,25 @@ TEST(ten_requests_go_ahead_by_default_and_finished_ones_count) {
     assert_int_equal(rig->final.wasted_bytes, 80);
 }
 
+TEST(slow_closes_hold_back_further_opens) {
+    struct rig *rig = rig_with(BY_HAND, (quern_window_config){.depth = 1});
+    for (int i = 0; i < 3; i++)
+        ask(rig, "a", 0, 10);
+    for (int i = 0; i < 2; i++) {
+        for (int step = 0; step < 2; step++) {
+            expect_wait(rig);
+            finish_one(rig, rig->pending_count - 1);
+        }
+        expect(rig, "a", 0, 10, true);
+    }
+    expect_wait(rig);
+    assert_int_equal(rig->opens, 2);
+    finish_one(rig, 0);
+    run_strand(rig);
+    assert_int_equal(rig->opens, 3);
+    close_rig(rig);
+}
+
 TEST(an_item_comes_whole_up_to_the_byte_limit_and_then_in_pieces) {
     struct rig *rig = rig_with(BY_HAND, (quern_window_config){.byte_limit = 400});
     ask(rig, "a", 600, QUERN_REST);
