@@ -250,7 +250,7 @@ static const bench_variant memory_variants[] = {
 static const bench_case seek_memory = {
     .name = "seek-memory",
     .summary = "random lookups in 1 GiB of sorted keys, hinted 256 at a time; and in 256 KiB",
-    .rounds = 3,
+    .rounds = 5,
     .metrics = {{.name = "time", .unit = "ns/lookup"}},
     .variants = memory_variants,
     .variant_count = BENCH_COUNT(memory_variants),
@@ -267,7 +267,7 @@ static const bench_variant mapped_variants[] = {
 static const bench_case seek_mapped = {
     .name = "seek-mapped",
     .summary = "the same in a cold mapped file; `disk` is a bare page among 64, and one alone",
-    .rounds = 3,
+    .rounds = 5,
     .metrics = {{.name = "time", .unit = "ns/lookup"},
                 {.name = "disk", .unit = "ns/page", .better = BENCH_NEITHER}},
     .variants = mapped_variants,

@@ -51,7 +51,10 @@ TEST(keys_may_be_strings_inside_rows) {
         const char *word;
         int size;
     } rows[] = {{"", 0}, {"barley", 6}, {"oat", 3}, {"rye", 3}};
-    quern_run run = {.keys = {rows, COUNT_OF(rows), sizeof *rows, QUERN_HINT_MEMORY}};
+    quern_run run = {.keys = {.data = rows,
+                              .count = COUNT_OF(rows),
+                              .stride = sizeof *rows,
+                              .hinting = QUERN_HINT_MEMORY}};
     quern_cursor_config config = {.compare_keys = compare_words, .key_size = sizeof(char *)};
     const char *wanted[] = {"rice", "barley", "wheat", "oat", "", "a", "rye", "z"};
     quern_cursor *cursor;
