@@ -15,6 +15,7 @@ include(cmake/dependencies.cmake)
 include(cmake/backends.cmake)
 
 add_subdirectory(src)
+include(cmake/doc.cmake)
 add_subdirectory(src/compat)
 if(QUERN_BUILD_TESTS)
   enable_testing()

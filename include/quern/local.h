@@ -11,8 +11,8 @@
 
 QUERN_BEGIN_DECLS
 
-/** Listens on a Unix socket, or on Windows a named pipe such as `\\.\pipe\name`, for
- *  quern_accept(). Closing the listener removes the name. Any thread.
+/** Listens on a Unix socket, or on Windows a named pipe, for quern_accept(). A pipe's name is
+ *  like `\\.\pipe\name`. Closing the listener removes the name. Any thread.
  *  @return 0; `QUERN_EADDRINUSE` if the name exists; `QUERN_ENAMETOOLONG`; `QUERN_EINVAL`;
  *  `QUERN_EFORKED`; or another error of the OS. */
 QUERN_API int quern_local_listen(quern_executor *executor, const char *path,

@@ -38,7 +38,7 @@ typedef struct quern_directory_entry {
     quern_file_type type; /**< Links are not followed. */
 } quern_directory_entry;
 
-/** The names in a directory but `.` and `..`, sorted by their bytes. */
+/** The names in a directory, sorted by their bytes. It leaves out `.` and `..`. */
 typedef struct quern_listing {
     size_t count;                         /**< How many. */
     const quern_directory_entry *entries; /**< The names. */

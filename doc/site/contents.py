@@ -1,0 +1,33 @@
+"""The topics of the site, in order. build.py refuses a page or header that is not listed."""
+
+# Topic: the pages, by their names in doc/ or at the top of the tree.
+MANUAL = {
+    "Getting started": ["tutorial", "installing", "examples", "from-libuv"],
+    "The rules": ["promises", "threads", "errors"],
+    "Input and output": ["streams", "files", "services"],
+    "Scheduling and prefetching": ["scheduler", "prefetch", "sorted-runs"],
+    "Existing programs": ["libuv-bridge", "porting-iocp"],
+    "In production": ["deploying", "observing", "tools", "platforms", "performance"],
+    "Testing and contributing": ["simulator", "testing", "design", "contributing", "changelog"],
+}
+
+# Topic: what it holds, and the title of each header.
+REFERENCE = {
+    "Core": ("The runtime, and what every operation and handle shares.", {
+        "runtime": "Runtimes", "op": "Operations", "handle": "Handles", "status": "Status codes",
+        "types": "Shared types", "stats": "Statistics"}),
+    "Scheduling": ("Where and when callbacks run.", {
+        "executor": "Executors", "task": "Tasks", "timer": "Timers", "job": "Jobs",
+        "fair": "The fair queue", "port": "Ports"}),
+    "Coordination": ("Waiting for other work without holding a thread.", {
+        "channel": "Channels", "semaphore": "Semaphores", "wait_group": "Wait groups"}),
+    "Networking": ("Sockets, pipes and their buffers.", {
+        "net": "Addresses and TCP", "stream": "Streams", "buffer": "Pooled buffers", "udp": "UDP",
+        "local": "Local streams", "resolve": "Name lookup"}),
+    "Storage": ("Files, and hiding how slow they are.", {
+        "file": "Files", "path": "Paths", "watch": "File watches", "prefetch": "Prefetch windows",
+        "runs": "Sorted runs"}),
+    "Processes": ("Signals and children.", {"signal": "Signals", "process": "Child processes"}),
+    "Integration": ("Other event loops and APIs, and simulated runs.", {
+        "uv": "The libuv bridge", "iocp": "The Win32 layer", "sim": "The simulator"}),
+}
