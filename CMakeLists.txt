@@ -1,15 +1,18 @@
 cmake_minimum_required(VERSION 3.21)
-project(quern VERSION 0.1.0 LANGUAGES C
+include(cmake/version.cmake)
+project(quern VERSION ${quern_version} LANGUAGES C
         DESCRIPTION "A portable asynchronous runtime over per-OS completion backends")
 
 option(QUERN_BUILD_TESTS "Build the tests (needs CMocka)" ${PROJECT_IS_TOP_LEVEL})
 option(QUERN_LARGE_TESTS "Also test transfers of more than 2 GiB (64-bit systems)" OFF)
 option(QUERN_BUILD_PROGRAMS "Build the tools and examples" ${PROJECT_IS_TOP_LEVEL})
-option(QUERN_BUILD_SHARED "Build the shared library beside the static one" ON)
+option(QUERN_BUILD_SHARED "Build the shared library beside the static one" ${PROJECT_IS_TOP_LEVEL})
+option(QUERN_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(QUERN_BUILD_BENCH "Build quern-bench (Linux)" OFF)
 option(QUERN_WERROR "Treat warnings as errors" OFF)
 set(QUERN_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
+include(cmake/linkage.cmake)
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/backends.cmake)
@@ -29,4 +32,8 @@ if(QUERN_BUILD_BENCH)
 endif()
 if(QUERN_BUILD_TESTS)
   add_subdirectory(tests)
+endif()
+# The model of Solaris belongs to the tests, so a library that is built over it is not installed.
+if(QUERN_INSTALL AND NOT QUERN_SOLARIS_MODEL)
+  include(cmake/install.cmake)
 endif()

@@ -14,5 +14,5 @@ option(QUERN_SOLARIS_MODEL "Run the Solaris backends on Linux, over the model in
 option(QUERN_BASIC_POSIX "Do without the calls that macOS lacks, to test that code elsewhere" OFF)
 
 if(io_uring IN_LIST QUERN_BACKENDS)
-  pkg_check_modules(LIBURING REQUIRED IMPORTED_TARGET liburing>=2.3)
+  quern_need_module(liburing 2.3)
 endif()

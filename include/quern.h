@@ -29,6 +29,7 @@
 #include <quern/timer.h>
 #include <quern/types.h>
 #include <quern/udp.h>
+#include <quern/version.h>
 #include <quern/wait_group.h>
 #include <quern/watch.h>
 

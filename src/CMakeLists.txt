@@ -2,7 +2,7 @@ option(QUERN_TINY_QUEUES "Shrink the internal queues, so that tests reach their 
 
 set(sources
     base/memory.c base/service.c base/slab.c base/spin.c base/status.c
-    base/text.c base/thread.c
+    base/text.c base/thread.c base/version.c
     sched/evidence.c sched/fair.c
     sched/executor.c sched/parking.c sched/queues.c sched/scheduler.c sched/strand.c sched/timer.c
     sched/wheel.c sched/worker.c
@@ -18,7 +18,7 @@ set(sources
     prefetch/inspect.c prefetch/source.c prefetch/transfer.c prefetch/window.c
     prefetch/runs_cursor.c prefetch/runs_hints.c prefetch/runs_search.c
     runtime/trace.c)
-set(libraries PkgConfig::LIBUV Threads::Threads)
+set(libraries PkgConfig::QUERN_LIBUV Threads::Threads)
 
 # Each OS folder adds to `sources` and `libraries` what the system and the chosen backends need.
 file(GLOB folders CONFIGURE_DEPENDS */sources.cmake)
@@ -34,7 +34,9 @@ configure_file(io/backend_types.c.in backend_types.c @ONLY)
 list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/backend_types.c)
 
 # What code that includes the library's private headers needs: the library, and its unit tests.
+include(${PROJECT_SOURCE_DIR}/cmake/private_names.cmake)
 add_library(quern_private INTERFACE)
+target_link_libraries(quern_private INTERFACE quern_private_names)
 target_compile_definitions(quern_private INTERFACE
                            $<$<BOOL:${QUERN_TINY_QUEUES}>:QUERN_TINY_QUEUES>)
 if(MSVC)
@@ -50,30 +52,12 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND QUERN_SANITIZE MATCHES thread)
   target_compile_options(quern_private INTERFACE -Wno-tsan)
 endif()
 
-function(quern_add_library target type)
-  add_library(${target} ${type} ${sources})
+foreach(linkage IN LISTS quern_linkages)
+  set(target quern_${linkage})
+  quern_add_linkage(${target} quern ${linkage} ${sources})
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:quern_private> ${libraries})
-  set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden
-                                             POSITION_INDEPENDENT_CODE ON)
-  if(NOT (MSVC AND type STREQUAL "STATIC"))
-    set_target_properties(${target} PROPERTIES OUTPUT_NAME quern)
-  endif()
-  if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
-    target_compile_options(${target} PRIVATE -fno-semantic-interposition)
-  endif()
-endfunction()
-
-quern_add_library(quern_static STATIC)
-add_library(quern::quern ALIAS quern_static)
-
-if(QUERN_BUILD_SHARED)
-  quern_add_library(quern_shared SHARED)
+endforeach()
+if(TARGET quern_shared)
   target_compile_definitions(quern_shared PRIVATE QUERN_BUILDING_SHARED)
-  if(UNIX AND NOT APPLE)
-    # A thread that has used a port calls into the library as it exits.
-    target_link_options(quern_shared PRIVATE LINKER:-z,nodelete)
-  endif()
-  set_target_properties(quern_shared PROPERTIES VERSION ${PROJECT_VERSION}
-                                                SOVERSION ${PROJECT_VERSION_MAJOR})
 endif()

@@ -15,6 +15,7 @@ if(WIN32)
   add_library(quern_iocp INTERFACE)
   add_library(quern::iocp ALIAS quern_iocp)
   target_link_libraries(quern_iocp INTERFACE ws2_32 mswsock)
+  set_target_properties(quern_iocp PROPERTIES EXPORT_NAME iocp)
   quern_iocp_write_pc(LIBS -lws2_32 -lmswsock)
   return()
 endif()
@@ -56,25 +57,33 @@ elseif(CMAKE_SYSTEM_NAME STREQUAL "SunOS")
   set(system_libraries -lsocket -lnsl)
 endif()
 
-add_library(quern_iocp STATIC
-            accept.c apc.c channel.c checked.c connection.c console.c file.c file_transfer.c
-            format.c handle.c heap.c lock.c lookup.c message.c native.c option.c pages.c path.c
-            port.c readiness.c request.c select.c socket.c status.c system.c thread.c transfer.c
-            transmit.c wait.c waitable.c)
-add_library(quern::iocp ALIAS quern_iocp)
-set_target_properties(quern_iocp PROPERTIES OUTPUT_NAME quern-iocp C_VISIBILITY_PRESET hidden
-                                            POSITION_INDEPENDENT_CODE ON)
-target_compile_definitions(quern_iocp PRIVATE QUERN_IOCP_BUILDING)
-if(QUERN_SANITIZE MATCHES thread)
-  target_compile_definitions(quern_iocp PRIVATE THREADS_NEVER_RETIRE)
+set(sources
+    accept.c apc.c channel.c checked.c connection.c console.c file.c file_transfer.c
+    format.c handle.c heap.c lock.c lookup.c message.c native.c option.c pages.c path.c
+    port.c readiness.c request.c select.c socket.c status.c system.c thread.c transfer.c
+    transmit.c wait.c waitable.c)
+foreach(linkage IN LISTS quern_linkages)
+  set(target quern_iocp_${linkage})
+  quern_add_linkage(${target} iocp ${linkage} ${sources})
+  target_compile_definitions(${target} PRIVATE QUERN_IOCP_BUILDING)
+  if(QUERN_SANITIZE MATCHES thread)
+    target_compile_definitions(${target} PRIVATE THREADS_NEVER_RETIRE)
+  endif()
+  # Without -fpermissive, GCC refuses the `return;` of a `void main`.
+  target_compile_options(${target} PUBLIC ${options}
+                         INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fpermissive>)
+  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${headers};${spellings}>")
+  target_link_libraries(${target} PUBLIC quern_${linkage} Threads::Threads ${system_libraries}
+                        PRIVATE $<BUILD_INTERFACE:quern_private> PkgConfig::QUERN_LIBUV)
+endforeach()
+add_library(quern_iocp ALIAS quern_iocp_static)
+# For cmake/install.cmake.
+set(quern_iocp_options ${options} -pthread PARENT_SCOPE)
+set(quern_iocp_libraries ${system_libraries} -pthread -lm PARENT_SCOPE)
+
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT QUERN_INSTALL)
+  return()
 endif()
-# Without -fpermissive, GCC refuses the `return;` of a `void main`.
-target_compile_options(quern_iocp PUBLIC ${options}
-                       INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fpermissive>)
-target_include_directories(quern_iocp PUBLIC $<BUILD_INTERFACE:${headers}>
-                                             $<BUILD_INTERFACE:${spellings}>)
-target_link_libraries(quern_iocp PUBLIC quern_static Threads::Threads ${system_libraries}
-                      PRIVATE $<BUILD_INTERFACE:quern_private> PkgConfig::LIBUV)
 
 # pkg-config has one set of flags for C and C++; a specs file gives an option to C++ alone.
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")

@@ -8,7 +8,7 @@ add_executable(interleave ${sources} backend.c cancel_scenarios.c explorer.c mai
                queue_scenarios.c scheduler_scenarios.c system.c)
 target_include_directories(interleave PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(interleave PRIVATE quern_private PkgConfig::LIBUV Threads::Threads)
-target_compile_definitions(interleave PRIVATE QUERN_TINY_QUEUES)
+target_compile_definitions(interleave PRIVATE QUERN_PLAIN_NAMES QUERN_TINY_QUEUES)
 target_compile_options(interleave PRIVATE -Og -g1 -UNDEBUG
                        "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/switch_points.h")
 foreach(name cpu_count yield nap at_thread_exit probe_open probe_cpu_ns probe_is_runnable)
