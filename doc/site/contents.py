@@ -15,6 +15,7 @@ MANUAL = {
 REFERENCE = {
     "Core": ("The runtime, and what every operation and handle shares.", {
         "runtime": "Runtimes", "op": "Operations", "handle": "Handles", "status": "Status codes",
+        "version": "Version",
         "types": "Shared types", "stats": "Statistics"}),
     "Scheduling": ("Where and when callbacks run.", {
         "executor": "Executors", "task": "Tasks", "timer": "Timers", "job": "Jobs",
