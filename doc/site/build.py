@@ -48,17 +48,29 @@ class Copies:
         self.folder = folder
         self.sources = set()
         self.pictures = set()
+        code = "".join(path.read_text(encoding="utf-8") for path in HEADERS)
+        code = re.sub(r"@cond.*?@endcond", "", code, flags=re.S)
+        code = re.sub(r"/\*.*?\*/", "", code, flags=re.S)
+        self.names = set(re.findall(r"\b(?:quern|QUERN)_\w+", code))
 
     def write(self, name, text):
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
 
+    def code_span(self, match):
+        """Doxygen by itself links only structs, and functions with their parentheses."""
+        code = match[0][1:-1]
+        if code in self.names and not code.endswith(("_API", "_DECLS")):
+            return f"<code>::{code}</code>"
+        return literal(code) if re.search("[%']", code) else match[0]
+
     def add_header(self, path):
         """What it says of the file describes its group."""
         group = "quern-" + header_name(path)
         include = path.relative_to(ROOT / "include").as_posix()
         text = path.read_text(encoding="utf-8").replace("@file", f"@addtogroup {group}", 1)
+        text = re.sub(r"`\w+`", self.code_span, text)
         text = re.sub(r"@p(\n +\* +)", r"\1@p ", text)
         text = text.replace("*/", "*/ /** @addtogroup " + group + " */ /** @{ */", 1)
         text += f"/** @}} */\n/** @file {include}\n @ingroup {group}\n `#include <{include}>` */\n"
@@ -67,7 +79,7 @@ class Copies:
     def link(self, page, match):
         picture, text, target = match.groups()
         if target is None:
-            return literal(match[0][1:-1]) if re.search("[%']", match[0]) else match[0]
+            return self.code_span(match)
         if re.match(r"\w+:", target):
             return match[0]
         name, _, anchor = target.partition("#")
@@ -101,7 +113,9 @@ class Copies:
         name, parts, prose, fenced, titled = page_name(path), [], [], False, False
 
         def end_prose():
-            parts.append(CODE_OR_LINK.sub(lambda match: self.link(path, match), "".join(prose)))
+            # Doxygen's own ** cannot begin or end with code.
+            text = re.sub(r"\*\*([^*]+)\*\*", r"<b>\1</b>", "".join(prose))
+            parts.append(CODE_OR_LINK.sub(lambda match: self.link(path, match), text))
             prose.clear()
 
         for line in path.read_text(encoding="utf-8").splitlines():
@@ -124,7 +138,6 @@ class Copies:
 
     def add_reference(self):
         present = {header_name(path) for path in HEADERS}
-        refuse_unlisted(present, (name for _, titles in REFERENCE.values() for name in titles))
         text = "/** @file quern.h */\n"
         for topic, (about, titles) in REFERENCE.items():
             text += f"/** @defgroup {slug(topic)} {topic}\n {about} */\n"
@@ -181,6 +194,8 @@ def refuse_bare_enum_values(folder):
 
 
 def build_html(arguments, copies):
+    refuse_unlisted(set(map(header_name, HEADERS)),
+                    (name for _, titles in REFERENCE.values() for name in titles))
     copies.add_manual()
     styles = [arguments.theme / "doxygen-awesome.css",
               arguments.theme / "doxygen-awesome-sidebar-only.css", SITE / "site.css"]

@@ -1,4 +1,4 @@
-"""The topics of the site, in order. build.py refuses a page or header that is not listed."""
+"""The topics of the site, in order. The site refuses a page or header that is not listed."""
 
 # Topic: the pages, by their names in doc/ or at the top of the tree.
 MANUAL = {
