@@ -157,7 +157,7 @@ NTSTATUS compat_overlapped_result(HANDLE handle, OVERLAPPED *overlapped, DWORD *
 void compat_channel_close(struct channel *channel);
 
 NTSTATUS compat_request_begin(struct channel *channel, struct notice notice,
-                              struct request **request);
+                              struct request **begun);
 
 /* Ends the issuing call, given the result so far, and returns what that call is to report. It waits
  * for a synchronous request, for at most `timeout_ms`. `bytes` may be NULL. */

@@ -44,7 +44,7 @@ static inline void compat_retain(void *object) {
 }
 
 /* NULL is ignored. */
-void compat_release(void *object);
+void compat_release(void *counted);
 
 /* Takes over a reference. On failure it closes the object, sets the last error and returns NULL. */
 HANDLE compat_handle_open(void *object);

@@ -149,7 +149,7 @@ static bool prepare(SOCKET handle, int set, struct pollfd *question) {
         *question = (struct pollfd){socket->descriptor, POLLOUT, 0};
     else if (set == FAILING)
         question->revents =
-            socket->state == SOCKET_IDLE && socket->connect_failure != STATUS_SUCCESS;
+            (short)(socket->state == SOCKET_IDLE && socket->connect_failure != STATUS_SUCCESS);
     else if (usable && compat_socket_is_ready(socket, (enum direction)set))
         question->revents = 1;
     else if (usable)

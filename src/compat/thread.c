@@ -197,7 +197,9 @@ DWORD ResumeThread(HANDLE handle) {
 }
 
 BOOL GetExitCodeThread(HANDLE handle, DWORD *code) {
-    struct thread *thread = code ? lock_thread(handle) : compat_fail_null(ERROR_NOACCESS);
+    if (!code)
+        return compat_fail(ERROR_NOACCESS);
+    struct thread *thread = lock_thread(handle);
     if (thread)
         *code = unlock_thread(thread, thread->waitable.count ? thread->exit_code : STILL_ACTIVE);
     return thread != NULL;
