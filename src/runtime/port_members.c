@@ -55,7 +55,9 @@ void members_grant(quern_port *port) {
         member_set_state(port, member, MEMBER_GRANTED);
         parking_dismiss(&member->worker);
     }
-    if (UNLIKELY(has_work_for_a_waiter(port) || port->seem_blocked != 0) && !port->watched) {
+    /* Members still leave a closed port once the scheduler has been destroyed. */
+    if (UNLIKELY(has_work_for_a_waiter(port) || port->seem_blocked != 0) && !port->watched &&
+        !port->closed) {
         port->watched = true;
         atomic_store(&runtime_of(&port->executor)->ports_need_watching, true);
         parking_wake_watcher(port->executor.scheduler);

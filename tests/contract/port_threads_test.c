@@ -162,6 +162,20 @@ TEST(a_thread_may_outlive_its_port_and_runtime) {
     join_thread(puller->thread);
 }
 
+TEST(a_runtime_may_end_while_one_of_two_members_seems_blocked) {
+    quern_port *port = limited_port(1);
+    assert_true(quern_port_thread() != 0); /* The older member is the first to be removed. */
+    struct puller *puller = start_puller(port, BLOCKS);
+    assert_ok(quern_port_post(port, NULL, 1, NULL));
+    assert_reaches(&puller->returned, 1);
+    assert_ok(quern_port_post(port, NULL, 2, NULL));
+    quern_packet packet;
+    assert_int_equal(quern_port_wait(port, &packet, 1, PATIENCE_NS), 1);
+    assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
+    counter_add(&puller->gate);
+    join_thread(puller->thread);
+}
+
 TEST(an_interruption_ends_one_wait_of_one_thread) {
     quern_port *port = limited_port(4);
     struct puller *target = start_puller(port, EXITS), *bystander = start_puller(port, EXITS);
