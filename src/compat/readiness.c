@@ -61,6 +61,9 @@ static void on_ready(quern_op *op) {
     ptrdiff_t kind = op - socket->waits;
     pthread_mutex_lock(&channel->lock);
     socket->waiting[kind] = false;
+    /* The news of this input is spent, even if no receive is there to take it. */
+    if (kind == READABLE_ON_PORT)
+        socket->drained = false;
     channel->catching = kind == READABLE_ON_PORT;
     compat_socket_advance(socket);
     struct request *caught = channel->caught;

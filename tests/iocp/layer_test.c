@@ -70,3 +70,27 @@ TEST(a_finally_block_runs_after_its_body_or_a_leave) {
     guarded(2, trail);
     assert_string_equal(trail, "iibf");
 }
+
+/* After many receives that found nothing, the layer waits for new input without looking first. A
+ * wait that outlives its receive must not use up the news of the next input. */
+TEST(input_that_comes_between_two_receives_is_not_missed) {
+    struct connection connection = new_connection();
+    struct request *request = new_request();
+    for (int round = 0; round < 8; round++) {
+        for (int i = 0; i < 20; i++) {
+            assert_pends(start_receive(connection.ours, request, 8));
+            send_text(connection.peer, "a");
+            assert_packet(connection.port, request, 0, 1);
+        }
+        assert_pends(start_receive(connection.ours, request, 8));
+        send_text(connection.peer, "bb");
+        assert_succeeds(WSAGetOverlappedResult(connection.ours, &request->overlapped,
+                                               &request->bytes, TRUE, &request->flags));
+        assert_packet(connection.port, request, 0, 2);
+
+        send_text(connection.peer, "ccc");
+        assert_no_packet(connection.port);
+        assert_starts(start_receive(connection.ours, request, 8));
+        assert_packet(connection.port, request, 0, 3);
+    }
+}
