@@ -5,8 +5,14 @@
  * packet. Once a port is closed its tasks run on the pool, where they find no waiter. */
 #include "runtime/port.h"
 
+#include "base/clock.h"
 #include "base/status.h"
 #include "sched/worker.h"
+
+enum {
+    WAITS_A_CLOCK_READING = 16,
+    POLL_PERIOD_NS = 400000 /* Well within a tick of the monitor. */
+};
 
 struct posted_packet {
     quern_task task;
@@ -39,6 +45,14 @@ static bool hand_out(quern_executor *executor, quern_op *op, void *key) {
     return give_to_waiter(port_of(executor), (quern_packet){op, key, op->bytes, op});
 }
 
+/* The threads that hold the slots poll when they run out of work. Another that went on polling for
+ * them would wake for each event, only to queue it. */
+static void leave_polling_to_holders(quern_port *port) {
+    struct worker *poller = scheduler_own_worker(port->executor.scheduler);
+    if (poller)
+        poller->polled_for_others = true;
+}
+
 static bool try_to_post(quern_port *port, quern_task *task) {
     uv_mutex_lock(&port->mutex);
     bool open = !port->closed;
@@ -46,6 +60,8 @@ static bool try_to_post(quern_port *port, quern_task *task) {
         task_list_append(&port->queue, task);
         port->length++;
         members_grant(port);
+        if (port->slots_held >= port->concurrency)
+            leave_polling_to_holders(port);
     }
     uv_mutex_unlock(&port->mutex);
     return open;
@@ -205,6 +221,18 @@ static int await_work(quern_port *port, struct member *member, uint64_t timeout_
     return status;
 }
 
+/* With the mutex held. A thread that always finds packets would never poll, and the monitor would
+ * wake another to do so. */
+static void poll_if_overdue(quern_port *port, struct member *member) {
+    if (++member->waits % WAITS_A_CLOCK_READING != 0 || port->closed ||
+        clock_now() - member->worker.now_ns < POLL_PERIOD_NS)
+        return;
+    worker_prepare_guest(&member->worker, port->executor.scheduler);
+    uv_mutex_unlock(&port->mutex);
+    worker_run_guest(&member->worker, 0);
+    uv_mutex_lock(&port->mutex);
+}
+
 int quern_port_wait(quern_port *port, quern_packet *packets, int capacity, uint64_t timeout_ns) {
     int status = packets && capacity > 0 ? check(port) : QUERN_EINVAL;
     if (status < 0)
@@ -217,6 +245,7 @@ int quern_port_wait(quern_port *port, quern_packet *packets, int capacity, uint6
     status = member ? 0 : QUERN_ENOMEM;
     if (member) {
         uv_mutex_lock(&port->mutex);
+        poll_if_overdue(port, member);
         status = await_work(port, member, timeout_ns);
         if (status == 0)
             status = run_queued(&(struct waiter){port, packets, capacity, 0});

@@ -63,6 +63,7 @@ struct member {
     /* Its own thread's. */
     unsigned fork_generation;
     unsigned blocking_depth;
+    unsigned waits;
     struct worker worker; /* With which it drives the backend while it waits. */
 };
 

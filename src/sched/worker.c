@@ -26,8 +26,11 @@ enum {
 static NEVER_INLINE void begin_stretch(struct worker *worker) {
     parking_end_search(worker);
     worker->busy_since_ns = worker->now_ns;
-    if (worker->was_busy_long)
-        parking_find_poller(worker->scheduler);
+    struct scheduler *scheduler = worker->scheduler;
+    /* A guest always has sleepers to turn to, but on one processor they could only preempt it. */
+    if (worker->was_busy_long &&
+        (scheduler->may_spin || worker->crew != &scheduler->crews[CREW_GUESTS]))
+        parking_find_poller(scheduler);
 }
 
 static ALWAYS_INLINE void run_task(struct worker *worker, struct pick pick) {
