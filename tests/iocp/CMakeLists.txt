@@ -7,12 +7,12 @@ if(NOT MSVC)
   target_compile_options(iocp_test_support PUBLIC -Wno-unused-parameter)
 endif()
 
-quern_add_suite(iocp_tests HARNESS iocp_test_support LABELS iocp TIMEOUT 300 SOURCES
+quern_add_suite(iocp_tests HARNESS iocp_test_support LABELS compat TIMEOUT 300 SOURCES
                 port_test.c port_threads_test.c issuing_test.c stream_test.c accept_test.c
                 extension_test.c file_test.c winsock_test.c handle_test.c thread_test.c lock_test.c
                 system_test.c)
 if(NOT WIN32)
-  quern_add_suite(iocp_layer_tests HARNESS iocp_test_support LABELS iocp TIMEOUT 300
+  quern_add_suite(iocp_layer_tests HARNESS iocp_test_support LABELS compat TIMEOUT 300
                   SOURCES layer_test.c migration_test.c)
 endif()
 
@@ -25,9 +25,11 @@ find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
 function(add_iocp_program_test name class)
   add_program_test(${ARGV})
   string(JOIN . test programs ${name} ${ARGN})
-  set_property(TEST ${test} APPEND PROPERTY LABELS iocp)
+  set_property(TEST ${test} APPEND PROPERTY LABELS compat)
   set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT
                PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/programs ${environment_of_builds})
+  # The layer's threads last as long as the process, and ThreadSanitizer would give them a second.
+  set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT TSAN_OPTIONS=atexit_sleep_ms=0)
 endfunction()
 
 add_executable(console_program console_program.c)

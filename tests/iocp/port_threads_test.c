@@ -6,7 +6,8 @@
 struct crew {
     HANDLE port;
     HANDLE other; /* A second port or an event, as the test needs. */
-    volatile LONG arrived, holding, go, released, sum;
+    volatile LONG arrived, holding, computing, entered, sum;
+    volatile LONG *released; /* One flag for sleepers, and then one for each that computes. */
     void (*then)(struct crew *crew);
     CRITICAL_SECTION section;
 };
@@ -130,14 +131,17 @@ static DWORD WINAPI hold_slot(void *argument) {
     return error;
 }
 
+/* Each holder watches a flag of its own. ThreadSanitizer puts a lock around every Interlocked call,
+ * and holders that shared a flag would block on it. */
 static void compute(struct crew *crew) {
-    spin_until(&crew->released, 1);
+    spin_until(&crew->released[InterlockedIncrement(&crew->computing)], 1);
 }
 
 /* Has `count` threads hold slots, and returns the error of one more thread's wait for a packet. */
 static DWORD wait_beside(struct crew *crew, LONG count, void (*then)(struct crew *),
                          DWORD timeout_ms) {
     HANDLE *threads = scratch((size_t)count * sizeof(HANDLE));
+    crew->released = scratch((size_t)(count + 1) * sizeof(LONG));
     crew->then = then;
     for (LONG i = 0; i < count; i++) {
         post(crew, 0);
@@ -146,7 +150,8 @@ static DWORD wait_beside(struct crew *crew, LONG count, void (*then)(struct crew
     }
     post(crew, 0);
     DWORD error = take(crew->port, timeout_ms).error;
-    InterlockedIncrement(&crew->released);
+    for (LONG i = 0; i <= count; i++)
+        InterlockedIncrement(&crew->released[i]);
     if (crew->other && !SetEvent(crew->other))
         assert_succeeds(PostQueuedCompletionStatus(crew->other, 0, 0, NULL));
     for (LONG i = 0; i < count; i++)
@@ -183,7 +188,7 @@ TEST(associating_a_handle_leaves_the_concurrency_alone) {
 }
 
 static void sleep_in_steps(struct crew *crew) {
-    for (int i = 0; i < PATIENCE_MS / MOMENT_MS && !peek(&crew->released); i++)
+    for (int i = 0; i < PATIENCE_MS / MOMENT_MS && !peek(crew->released); i++)
         Sleep(MOMENT_MS);
 }
 
@@ -201,7 +206,7 @@ TEST(a_thread_that_blocks_frees_its_slot) {
 static void enter_section(struct crew *crew) {
     EnterCriticalSection(&crew->section);
     LeaveCriticalSection(&crew->section);
-    InterlockedIncrement(&crew->go);
+    InterlockedIncrement(&crew->entered);
 }
 
 TEST(a_thread_that_wakes_runs_even_above_the_limit) {
@@ -216,7 +221,7 @@ TEST(a_thread_that_wakes_runs_even_above_the_limit) {
     DWORD error = take(crew->port, PATIENCE_MS).error;
     LeaveCriticalSection(&crew->section);
     assert_int_equal(error, 0);
-    assert_true(spin_until(&crew->go, 1));
+    assert_true(spin_until(&crew->entered, 1));
     assert_int_equal(join(thread), 0);
     DeleteCriticalSection(&crew->section);
 }
