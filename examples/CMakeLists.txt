@@ -8,6 +8,9 @@ foreach(source tiny_echo.c replica.c tutorial/step1_hello.c tutorial/step2_echo.
   target_link_libraries(${name} PRIVATE quern::quern)
 endforeach()
 
+add_executable(write_ahead_log write_ahead_log.c)
+target_link_libraries(write_ahead_log PRIVATE quern::quern)
+
 add_executable(broadcast broadcast.c)
 target_link_libraries(broadcast PRIVATE quern_tools_common)
 

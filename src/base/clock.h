@@ -2,11 +2,13 @@
 #ifndef BASE_CLOCK_H
 #define BASE_CLOCK_H
 
+#include "base/simulator.h"
+
 #include <quern/types.h>
 #include <uv.h>
 
 static inline uint64_t clock_now(void) {
-    return uv_hrtime();
+    return UNLIKELY(current_simulator) ? current_simulator->now() : uv_hrtime();
 }
 
 /* Saturates at QUERN_FOREVER. */

@@ -4,6 +4,8 @@
 #include "base/compiler.h"
 #include "base/status.h"
 
+THREAD_LOCAL struct simulator *current_simulator;
+
 int thread_start(uv_thread_t *thread, size_t stack_size, uv_thread_cb run, void *argument) {
     uv_thread_options_t options = {.flags = UV_THREAD_HAS_STACK_SIZE, .stack_size = stack_size};
     return status_from_uv(uv_thread_create_ex(thread, &options, run, argument));
@@ -24,7 +26,18 @@ void waitable_destroy(uv_mutex_t *mutex, uv_cond_t *condition) {
     uv_mutex_destroy(mutex);
 }
 
+static bool simulate_wait(uv_mutex_t *mutex, uint64_t deadline_ns) {
+    if (clock_until(deadline_ns) == 0)
+        return false;
+    uv_mutex_unlock(mutex);
+    bool stepped = current_simulator->step(deadline_ns);
+    uv_mutex_lock(mutex);
+    return stepped;
+}
+
 bool condition_wait_until(uv_cond_t *condition, uv_mutex_t *mutex, uint64_t deadline_ns) {
+    if (UNLIKELY(current_simulator))
+        return simulate_wait(mutex, deadline_ns);
     if (deadline_ns == QUERN_FOREVER) {
         uv_cond_wait(condition, mutex);
         return true;

@@ -13,7 +13,8 @@ int thread_start(uv_thread_t *thread, size_t stack_size, uv_thread_cb run, void 
 int waitable_init(uv_mutex_t *mutex, uv_cond_t *condition);
 void waitable_destroy(uv_mutex_t *mutex, uv_cond_t *condition);
 
-/* Waits once, perhaps spuriously. Returns false, without waiting, if the deadline has passed. */
+/* Waits once, perhaps spuriously. Returns false, without waiting, if the deadline has passed;
+ * and without a deadline, if a simulation has hung. */
 bool condition_wait_until(uv_cond_t *condition, uv_mutex_t *mutex, uint64_t deadline_ns);
 
 #endif

@@ -16,6 +16,7 @@
 #include <quern/file.h>
 #include <quern/handle.h>
 #include <quern/net.h>
+#include <quern/path.h>
 #include <quern/runtime.h>
 #include <quern/status.h>
 
@@ -235,6 +236,16 @@ int system_advise_memory(void *data, size_t size, quern_advice advice);
 
 struct backend;
 
+/* The functions of quern/path.h, for a backend whose files are not the OS's. */
+struct path_calls {
+    int (*stat)(struct backend *backend, const char *path, quern_file_info *info);
+    int (*rename)(struct backend *backend, const char *path, const char *new_path);
+    int (*remove)(struct backend *backend, const char *path, quern_file_type type);
+    int (*mkdir)(struct backend *backend, const char *path);
+    /* The listing is the backend's, and valid until its next call. */
+    int (*list)(struct backend *backend, const char *path, quern_listing *listing);
+};
+
 /* Calls that answer at once, or that the blocking pool makes. Backends of one OS share them. */
 struct system_calls {
     /* Makes a TCP or UDP socket, non-blocking, not inherited, and without Nagle's delay. */
@@ -258,6 +269,7 @@ struct system_calls {
 
     /* Listens or connects, by `endpoint->kind`. May add traits. */
     int (*open_local)(struct backend *backend, const char *path, struct endpoint *endpoint);
+    const struct path_calls *paths; /* NULL for libuv's. */
     int (*sync_directory)(struct backend *backend, const char *path);
     int (*control_file)(struct backend *backend, const struct endpoint *endpoint,
                         const struct file_control *control);

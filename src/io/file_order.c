@@ -34,7 +34,10 @@ static void wait_for_stragglers(quern_handle *file, const uint32_t *count, uint3
     uint64_t deadline_ns = clock_after(patience_ns);
     while (*count < expected && file->state == HANDLE_OPEN && clock_now() < deadline_ns) {
         handle_unlock(file);
-        system_yield();
+        if (UNLIKELY(current_simulator))
+            current_simulator->pause(deadline_ns);
+        else
+            system_yield();
         handle_lock(file);
     }
 }

@@ -25,13 +25,23 @@ static int stat_path(const char *path, bool follow_links, quern_file_info *info)
     return finish(&request, result);
 }
 
+static struct io *io_of_op(quern_op *op) {
+    return io_of(op_state(op)->executor);
+}
+
 static int do_stat(quern_op *op) {
     const struct path_parcel *parcel = blocking_parcel(op);
+    struct io *io = io_of_op(op);
+    if (io->calls->paths)
+        return io->calls->paths->stat(io->backend, parcel->path, parcel->result);
     return stat_path(parcel->path, parcel->flags, parcel->result);
 }
 
 static int do_rename(quern_op *op) {
     const struct path_parcel *parcel = blocking_parcel(op);
+    struct io *io = io_of_op(op);
+    if (io->calls->paths)
+        return io->calls->paths->rename(io->backend, parcel->path, parcel->second_path);
     uv_fs_t request;
     return finish(&request, uv_fs_rename(NULL, &request, parcel->path, parcel->second_path, NULL));
 }
@@ -39,6 +49,9 @@ static int do_rename(quern_op *op) {
 /* Only Linux says EISDIR by itself. */
 static int do_unlink(quern_op *op) {
     const char *path = blocking_parcel(op)->path;
+    struct io *io = io_of_op(op);
+    if (io->calls->paths)
+        return io->calls->paths->remove(io->backend, path, QUERN_FILE_REGULAR);
     uv_fs_t request;
     quern_file_info info = {0};
     int status = finish(&request, uv_fs_unlink(NULL, &request, path, NULL));
@@ -49,12 +62,18 @@ static int do_unlink(quern_op *op) {
 }
 
 static int do_mkdir(quern_op *op) {
+    struct io *io = io_of_op(op);
+    if (io->calls->paths)
+        return io->calls->paths->mkdir(io->backend, blocking_parcel(op)->path);
     uv_fs_t request;
     return finish(&request, uv_fs_mkdir(NULL, &request, blocking_parcel(op)->path, 0777, NULL));
 }
 
 static int do_rmdir(quern_op *op) {
     const char *path = blocking_parcel(op)->path;
+    struct io *io = io_of_op(op);
+    if (io->calls->paths)
+        return io->calls->paths->remove(io->backend, path, QUERN_FILE_DIRECTORY);
     uv_fs_t request;
     quern_file_info info = {0};
     int status = finish(&request, uv_fs_rmdir(NULL, &request, path, NULL));
@@ -66,7 +85,7 @@ static int do_rmdir(quern_op *op) {
 }
 
 static int do_sync(quern_op *op) {
-    struct io *io = io_of(op_state(op)->executor);
+    struct io *io = io_of_op(op);
     return io->calls->sync_directory(io->backend, blocking_parcel(op)->path);
 }
 
@@ -123,9 +142,22 @@ static int compare_names(const void *a, const void *b) {
                   ((const quern_directory_entry *)b)->name);
 }
 
-static int fill(struct listing *listing, uv_fs_t *request, size_t count, const char *directory) {
+static bool make_room(struct listing *listing, size_t count) {
     listing->entries = memory_allocate(&listing->allocator, (count + 1) * sizeof *listing->entries);
-    if (!listing->entries)
+    return listing->entries != NULL;
+}
+
+/* The names have stopped moving. */
+static void seal(struct listing *listing, size_t count) {
+    const char *name = listing->names;
+    for (size_t i = 0; i < count; i++, name += strlen(name) + 1)
+        listing->entries[i].name = name;
+    qsort(listing->entries, count, sizeof *listing->entries, compare_names);
+    listing->head = (quern_listing){count, listing->entries};
+}
+
+static int fill(struct listing *listing, uv_fs_t *request, size_t count, const char *directory) {
+    if (!make_room(listing, count))
         return QUERN_ENOMEM;
     size_t filled = 0;
     for (uv_dirent_t entry; filled < count && uv_fs_scandir_next(request, &entry) == 0; filled++) {
@@ -133,11 +165,34 @@ static int fill(struct listing *listing, uv_fs_t *request, size_t count, const c
             return QUERN_ENOMEM;
         listing->entries[filled].type = type_of(directory, &entry);
     }
-    const char *name = listing->names;
-    for (size_t i = 0; i < filled; i++, name += strlen(name) + 1)
-        listing->entries[i].name = name;
-    qsort(listing->entries, filled, sizeof *listing->entries, compare_names);
-    listing->head = (quern_listing){filled, listing->entries};
+    seal(listing, filled);
+    return 0;
+}
+
+static int list_by_libuv(struct listing *listing, const char *path) {
+    uv_fs_t request;
+    int count = uv_fs_scandir(NULL, &request, path, 0, NULL);
+    int status = count < 0 ? status_of(count) : fill(listing, &request, (size_t)count, path);
+    /* libuv leaks the last name unless it is asked for one more. */
+    for (uv_dirent_t entry; count > 0 && uv_fs_scandir_next(&request, &entry) == 0;) {
+    }
+    uv_fs_req_cleanup(&request);
+    return status;
+}
+
+static int list_by_backend(struct listing *listing, struct io *io, const char *path) {
+    quern_listing found;
+    int status = io->calls->paths->list(io->backend, path, &found);
+    if (status < 0)
+        return status;
+    if (!make_room(listing, found.count))
+        return QUERN_ENOMEM;
+    for (size_t i = 0; i < found.count; i++) {
+        if (!add_name(listing, found.entries[i].name))
+            return QUERN_ENOMEM;
+        listing->entries[i].type = found.entries[i].type;
+    }
+    seal(listing, found.count);
     return 0;
 }
 
@@ -148,14 +203,9 @@ static int do_list(quern_op *op) {
     if (!listing)
         return QUERN_ENOMEM;
     listing->allocator = *allocator;
-    uv_fs_t request;
-    int count = uv_fs_scandir(NULL, &request, parcel->path, 0, NULL);
-    int status =
-        count < 0 ? status_of(count) : fill(listing, &request, (size_t)count, parcel->path);
-    /* libuv leaks the last name unless it is asked for one more. */
-    for (uv_dirent_t entry; count > 0 && uv_fs_scandir_next(&request, &entry) == 0;) {
-    }
-    uv_fs_req_cleanup(&request);
+    struct io *io = io_of_op(op);
+    int status = io->calls->paths ? list_by_backend(listing, io, parcel->path)
+                                  : list_by_libuv(listing, parcel->path);
     if (status < 0)
         quern_listing_free(&listing->head);
     else

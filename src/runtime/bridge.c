@@ -202,6 +202,8 @@ int quern_uv_bridge_create(quern_runtime *runtime, uv_loop_t *loop, quern_uv_bri
     static const struct executor_type type = {
         .post = post, .retain = retain, .release = release, .count_pending = count_pending};
     int status = loop && bridge ? runtime_check(runtime) : QUERN_EINVAL;
+    if (status == 0 && current_simulator)
+        status = QUERN_ENOTSUP;
     if (status < 0)
         return status;
     const quern_allocator *allocator = &runtime->config.allocator;

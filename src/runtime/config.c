@@ -1,6 +1,7 @@
 #include "runtime/config.h"
 
 #include "base/memory.h"
+#include "base/simulator.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "sched/fair.h"
@@ -41,7 +42,7 @@ static int resolve_workers(quern_config *config) {
     if (config->workers > MOST_THREADS || needed > MOST_THREADS)
         return config_fail(config, QUERN_EINVAL, "there can be at most %d workers", MOST_THREADS);
     if (config->workers == 0) {
-        uint32_t cpus = any_shared ? system_cpu_count() : 1;
+        uint32_t cpus = !any_shared ? 1 : current_simulator ? SIMULATED_CPUS : system_cpu_count();
         config->workers = LARGER(SMALLER(cpus, MOST_THREADS), (uint32_t)needed);
     }
     if (config->workers < needed)
@@ -106,6 +107,8 @@ static bool same_name(const char *given, const char *name) {
 
 int config_open_backend(const quern_config *config, struct backend **backend, char *reason,
                         size_t reason_size) {
+    if (current_simulator)
+        return current_simulator->open_backend(config, backend);
     char variable[64] = "(a name that is too long)";
     size_t size = sizeof variable;
     const char *wanted = config->backend;

@@ -19,7 +19,6 @@
 #include "sched/worker.h"
 
 enum {
-    TICK_NS = 1000000,
     TRACE_FLUSH_NS = 100000000
 };
 
@@ -175,8 +174,7 @@ static void adjust_stand_ins(struct monitor *monitor, struct census census) {
     }
 }
 
-/* Returns true if it needs further ticks even though every worker sleeps. */
-static bool tick(struct monitor *monitor) {
+bool monitor_tick(struct monitor *monitor) {
     struct scheduler *scheduler = scheduler_of(monitor);
     uint64_t before_ns = monitor->now_ns;
     monitor->now_ns = clock_now();
@@ -209,9 +207,9 @@ static void run_monitor(void *argument) {
     struct monitor *monitor = argument;
     system_prefer_latency();
     while (!LOAD_RELAXED(&monitor->stop)) {
-        bool needed = tick(monitor);
+        bool needed = monitor_tick(monitor);
         /* A nap after each tick keeps ticks apart, however often workers wake and sleep. */
-        system_nap(TICK_NS);
+        system_nap(MONITOR_TICK_NS);
         if (monitor->runtime->tracing)
             keep_trace_fresh(monitor);
         else if (!needed)

@@ -7,6 +7,10 @@
 #include "runtime/thread_pool.h"
 #include "runtime/verdict.h"
 
+enum {
+    MONITOR_TICK_NS = 1000000
+};
+
 /* The monitor's record of one worker or stand-in. */
 struct watch {
     quern_task task; /* Runs a stand-in. */
@@ -46,6 +50,9 @@ struct monitor {
 
 int monitor_init(struct monitor *monitor, quern_runtime *runtime);
 int monitor_start(struct monitor *monitor);
+
+/* Returns true if it needs further ticks even though every worker sleeps. */
+bool monitor_tick(struct monitor *monitor);
 
 /* Joins the monitor and the stand-ins. */
 void monitor_stop(struct monitor *monitor);

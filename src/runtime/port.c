@@ -212,7 +212,9 @@ static int await_work(quern_port *port, struct member *member, uint64_t timeout_
         uv_mutex_lock(&port->mutex);
         if (member->state != MEMBER_GRANTED || port->closed) {
             status = why_not_wait(port, member);
-            status = status < 0 ? status : QUERN_ETIMEDOUT;
+            if (status == 0)
+                status = current_simulator && timeout_ns == QUERN_FOREVER ? QUERN_EDEADLK
+                                                                          : QUERN_ETIMEDOUT;
         }
     }
     member_set_state(port, member, status == 0 ? MEMBER_RUNNING : MEMBER_IDLE);
@@ -237,6 +239,9 @@ int quern_port_wait(quern_port *port, quern_packet *packets, int capacity, uint6
     int status = packets && capacity > 0 ? check(port) : QUERN_EINVAL;
     if (status < 0)
         return status;
+    /* A simulation's one thread can be only one member, and that is its main program. */
+    if (UNLIKELY(current_simulator) && current_simulator->depth != 0)
+        return QUERN_ENOTSUP;
     quern_runtime *runtime = runtime_of(&port->executor);
     atomic_fetch_add_explicit(&runtime->visitors, 1, memory_order_relaxed);
     retain(&port->executor);

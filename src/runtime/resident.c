@@ -38,7 +38,8 @@ int resident_start(quern_runtime *runtime, struct resident *resident,
     wait_list_init(&resident->waiting, &runtime->io.scheduler, wait_list_free);
     resident->type = type;
     resident->handle = handle;
-    struct start start = {resident, arguments, service_start(&runtime->service)};
+    struct start start = {resident, arguments,
+                          current_simulator ? QUERN_ENOTSUP : service_start(&runtime->service)};
     if (start.status < 0)
         wait_list_release(&resident->waiting);
     else

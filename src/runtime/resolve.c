@@ -11,6 +11,7 @@
 #include "io/errand.h"
 #include "runtime/runtime.h"
 
+#include <ctype.h>
 #include <quern/resolve.h>
 
 struct lookup {
@@ -68,6 +69,38 @@ static size_t copy_addresses(const struct lookup *lookup, const struct addrinfo 
             addresses[count++] = address;
     }
     return count;
+}
+
+/* A simulation knows one name, and asks the OS for none. */
+static const char simulated_name[] = "localhost";
+
+static void find_simulated_addresses(struct lookup *lookup, uv_loop_t *loop) {
+    (void)loop;
+    quern_op *op = claim(lookup);
+    if (!op)
+        return;
+    for (char *letter = lookup->host; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    bool known = strcmp(lookup->host, simulated_name) == 0;
+    if (known)
+        quern_address_parse(op_state(op)->data, lookup->address.family == QUERN_IPV6 ? "::1" : NULL,
+                            lookup->address.port);
+    op->bytes = known;
+    op_post(op, known ? 0 : QUERN_ENONAME);
+}
+
+static void find_simulated_name(struct lookup *lookup, uv_loop_t *loop) {
+    (void)loop;
+    quern_op *op = claim(lookup);
+    if (!op)
+        return;
+    quern_address loopback;
+    bool v6 = lookup->address.family == QUERN_IPV6;
+    quern_address_parse(&loopback, v6 ? "::1" : NULL, 0);
+    bool known = memcmp(loopback.bytes, lookup->address.bytes, v6 ? 16 : 4) == 0;
+    if (known)
+        op->bytes = strlen(memcpy(op_state(op)->data, simulated_name, sizeof simulated_name));
+    op_post(op, known ? 0 : QUERN_ENONAME);
 }
 
 static void find_addresses(struct lookup *lookup, uv_loop_t *loop) {
@@ -215,7 +248,7 @@ int quern_resolve(quern_op *op, quern_executor *executor, const char *host, long
     quern_address numeric;
     if (quern_address_parse(&numeric, host, port) == 0)
         return answer_numeric(op, &numeric, family, addresses);
-    struct lookup question = {.run = find_addresses,
+    struct lookup question = {.run = current_simulator ? find_simulated_addresses : find_addresses,
                               .address = {.family = (uint16_t)family, .port = (uint16_t)port},
                               .capacity = capacity};
     return start(op, &question, host, addresses);
@@ -228,6 +261,7 @@ int quern_resolve_address(quern_op *op, quern_executor *executor, const quern_ad
         return status;
     if (!is_family(address->family))
         return op_finish_early(op, QUERN_EAFNOSUPPORT);
-    struct lookup question = {.run = find_name, .address = *address};
+    struct lookup question = {.run = current_simulator ? find_simulated_name : find_name,
+                              .address = *address};
     return start(op, &question, "", name);
 }

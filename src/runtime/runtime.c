@@ -32,6 +32,10 @@ static void run_worker(void *argument) {
 }
 
 static int start_threads(quern_runtime *runtime) {
+    if (current_simulator) {
+        current_simulator->start(runtime);
+        return 0;
+    }
     for (; runtime->workers_started < runtime->config.workers; runtime->workers_started++) {
         struct watch *watch = &runtime->monitor.watches[runtime->workers_started];
         int status =

@@ -23,7 +23,10 @@ static int check_may_block(const quern_runtime *runtime) {
 
 int quern_runtime_wait(quern_runtime *runtime) {
     int status = check_may_block(runtime);
-    if (status == 0) {
+    if (status == 0 && current_simulator) {
+        while (status == 0 && !atomic_load(&runtime->stop_requested))
+            status = current_simulator->step(QUERN_FOREVER) ? 0 : QUERN_EDEADLK;
+    } else if (status == 0) {
         uv_sem_wait(&runtime->stopped);
         uv_sem_post(&runtime->stopped);
     }
@@ -95,7 +98,10 @@ static bool wait_until_quiet(quern_runtime *runtime, uint64_t timeout_ns) {
         uint64_t left_ns = clock_until(deadline_ns);
         if (left_ns == 0)
             return false;
-        system_nap(SMALLER(pause_ns, left_ns));
+        if (!current_simulator)
+            system_nap(SMALLER(pause_ns, left_ns));
+        else if (!current_simulator->step(deadline_ns))
+            return false;
         pause_ns = SMALLER(2 * pause_ns, LONGEST_PAUSE_NS);
     }
     return true;

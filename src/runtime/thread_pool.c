@@ -145,7 +145,10 @@ static void post(quern_executor *executor, quern_task *task, enum post_kind kind
     task_list_append(&pool->queue, task);
     pool->unfinished++;
     pool->posted++;
-    call_thread(pool);
+    if (UNLIKELY(executor->scheduler->simulator))
+        executor->scheduler->simulator->call_thread(executor->scheduler);
+    else
+        call_thread(pool);
     uv_mutex_unlock(&pool->mutex);
 }
 

@@ -95,7 +95,7 @@ int quern_wait_group_wait(quern_wait_group *group, uint64_t timeout_ns) {
     uint64_t before = group->times_emptied;
     while (status == 0 && LOAD_ACQUIRE(&group->count) != 0 && group->times_emptied == before)
         if (!condition_wait_until(&group->emptied, &group->mutex, deadline_ns))
-            status = QUERN_ETIMEDOUT;
+            status = deadline_ns == QUERN_FOREVER ? QUERN_EDEADLK : QUERN_ETIMEDOUT;
     uv_mutex_unlock(&group->mutex);
     return status;
 }

@@ -24,14 +24,26 @@ static bool is_guest(const struct worker *worker) {
     return worker->crew == &worker->scheduler->crews[CREW_GUESTS];
 }
 
+static void signal_worker(struct scheduler *scheduler, struct worker *worker) {
+    if (UNLIKELY(scheduler->simulator))
+        scheduler->simulator->wake(scheduler, worker);
+    else
+        uv_cond_signal(worker ? &worker->woken : &scheduler->watcher_woken);
+}
+
+/* With the mutex held. */
+static void wake_watcher(struct scheduler *scheduler) {
+    if (scheduler->watcher_asleep) {
+        scheduler->watcher_asleep = false;
+        signal_worker(scheduler, NULL);
+    }
+}
+
 /* With the mutex held. */
 static void count_awake(struct scheduler *scheduler) {
     scheduler->awake++;
     scheduler->wake_ups++;
-    if (scheduler->watcher_asleep) {
-        scheduler->watcher_asleep = false;
-        uv_cond_signal(&scheduler->watcher_woken);
-    }
+    wake_watcher(scheduler);
 }
 
 /* With the mutex held. */
@@ -52,14 +64,14 @@ static void wake_and_unlock(struct scheduler *scheduler, struct worker *worker) 
     }
     /* Once the mutex is free a guest may return, and its thread exit. */
     if (worker && !in_driver && is_guest(worker)) {
-        uv_cond_signal(&worker->woken);
+        signal_worker(scheduler, worker);
         worker = NULL;
     }
     uv_mutex_unlock(&scheduler->parking);
     if (in_driver)
         scheduler->driver->wake(scheduler->driver);
     else if (worker)
-        uv_cond_signal(&worker->woken);
+        signal_worker(scheduler, worker);
 }
 
 void parking_wake_one(struct scheduler *scheduler, struct crew *crew) {
@@ -130,7 +142,7 @@ static void announce_sleep(struct worker *worker, bool in_driver) {
     uv_mutex_unlock(&scheduler->parking);
 }
 
-void parking_sleep(struct worker *worker, uint64_t deadline_ns) {
+struct nap parking_begin_sleep(struct worker *worker, uint64_t deadline_ns) {
     struct scheduler *scheduler = worker->scheduler;
     bool in_driver = !worker->polled_for_others && try_to_poll(scheduler);
     worker->polled_for_others = false;
@@ -138,17 +150,21 @@ void parking_sleep(struct worker *worker, uint64_t deadline_ns) {
     /* Pairs with parking_notify. */
     atomic_thread_fence(memory_order_seq_cst);
     bool sleep = !queues_have_work(scheduler, worker->crew) && !LOAD_RELAXED(&worker->leave);
+    uint64_t alarm_ns = sleep && in_driver ? wheel_begin_sleep(&scheduler->wheel) : QUERN_FOREVER;
+    return (struct nap){sleep, in_driver, SMALLER(alarm_ns, deadline_ns)};
+}
 
+void parking_finish_sleep(struct worker *worker, struct nap nap) {
+    struct scheduler *scheduler = worker->scheduler;
     size_t events = 0;
-    if (sleep && in_driver) {
-        uint64_t alarm_ns = wheel_begin_sleep(&scheduler->wheel);
-        events = scheduler->driver->wait(scheduler->driver, SMALLER(alarm_ns, deadline_ns));
+    if (nap.sleeps && nap.in_driver) {
+        events = scheduler->driver->wait(scheduler->driver, nap.end_ns);
         wheel_end_sleep(&scheduler->wheel);
     }
 
     uv_mutex_lock(&scheduler->parking);
-    while (sleep && !in_driver && link_is_listed(&worker->sleeper))
-        sleep = condition_wait_until(&worker->woken, &scheduler->parking, deadline_ns);
+    while (nap.sleeps && !nap.in_driver && link_is_listed(&worker->sleeper))
+        nap.sleeps = condition_wait_until(&worker->woken, &scheduler->parking, nap.end_ns);
     if (link_is_listed(&worker->sleeper)) {
         /* Producers may have counted on the search that this worker gave up, so it resumes. */
         atomic_fetch_add(&worker->crew->searching, 1);
@@ -158,7 +174,7 @@ void parking_sleep(struct worker *worker, uint64_t deadline_ns) {
     uv_mutex_unlock(&scheduler->parking);
 
     worker->now_ns = clock_now();
-    if (in_driver)
+    if (nap.in_driver)
         finish_poll(scheduler, events, worker->now_ns);
 }
 
@@ -215,20 +231,21 @@ struct parking_state parking_state(struct scheduler *scheduler) {
 }
 
 /* Without a sleeper in the driver nobody would notice I/O, so the watcher stays up to find one. */
-void parking_watcher_sleep(struct scheduler *scheduler) {
+bool parking_watcher_sleep(struct scheduler *scheduler) {
     uv_mutex_lock(&scheduler->parking);
-    scheduler->watcher_asleep = scheduler->awake == 0 && !scheduler->watcher_wanted &&
-                                LOAD_RELAXED(&scheduler->sleeping_poller);
-    while (scheduler->watcher_asleep)
+    bool sleeps = scheduler->awake == 0 && !scheduler->watcher_wanted &&
+                  LOAD_RELAXED(&scheduler->sleeping_poller);
+    scheduler->watcher_asleep = sleeps;
+    while (scheduler->watcher_asleep && !scheduler->simulator)
         uv_cond_wait(&scheduler->watcher_woken, &scheduler->parking);
     scheduler->watcher_wanted = false;
     uv_mutex_unlock(&scheduler->parking);
+    return sleeps;
 }
 
 void parking_wake_watcher(struct scheduler *scheduler) {
     uv_mutex_lock(&scheduler->parking);
     scheduler->watcher_wanted = true;
-    scheduler->watcher_asleep = false;
-    uv_cond_signal(&scheduler->watcher_woken);
+    wake_watcher(scheduler);
     uv_mutex_unlock(&scheduler->parking);
 }

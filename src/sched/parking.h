@@ -25,8 +25,21 @@ bool parking_begin_search(struct worker *worker);
 /* A searching worker has found work. It wakes another if there is more. */
 void parking_end_search(struct worker *worker);
 
+/* A sleep that has been announced. */
+struct nap {
+    bool sleeps; /* The last look found no work. */
+    bool in_driver;
+    uint64_t end_ns;
+};
+
+/* The halves of parking_sleep. Only the second blocks, and not if `end_ns` is 0. */
+struct nap parking_begin_sleep(struct worker *worker, uint64_t deadline_ns);
+void parking_finish_sleep(struct worker *worker, struct nap nap);
+
 /* Sleeps until there may be work, or the deadline; in the driver, if no other thread is there. */
-void parking_sleep(struct worker *worker, uint64_t deadline_ns);
+static inline void parking_sleep(struct worker *worker, uint64_t deadline_ns) {
+    parking_finish_sleep(worker, parking_begin_sleep(worker, deadline_ns));
+}
 
 /* Takes events and due alarms without waiting, unless another thread is at it. Any thread. */
 void parking_poll(struct scheduler *scheduler, uint64_t now_ns);
@@ -47,8 +60,9 @@ struct parking_state {
 };
 struct parking_state parking_state(struct scheduler *scheduler);
 
-/* Blocks the watcher while every worker sleeps, until one wakes or parking_wake_watcher. */
-void parking_watcher_sleep(struct scheduler *scheduler);
+/* Blocks the watcher while every worker sleeps, until one wakes or parking_wake_watcher. Returns
+ * whether it fell asleep; a simulated watcher returns at once, and is woken later. */
+bool parking_watcher_sleep(struct scheduler *scheduler);
 void parking_wake_watcher(struct scheduler *scheduler);
 
 #endif

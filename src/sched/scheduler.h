@@ -5,6 +5,7 @@
 #ifndef SCHED_SCHEDULER_H
 #define SCHED_SCHEDULER_H
 
+#include "base/simulator.h"
 #include "base/slab.h"
 #include "base/system.h"
 #include "base/thread.h"
@@ -133,6 +134,7 @@ struct scheduler {
     const quern_allocator *allocator;
     /* If set, runs each task in place of the executor, to observe it. */
     void (*run_observed)(struct scheduler *scheduler, quern_task *task);
+    struct simulator *simulator; /* If set, it stands in for every thread. */
     unsigned fork_generation;
     atomic_int phase;
     atomic_uint relief_below; /* The relief takes plain tasks from lanes more urgent than this. */

@@ -134,9 +134,17 @@ static bool spin(struct worker *worker, uint64_t deadline_ns) {
     return false;
 }
 
-static void idle(struct worker *worker, uint64_t deadline_ns) {
+void worker_begin_idle(struct worker *worker) {
     if (!worker->searching)
         worker->was_busy_long = worker->now_ns - worker->busy_since_ns > LONG_STRETCH_NS;
+}
+
+void worker_end_idle(struct worker *worker) {
+    worker->poll_due_ns = worker->now_ns + ROUND_NS;
+}
+
+static void idle(struct worker *worker, uint64_t deadline_ns) {
+    worker_begin_idle(worker);
     uint64_t start_ns = worker->now_ns;
     bool spins = worker->spin_pays && start_ns >= worker->spin_again_ns &&
                  !worker->polled_for_others && parking_begin_search(worker);
@@ -145,7 +153,7 @@ static void idle(struct worker *worker, uint64_t deadline_ns) {
         worker->spin_pays =
             worker->scheduler->may_spin && worker->now_ns - start_ns < SHORT_SLEEP_NS;
     }
-    worker->poll_due_ns = worker->now_ns + ROUND_NS;
+    worker_end_idle(worker);
 }
 
 /* It stops being the thread's worker before its last chores, so that they queue no more. */
@@ -172,6 +180,11 @@ void worker_prepare_guest(struct worker *worker, struct scheduler *scheduler) {
     worker->scheduler = scheduler;
     worker->crew = &scheduler->crews[CREW_GUESTS];
     worker->slot = NO_SLOT;
+    /* A guest outlives a simulation, which must not depend on what came before it. */
+    if (UNLIKELY(scheduler->simulator)) {
+        worker->spin_pays = false;
+        worker->busy_since_ns = clock_now();
+    }
     STORE_RELAXED(&worker->leave, false);
 }
 

@@ -7,6 +7,10 @@
 /* Runs one round without blocking. Returns false if there was nothing to do. */
 bool worker_step(struct worker *worker);
 
+/* Around each spin or sleep, for a caller that steps the worker itself. */
+void worker_begin_idle(struct worker *worker);
+void worker_end_idle(struct worker *worker);
+
 /* Steps and sleeps on the calling thread until parking_dismiss. */
 void worker_run(struct worker *worker);
 
