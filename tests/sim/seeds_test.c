@@ -321,7 +321,15 @@ static void every_seed_passes_and_repeats(void **state) {
         assert_true(seen.whole && seen.broken && seen.cancelled && seen.timed_out);
 }
 
+/* A simulation is left only by a failed assertion or a crash. */
+static int name_failed_seed(void **state) {
+    (void)state;
+    check(sim == NULL, "it runs to its end");
+    return 0;
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {SIM_TEST(every_seed_passes_and_repeats)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(every_seed_passes_and_repeats, name_failed_seed)};
     return cmocka_run_group_tests_name("sim_seeds", tests, NULL, NULL);
 }
