@@ -79,11 +79,13 @@ static quern_op *to_port(struct log *log, quern_op *op) {
 
 /* Waits for the one operation that was sent to the port, if it started. */
 static int await(struct log *log, int started) {
+    if (started < 0)
+        return started;
     quern_packet packet;
-    int count = started;
+    int count = 0;
     while (count == 0)
         count = quern_port_wait(log->port, &packet, 1, QUERN_FOREVER);
-    return count < 0 || started < 0 ? count : packet.op->status;
+    return count < 0 ? count : packet.op->status;
 }
 
 /* Stores where the whole records end. */
@@ -128,7 +130,7 @@ static int recover(struct log *log, const char *directory, replay_fn *replay) {
 
 /* Whatever it returns, destroy the runtime afterwards, which frees the rest. */
 static int log_open(struct log *log, const char *directory, replay_fn *replay) {
-    *log = (struct log){NULL};
+    *log = (struct log){0};
     int status = quern_runtime_create(NULL, &log->runtime);
     if (status == 0)
         status = quern_strand_create(quern_pool(log->runtime), &log->strand);
@@ -159,7 +161,7 @@ static int add_records(const char *directory, char **texts, int count) {
             return 2;
         }
     }
-    struct log log = {NULL};
+    struct log log = {0};
     struct record *records = calloc((size_t)count + 1, sizeof *records);
     int status = records ? log_open(&log, directory, print_record) : QUERN_ENOMEM;
     for (int i = 0; i < count && status == 0; i++) {

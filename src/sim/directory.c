@@ -275,7 +275,7 @@ static int rename_path(struct backend *backend, const char *path, const char *ne
     int status = find_existing(machine_of(backend), path, &from);
     if (status == 0)
         status = find(machine_of(backend), new_path, &to);
-    if (status < 0 || from.node == to.node)
+    if (status != 0 || from.node == to.node)
         return status;
     if (!*from.name || !*to.name || is_within(to.directory, from.node))
         return QUERN_EINVAL;

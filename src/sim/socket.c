@@ -194,6 +194,16 @@ int sim_socket_open(struct backend *backend, const struct socket_plan *plan,
     return status;
 }
 
+static int access_buffer(uint32_t *size, bool set, uint64_t *value) {
+    if (!set)
+        *value = *size;
+    else if (*value > INT32_MAX)
+        return QUERN_EINVAL;
+    else
+        *size = (uint32_t)LARGER(*value, 1);
+    return 0;
+}
+
 /* Only the buffers' sizes have an effect. */
 int sim_socket_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
                       bool set, uint64_t *value) {
@@ -203,20 +213,16 @@ int sim_socket_option(struct backend *backend, const struct endpoint *endpoint, 
                                                     [QUERN_OPTION_MULTICAST_HOPS] = 1};
     (void)backend;
     struct sim_socket *socket = sim_socket_of(endpoint);
-    uint32_t *buffer = option == QUERN_OPTION_SEND_BUFFER      ? &socket->send_buffer
-                       : option == QUERN_OPTION_RECEIVE_BUFFER ? &socket->receive_buffer
-                                                               : NULL;
-    if (!set) {
-        *value = buffer ? *buffer : (socket->options ? socket->options : defaults)[option];
-    } else if (buffer) {
-        if (*value > INT32_MAX)
-            return QUERN_EINVAL;
-        *buffer = (uint32_t)LARGER(*value, 1);
-    } else {
-        if (!socket->options)
-            socket->options = memcpy(sim_zeroed(sizeof defaults), defaults, sizeof defaults);
+    if (option == QUERN_OPTION_SEND_BUFFER)
+        return access_buffer(&socket->send_buffer, set, value);
+    if (option == QUERN_OPTION_RECEIVE_BUFFER)
+        return access_buffer(&socket->receive_buffer, set, value);
+    if (!socket->options)
+        socket->options = memcpy(sim_zeroed(sizeof defaults), defaults, sizeof defaults);
+    if (set)
         socket->options[option] = *value;
-    }
+    else
+        *value = socket->options[option];
     return 0;
 }
 

@@ -24,7 +24,7 @@ struct sim_socket {
     struct host *host;
     quern_address local, remote; /* IPv4 ones are never kept in their IPv6 form. */
     uint32_t send_buffer, receive_buffer;
-    uint64_t *options; /* Once one has been set. */
+    uint64_t *options; /* Once one has been used. */
 
     /* The backend's. */
     struct machine *machine; /* NULL before it is accepted, and once it is closed. */
