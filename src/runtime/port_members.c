@@ -4,6 +4,7 @@
  * member of what. A thread that keeps to one port takes it only when it is about to block. */
 #include "runtime/port.h"
 
+#include "base/clock.h"
 #include "sched/parking.h"
 
 static struct {
@@ -139,9 +140,18 @@ static struct member *make_own(void) {
     return own_member;
 }
 
+/* A member outlives a simulation, which must not depend on what came before it. */
+static void forget_history(struct member *member) {
+    member->waits = 0;
+    member->worker.spin_pays = false;
+    member->worker.now_ns = member->worker.busy_since_ns = clock_now();
+}
+
 struct member *member_join(quern_port *port) {
     struct member *member = make_own();
     if (member && UNLIKELY(LOAD_RELAXED(&member->port) != port)) {
+        if (current_simulator)
+            forget_history(member);
         lock_membership();
         leave(member);
         uv_mutex_lock(&port->mutex);

@@ -180,11 +180,6 @@ void worker_prepare_guest(struct worker *worker, struct scheduler *scheduler) {
     worker->scheduler = scheduler;
     worker->crew = &scheduler->crews[CREW_GUESTS];
     worker->slot = NO_SLOT;
-    /* A guest outlives a simulation, which must not depend on what came before it. */
-    if (UNLIKELY(scheduler->simulator)) {
-        worker->spin_pays = false;
-        worker->busy_since_ns = clock_now();
-    }
     STORE_RELAXED(&worker->leave, false);
 }
 

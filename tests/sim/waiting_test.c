@@ -46,6 +46,27 @@ static void waits_that_cannot_end_say_so(void **state) {
     }
 }
 
+static uint64_t hash_of_port_waits(void **state) {
+    begin(1, (quern_sim_faults){0});
+    quern_port *port;
+    quern_packet packet;
+    quern_port_create(quern_executor_runtime(start_host(1)), 1, &port);
+    for (int i = 0; i < 21; i++) {
+        quern_sleep(&op, quern_port_executor(port), QUERN_MILLISECOND, NULL);
+        assert_int_equal(quern_port_wait(port, &packet, 1, QUERN_FOREVER), 1);
+    }
+    uint64_t hash = quern_sim_hash(sim);
+    end(state);
+    return hash;
+}
+
+/* A thread's record as a member of ports outlives each simulation. */
+static void waits_on_a_port_repeat(void **state) {
+    uint64_t first = hash_of_port_waits(state);
+    for (int i = 0; i < 5; i++)
+        assert_true(hash_of_port_waits(state) == first);
+}
+
 static void count_firing(quern_timer *timer, void *count) {
     (void)timer;
     ++*(int *)count;
@@ -143,6 +164,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SIM_TEST(a_week_passes_at_once),
         SIM_TEST(waits_that_cannot_end_say_so),
+        SIM_TEST(waits_on_a_port_repeat),
         SIM_TEST(a_ticking_timer_does_not_hide_a_hang),
         SIM_TEST(others_run_while_a_callback_blocks),
         SIM_TEST(only_localhost_has_a_name),
