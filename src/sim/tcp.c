@@ -95,6 +95,7 @@ void sim_tcp_close(struct sim_socket *socket, enum farewell farewell) {
 static bool knock(struct sim_socket *socket) {
     struct sim_socket *listener = sim_socket_find(socket->host, ENDPOINT_LISTENER, &socket->local);
     if (!listener || sim_chance(sim_faults()->refusals)) {
+        socket->closed = true;
         tell_peer(socket, SEGMENT_RESET);
         return true;
     }
