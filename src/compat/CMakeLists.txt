@@ -76,7 +76,6 @@ foreach(linkage IN LISTS quern_linkages)
   target_link_libraries(${target} PUBLIC quern_${linkage} Threads::Threads ${system_libraries}
                         PRIVATE $<BUILD_INTERFACE:quern_private> PkgConfig::QUERN_LIBUV)
 endforeach()
-add_library(quern_iocp ALIAS quern_iocp_static)
 # For cmake/install.cmake.
 set(quern_iocp_options ${options} -pthread PARENT_SCOPE)
 set(quern_iocp_libraries ${system_libraries} -pthread -lm PARENT_SCOPE)

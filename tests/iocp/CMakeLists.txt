@@ -47,7 +47,7 @@ find_program(IOCP_CXX_COMPILER NAMES c++ g++ clang++)
 set(environment_of_builds
     QUERN_TEST_CC=${CMAKE_C_COMPILER} QUERN_TEST_CXX=${IOCP_CXX_COMPILER} QUERN_TEST_NM=${CMAKE_NM}
     QUERN_TEST_PKG_CONFIG=${PKG_CONFIG_EXECUTABLE} QUERN_TEST_PC=${PROJECT_BINARY_DIR}/quern-iocp.pc
-    QUERN_TEST_LIBRARY=$<TARGET_FILE:quern_iocp>)
+    QUERN_TEST_LIBRARY=$<TARGET_FILE:quern::iocp>)
 add_iocp_program_test(iocp_from_c test_building.FromC)
 if(IOCP_CXX_COMPILER)
   add_iocp_program_test(iocp_from_cxx test_building.FromCxx)
