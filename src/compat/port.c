@@ -101,6 +101,12 @@ BOOL PostQueuedCompletionStatus(HANDLE handle, DWORD bytes, ULONG_PTR key,
     return compat_win32_result(compat_from_quern(status));
 }
 
+/* The program may have posted a packet with the same pointer. */
+static bool is_same_packet(const OVERLAPPED_ENTRY *a, const OVERLAPPED_ENTRY *b) {
+    return a->lpOverlapped == b->lpOverlapped && a->lpCompletionKey == b->lpCompletionKey &&
+           a->dwNumberOfBytesTransferred == b->dwNumberOfBytesTransferred;
+}
+
 /* Returns what quern_port_wait() does. */
 static int wait_once(struct port *port, OVERLAPPED_ENTRY *entries, int capacity,
                      uint64_t timeout_ns) {
@@ -115,8 +121,7 @@ static int wait_once(struct port *port, OVERLAPPED_ENTRY *entries, int capacity,
                                         (DWORD)packets[i].bytes};
         if (packets[i].op)
             entries[i].Internal = (DWORD)compat_from_quern(packets[i].op->status);
-        else if (failed < failures.count &&
-                 failures.entries[failed].lpOverlapped == packets[i].pointer)
+        else if (failed < failures.count && is_same_packet(&failures.entries[failed], &entries[i]))
             entries[i].Internal = failures.entries[failed++].Internal;
     }
     return count;
