@@ -212,6 +212,9 @@ static int await_work(quern_port *port, struct member *member, uint64_t timeout_
         uv_mutex_lock(&port->mutex);
         if (member->state != MEMBER_GRANTED || port->closed) {
             status = why_not_wait(port, member);
+            /* An interruption for another port may have replaced the one that woke it. */
+            if (status == 0 && !current_simulator && LOAD_RELAXED(&member->worker.leave))
+                status = QUERN_EAGAIN;
             if (status == 0)
                 status = current_simulator && timeout_ns == QUERN_FOREVER ? QUERN_EDEADLK
                                                                           : QUERN_ETIMEDOUT;
