@@ -5,7 +5,7 @@
 enum {
     CHUNK_BYTES = 32 * 1024,
     LARGE_SLAB_BYTES = 8 * 1024 * 1024,
-    LARGE_CHUNK_BYTES = 32 * 1024 * 1024,
+    LARGEST_CHUNK_BYTES = 32 * 1024 * 1024,
     BATCH = 64,
     ALIGNMENT = 8
 };
@@ -65,7 +65,8 @@ void slab_destroy(struct slab *slab) {
 static struct slab_chunk *add_chunk(struct slab *slab) {
     bool large =
         slab->total_size >= LARGE_SLAB_BYTES && slab->object_size < slab->zeroed_size + ALIGNMENT;
-    size_t capacity = LARGER((large ? LARGE_CHUNK_BYTES : CHUNK_BYTES) / slab->object_size, 1);
+    size_t wanted = large ? SMALLER(slab->total_size / 2, LARGEST_CHUNK_BYTES) : CHUNK_BYTES;
+    size_t capacity = LARGER(wanted / slab->object_size, 1);
     size_t size = sizeof(struct slab_chunk) + capacity * slab->object_size;
     struct slab_chunk *chunk = memory_allocate(slab->allocator, size);
     if (chunk) {
