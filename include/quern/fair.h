@@ -21,12 +21,12 @@ typedef enum quern_fair_mode {
 } quern_fair_mode;
 
 /** Where a weight or an estimate came from. */
-typedef enum quern_source {
-    QUERN_SOURCE_DEFAULT, /**< The queue's config. */
-    QUERN_SOURCE_GIVEN,   /**< The caller. */
-    QUERN_SOURCE_LEARNED, /**< Earlier jobs of the same class. */
-    QUERN_SOURCE_OVERRUN  /**< The job has overrun, so the time that it has used stands in. */
-} quern_source;
+typedef enum quern_origin {
+    QUERN_ORIGIN_DEFAULT, /**< The queue's config. */
+    QUERN_ORIGIN_GIVEN,   /**< The caller. */
+    QUERN_ORIGIN_LEARNED, /**< Earlier jobs of the same class. */
+    QUERN_ORIGIN_OVERRUN  /**< The job has overrun, so the time that it has used stands in. */
+} quern_origin;
 
 /** Jobs of a similar size, whose estimate is learned from those that have finished. Zero it, and
  *  keep it while any of them is unfinished. Queues on any threads may share it. */
@@ -81,8 +81,8 @@ typedef struct quern_candidate {
     uint64_t wait_ns;              /**< Since it was last enqueued. */
     double priority;               /**< With times in milliseconds. In FIFO mode, the wait. */
     double loss;                   /**< `1 / max(priority, least weight)`. */
-    quern_source weight_source;    /**< Of #weight. */
-    quern_source estimate_source;  /**< Of #remaining_ns. */
+    quern_origin weight_source;    /**< Of #weight. */
+    quern_origin estimate_source;  /**< Of #remaining_ns. */
     uint64_t reserved[2];          /**< Room to grow. */
 } quern_candidate;
 

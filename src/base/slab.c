@@ -1,18 +1,13 @@
 #include "base/slab.h"
 
-#include "base/system.h"
-
 enum {
     CHUNK_BYTES = 32 * 1024,
-    LARGE_SLAB_BYTES = 8 * 1024 * 1024,
-    LARGEST_CHUNK_BYTES = 32 * 1024 * 1024,
     BATCH = 64,
     ALIGNMENT = 8
 };
 
 struct slab_chunk {
     struct slab_chunk *older;
-    size_t capacity;
     _Alignas(ALIGNMENT) char objects[];
 };
 
@@ -50,6 +45,8 @@ void slab_init(struct slab *slab, const quern_allocator *allocator, size_t size,
     slab->allocator = allocator;
     slab->zeroed_size = size;
     slab->object_size = (size + payload_size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    slab->chunk_capacity = LARGER(CHUNK_BYTES / slab->object_size, 1);
+    slab->newest_used = slab->chunk_capacity;
 }
 
 void slab_destroy(struct slab *slab) {
@@ -60,32 +57,17 @@ void slab_destroy(struct slab *slab) {
     }
 }
 
-/* A slab of many small objects is touched at random, where finding the page costs as much as
- * fetching the object. So it goes on in large chunks of large pages, used up one page at a time. */
-static struct slab_chunk *add_chunk(struct slab *slab) {
-    bool large =
-        slab->total_size >= LARGE_SLAB_BYTES && slab->object_size < slab->zeroed_size + ALIGNMENT;
-    size_t wanted = large ? SMALLER(slab->total_size / 2, LARGEST_CHUNK_BYTES) : CHUNK_BYTES;
-    size_t capacity = LARGER(wanted / slab->object_size, 1);
-    size_t size = sizeof(struct slab_chunk) + capacity * slab->object_size;
-    struct slab_chunk *chunk = memory_allocate(slab->allocator, size);
-    if (chunk) {
-        if (large)
-            system_prefer_large_pages(chunk, size);
-        chunk->older = slab->chunks;
-        chunk->capacity = capacity;
-        slab->chunks = chunk;
-        slab->newest_used = 0;
-        slab->total_size += size;
-    }
-    return chunk;
-}
-
 /* With the depot's lock held. */
 static void *carve(struct slab *slab, bool may_grow) {
-    bool full = !slab->chunks || slab->newest_used == slab->chunks->capacity;
-    if (full && (!may_grow || !add_chunk(slab)))
-        return NULL;
+    if (slab->newest_used == slab->chunk_capacity) {
+        size_t size = sizeof(struct slab_chunk) + slab->chunk_capacity * slab->object_size;
+        struct slab_chunk *chunk = may_grow ? memory_allocate(slab->allocator, size) : NULL;
+        if (!chunk)
+            return NULL;
+        chunk->older = slab->chunks;
+        slab->chunks = chunk;
+        slab->newest_used = 0;
+    }
     char *object = slab->chunks->objects + slab->newest_used++ * slab->object_size;
     return memset(object, 0, slab->zeroed_size);
 }
@@ -135,7 +117,7 @@ void slab_visit(struct slab *slab, void (*visit)(void *object)) {
     size_t used = slab->newest_used;
     spin_unlock(&slab->depot.lock);
 
-    for (; chunk; chunk = chunk->older, used = chunk ? chunk->capacity : 0)
+    for (; chunk; chunk = chunk->older, used = slab->chunk_capacity)
         for (size_t i = 0; i < used; i++)
             visit(chunk->objects + i * slab->object_size);
 }

@@ -28,12 +28,12 @@ struct slab {
     const quern_allocator *allocator;
     size_t object_size;
     size_t zeroed_size;
+    size_t chunk_capacity;
 
     /* Guarded by the depot's lock. Only the newest chunk is partly used. */
     struct slab_shard depot;
     struct slab_chunk *chunks;
     size_t newest_used;
-    size_t total_size;
 };
 
 /* Each object is `size` bytes, followed by `payload_size` that are never zeroed. */

@@ -5,7 +5,6 @@
 #include "base/compiler.h"
 
 #include <stdbool.h>
-#include <stddef.h>
 
 /* How many CPUs the process may keep busy; at least 1. */
 uint32_t system_cpu_count(void);
@@ -18,9 +17,6 @@ void system_nap(uint64_t duration_ns);
 
 /* Asks the OS to run the calling thread promptly when it wakes, in short turns. Best effort. */
 void system_prefer_latency(void);
-
-/* Asks for large pages wherever they fit in this memory. Best effort. */
-void system_prefer_large_pages(void *memory, size_t size);
 
 /* Whether the process has privileges that whoever set its environment may lack. */
 bool system_is_privileged(void);

@@ -6,7 +6,6 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -36,16 +35,6 @@ bool system_at_thread_exit(void (*run)(void *argument), void *argument) {
     bool usable = created = created || pthread_key_create(&key, run) == 0;
     spin_unlock(&lock);
     return usable && pthread_setspecific(key, argument) == 0;
-}
-
-void system_prefer_large_pages(void *memory, size_t size) {
-#ifdef MADV_HUGEPAGE
-    size_t page = (size_t)sysconf(_SC_PAGESIZE), lead = page - (uintptr_t)memory % page;
-    madvise((char *)memory + lead, (size - lead) / page * page, MADV_HUGEPAGE);
-#else
-    (void)memory;
-    (void)size;
-#endif
 }
 
 bool system_is_privileged(void) {

@@ -31,8 +31,8 @@ static quern_candidate candidate_at(const quern_fair_queue *queue, size_t index)
         .weight = entry->weight,
         .remaining_ns = fair_remaining_ns(queue, entry, entry->used_ns),
         .wait_ns = queue->now_ns - entry->enqueued_ns,
-        .weight_source = (quern_source)entry->weight_source,
-        .estimate_source = overrun ? QUERN_SOURCE_OVERRUN : (quern_source)entry->estimate_source,
+        .weight_source = (quern_origin)entry->weight_source,
+        .estimate_source = overrun ? QUERN_ORIGIN_OVERRUN : (quern_origin)entry->estimate_source,
     };
     candidate.priority = in_milliseconds(candidate.wait_ns);
     if (queue->config.mode != QUERN_FAIR_FIFO)

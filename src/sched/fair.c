@@ -191,12 +191,12 @@ static void describe(const quern_fair_config *config, struct entry *entry,
     entry->estimate_ns = config->default_estimate_ns;
     if (config->mode != QUERN_FAIR_SRPT && spec->has_weight && !isnan(spec->weight)) {
         entry->weight = SMALLER(LARGER(spec->weight, config->least_weight), config->most_weight);
-        entry->weight_source = QUERN_SOURCE_GIVEN;
+        entry->weight_source = QUERN_ORIGIN_GIVEN;
     }
     size_t known_ns = spec->job_class ? LOAD_RELAXED(learned_ns(spec->job_class)) : 0;
     if (spec->has_estimate || known_ns != 0) {
         entry->estimate_ns = spec->has_estimate ? spec->estimate_ns : known_ns;
-        entry->estimate_source = spec->has_estimate ? QUERN_SOURCE_GIVEN : QUERN_SOURCE_LEARNED;
+        entry->estimate_source = spec->has_estimate ? QUERN_ORIGIN_GIVEN : QUERN_ORIGIN_LEARNED;
     }
 }
 
@@ -284,7 +284,7 @@ int quern_fair_set_remaining(quern_fair_queue *queue, quern_fair_entry *entry,
     if (!running)
         return QUERN_EINVAL;
     running->estimate_ns = clock_add(running->used_ns, remaining_ns);
-    running->estimate_source = QUERN_SOURCE_GIVEN;
+    running->estimate_source = QUERN_ORIGIN_GIVEN;
     return 0;
 }
 

@@ -60,12 +60,6 @@ bool system_at_thread_exit(void (*run)(void *argument), void *argument) {
     return own_slot != FLS_OUT_OF_INDEXES && FlsSetValue(own_slot, argument);
 }
 
-/* Windows gives large pages only at allocation, and only by privilege. */
-void system_prefer_large_pages(void *memory, size_t size) {
-    (void)memory;
-    (void)size;
-}
-
 /* A process never gains privileges by being started with another's environment. */
 bool system_is_privileged(void) {
     return false;

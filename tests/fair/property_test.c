@@ -25,7 +25,7 @@ static struct job {
         SUSPENDED
     } state;
     double weight;
-    quern_source weight_source, estimate_source;
+    quern_origin weight_source, estimate_source;
     uint64_t estimate_ns, used_ns, enqueued_ns, sequence, seen_wait_ns;
 } jobs[JOBS];
 
@@ -104,7 +104,7 @@ static void check_candidate(struct job *job, const quern_candidate *candidate) {
     assert_true(is_near(candidate->loss, 1 / fmax(priority(job), LEAST_WEIGHT)));
     assert_int_equal(candidate->weight_source, job->weight_source);
     assert_int_equal(candidate->estimate_source,
-                     job->used_ns > job->estimate_ns ? QUERN_SOURCE_OVERRUN : job->estimate_source);
+                     job->used_ns > job->estimate_ns ? QUERN_ORIGIN_OVERRUN : job->estimate_source);
 }
 
 static void check_decision(const quern_decision *decision, void *context) {
@@ -171,9 +171,9 @@ static void submit(struct job *job, uint64_t given_ns) {
         return;
     bool weighted = spec.has_weight && !isnan(spec.weight) && config.mode != QUERN_FAIR_SRPT;
     job->weight = weighted ? fmin(fmax(spec.weight, LEAST_WEIGHT), MOST_WEIGHT) : 1;
-    job->weight_source = weighted ? QUERN_SOURCE_GIVEN : QUERN_SOURCE_DEFAULT;
+    job->weight_source = weighted ? QUERN_ORIGIN_GIVEN : QUERN_ORIGIN_DEFAULT;
     job->estimate_ns = spec.has_estimate ? spec.estimate_ns : DEFAULT_NS;
-    job->estimate_source = spec.has_estimate ? QUERN_SOURCE_GIVEN : QUERN_SOURCE_DEFAULT;
+    job->estimate_source = spec.has_estimate ? QUERN_ORIGIN_GIVEN : QUERN_ORIGIN_DEFAULT;
     job->used_ns = 0;
     job->state = WAITING;
     enqueue(job);
@@ -226,7 +226,7 @@ static void act_on(struct job *job, uint64_t given_ns) {
         uint64_t left_ns = random_below(&random_state, 100000);
         assert_int_equal(quern_fair_set_remaining(queue, &job->entry, left_ns, given_ns), 0);
         job->estimate_ns = job->used_ns + left_ns;
-        job->estimate_source = QUERN_SOURCE_GIVEN;
+        job->estimate_source = QUERN_ORIGIN_GIVEN;
     } else {
         end(job, quern_fair_finish(queue, &job->entry, given_ns));
     }

@@ -133,7 +133,7 @@ static void odd_weights_are_clamped_or_ignored(void **state) {
         assert_picks(0, QUERN_FOREVER, SHORTEST);
         assert_true(chosen.weight == counted[i / 2]);
         assert_int_equal(chosen.weight_source,
-                         isnan(given[i / 2]) ? QUERN_SOURCE_DEFAULT : QUERN_SOURCE_GIVEN);
+                         isnan(given[i / 2]) ? QUERN_ORIGIN_DEFAULT : QUERN_ORIGIN_GIVEN);
         assert_true(isfinite(chosen.priority) && chosen.loss > 0 && chosen.loss <= 100);
     }
 }
@@ -183,12 +183,12 @@ static void without_estimates_a_job_that_has_run_long_gives_way(void **state) {
     start((quern_fair_config){0});
     submit_spec(0, (quern_job_spec){0}, 0);
     assert_picks(0, 0, SHORTEST);
-    assert_int_equal(chosen.estimate_source, QUERN_SOURCE_DEFAULT);
+    assert_int_equal(chosen.estimate_source, QUERN_ORIGIN_DEFAULT);
     assert_int_equal(quern_fair_requeue(queue, &jobs[0], 100 * US), 0);
     submit_spec(1, (quern_job_spec){0}, 200 * US);
     assert_picks(1, 200 * US, SHORTEST);
     assert_picks(0, 200 * US, SHORTEST);
-    assert_int_equal(chosen.estimate_source, QUERN_SOURCE_OVERRUN);
+    assert_int_equal(chosen.estimate_source, QUERN_ORIGIN_OVERRUN);
     assert_int_equal(chosen.remaining_ns, 100 * US);
 }
 
@@ -203,7 +203,7 @@ static uint64_t run_in_class(quern_job_class *job_class, uint64_t size_ns) {
     assert_int_equal(quern_fair_requeue(queue, &jobs[0], now_ns), 0);
     assert_non_null(quern_fair_pick(queue, now_ns));
     assert_int_equal(quern_fair_finish(queue, &jobs[0], now_ns + size_ns / 2), 0);
-    return first.estimate_source == QUERN_SOURCE_LEARNED ? first.remaining_ns : 0;
+    return first.estimate_source == QUERN_ORIGIN_LEARNED ? first.remaining_ns : 0;
 }
 
 static void a_class_learns_running_time_and_shrugs_off_an_outlier(void **state) {
@@ -218,7 +218,7 @@ static void a_class_learns_running_time_and_shrugs_off_an_outlier(void **state) 
     assert_in_range(run_in_class(&job_class, 20 * MS), 19 * MS, 20 * MS);
     submit_spec(0, (quern_job_spec){.job_class = &job_class, .has_estimate = true}, 0);
     assert_picks(0, 0, SHORTEST);
-    assert_int_equal(chosen.estimate_source, QUERN_SOURCE_GIVEN);
+    assert_int_equal(chosen.estimate_source, QUERN_ORIGIN_GIVEN);
 }
 
 static void misuse_is_refused(void **state) {
