@@ -103,6 +103,7 @@ static inline void cpu_relax(void) {
 #define STORE_RELEASE(atomic, value) atomic_store_explicit(atomic, value, memory_order_release)
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+/* These evaluate an argument twice, so never give them what another thread or the clock changes. */
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
 

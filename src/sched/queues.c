@@ -73,7 +73,8 @@ bool queues_add_chore(struct worker *worker, void *chore) {
 }
 
 static size_t room_in(struct deque *deque) {
-    return SMALLER(TAKE_BATCH, DEQUE_CAPACITY - deque_size(deque));
+    size_t room = DEQUE_CAPACITY - deque_size(deque);
+    return SMALLER(TAKE_BATCH, room);
 }
 
 /* Only the owner fills a deque, so the room that it measured is still there. */
