@@ -126,6 +126,11 @@ TEST(traffic_survives_a_fault_in_every_third_call) {
     /* With a timer pending, the port is polled with a timeout. */
     start_sleep(new_probe(), pool(), NEVER_NS);
     for (size_t i = 0; i < 300; i++) {
+        /* A worker that spins through the traffic is never woken, and makes no timed wait. */
+        if (i % 4 == 0) {
+            assert_eventually(model_port_sleepers() != 0);
+            assert_completes(post_probe(pool()), QUERN_OK);
+        }
         check_round_trip(connection);
         struct probe *read = start_read(new_probe(), file, KIB, i);
         assert_transfers(read, KIB);

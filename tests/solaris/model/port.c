@@ -331,3 +331,12 @@ size_t model_associations(void) {
     pthread_mutex_unlock(&lock);
     return count;
 }
+
+size_t model_port_sleepers(void) {
+    size_t count = 0;
+    pthread_mutex_lock(&lock);
+    for (struct link *link = ports.next; link != &ports; link = link->next)
+        count += ((struct port *)link)->waiters;
+    pthread_mutex_unlock(&lock);
+    return count;
+}

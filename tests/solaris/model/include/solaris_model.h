@@ -32,6 +32,8 @@ size_t model_faults_injected(enum model_fault fault);
 void model_set_port_limit(size_t wanted);
 /* How many descriptors are associated, in all ports. */
 size_t model_associations(void);
+/* How many threads are asleep in port_getn. */
+size_t model_port_sleepers(void);
 
 /* While stalled, a worker waits before it transfers, as if for a slow disk. */
 void model_stall(bool stalled);
