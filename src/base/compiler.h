@@ -103,8 +103,32 @@ static inline void cpu_relax(void) {
 #define STORE_RELEASE(atomic, value) atomic_store_explicit(atomic, value, memory_order_release)
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-/* These evaluate an argument twice, so never give them what another thread or the clock changes. */
-#define SMALLER(a, b) ((a) < (b) ? (a) : (b))
-#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+
+/* Functions, so that an argument which another thread or the clock changes is read only once. */
+#define DEFINE_EXTREMES(type, suffix)                                                              \
+    static inline type smaller_##suffix(type a, type b) {                                          \
+        return a < b ? a : b;                                                                      \
+    }                                                                                              \
+    static inline type larger_##suffix(type a, type b) {                                           \
+        return a > b ? a : b;                                                                      \
+    }
+DEFINE_EXTREMES(int, int)
+DEFINE_EXTREMES(unsigned, unsigned)
+DEFINE_EXTREMES(long, long)
+DEFINE_EXTREMES(unsigned long, unsigned_long)
+DEFINE_EXTREMES(long long, long_long)
+DEFINE_EXTREMES(unsigned long long, unsigned_long_long)
+DEFINE_EXTREMES(double, double)
+
+/* clang-format off */
+#define EXTREME(which, a, b)                                                                       \
+    _Generic((a) + (b),                                                                            \
+             int: which##_int, unsigned: which##_unsigned,                                         \
+             long: which##_long, unsigned long: which##_unsigned_long,                             \
+             long long: which##_long_long, unsigned long long: which##_unsigned_long_long,         \
+             double: which##_double)(a, b)
+/* clang-format on */
+#define SMALLER(a, b) EXTREME(smaller, a, b)
+#define LARGER(a, b) EXTREME(larger, a, b)
 
 #endif

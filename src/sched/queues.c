@@ -12,11 +12,11 @@
 #include "sched/parking.h"
 
 enum {
-    TAKE_BATCH = SMALLER(64, DEQUE_CAPACITY / 2),
+    TAKE_BATCH = DEQUE_CAPACITY < 128 ? DEQUE_CAPACITY / 2 : 64,
     /* However many tasks wait, a lane's jobs get a slice this often on each worker. */
     JOB_BUDGET_NS = 1000000,
     EVENTS_WORTH_A_WAKE_UP = 2,
-    CHORES_WORTH_A_WAKE_UP = SMALLER(8, DEQUE_CAPACITY)
+    CHORES_WORTH_A_WAKE_UP = 8
 };
 
 static bool may_take(struct scheduler *scheduler, const struct crew *crew, const struct lane *lane,
@@ -73,8 +73,7 @@ bool queues_add_chore(struct worker *worker, void *chore) {
 }
 
 static size_t room_in(struct deque *deque) {
-    size_t room = DEQUE_CAPACITY - deque_size(deque);
-    return SMALLER(TAKE_BATCH, room);
+    return SMALLER(TAKE_BATCH, DEQUE_CAPACITY - deque_size(deque));
 }
 
 /* Only the owner fills a deque, so the room that it measured is still there. */
