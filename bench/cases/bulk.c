@@ -162,7 +162,7 @@ static void measure(bench_serve_fn *serve, const bench_trial *trial, double *val
     client_count = (size_t)trial->parameter;
     for (size_t i = 0; i < client_count; i++)
         clients[i].stream = bench_connect(&server.address);
-    rate_measure(&server, load, values);
+    rate_measure(&server, load, 20, 20 * QUERN_MILLISECOND, values);
 }
 
 static void with_quern(const bench_trial *trial, double *values) {

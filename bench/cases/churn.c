@@ -138,7 +138,7 @@ static double load(const bench_server *server, uint64_t end_ns) {
 static void measure(bench_serve_fn *serve, const bench_trial *trial, double *values) {
     at_once = (uint32_t)trial->parameter;
     bench_server server = bench_server_start(serve, trial);
-    rate_measure(&server, load, values);
+    rate_measure(&server, load, 20, 20 * QUERN_MILLISECOND, values);
 }
 
 static void with_quern(const bench_trial *trial, double *values) {

@@ -167,7 +167,7 @@ static void measure(bench_serve_fn *serve, const bench_trial *trial, double *val
     client = open_socket();
     bench_check_os(connect(client, address, size), "connect");
     window = (unsigned)trial->parameter;
-    rate_measure(&server, load, values);
+    rate_measure(&server, load, 20, 20 * QUERN_MILLISECOND, values);
 }
 
 static void with_quern(const bench_trial *trial, double *values) {

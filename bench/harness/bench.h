@@ -17,7 +17,8 @@ QUERN_BEGIN_DECLS
 #define BENCH_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 enum {
-    BENCH_MAX_METRICS = 6
+    BENCH_MAX_METRICS = 6,
+    BENCH_SKIPPED = 77 /* The exit status of bench_skip(). */
 };
 
 typedef enum bench_better {
@@ -34,9 +35,21 @@ typedef struct bench_metric {
     bool targeted; /* The variant's target applies to it. It always does to the first metric. */
 } bench_metric;
 
+/* The ways to use Quern. Only the cases in sweep/ run through any but the first. */
+typedef enum bench_interface {
+    BENCH_CALLBACK,
+    BENCH_PORT,
+    BENCH_BRIDGE,
+    BENCH_WIN32,
+    BENCH_CXX,    /* Callbacks, from the same sources compiled as C++. */
+    BENCH_SHARED, /* Callbacks, through the shared library. */
+    BENCH_INTERFACE_COUNT
+} bench_interface;
+
 typedef struct bench_trial {
     const char *backend; /* For quern_config::backend; NULL in the peer's trials. */
     long parameter;      /* The variant's. */
+    bench_interface interface;
 } bench_trial;
 
 /* Stores one value for each of the case's metrics, in their order. */
@@ -49,9 +62,11 @@ typedef struct bench_variant {
     bench_trial_fn *quern;
     bench_trial_fn *peer;
     const char *peer_name;
-    double target;       /* The least ratio that meets the target, or 0 for none. */
-    double epoll_target; /* Replaces it on epoll, unless 0. */
-    double limit;        /* The most that Quern's first metric may be, or 0 for no limit. */
+    double target;         /* The least ratio that meets the target, or 0 for none. */
+    double epoll_target;   /* Replaces it on epoll, unless 0. */
+    double limit;          /* The most that Quern's first metric may be, or 0 for no limit. */
+    bench_trial_fn *win32; /* In the sweep, the same work on the Win32 layer; may be NULL. */
+    unsigned omitted;      /* In the sweep, `1 << interface` for each that cannot do this work. */
 } bench_variant;
 
 typedef struct bench_case {
@@ -62,6 +77,7 @@ typedef struct bench_case {
     bench_metric metrics[BENCH_MAX_METRICS];
     const bench_variant *variants;
     size_t variant_count;
+    bool wide; /* Part of the sweep. */
 } bench_case;
 
 void bench_register(const bench_case *definition);
@@ -79,6 +95,9 @@ void bench_pass_turn(void);
 /* Prints a line on standard error and ends this process with status 1. Any thread. */
 __attribute__((noreturn, format(printf, 1, 2))) void bench_fail(const char *format, ...);
 
+/* The same, for a trial that this machine cannot run: its row is left out, and nothing fails. */
+__attribute__((noreturn, format(printf, 1, 2))) void bench_skip(const char *format, ...);
+
 /* Each fails, naming `what`, if a result of Quern, libuv or the OS is negative. */
 static inline void bench_check(int status, const char *what) {
     if (status < 0)
@@ -89,6 +108,9 @@ long bench_check_os(long result, const char *what);
 
 /* Zeroed memory whose pages are already mapped, so that no fault lands in a timing. */
 void *bench_allocate(size_t count, size_t size);
+
+/* Fails if the runtime does not start. */
+quern_runtime *bench_configured_runtime(quern_config config);
 
 /* A runtime with the default config, on the trial's backend. */
 quern_runtime *bench_runtime(const bench_trial *trial);

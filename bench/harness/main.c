@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum {
-    MOST_CASES = 64
+    MOST_CASES = 128
 };
 
 #define FAIL_USAGE(format, ...)                                                                    \
@@ -18,6 +18,14 @@ enum {
 /* In order of name. */
 static const bench_case *cases[MOST_CASES];
 static size_t case_count;
+
+/* What the command line chooses, beyond run_options. */
+static struct {
+    const char *backend;
+    bool wide;
+    bool help;
+    const char *trial; /* The index of a variant, when another build hands a trial over. */
+} command;
 
 void bench_register(const bench_case *definition) {
     if (case_count == MOST_CASES)
@@ -31,19 +39,22 @@ void bench_register(const bench_case *definition) {
 }
 
 static void print_help(void) {
-    puts("Usage: quern-bench [CASE...] [OPTION...]\n"
-         "Runs Quern and a peer in turn, several rounds, and reports medians. A ratio above 1\n"
-         "means that Quern is better. With no CASE it runs all, each in under 40 s. The exit\n"
-         "status is 1 if a trial failed, but 0 if a target was merely missed.\n"
-         "\n"
-         "  --json             print one JSON object a row\n"
-         "  --backend NAME     only this backend (default: $QUERN_BACKEND, or else each)\n"
-         "  --variant FILTER   only variants with this NAME, SETTING or NAME/SETTING\n"
-         "  --only quern|peer  only one side, as for a profile\n"
-         "  --rounds N         1 to 100 rounds (default: the case's own number)\n"
-         "  --help             print this\n"
-         "\n"
-         "Cases, with their variants:");
+    puts(
+        "Usage: quern-bench [CASE...] [OPTION...]\n"
+        "Runs Quern and a peer in turn, several rounds, and reports medians. A ratio above 1\n"
+        "means that Quern is better. With no CASE it runs all, each in under 40 s. The exit\n"
+        "status is 1 if a trial failed, but 0 if a target was merely missed.\n"
+        "\n"
+        "  --wide             the sweep: other cases, each through every interface, against libuv\n"
+        "  --interface NAME   only callback, port, bridge, win32, c++ or shared; may be repeated\n"
+        "  --json             print one JSON object a row\n"
+        "  --backend NAME     only this backend (default: $QUERN_BACKEND, or else each)\n"
+        "  --variant FILTER   only variants with this NAME, SETTING or NAME/SETTING\n"
+        "  --only quern|peer  only one side, as for a profile\n"
+        "  --rounds N         1 to 100 rounds (default: the case's own number)\n"
+        "  --help             print this; with --wide, it lists the sweep's cases\n"
+        "\n"
+        "Cases, with their variants:");
     for (size_t i = 0; i < case_count; i++) {
         printf("  %-16s %s\n%18s", cases[i]->name, cases[i]->summary, "");
         for (size_t j = 0; j < cases[i]->variant_count; j++) {
@@ -64,8 +75,18 @@ static int parse_rounds(const char *text) {
     return (int)rounds;
 }
 
-static void parse_options(int argc, char **argv, run_options *options, const char **backend) {
+static unsigned parse_interface(const char *name) {
+    for (unsigned i = 0; i < BENCH_INTERFACE_COUNT; i++)
+        if (strcmp(name, run_interface_names[i]) == 0)
+            return 1u << i;
+    FAIL_USAGE("unknown interface '%s'", name);
+}
+
+static void parse_options(int argc, char **argv, run_options *options) {
     static const struct option known[] = {{"json", no_argument, NULL, 'j'},
+                                          {"wide", no_argument, NULL, 'w'},
+                                          {"interface", required_argument, NULL, 'i'},
+                                          {"trial", required_argument, NULL, 't'},
                                           {"backend", required_argument, NULL, 'b'},
                                           {"variant", required_argument, NULL, 'v'},
                                           {"only", required_argument, NULL, 'o'},
@@ -78,7 +99,16 @@ static void parse_options(int argc, char **argv, run_options *options, const cha
             options->json = true;
             break;
         case 'b':
-            *backend = optarg;
+            command.backend = optarg;
+            break;
+        case 'w':
+            command.wide = true;
+            break;
+        case 'i':
+            options->interfaces |= parse_interface(optarg);
+            break;
+        case 't':
+            command.trial = optarg;
             break;
         case 'v':
             options->variant = optarg;
@@ -93,12 +123,24 @@ static void parse_options(int argc, char **argv, run_options *options, const cha
             options->rounds = parse_rounds(optarg);
             break;
         case 'h':
-            print_help();
-            exit(0);
+            command.help = true;
+            break;
         default:
             exit(2); /* getopt_long has said why. */
         }
     }
+    if (options->interfaces && !command.wide)
+        FAIL_USAGE("%s needs --wide", "--interface");
+    if (!options->interfaces)
+        options->interfaces = ~0u;
+}
+
+static void keep_cases(bool wide) {
+    size_t kept = 0;
+    for (size_t i = 0; i < case_count; i++)
+        if (cases[i]->wide == wide)
+            cases[kept++] = cases[i];
+    case_count = kept;
 }
 
 static size_t find_case(const char *name) {
@@ -142,17 +184,32 @@ static void choose_backends(const char *wanted, run_options *options) {
         bench_fail("no backend to measure");
 }
 
+static void take_trial(const char *name) {
+    const bench_case *definition = cases[find_case(name ? name : "")];
+    size_t index = strtoul(command.trial, NULL, 10);
+    if (index >= definition->variant_count)
+        FAIL_USAGE("%s has no variant %zu", name, index);
+    run_handed_trial(&definition->variants[index], command.backend);
+}
+
 int main(int argc, char **argv) {
     run_options options = {0};
-    const char *backend = getenv("QUERN_BACKEND");
+    command.backend = getenv("QUERN_BACKEND");
     bool chosen[MOST_CASES] = {0};
-    parse_options(argc, argv, &options, &backend);
+    parse_options(argc, argv, &options);
+    keep_cases(command.wide);
+    if (command.help) {
+        print_help();
+        return 0;
+    }
     choose_cases(argv + optind, options.variant, chosen);
 
     setvbuf(stdout, NULL, _IOLBF, 0);
     descriptors_raise_limit();
     bench_pin(BENCH_BOTH_CORES);
-    choose_backends(backend, &options);
+    if (command.trial)
+        take_trial(argv[optind]);
+    choose_backends(command.backend, &options);
 
     bool succeeded = true;
     for (size_t i = 0; i < case_count; i++)

@@ -47,8 +47,8 @@ static bool is_missed(const report_row *row, size_t metric) {
 void report_table_heading(const bench_case *definition, int rounds) {
     printf("\n%s: %s\n", definition->name, definition->summary);
     printf("medians of %d round%s, with the interquartile range\n", rounds, rounds == 1 ? "" : "s");
-    printf("%-24s %-8s %-22s %16s %16s %8s  %s\n", "variant", "backend", "metric", "quern", "peer",
-           "ratio", "target");
+    printf("%-24s %-9s %-8s %-22s %16s %16s %8s  %s\n", "variant", "interface", "backend", "metric",
+           "quern", "peer", "ratio", "target");
 }
 
 static void print_figure(report_figure figure, int rounds) {
@@ -71,7 +71,8 @@ void report_table_row(const report_row *row) {
         const bench_metric *metric = &row->definition->metrics[i];
         char label[64];
         snprintf(label, sizeof label, "%s, %s", metric->name, metric->unit);
-        printf("%-24s %-8s %-22s", i == 0 ? title : "", i == 0 ? row->backend : "", label);
+        printf("%-24s %-9s %-8s %-22s", i == 0 ? title : "", i == 0 ? row->interface : "",
+               i == 0 ? row->backend : "", label);
         print_figure(row->quern[i], row->rounds);
         print_figure(row->peer[i], row->rounds);
         if (!isnan(ratio_of(row, i)))
@@ -101,6 +102,7 @@ void report_json_row(const report_row *row) {
     const bench_metric *metrics = row->definition->metrics;
     printf("{\"case\":\"%s\",\"variant\":\"%s\",\"backend\":\"%s\",\"unit\":\"%s\"",
            row->definition->name, row->variant->name, row->backend, metrics[0].unit);
+    printf(",\"interface\":\"%s\"", row->interface);
     print_number("", "quern", row->quern[0].median);
     print_number("", "peer", row->peer[0].median);
     printf(",\"peer_name\":\"%s\"", row->variant->peer_name);

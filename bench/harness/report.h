@@ -14,6 +14,7 @@ typedef struct report_row {
     const bench_case *definition;
     const bench_variant *variant;
     const char *backend;
+    const char *interface;
     int rounds;
     const report_figure *quern; /* One for each metric. */
     const report_figure *peer;

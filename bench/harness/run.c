@@ -1,5 +1,6 @@
-/* A round is one trial of Quern on each backend and one of the peer. The order rotates from round
- * to round, so that neither a drifting machine nor the trial before favours one side. */
+/* A round is one trial of Quern on each backend, through each interface, and one of the peer. The
+ * order rotates from round to round, so that neither a drifting machine nor the trial before
+ * favours one side. */
 #include "run.h"
 
 #include "report.h"
@@ -7,21 +8,32 @@
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    TRIAL_TIMEOUT_SECONDS = 30
+    TRIAL_TIMEOUT_SECONDS = 60, /* The turns of the other sides count too. */
+    MOST_SIDES = BENCH_INTERFACE_COUNT * RUN_MAX_BACKENDS + 1,
+    VALUES_SIZE = BENCH_MAX_METRICS * sizeof(double)
 };
 
-/* Quern on one backend, or the peer. */
+const char *const run_interface_names[] = {"callback", "port", "bridge", "win32", "c++", "shared"};
+
+/* The other builds of this program, for the interfaces that need one. */
+static const char *const programs[BENCH_INTERFACE_COUNT] = {
+    [BENCH_CXX] = BENCH_CXX_PATH, [BENCH_SHARED] = BENCH_SHARED_PATH};
+
+/* Quern on one backend through one interface, or the peer. */
 struct side {
+    const bench_case *definition;
+    const bench_variant *variant;
     bench_trial_fn *run; /* NULL if it is skipped or has failed. */
     bench_trial trial;
-    pid_t process;  /* Of the trial in progress, or 0. */
-    double *shared; /* Where that trial stores its values. */
+    pid_t process; /* Of the trial in progress, or 0. */
+    int results;   /* The file in memory where that trial stores its values. */
     double values[RUN_MAX_ROUNDS][BENCH_MAX_METRICS];
     report_figure figures[BENCH_MAX_METRICS];
 };
@@ -30,18 +42,39 @@ void bench_pass_turn(void) {
     raise(SIGSTOP);
 }
 
+static void run_trial(bench_trial_fn *run, const bench_trial *trial, int results) {
+    double values[BENCH_MAX_METRICS] = {0};
+    run(trial, values);
+    bench_check_os(pwrite(results, values, VALUES_SIZE, 0), "pwrite");
+    _exit(0);
+}
+
+void run_handed_trial(const bench_variant *variant, const char *backend) {
+    run_trial(variant->quern, &(bench_trial){backend, variant->parameter, BENCH_CALLBACK},
+              STDOUT_FILENO);
+}
+
+static void hand_over(const struct side *side, const char *program) {
+    char index[24];
+    snprintf(index, sizeof index, "%td", side->variant - side->definition->variants);
+    bench_check_os(dup2(side->results, STDOUT_FILENO), "dup2");
+    bench_check_os(execl(program, program, "--wide", side->definition->name, "--backend",
+                         side->trial.backend, "--trial", index, NULL),
+                   program);
+}
+
 static void start_trial(struct side *side) {
-    side->shared = mmap(NULL, sizeof side->values[0], PROT_READ | PROT_WRITE,
-                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (side->shared == MAP_FAILED)
-        bench_fail("out of memory");
+    side->results = (int)bench_check_os(memfd_create("results", MFD_CLOEXEC), "memfd_create");
     side->process = bench_fork();
-    if (side->process == 0) {
-        alarm(TRIAL_TIMEOUT_SECONDS);
-        signal(SIGPIPE, SIG_IGN); /* libuv leaves this to its user. */
-        side->run(&side->trial, side->shared);
-        _exit(0);
-    }
+    if (side->process != 0)
+        return;
+    alarm(TRIAL_TIMEOUT_SECONDS);
+    signal(SIGPIPE, SIG_IGN); /* libuv leaves this to its user. */
+    if (programs[side->trial.interface])
+        hand_over(side, programs[side->trial.interface]);
+    if (side->trial.interface == BENCH_WIN32)
+        bench_check_os(setenv("QUERN_BACKEND", side->trial.backend, 1), "setenv");
+    run_trial(side->run, &side->trial, side->results);
 }
 
 /* Starts or resumes the side's trial, until it passes its turn or ends. False if it failed. */
@@ -56,17 +89,18 @@ static bool take_turn(struct side *side, int round) {
         return true;
 
     side->process = 0;
-    memcpy(side->values[round], side->shared, sizeof side->values[0]);
-    munmap(side->shared, sizeof side->values[0]);
+    bench_check_os(pread(side->results, side->values[round], VALUES_SIZE, 0), "pread");
+    close(side->results);
+    if (status != 0)
+        side->run = NULL;
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
         fprintf(stderr, "quern-bench: no result after %d s\n", TRIAL_TIMEOUT_SECONDS);
     else if (WIFSIGNALED(status))
         fprintf(stderr, "quern-bench: %s\n", strsignal(WTERMSIG(status)));
-    return status == 0;
+    return status == 0 || (WIFEXITED(status) && WEXITSTATUS(status) == BENCH_SKIPPED);
 }
 
-static bool run_round(struct side *sides, size_t count, int round, const bench_case *definition,
-                      const bench_variant *variant) {
+static bool run_round(struct side *sides, size_t count, int round) {
     bool succeeded = true;
     for (bool first = true, unfinished = true; unfinished; first = false) {
         unfinished = false;
@@ -75,10 +109,10 @@ static bool run_round(struct side *sides, size_t count, int round, const bench_c
             if (!side->run || (!first && side->process == 0))
                 continue;
             if (!take_turn(side, round)) {
-                fprintf(stderr, "quern-bench: %s, variant %s, failed on %s\n", definition->name,
-                        variant->name,
-                        side->trial.backend ? side->trial.backend : variant->peer_name);
-                side->run = NULL;
+                fprintf(stderr, "quern-bench: %s, variant %s, failed on %s (%s)\n",
+                        side->definition->name, side->variant->name,
+                        side->trial.backend ? side->trial.backend : side->variant->peer_name,
+                        run_interface_names[side->trial.interface]);
                 succeeded = false;
             }
             unfinished = unfinished || side->process != 0;
@@ -122,30 +156,51 @@ static void summarise(struct side *side, int rounds) {
     }
 }
 
+/* How many of the backends `interface` is measured on. */
+static size_t backends_for(const bench_case *definition, const bench_variant *variant,
+                           const run_options *options, bench_interface interface) {
+    unsigned chosen =
+        definition->wide ? options->interfaces & ~variant->omitted : 1u << BENCH_CALLBACK;
+    if (!(chosen & 1u << interface) || (interface == BENCH_WIN32 && !variant->win32))
+        return 0;
+    return definition->per_backend && !programs[interface] ? options->backend_count : 1;
+}
+
 static bool run_variant(const bench_case *definition, const bench_variant *variant,
                         const run_options *options, int rounds) {
-    size_t backends = definition->per_backend && !options->skip_quern ? options->backend_count : 1;
-    struct side sides[RUN_MAX_BACKENDS + 1];
-    for (size_t i = 0; i < backends; i++)
-        sides[i] = (struct side){.run = options->skip_quern ? NULL : variant->quern,
-                                 .trial = {options->backends[i], variant->parameter}};
-    struct side *peer = &sides[backends];
-    *peer = (struct side){.run = options->skip_peer ? NULL : variant->peer,
-                          .trial = {NULL, variant->parameter}};
+    static struct side sides[MOST_SIDES];
+    size_t count = 0;
+    for (bench_interface interface = 0; interface < BENCH_INTERFACE_COUNT; interface++) {
+        bench_trial_fn *run = interface == BENCH_WIN32 ? variant->win32 : variant->quern;
+        for (size_t i = 0; i < backends_for(definition, variant, options, interface); i++)
+            sides[count++] =
+                (struct side){definition, variant, options->skip_quern ? NULL : run,
+                              .trial = {options->backends[i], variant->parameter, interface}};
+    }
+    if (count == 0)
+        return true;
+    if (options->skip_quern)
+        count = 1;
+    struct side *peer = &sides[count];
+    *peer = (struct side){definition, variant, options->skip_peer ? NULL : variant->peer,
+                          .trial = {.parameter = variant->parameter}};
 
     bool succeeded = true;
     for (int round = 0; round < rounds; round++)
-        if (!run_round(sides, backends + 1, round, definition, variant))
+        if (!run_round(sides, count + 1, round))
             succeeded = false;
 
     summarise(peer, rounds);
-    for (size_t i = 0; i < backends; i++) {
-        summarise(&sides[i], rounds);
+    for (struct side *side = sides; side < peer; side++) {
+        if (!side->run && !options->skip_quern)
+            continue;
+        summarise(side, rounds);
         report_row row = {.definition = definition,
                           .variant = variant,
-                          .backend = options->backends[i],
+                          .backend = side->trial.backend,
+                          .interface = run_interface_names[side->trial.interface],
                           .rounds = rounds,
-                          .quern = sides[i].figures,
+                          .quern = side->figures,
                           .peer = peer->figures};
         (options->json ? report_json_row : report_table_row)(&row);
     }

@@ -13,11 +13,17 @@ typedef struct run_options {
     const char *backends[RUN_MAX_BACKENDS]; /* Those that work here, best first. */
     size_t backend_count;
     const char *variant; /* NULL for all. */
+    unsigned interfaces; /* `1 << interface` for each that the sweep runs. */
     int rounds;          /* 0 for each case's own number. */
     bool skip_quern;
     bool skip_peer;
     bool json;
 } run_options;
+
+extern const char *const run_interface_names[BENCH_INTERFACE_COUNT];
+
+/* Runs a trial that quern-bench has handed to this build of itself. */
+void run_handed_trial(const bench_variant *variant, const char *backend);
 
 /* Whether a runtime starts on `backend`. If not, the reason has been printed. */
 bool run_backend_works(const char *backend);

@@ -6,6 +6,8 @@
 
 #include <netinet/in.h>
 
+QUERN_BEGIN_DECLS
+
 /* Serves until it is killed, on a socket that already listens. It starts on the server core. */
 typedef void bench_serve_fn(const bench_trial *trial, int listener);
 
@@ -28,5 +30,7 @@ uint64_t bench_server_cpu_ns(const bench_server *server);
 
 /* Kills the server, and fails if it had already ended. */
 void bench_server_stop(const bench_server *server);
+
+QUERN_END_DECLS
 
 #endif

@@ -14,14 +14,24 @@
 #include <unistd.h>
 #include <uv.h>
 
-void bench_fail(const char *format, ...) {
+__attribute__((noreturn, format(printf, 2, 0))) static void leave(int status, const char *format,
+                                                                  va_list arguments) {
     char text[512];
+    vsnprintf(text, sizeof text, format, arguments);
+    fprintf(stderr, "quern-bench: %s\n", text);
+    _exit(status);
+}
+
+void bench_fail(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    fprintf(stderr, "quern-bench: %s\n", text);
-    _exit(1);
+    leave(1, format, arguments);
+}
+
+void bench_skip(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    leave(BENCH_SKIPPED, format, arguments);
 }
 
 void bench_check_uv(int status, const char *what) {
@@ -64,7 +74,7 @@ void bench_pin(bench_cores cores) {
     bench_check_os(sched_setaffinity(0, sizeof chosen, &chosen), "sched_setaffinity");
 }
 
-static quern_runtime *create_runtime(quern_config config) {
+quern_runtime *bench_configured_runtime(quern_config config) {
     char cause[256] = "";
     config.error_text = cause;
     config.error_text_size = sizeof cause;
@@ -75,7 +85,7 @@ static quern_runtime *create_runtime(quern_config config) {
 }
 
 quern_runtime *bench_runtime(const bench_trial *trial) {
-    return create_runtime((quern_config){.backend = trial->backend});
+    return bench_configured_runtime((quern_config){.backend = trial->backend});
 }
 
 static void pin_thread(quern_thread_role role, void *cores) {
@@ -88,9 +98,9 @@ static void pin_thread(quern_thread_role role, void *cores) {
 
 quern_runtime *bench_pinned_runtime(const bench_trial *trial, bench_cores cores) {
     bench_pin(BENCH_BOTH_CORES);
-    return create_runtime((quern_config){.backend = trial->backend,
-                                         .on_thread_start = pin_thread,
-                                         .context = (void *)(uintptr_t)cores});
+    return bench_configured_runtime((quern_config){.backend = trial->backend,
+                                                   .on_thread_start = pin_thread,
+                                                   .context = (void *)(uintptr_t)cores});
 }
 
 pid_t bench_fork(void) {
