@@ -26,6 +26,7 @@ add_program_test(echo_example test_echo.Example)
 add_program_test(tutorial test_tutorial)
 add_program_test(replica test_replica)
 add_program_test(manual test_manual)
+add_program_test(bench_report test_bench_report)
 add_subdirectory(manual)
 # The slowest, so on one backend a preset, and not under Wine, where it takes a minute.
 if(NOT WIN32)
