@@ -4,8 +4,8 @@ set(sources
     base/memory.c base/service.c base/slab.c base/spin.c base/status.c
     base/text.c base/thread.c base/version.c
     sched/evidence.c sched/fair.c
-    sched/executor.c sched/parking.c sched/queues.c sched/scheduler.c sched/strand.c sched/timer.c
-    sched/wheel.c sched/worker.c
+    sched/executor.c sched/parking.c sched/queues.c sched/scheduler.c sched/shard.c sched/strand.c
+    sched/timer.c sched/wheel.c sched/worker.c
     io/address.c io/blocking.c io/buffer.c io/close.c io/file.c io/guard.c io/handle.c io/io.c
     io/op.c io/pump.c io/side.c io/socket.c io/stream.c io/wait_list.c io/watchdog.c
     io/datagram.c io/detour.c io/file_control.c io/file_order.c io/local.c io/path.c io/udp.c

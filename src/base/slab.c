@@ -11,30 +11,22 @@ struct slab_chunk {
     _Alignas(ALIGNMENT) char objects[];
 };
 
-static struct slab_shard *own_shard(struct slab *slab) {
-    static atomic_uint threads;
-    static THREAD_LOCAL unsigned number;
-    if (UNLIKELY(number == 0))
-        number = atomic_fetch_add_explicit(&threads, 1, memory_order_relaxed) + 1;
-    return &slab->shards[number % SLAB_SHARDS];
+static void push(struct slab_stripe *stripe, void *object) {
+    *(void **)object = stripe->free;
+    stripe->free = object;
+    stripe->count++;
 }
 
-static void push(struct slab_shard *shard, void *object) {
-    *(void **)object = shard->free;
-    shard->free = object;
-    shard->count++;
-}
-
-static void *pop(struct slab_shard *shard) {
-    void *object = shard->free;
+static void *pop(struct slab_stripe *stripe) {
+    void *object = stripe->free;
     if (object) {
-        shard->free = *(void **)object;
-        shard->count--;
+        stripe->free = *(void **)object;
+        stripe->count--;
     }
     return object;
 }
 
-static void move_batch(struct slab_shard *from, struct slab_shard *to) {
+static void move_batch(struct slab_stripe *from, struct slab_stripe *to) {
     for (int i = 0; i < BATCH && from->free; i++)
         push(to, pop(from));
 }
@@ -72,17 +64,17 @@ static void *carve(struct slab *slab, bool may_grow) {
     return memset(object, 0, slab->zeroed_size);
 }
 
-/* With the shard's lock held. Other shards are only tried, so two takers cannot deadlock. */
-static NEVER_INLINE void *take_elsewhere(struct slab *slab, struct slab_shard *shard) {
+/* With the stripe's lock held. Other stripes are only tried, so two takers cannot deadlock. */
+static NEVER_INLINE void *take_elsewhere(struct slab *slab, struct slab_stripe *stripe) {
     spin_lock(&slab->depot.lock);
-    move_batch(&slab->depot, shard);
-    void *object = shard->free ? pop(shard) : carve(slab, false);
-    for (size_t i = 0; i < SLAB_SHARDS && !object; i++) {
-        struct slab_shard *other = &slab->shards[i];
+    move_batch(&slab->depot, stripe);
+    void *object = stripe->free ? pop(stripe) : carve(slab, false);
+    for (size_t i = 0; i < THREAD_STRIPES && !object; i++) {
+        struct slab_stripe *other = &slab->stripes[i];
         if (spin_try_lock(&other->lock)) {
-            move_batch(other, shard);
+            move_batch(other, stripe);
             spin_unlock(&other->lock);
-            object = pop(shard);
+            object = pop(stripe);
         }
     }
     if (!object)
@@ -92,23 +84,23 @@ static NEVER_INLINE void *take_elsewhere(struct slab *slab, struct slab_shard *s
 }
 
 void *slab_take(struct slab *slab) {
-    struct slab_shard *shard = own_shard(slab);
-    spin_lock(&shard->lock);
-    void *object = LIKELY(shard->free) ? pop(shard) : take_elsewhere(slab, shard);
-    spin_unlock(&shard->lock);
+    struct slab_stripe *stripe = &slab->stripes[thread_stripe()];
+    spin_lock(&stripe->lock);
+    void *object = LIKELY(stripe->free) ? pop(stripe) : take_elsewhere(slab, stripe);
+    spin_unlock(&stripe->lock);
     return object;
 }
 
 void slab_give(struct slab *slab, void *object) {
-    struct slab_shard *shard = own_shard(slab);
-    spin_lock(&shard->lock);
-    if (UNLIKELY(shard->count >= 4 * BATCH)) {
+    struct slab_stripe *stripe = &slab->stripes[thread_stripe()];
+    spin_lock(&stripe->lock);
+    if (UNLIKELY(stripe->count >= 4 * BATCH)) {
         spin_lock(&slab->depot.lock);
-        move_batch(shard, &slab->depot);
+        move_batch(stripe, &slab->depot);
         spin_unlock(&slab->depot.lock);
     }
-    push(shard, object);
-    spin_unlock(&shard->lock);
+    push(stripe, object);
+    spin_unlock(&stripe->lock);
 }
 
 void slab_visit(struct slab *slab, void (*visit)(void *object)) {

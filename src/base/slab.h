@@ -5,18 +5,15 @@
  * find out from its state that there is nothing to do.
  *
  * An object is zeroed before its first use only. While it is free the slab uses its first pointer,
- * and leaves the rest alone. Threads keep free objects in different shards, to share no lock. */
+ * and leaves the rest alone. Threads keep free objects in different stripes, to share no lock. */
 #ifndef BASE_SLAB_H
 #define BASE_SLAB_H
 
 #include "base/memory.h"
 #include "base/spin.h"
+#include "base/thread.h"
 
-enum {
-    SLAB_SHARDS = 16
-};
-
-struct slab_shard {
+struct slab_stripe {
     struct spin lock;
     uint32_t count;
     void *free;
@@ -24,14 +21,14 @@ struct slab_shard {
 };
 
 struct slab {
-    struct slab_shard shards[SLAB_SHARDS];
+    struct slab_stripe stripes[THREAD_STRIPES];
     const quern_allocator *allocator;
     size_t object_size;
     size_t zeroed_size;
     size_t chunk_capacity;
 
     /* Guarded by the depot's lock. Only the newest chunk is partly used. */
-    struct slab_shard depot;
+    struct slab_stripe depot;
     struct slab_chunk *chunks;
     size_t newest_used;
 };

@@ -6,6 +6,13 @@
 
 THREAD_LOCAL struct simulator *current_simulator;
 
+THREAD_LOCAL unsigned thread_own_number;
+
+unsigned thread_take_number(void) {
+    static atomic_uint threads;
+    return thread_own_number = atomic_fetch_add_explicit(&threads, 1, memory_order_relaxed) + 1;
+}
+
 int thread_start(uv_thread_t *thread, size_t stack_size, uv_thread_cb run, void *argument) {
     uv_thread_options_t options = {.flags = UV_THREAD_HAS_STACK_SIZE, .stack_size = stack_size};
     return status_from_uv(uv_thread_create_ex(thread, &options, run, argument));

@@ -2,12 +2,31 @@
 #ifndef BASE_THREAD_H
 #define BASE_THREAD_H
 
+#include "base/compiler.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <uv.h>
 
+extern THREAD_LOCAL unsigned thread_own_number;
+unsigned thread_take_number(void);
+
 /* A `stack_size` of 0 is the OS's default. Returns a status. */
 int thread_start(uv_thread_t *thread, size_t stack_size, uv_thread_cb run, void *argument);
+
+/* A small number, from 1 up, that no other thread has. */
+static inline unsigned thread_number(void) {
+    return LIKELY(thread_own_number != 0) ? thread_own_number : thread_take_number();
+}
+
+/* What all threads would write to is split into this many stripes, each on its own cache line. */
+enum {
+    THREAD_STRIPES = 16
+};
+
+static inline unsigned thread_stripe(void) {
+    return thread_number() % THREAD_STRIPES;
+}
 
 /* Initialises both or neither. Returns a status. */
 int waitable_init(uv_mutex_t *mutex, uv_cond_t *condition);

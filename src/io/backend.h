@@ -7,7 +7,7 @@
  * and `cancel` for one direction never overlap; those for its two directions may. A file may have
  * any number of requests.
  * - `detach` comes after the endpoint's last request has ended, and overlaps no call for it.
- * - One thread at a time polls. The other functions are called from any thread.
+ * - One thread at a time polls each queue. The other functions are called from any thread.
  * - An endpoint's memory stays valid until the backend is closed, so a readiness event may be
  *   spurious, or late, or even for an endpoint that has been detached. */
 #ifndef IO_BACKEND_H
@@ -307,11 +307,12 @@ struct backend_type {
      * with its true result. The request may be one that went to `perform`.
      * NULL if pending requests end soon anyway. */
     void (*cancel)(struct backend *backend, struct endpoint *endpoint, enum direction direction);
-    /* Waits until there are events, or `wake`, or the deadline (0: no wait; QUERN_FOREVER: none),
-     * which it keeps to well under a millisecond. It may return early. */
-    size_t (*poll)(struct backend *backend, uint64_t deadline_ns, struct event *events,
-                   size_t capacity);
-    /* Ends the current poll, or else the next. */
+    /* With a deadline of 0, takes the events of `queue`. Otherwise `queue` is 0, and it waits until
+     * any queue has events, or `wake`, or the deadline (QUERN_FOREVER: none), which it keeps to
+     * well under a millisecond. It may return early. */
+    size_t (*poll)(struct backend *backend, uint32_t queue, uint64_t deadline_ns,
+                   struct event *events, size_t capacity);
+    /* Ends the current wait, or else the next poll of the first queue. */
     void (*wake)(struct backend *backend);
 };
 
@@ -319,6 +320,10 @@ struct backend_type {
 struct backend {
     const struct backend_type *type;
     struct service *service; /* The runtime's, set after `open`. */
+    /* A backend has one queue of events, unless `open` sets these. Then it has one for each shard,
+     * with a descriptor that is readable while that queue has events. */
+    const int *descriptors;
+    uint32_t descriptor_count;
 };
 
 /* The backends that are built in, best first, then NULL. */

@@ -13,14 +13,29 @@ void buffer_pool_init(struct buffer_pool *pool, const quern_config *config) {
     slab_init(&pool->slab, &config->allocator, sizeof(quern_buffer), config->buffer_size);
     pool->buffer_size = config->buffer_size;
     pool->limit = config->buffer_limit;
+    atomic_init(&pool->spare[0].count, pool->limit);
     pool->share_out.run = share_out;
     list_init(&pool->waiters);
 }
 
+static bool take_spare(struct buffer_pool *pool) {
+    for (unsigned i = 0; i < THREAD_STRIPES; i++) {
+        atomic_uint *spare = &pool->spare[(thread_stripe() + i) % THREAD_STRIPES].count;
+        for (unsigned count = atomic_load(spare); count != 0;)
+            if (atomic_compare_exchange_weak(spare, &count, count - 1))
+                return true;
+    }
+    return false;
+}
+
+/* This adds a share and then looks for waiters; a waiter says so and then looks for a share. Both
+ * are sequentially consistent, so one sees the other. */
 static NEVER_INLINE void return_share(struct io *io) {
     struct buffer_pool *pool = &io->buffers;
+    atomic_fetch_add(&pool->spare[thread_stripe()].count, 1);
+    if (!atomic_load(&pool->has_waiters))
+        return;
     spin_lock(&pool->lock);
-    pool->shared_in_use--;
     bool post = !pool->sharing_out && !list_is_empty(&pool->waiters);
     pool->sharing_out |= post;
     spin_unlock(&pool->lock);
@@ -35,19 +50,21 @@ static bool has_its_fill(const quern_handle *handle, const struct buffer_pool *p
 static NEVER_INLINE int take_share(quern_handle *handle, struct buffer_pool *pool) {
     if (has_its_fill(handle, pool))
         return QUERN_EAGAIN;
-    int status = QUERN_EAGAIN;
+    if (!LOAD_RELAXED(&pool->has_waiters) && take_spare(pool))
+        return 0;
+    if (!handle_extras(handle))
+        return QUERN_ENOMEM;
     spin_lock(&pool->lock);
-    if (pool->shared_in_use < pool->limit && list_is_empty(&pool->waiters)) {
-        pool->shared_in_use++;
-        status = 0;
-    } else if (!handle_extras(handle)) {
-        status = QUERN_ENOMEM;
-    } else if (!link_is_listed(&handle->extras->waiter)) {
+    if (!link_is_listed(&handle->extras->waiter)) {
         list_append(&pool->waiters, &handle->extras->waiter);
         handle->strand.references++;
     }
+    atomic_store(&pool->has_waiters, true);
     spin_unlock(&pool->lock);
-    return status;
+    /* One that came back meanwhile goes to the first in line. */
+    if (take_spare(pool))
+        return_share(handle_io(handle));
+    return QUERN_EAGAIN;
 }
 
 /* The caller has taken a share if the stream needs one. */
@@ -114,14 +131,14 @@ static void share_out(quern_task *task) {
     struct io *io = QUERN_CONTAINER_OF(task, struct io, buffers.share_out);
     struct buffer_pool *pool = &io->buffers;
     spin_lock(&pool->lock);
-    while (pool->shared_in_use < pool->limit && !list_is_empty(&pool->waiters)) {
+    while (!list_is_empty(&pool->waiters) && take_spare(pool)) {
         struct extras *extras = QUERN_CONTAINER_OF(pool->waiters.next, struct extras, waiter);
         link_remove(&extras->waiter);
-        pool->shared_in_use++;
         spin_unlock(&pool->lock);
         offer_share(io, LOAD_RELAXED(&extras->handle));
         spin_lock(&pool->lock);
     }
+    atomic_store(&pool->has_waiters, !list_is_empty(&pool->waiters));
     pool->sharing_out = false;
     spin_unlock(&pool->lock);
 }

@@ -43,11 +43,10 @@ static bool try_to_detach(quern_handle *handle) {
         !side_is_quiet(&handle->sides[DIRECTION_IN]) ||
         !side_is_quiet(&handle->sides[DIRECTION_OUT]))
         return false;
-    struct io *io = handle_io(handle);
     bool reset = handle->flags & HANDLE_RESET;
     handle->state = HANDLE_DETACHING;
     if (handle->extras)
-        wheel_remove(&io->scheduler.wheel, &handle->extras->alarm);
+        wheel_remove(&handle_shard(handle)->wheel, &handle->extras->alarm);
 
     /* Closing a file can block. Without memory for an errand, that is the lesser evil. */
     bool may_block =

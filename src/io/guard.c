@@ -49,10 +49,11 @@ int op_arm_guarded(quern_op *op, op_cancel_fn *cancel, uint64_t deadline_ns) {
     state->guard = guard;
     if (state->ticket)
         *state->ticket = (quern_ticket){guard, guard->generation};
+    guard->shard = guard->deadline_ns == QUERN_FOREVER ? NULL : shard_for(state->executor);
     if (scheduler_is_cancelling(&io->scheduler))
         trip(guard, QUERN_ECANCELED);
-    else if (guard->deadline_ns != QUERN_FOREVER)
-        scheduler_set_alarm(&io->scheduler, &guard->alarm, guard->deadline_ns, ring);
+    else if (guard->shard)
+        shard_set_alarm(guard->shard, &guard->alarm, guard->deadline_ns, ring);
     spin_unlock(&guard->lock);
     return 0;
 }
@@ -62,8 +63,8 @@ void guard_release(struct guard *guard) {
     spin_lock(&guard->lock);
     guard->op = NULL;
     guard->generation++;
-    if (guard->deadline_ns != QUERN_FOREVER)
-        wheel_remove(&io->scheduler.wheel, &guard->alarm);
+    if (guard->shard)
+        wheel_remove(&guard->shard->wheel, &guard->alarm);
     spin_unlock(&guard->lock);
     slab_give(&io->guards, guard);
 }

@@ -18,6 +18,7 @@ struct guard {
     op_cancel_fn *cancel;
     uint64_t generation;
     uint64_t deadline_ns;
+    struct shard *shard; /* That has the alarm, or NULL. */
     struct alarm alarm;
 };
 

@@ -1,5 +1,6 @@
 #include "io/handle.h"
 
+#include "base/sharding.h"
 #include "io/close.h"
 #include "io/errand.h"
 #include "io/file.h"
@@ -34,7 +35,8 @@ int handle_create(quern_executor *executor, const struct endpoint *endpoint,
     quern_executor_retain(executor);
 
     handle_lock(created);
-    strand_init(&created->strand, &type, executor);
+    strand_init(&created->strand, &type, executor,
+                sharding_place((uint32_t)endpoint->native, io->scheduler.shard_count));
     memset(&created->state, 0, sizeof *created - offsetof(quern_handle, state));
     created->has_own_strand = !is_file && !executor_is_strand(executor);
     created->endpoint = *endpoint;

@@ -107,6 +107,11 @@ static inline quern_executor *handle_executor(quern_handle *handle) {
     return handle->has_own_strand ? &handle->strand.executor : handle->strand.target;
 }
 
+/* Where the alarm of its extras is kept. */
+static inline struct shard *handle_shard(quern_handle *handle) {
+    return shard_for(&handle->strand.executor);
+}
+
 static inline bool handle_is_forked(const quern_handle *handle) {
     return scheduler_is_forked(handle->strand.executor.scheduler);
 }

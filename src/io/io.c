@@ -21,18 +21,31 @@ void io_dispatch(const struct event *event) {
         pump_on_finished(&event->name, &event->outcome);
 }
 
+static size_t take_events(struct io *io, uint32_t queue, uint64_t deadline_ns,
+                          struct event *events) {
+    return io->backend->type->poll(io->backend, queue, deadline_ns, events, EVENTS_A_POLL);
+}
+
+static void dispatch_events(const struct event *events, size_t count) {
+    /* With many connections every handle is cold, so the misses are made to overlap. */
+    for (size_t i = 0; i < count; i++)
+        handle_prefetch(handle_of(events[i].name.endpoint));
+    for (size_t i = 0; i < count; i++)
+        io_dispatch(&events[i]);
+}
+
+static void poll_queue(struct driver *driver, uint32_t queue) {
+    struct event events[EVENTS_A_POLL];
+    dispatch_events(events, take_events(io_of_driver(driver), queue, 0, events));
+}
+
 static size_t wait_for_events(struct driver *driver, uint64_t deadline_ns) {
     struct io *io = io_of_driver(driver);
-    return io->backend->type->poll(io->backend, deadline_ns, io->events, EVENTS_A_POLL);
+    return take_events(io, 0, deadline_ns, io->events);
 }
 
 static void dispatch(struct driver *driver, size_t count) {
-    struct io *io = io_of_driver(driver);
-    /* With many connections every handle is cold, so the misses are made to overlap. */
-    for (size_t i = 0; i < count; i++)
-        handle_prefetch(handle_of(io->events[i].name.endpoint));
-    for (size_t i = 0; i < count; i++)
-        io_dispatch(&io->events[i]);
+    dispatch_events(io_of_driver(driver)->events, count);
 }
 
 static void wake(struct driver *driver) {
@@ -46,7 +59,12 @@ static void do_chores(struct driver *driver, void **chores, size_t count, uint32
 
 int io_init(struct io *io, const quern_config *config, struct backend *backend,
             quern_executor *blocking) {
-    io->driver = (struct driver){wait_for_events, dispatch, wake, do_chores};
+    io->driver = (struct driver){LARGER(backend->descriptor_count, 1),
+                                 poll_queue,
+                                 wait_for_events,
+                                 dispatch,
+                                 wake,
+                                 do_chores};
     io->backend = backend;
     io->calls = backend->type->calls;
     io->blocking = blocking;

@@ -14,11 +14,18 @@ struct buffer_pool {
     struct slab slab;
     uint32_t buffer_size;
     uint32_t limit;
+    atomic_bool has_waiters; /* Written under the lock. */
+
+    /* The shares of the limit that no stream holds. */
+    struct {
+        char padding[CACHE_LINE_BYTES];
+        atomic_uint count;
+    } spare[THREAD_STRIPES];
+    char padding[CACHE_LINE_BYTES];
 
     /* Guarded by the lock, which is taken after a handle's. */
     struct spin lock;
     bool sharing_out; /* `share_out` is posted. */
-    uint32_t shared_in_use;
     struct link waiters;
     quern_task share_out;
 };
@@ -44,7 +51,7 @@ struct io {
     struct slab detours;
     struct buffer_pool buffers;
     struct blocking_queue blocking_queue;
-    struct event events[EVENTS_A_POLL]; /* The polling thread's. */
+    struct event events[EVENTS_A_POLL]; /* Of the thread that waits in the backend. */
 };
 
 static inline struct io *io_of(const quern_executor *executor) {

@@ -24,7 +24,7 @@ static void ring_by(quern_handle *handle, uint64_t deadline_ns) {
     struct extras *extras = handle->extras;
     if (deadline_ns < extras->alarm_ns) {
         extras->alarm_ns = deadline_ns;
-        scheduler_set_alarm(&handle_io(handle)->scheduler, &extras->alarm, deadline_ns, ring);
+        shard_set_alarm(handle_shard(handle), &extras->alarm, deadline_ns, ring);
     }
 }
 

@@ -2,7 +2,10 @@
  *
  * A socket is registered once, edge-triggered, for both directions, so waiting costs no call. The
  * wake event and the timer are edge-triggered too and never read: each write or expiry is an edge.
- * The timer keeps deadlines, since epoll_wait counts whole milliseconds. */
+ * The timer keeps deadlines, since epoll_wait counts whole milliseconds.
+ *
+ * Each queue is an epoll of its own. A sleeper waits for several with poll(): an epoll around them
+ * would have its lock taken for every event, also while nobody sleeps. */
 #include "linux/poller.h"
 
 #include "base/compiler.h"
@@ -10,6 +13,7 @@
 #include "base/status.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
@@ -23,9 +27,27 @@ static struct poller *poller_of(struct backend *backend) {
     return QUERN_CONTAINER_OF(backend, struct poller, backend);
 }
 
-static int watch(struct poller *poller, int descriptor, uint32_t events, void *tag) {
+static int epoll_for(struct backend *backend, const struct endpoint *endpoint) {
+    uint32_t queue = sharding_place((uint32_t)endpoint->native, backend->descriptor_count);
+    return poller_of(backend)->epolls[queue];
+}
+
+static int watch(int epoll, int descriptor, uint32_t events, void *tag) {
     struct epoll_event event = {.events = events | EPOLLET, .data.ptr = tag};
-    return epoll_ctl(poller->epoll, EPOLL_CTL_ADD, descriptor, &event);
+    return epoll_ctl(epoll, EPOLL_CTL_ADD, descriptor, &event);
+}
+
+/* Sets errno if it fails. */
+static bool open_descriptors(struct poller *poller, uint32_t queues) {
+    for (uint32_t *count = &poller->backend.descriptor_count; *count < queues; ++*count)
+        if ((poller->epolls[*count] = epoll_create1(EPOLL_CLOEXEC)) < 0)
+            return false;
+    poller->wake_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (poller->wake_event >= 0)
+        poller->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    return poller->timer >= 0 &&
+           watch(poller->epolls[0], poller->wake_event, EPOLLIN, &poller->wake_event) == 0 &&
+           watch(poller->epolls[0], poller->timer, EPOLLIN, &poller->timer) == 0;
 }
 
 int poller_open(const struct backend_type *type, const quern_config *config, size_t size,
@@ -33,14 +55,12 @@ int poller_open(const struct backend_type *type, const quern_config *config, siz
     struct poller *poller = memory_zeroed(&config->allocator, size);
     if (!poller)
         return QUERN_ENOMEM;
-    *poller = (struct poller){{.type = type}, &config->allocator, -1, -1, -1, QUERN_FOREVER};
-    poller->epoll = epoll_create1(EPOLL_CLOEXEC);
-    if (poller->epoll >= 0)
-        poller->wake_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (poller->wake_event >= 0)
-        poller->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    if (poller->timer < 0 || watch(poller, poller->wake_event, EPOLLIN, &poller->wake_event) < 0 ||
-        watch(poller, poller->timer, EPOLLIN, &poller->timer) < 0) {
+    *poller = (struct poller){.backend = {.type = type, .descriptors = poller->epolls},
+                              .allocator = &config->allocator,
+                              .wake_event = -1,
+                              .timer = -1,
+                              .timer_ns = QUERN_FOREVER};
+    if (!open_descriptors(poller, sharding_count(config->workers))) {
         int status = status_from_system(errno);
         *step = "setting up epoll";
         poller_close(&poller->backend);
@@ -52,17 +72,19 @@ int poller_open(const struct backend_type *type, const quern_config *config, siz
 
 void poller_close(struct backend *backend) {
     struct poller *poller = poller_of(backend);
-    int descriptors[] = {poller->timer, poller->wake_event, poller->epoll};
-    for (size_t i = 0; i < COUNT_OF(descriptors); i++)
-        if (descriptors[i] >= 0)
-            close(descriptors[i]);
+    if (poller->timer >= 0)
+        close(poller->timer);
+    if (poller->wake_event >= 0)
+        close(poller->wake_event);
+    for (uint32_t i = 0; i < backend->descriptor_count; i++)
+        close(poller->epolls[i]);
     memory_release(poller->allocator, poller);
 }
 
 int poller_attach(struct backend *backend, struct endpoint *endpoint) {
     uint32_t events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI;
     if (!endpoint_has_readiness(endpoint) ||
-        watch(poller_of(backend), (int)endpoint->native, events, endpoint) == 0)
+        watch(epoll_for(backend, endpoint), (int)endpoint->native, events, endpoint) == 0)
         return 0;
     if (errno != EPERM || endpoint->kind != ENDPOINT_FOREIGN)
         return status_from_system(errno);
@@ -73,7 +95,7 @@ int poller_attach(struct backend *backend, struct endpoint *endpoint) {
 /* Closing is not enough: a copy of the descriptor, in a child say, would keep it registered. */
 void poller_detach(struct backend *backend, struct endpoint *endpoint) {
     if (endpoint_has_readiness(endpoint))
-        epoll_ctl(poller_of(backend)->epoll, EPOLL_CTL_DEL, (int)endpoint->native, NULL);
+        epoll_ctl(epoll_for(backend, endpoint), EPOLL_CTL_DEL, (int)endpoint->native, NULL);
 }
 
 static void set_timer(struct poller *poller, uint64_t deadline_ns) {
@@ -93,14 +115,11 @@ static unsigned flags_of(uint32_t events) {
            (events & (EPOLLRDHUP | EPOLLERR | EPOLLPRI) ? EVENT_IRREGULAR : 0);
 }
 
-size_t poller_poll(struct backend *backend, uint64_t deadline_ns, struct event *events,
-                   size_t capacity) {
-    struct poller *poller = poller_of(backend);
-    if (deadline_ns != 0 && deadline_ns != poller->timer_ns)
-        set_timer(poller, deadline_ns);
+static size_t take_events(struct poller *poller, uint32_t queue, bool wait, struct event *events,
+                          size_t capacity) {
     struct epoll_event found[MOST_EVENTS];
-    int count =
-        epoll_wait(poller->epoll, found, (int)SMALLER(capacity, MOST_EVENTS), deadline_ns ? -1 : 0);
+    int count = epoll_wait(poller->epolls[queue], found, (int)SMALLER(capacity, MOST_EVENTS),
+                           wait ? -1 : 0);
     size_t stored = 0;
     for (int i = 0; i < count; i++) {
         if (found[i].data.ptr == &poller->timer) {
@@ -111,6 +130,31 @@ size_t poller_poll(struct backend *backend, uint64_t deadline_ns, struct event *
         }
     }
     return stored;
+}
+
+/* An edge goes to one caller only, so this may overlap another thread's poll of a later queue. */
+static size_t wait_for_any(struct poller *poller, struct event *events, size_t capacity) {
+    uint32_t count = poller->backend.descriptor_count;
+    struct pollfd queues[MOST_SHARDS];
+    for (uint32_t i = 0; i < count; i++)
+        queues[i] = (struct pollfd){poller->epolls[i], POLLIN, 0};
+    int ready = poll(queues, count, -1);
+    size_t stored = 0, share = capacity / (ready > 0 ? (size_t)ready : count);
+    for (uint32_t i = 0; i < count; i++)
+        if (ready < 0 || queues[i].revents)
+            stored += take_events(poller, i, false, events + stored, share);
+    return stored;
+}
+
+size_t poller_poll(struct backend *backend, uint32_t queue, uint64_t deadline_ns,
+                   struct event *events, size_t capacity) {
+    struct poller *poller = poller_of(backend);
+    bool wait = deadline_ns != 0;
+    if (wait && deadline_ns != poller->timer_ns)
+        set_timer(poller, deadline_ns);
+    if (wait && backend->descriptor_count > 1)
+        return wait_for_any(poller, events, capacity);
+    return take_events(poller, queue, wait, events, capacity);
 }
 
 void poller_wake(struct backend *backend) {

@@ -2,16 +2,17 @@
 #ifndef LINUX_POLLER_H
 #define LINUX_POLLER_H
 
+#include "base/sharding.h"
 #include "io/backend.h"
 
 /* The first field of both backends' structs. */
 struct poller {
     struct backend backend;
     const quern_allocator *allocator;
-    int epoll;
+    int epolls[MOST_SHARDS]; /* The first also has the next two. */
     int wake_event;
     int timer;
-    uint64_t timer_ns; /* What `timer` is set to. The polling thread's. */
+    uint64_t timer_ns; /* What `timer` is set to. The first queue's thread's. */
 };
 
 /* Allocates a zeroed struct of `size` bytes that begins with a poller. */
@@ -22,8 +23,8 @@ int poller_open(const struct backend_type *type, const quern_config *config, siz
 void poller_close(struct backend *backend);
 int poller_attach(struct backend *backend, struct endpoint *endpoint);
 void poller_detach(struct backend *backend, struct endpoint *endpoint);
-size_t poller_poll(struct backend *backend, uint64_t deadline_ns, struct event *events,
-                   size_t capacity);
+size_t poller_poll(struct backend *backend, uint32_t queue, uint64_t deadline_ns,
+                   struct event *events, size_t capacity);
 void poller_wake(struct backend *backend);
 
 #endif

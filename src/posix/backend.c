@@ -203,8 +203,9 @@ static void detach(struct backend *backend, struct endpoint *endpoint) {
         slab_give(&portable_of(backend)->watches, watch);
 }
 
-static size_t wait_for_wake(struct backend *backend, uint64_t deadline_ns, struct event *events,
-                            size_t capacity) {
+static size_t wait_for_wake(struct backend *backend, uint32_t queue, uint64_t deadline_ns,
+                            struct event *events, size_t capacity) {
+    (void)queue;
     (void)events;
     (void)capacity;
     if (deadline_ns == 0)

@@ -180,13 +180,12 @@ bool monitor_tick(struct monitor *monitor) {
     monitor->now_ns = clock_now();
     struct census census = take_census(monitor, monitor->now_ns - before_ns);
 
-    if (LOAD_RELAXED(&scheduler->polls) == monitor->polls && !parking_find_poller(scheduler)) {
-        parking_poll(scheduler, monitor->now_ns);
+    if (!shards_were_polled(scheduler) && !parking_find_poller(scheduler)) {
+        shards_poll_all(scheduler, monitor->now_ns);
         /* Workers whose tasks have turned slow may be far from their next look at the clock. */
         for (uint32_t i = 0; i < monitor->watch_count; i++)
             STORE_RELAXED(&scheduler_worker(scheduler, i)->hurry, true);
     }
-    monitor->polls = LOAD_RELAXED(&scheduler->polls);
 
     adjust_stand_ins(monitor, census);
     bool watching = ports_examine(monitor->runtime, monitor->now_ns - before_ns);

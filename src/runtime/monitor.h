@@ -43,7 +43,6 @@ struct monitor {
 
     /* Its thread's own. */
     uint32_t watch_count; /* Those that have ever been used. */
-    unsigned polls;
     uint64_t now_ns;
     uint64_t trace_flush_ns;
 };

@@ -245,8 +245,8 @@ int quern_port_wait(quern_port *port, quern_packet *packets, int capacity, uint6
     /* A simulation's one thread can be only one member, and that is its main program. */
     if (UNLIKELY(current_simulator) && current_simulator->depth != 0)
         return QUERN_ENOTSUP;
-    quern_runtime *runtime = runtime_of(&port->executor);
-    atomic_fetch_add_explicit(&runtime->visitors, 1, memory_order_relaxed);
+    struct scheduler *scheduler = port->executor.scheduler;
+    scheduler_count(scheduler, COUNTER_PORT_WAITS_BEGUN, 1);
     retain(&port->executor);
 
     struct member *member = member_join(port);
@@ -261,7 +261,8 @@ int quern_port_wait(quern_port *port, quern_packet *packets, int capacity, uint6
     }
 
     release(&port->executor);
-    atomic_fetch_sub_explicit(&runtime->visitors, 1, memory_order_release);
+    /* Last, since a shutdown may then free the runtime. */
+    scheduler_count(scheduler, COUNTER_PORT_WAITS_ENDED, 1);
     return status;
 }
 

@@ -36,7 +36,6 @@ struct quern_runtime {
     struct link ports;
     atomic_bool ports_need_watching;
     struct slab packets;
-    atomic_uint visitors; /* Threads of the program that are inside a wait. */
 };
 
 /* The runtime whose callbacks the calling thread runs, or NULL. */

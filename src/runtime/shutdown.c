@@ -68,9 +68,7 @@ static struct look take_look(quern_runtime *runtime) {
 }
 
 static uint64_t undelivered(struct scheduler *scheduler) {
-    /* In this order, so that the difference never misses an operation. */
-    uint64_t delivered = scheduler_total(scheduler, COUNTER_OPS_DELIVERED);
-    return scheduler_total(scheduler, COUNTER_OPS_STARTED) - delivered;
+    return scheduler_balance(scheduler, COUNTER_OPS_STARTED, COUNTER_OPS_DELIVERED);
 }
 
 static bool is_quiet(quern_runtime *runtime) {
@@ -81,8 +79,9 @@ static bool is_quiet(quern_runtime *runtime) {
     struct look before = take_look(runtime);
     if (before.workers.awake != 0 || before.blocking.unfinished != 0 || undelivered(scheduler) != 0)
         return false;
-    /* Pairs with the release as a visitor leaves. Ports are closed only once it is cancelling. */
-    if (scheduler_is_cancelling(scheduler) && LOAD_ACQUIRE(&runtime->visitors) != 0)
+    /* Ports are closed only once it is cancelling. */
+    if (scheduler_is_cancelling(scheduler) &&
+        scheduler_balance(scheduler, COUNTER_PORT_WAITS_BEGUN, COUNTER_PORT_WAITS_ENDED) != 0)
         return false;
     for (int i = 0; i <= CREW_GENERAL; i++)
         if (queues_have_work(scheduler, &scheduler->crews[i]))

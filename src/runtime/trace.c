@@ -6,6 +6,7 @@
 
 #include "base/status.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "runtime/config.h"
 
 #include <inttypes.h>
@@ -32,14 +33,6 @@ static struct {
     char path[PATH_BYTES];
     char buffer[BUFFER_BYTES + sizeof ending];
 } trace;
-
-static unsigned thread_number(void) {
-    static atomic_uint threads;
-    static THREAD_LOCAL unsigned number;
-    if (number == 0)
-        number = atomic_fetch_add_explicit(&threads, 1, memory_order_relaxed) + 1;
-    return number;
-}
 
 static int write_at_offset(size_t size) {
     uv_fs_t request;

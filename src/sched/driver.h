@@ -15,7 +15,10 @@ enum {
 #define NO_SLOT UINT32_MAX
 
 struct driver {
-    /* Waits for events until the deadline (0: not at all) or a wake. One thread at a time calls
+    uint32_t queue_count; /* Of events; at least 1, and no more than there are shards. */
+    /* Turns a queue's events into chores and tasks, without waiting. One thread a queue. */
+    void (*poll)(struct driver *driver, uint32_t queue);
+    /* Waits for events in any queue, until the deadline or a wake. The first queue's thread calls
      * this and then `dispatch`. Returns how many events came. */
     size_t (*wait)(struct driver *driver, uint64_t deadline_ns);
     /* Turns those events into chores and tasks. */

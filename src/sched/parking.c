@@ -16,6 +16,11 @@
 #include "base/clock.h"
 #include "sched/queues.h"
 
+/* Each searcher keeps reading every worker's queues, which slows their owners. */
+enum {
+    MOST_SEARCHERS = 4
+};
+
 static struct worker *sleeper_at(struct link *link) {
     return QUERN_CONTAINER_OF(link, struct worker, sleeper);
 }
@@ -90,7 +95,8 @@ void parking_wake_one(struct scheduler *scheduler, struct crew *crew) {
 
 bool parking_begin_search(struct worker *worker) {
     struct crew *crew = worker->crew;
-    if (!worker->searching && 2 * LOAD_RELAXED(&crew->searching) < crew->size) {
+    if (!worker->searching &&
+        LOAD_RELAXED(&crew->searching) < SMALLER((crew->size + 1) / 2, MOST_SEARCHERS)) {
         atomic_fetch_add(&crew->searching, 1);
         worker->searching = true;
     }
@@ -105,25 +111,6 @@ void parking_end_search(struct worker *worker) {
     atomic_thread_fence(memory_order_seq_cst);
     if (was_last && atomic_load(&crew->sleeping) != 0 && queues_have_work(worker->scheduler, crew))
         parking_wake_one(worker->scheduler, crew);
-}
-
-/* Hands out what the wait found, and gives up the driver. */
-static void finish_poll(struct scheduler *scheduler, size_t events, uint64_t now_ns) {
-    STORE_RELAXED(&scheduler->polls, LOAD_RELAXED(&scheduler->polls) + 1);
-    if (events != 0)
-        scheduler->driver->dispatch(scheduler->driver, events);
-    if (wheel_is_due(&scheduler->wheel, now_ns))
-        wheel_ring(&scheduler->wheel, now_ns);
-    spin_unlock(&scheduler->polling);
-}
-
-static bool try_to_poll(struct scheduler *scheduler) {
-    return !LOAD_RELAXED(&scheduler->polling.held) && spin_try_lock(&scheduler->polling);
-}
-
-void parking_poll(struct scheduler *scheduler, uint64_t now_ns) {
-    if (try_to_poll(scheduler))
-        finish_poll(scheduler, scheduler->driver->wait(scheduler->driver, 0), now_ns);
 }
 
 static void announce_sleep(struct worker *worker, bool in_driver) {
@@ -144,13 +131,13 @@ static void announce_sleep(struct worker *worker, bool in_driver) {
 
 struct nap parking_begin_sleep(struct worker *worker, uint64_t deadline_ns) {
     struct scheduler *scheduler = worker->scheduler;
-    bool in_driver = !worker->polled_for_others && try_to_poll(scheduler);
+    bool in_driver = !worker->polled_for_others && shard_try_to_hold(&scheduler->shards[0]);
     worker->polled_for_others = false;
     announce_sleep(worker, in_driver);
     /* Pairs with parking_notify. */
     atomic_thread_fence(memory_order_seq_cst);
     bool sleep = !queues_have_work(scheduler, worker->crew) && !LOAD_RELAXED(&worker->leave);
-    uint64_t alarm_ns = sleep && in_driver ? wheel_begin_sleep(&scheduler->wheel) : QUERN_FOREVER;
+    uint64_t alarm_ns = sleep && in_driver ? shards_begin_sleep(scheduler) : QUERN_FOREVER;
     return (struct nap){sleep, in_driver, SMALLER(alarm_ns, deadline_ns)};
 }
 
@@ -159,7 +146,7 @@ void parking_finish_sleep(struct worker *worker, struct nap nap) {
     size_t events = 0;
     if (nap.sleeps && nap.in_driver) {
         events = scheduler->driver->wait(scheduler->driver, nap.end_ns);
-        wheel_end_sleep(&scheduler->wheel);
+        shards_end_sleep(scheduler);
     }
 
     uv_mutex_lock(&scheduler->parking);
@@ -175,7 +162,7 @@ void parking_finish_sleep(struct worker *worker, struct nap nap) {
 
     worker->now_ns = clock_now();
     if (nap.in_driver)
-        finish_poll(scheduler, events, worker->now_ns);
+        shards_finish_wait(scheduler, events, worker->now_ns);
 }
 
 bool parking_find_poller(struct scheduler *scheduler) {

@@ -19,7 +19,7 @@ static inline void parking_notify(struct scheduler *scheduler, struct crew *crew
     parking_notify_unfenced(scheduler, crew);
 }
 
-/* Counts the worker as searching, unless half of its crew already is. */
+/* Counts the worker as searching, unless enough of its crew already are. */
 bool parking_begin_search(struct worker *worker);
 
 /* A searching worker has found work. It wakes another if there is more. */
@@ -40,9 +40,6 @@ void parking_finish_sleep(struct worker *worker, struct nap nap);
 static inline void parking_sleep(struct worker *worker, uint64_t deadline_ns) {
     parking_finish_sleep(worker, parking_begin_sleep(worker, deadline_ns));
 }
-
-/* Takes events and due alarms without waiting, unless another thread is at it. Any thread. */
-void parking_poll(struct scheduler *scheduler, uint64_t now_ns);
 
 /* Wakes a sleeper to watch the driver if no idle worker does. Returns false if all are busy. */
 bool parking_find_poller(struct scheduler *scheduler);

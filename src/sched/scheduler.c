@@ -2,6 +2,7 @@
 #include "sched/scheduler.h"
 
 #include "base/clock.h"
+#include "base/sharding.h"
 #include "base/status.h"
 #include "sched/queues.h"
 #include "sched/strand.h"
@@ -19,6 +20,7 @@ static struct worker *create_worker(struct scheduler *scheduler, uint32_t index)
     }
     worker->scheduler = scheduler;
     worker->slot = index < scheduler->worker_count ? index : NO_SLOT;
+    worker->shard = index % scheduler->shard_count;
     worker->next_victim = index + 1;
     STORE_RELEASE(&scheduler->workers[index], worker);
     return worker;
@@ -59,6 +61,18 @@ static void assign(struct worker *worker, struct lane *lane) {
         worker->home = normal->crew == worker->crew ? normal : worker->order[0];
 }
 
+static bool create_shards(struct scheduler *scheduler) {
+    scheduler->shard_count = sharding_count(scheduler->worker_count);
+    scheduler->shards =
+        memory_zeroed(scheduler->allocator, scheduler->shard_count * sizeof *scheduler->shards);
+    for (uint32_t i = 0; scheduler->shards && i < scheduler->shard_count; i++) {
+        scheduler->shards[i].scheduler = scheduler;
+        scheduler->shards[i].index = i;
+        wheel_init(&scheduler->shards[i].wheel, clock_now());
+    }
+    return scheduler->shards != NULL;
+}
+
 int scheduler_init(struct scheduler *scheduler, const quern_config *config, struct driver *driver) {
     static const struct executor_type lane_type = {.post = queues_post};
     int status = waitable_init(&scheduler->parking, &scheduler->watcher_woken);
@@ -71,7 +85,6 @@ int scheduler_init(struct scheduler *scheduler, const quern_config *config, stru
     scheduler->may_spin = scheduler->crews[CREW_GUESTS].size > 1;
     scheduler->worker_count = config->workers;
     list_init(&scheduler->sleepers);
-    wheel_init(&scheduler->wheel, clock_now());
     slab_init(&scheduler->strands, scheduler->allocator, sizeof(struct strand), 0);
     slab_init(&scheduler->timers, scheduler->allocator, sizeof(quern_timer), 0);
     for (int i = 0; i < QUERN_LANE_COUNT; i++) {
@@ -82,7 +95,9 @@ int scheduler_init(struct scheduler *scheduler, const quern_config *config, stru
     }
 
     uint32_t capacity = config->workers + config->stand_ins;
-    scheduler->workers = memory_zeroed(scheduler->allocator, capacity * sizeof *scheduler->workers);
+    if (create_shards(scheduler))
+        scheduler->workers =
+            memory_zeroed(scheduler->allocator, capacity * sizeof *scheduler->workers);
     scheduler->worker_capacity = scheduler->workers ? capacity : 0;
     for (uint32_t i = 0; i < config->workers; i++) {
         struct worker *worker = scheduler->workers ? create_worker(scheduler, i) : NULL;
@@ -103,6 +118,7 @@ void scheduler_destroy(struct scheduler *scheduler) {
         memory_release(scheduler->allocator, worker);
     }
     memory_release(scheduler->allocator, (void *)scheduler->workers);
+    memory_release(scheduler->allocator, scheduler->shards);
     slab_destroy(&scheduler->strands);
     slab_destroy(&scheduler->timers);
     waitable_destroy(&scheduler->parking, &scheduler->watcher_woken);
@@ -122,7 +138,9 @@ struct worker *scheduler_prepare_stand_in(struct scheduler *scheduler, uint32_t 
 }
 
 uint64_t scheduler_total(struct scheduler *scheduler, enum counter counter) {
-    uint64_t total = LOAD_ACQUIRE(&scheduler->counters[counter]);
+    uint64_t total = 0;
+    for (int i = 0; i < THREAD_STRIPES; i++)
+        total += LOAD_ACQUIRE(&scheduler->stripes[i].counters[counter]);
     for (uint32_t i = 0; i < scheduler->worker_capacity; i++) {
         struct worker *worker = scheduler_worker(scheduler, i);
         if (worker)
@@ -131,8 +149,7 @@ uint64_t scheduler_total(struct scheduler *scheduler, enum counter counter) {
     return total;
 }
 
-void scheduler_set_alarm(struct scheduler *scheduler, struct alarm *alarm, uint64_t deadline_ns,
-                         alarm_fn *ring) {
-    if (wheel_set(&scheduler->wheel, alarm, deadline_ns, ring))
-        scheduler->driver->wake(scheduler->driver);
+uint64_t scheduler_balance(struct scheduler *scheduler, enum counter begun, enum counter ended) {
+    uint64_t ends = scheduler_total(scheduler, ended);
+    return scheduler_total(scheduler, begun) - ends;
 }

@@ -13,7 +13,7 @@
 #include "sched/driver.h"
 #include "sched/executor.h"
 #include "sched/inbox.h"
-#include "sched/wheel.h"
+#include "sched/shard.h"
 
 #include <quern/status.h>
 
@@ -66,7 +66,15 @@ enum counter {
     COUNTER_BYTES_READ,
     COUNTER_BYTES_WRITTEN,
     COUNTER_SLOW_CALLBACKS,
+    COUNTER_PORT_WAITS_BEGUN,
+    COUNTER_PORT_WAITS_ENDED,
     COUNTER_COUNT
+};
+
+/* The counters of threads that are not workers. */
+struct counter_stripe {
+    _Atomic uint64_t counters[COUNTER_COUNT];
+    char padding[CACHE_LINE_BYTES];
 };
 
 typedef void any_fn(void);
@@ -85,12 +93,14 @@ struct worker {
     struct lane *order[QUERN_LANE_COUNT];
     uint32_t lane_count;
     uint32_t slot;
+    uint32_t shard;
 
     /* Its own thread's. */
     quern_task *running;
     uint32_t picks;
     uint32_t next_turn;
     uint32_t next_victim;
+    uint32_t shard_turn;
     bool searching;
     bool spin_pays;
     bool take_oldest;
@@ -144,13 +154,14 @@ struct scheduler {
     /* The permanent workers, then the stand-ins, which are made when first needed. */
     _Atomic(struct worker *) *workers;
     uint32_t worker_capacity;
+    uint32_t shard_count;
+    struct shard *shards;
     char padding[CACHE_LINE_BYTES];
 
     struct crew crews[CREW_COUNT];
     struct lane lanes[QUERN_LANE_COUNT];
 
-    struct spin polling; /* Held, and only ever tried, by the one thread in the driver. */
-    atomic_uint polls;
+    atomic_uint outside_turn; /* See shard_nearest. */
     char more_padding[CACHE_LINE_BYTES];
 
     uv_mutex_t parking;
@@ -163,8 +174,8 @@ struct scheduler {
     bool watcher_wanted;
     uv_cond_t watcher_woken;
 
-    _Atomic uint64_t counters[COUNTER_COUNT]; /* Of threads that are not workers. */
-    struct wheel wheel;
+    char last_padding[CACHE_LINE_BYTES];
+    struct counter_stripe stripes[THREAD_STRIPES];
     struct slab strands;
     struct slab timers;
 };
@@ -220,7 +231,8 @@ static inline void scheduler_count(struct scheduler *scheduler, enum counter cou
     if (LIKELY(worker))
         worker_count(worker, counter, amount);
     else
-        atomic_fetch_add_explicit(&scheduler->counters[counter], amount, memory_order_release);
+        atomic_fetch_add_explicit(&scheduler->stripes[thread_stripe()].counters[counter], amount,
+                                  memory_order_release);
 }
 
 /* How every executor runs a task. */
@@ -233,7 +245,7 @@ static inline void scheduler_run(struct scheduler *scheduler, quern_task *task) 
 
 uint64_t scheduler_total(struct scheduler *scheduler, enum counter counter);
 
-void scheduler_set_alarm(struct scheduler *scheduler, struct alarm *alarm, uint64_t deadline_ns,
-                         alarm_fn *ring);
+/* How many more were counted as `begun` than as `ended`. It never misses one that is under way. */
+uint64_t scheduler_balance(struct scheduler *scheduler, enum counter begun, enum counter ended);
 
 #endif

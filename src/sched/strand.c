@@ -35,10 +35,12 @@ void strand_run(quern_task *task) {
         executor_post(strand->target, &strand->task, kind);
 }
 
-void strand_init(struct strand *strand, const struct executor_type *type, quern_executor *target) {
+void strand_init(struct strand *strand, const struct executor_type *type, quern_executor *target,
+                 uint32_t shard) {
     strand->task.run = strand_run;
     strand->executor = (quern_executor){type, target->scheduler};
     strand->target = target;
+    strand->shard = (uint8_t)shard;
     strand->references = 1;
 }
 
@@ -81,7 +83,7 @@ int quern_strand_create(quern_executor *target, quern_executor **strand) {
     struct strand *created = slab_take(&target->scheduler->strands);
     if (!created)
         return QUERN_ENOMEM;
-    strand_init(created, &type, quern_executor_retain(target));
+    strand_init(created, &type, quern_executor_retain(target), shard_nearest(target->scheduler));
     *strand = &created->executor;
     return 0;
 }

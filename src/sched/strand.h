@@ -14,6 +14,7 @@ struct strand {
     quern_task task;
     quern_executor executor;
     quern_executor *target; /* Retained. */
+    uint8_t shard;          /* Of its alarms. */
 
     struct spin lock;
     /* Guarded by the lock. */
@@ -25,7 +26,8 @@ struct strand {
 
 /* Gives it one reference, and takes over one to `target`. Leaves the lock alone, since a late
  * visitor may hold it. */
-void strand_init(struct strand *strand, const struct executor_type *type, quern_executor *target);
+void strand_init(struct strand *strand, const struct executor_type *type, quern_executor *target,
+                 uint32_t shard);
 
 /* The function of a strand's own task. */
 void strand_run(quern_task *task);

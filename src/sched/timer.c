@@ -70,10 +70,14 @@ void timer_run(quern_task *task) {
 
 static void ring(struct alarm *alarm, uint64_t now_ns);
 
+static struct shard *shard_of(const quern_timer *timer) {
+    return &timer->executor->scheduler->shards[timer->shard];
+}
+
 static void set_alarm(quern_timer *timer) {
     if (timer->deadline_ns < timer->alarm_ns) {
         timer->alarm_ns = timer->deadline_ns;
-        scheduler_set_alarm(timer->executor->scheduler, &timer->alarm, timer->alarm_ns, ring);
+        shard_set_alarm(shard_of(timer), &timer->alarm, timer->alarm_ns, ring);
     }
 }
 
@@ -118,6 +122,7 @@ int quern_timer_create(quern_executor *executor, quern_timer_fn *fire, void *con
     created->executor = executor;
     created->deadline_ns = created->alarm_ns = QUERN_FOREVER;
     created->destroyed = false;
+    created->shard = (uint8_t)shard_for(executor)->index;
     spin_unlock(&created->lock);
     *timer = created;
     return 0;
@@ -154,7 +159,7 @@ static void stop(quern_timer *timer, bool destroy) {
         return;
     spin_lock(&timer->lock);
     if (timer->alarm_ns != QUERN_FOREVER || destroy)
-        wheel_remove(&timer->executor->scheduler->wheel, &timer->alarm);
+        wheel_remove(&shard_of(timer)->wheel, &timer->alarm);
     timer->deadline_ns = timer->alarm_ns = QUERN_FOREVER;
     timer->due = false;
     timer->destroyed |= destroy;

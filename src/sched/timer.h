@@ -22,6 +22,7 @@ struct quern_timer {
     bool posted; /* The task is queued or running. */
     bool destroyed;
     bool counted; /* Its executor has been told that it is pending. */
+    uint8_t shard;
 
     struct alarm alarm;
 };

@@ -98,7 +98,7 @@ bool worker_step(struct worker *worker) {
     if (worker->now_ns >= worker->poll_due_ns) {
         worker->poll_due_ns = worker->now_ns + ROUND_NS;
         worker->take_oldest = true;
-        parking_poll(worker->scheduler, worker->now_ns);
+        shards_poll_some(worker);
         parking_find_poller(worker->scheduler);
     }
     return true;
@@ -125,7 +125,7 @@ static bool spin(struct worker *worker, uint64_t deadline_ns) {
     uint64_t start_ns = worker->now_ns;
     uint64_t end_ns = SMALLER(start_ns + SPIN_NS, deadline_ns);
     do {
-        parking_poll(scheduler, worker->now_ns);
+        shards_poll_some(worker);
         if (deque_size(&worker->chores) != 0 || LOAD_RELAXED(&worker->leave) ||
             queues_have_work(scheduler, worker->crew))
             return true;
@@ -143,7 +143,18 @@ void worker_end_idle(struct worker *worker) {
     worker->poll_due_ns = worker->now_ns + ROUND_NS;
 }
 
+/* Among many workers, one whose own shard has events goes on without a word to the others. */
+static bool refill(struct worker *worker) {
+    struct scheduler *scheduler = worker->scheduler;
+    if (scheduler->shard_count == 1 || worker->searching || worker->polled_for_others)
+        return false;
+    shard_poll(&scheduler->shards[worker->shard], worker->now_ns);
+    return deque_size(&worker->chores) != 0;
+}
+
 static void idle(struct worker *worker, uint64_t deadline_ns) {
+    if (refill(worker))
+        return;
     worker_begin_idle(worker);
     uint64_t start_ns = worker->now_ns;
     bool spins = worker->spin_pays && start_ns >= worker->spin_again_ns &&
@@ -192,7 +203,7 @@ void worker_run_guest(struct worker *worker, uint64_t timeout_ns) {
     uint64_t deadline_ns = clock_add(worker->now_ns, timeout_ns);
     parking_join(scheduler);
     if (timeout_ns == 0)
-        parking_poll(scheduler, worker->now_ns);
+        shards_poll_all(scheduler, worker->now_ns);
     while (!LOAD_RELAXED(&worker->leave) && worker->now_ns < deadline_ns) {
         if (do_chores(worker))
             worker->now_ns = clock_now();

@@ -162,8 +162,9 @@ static struct event take_ready(struct machine *machine) {
 }
 
 /* Only a main program that waits on a port comes with a deadline. */
-static size_t poll_events(struct backend *backend, uint64_t deadline_ns, struct event *events,
-                          size_t capacity) {
+static size_t poll_events(struct backend *backend, uint32_t queue, uint64_t deadline_ns,
+                          struct event *events, size_t capacity) {
+    (void)queue;
     struct machine *machine = machine_of(backend);
     while (!sim_machine_has_events(machine) && sim_current()->now_ns < deadline_ns &&
            current_simulator->step(deadline_ns)) {

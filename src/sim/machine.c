@@ -32,7 +32,7 @@ static void rest(struct virtual_worker *self) {
     worker_begin_idle(worker);
     if (sim_below(4) == 0 && !worker->polled_for_others && parking_begin_search(worker)) {
         worker->now_ns = clock_now();
-        parking_poll(worker->scheduler, worker->now_ns);
+        shards_poll_some(worker);
         worker_end_idle(worker);
         self->stage = WORKER_BUSY;
         go_on(self);

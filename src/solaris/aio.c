@@ -135,11 +135,11 @@ static struct event finish(struct backend *backend, struct transfer *transfer) {
 }
 
 /* Half the room is kept for ended transfers, so that readiness cannot crowd them out. */
-static size_t poll_backend(struct backend *backend, uint64_t deadline_ns, struct event *events,
-                           size_t capacity) {
+static size_t poll_backend(struct backend *backend, uint32_t queue, uint64_t deadline_ns,
+                           struct event *events, size_t capacity) {
     struct mailbox *mailbox = &aio_of(backend)->mailbox;
-    size_t stored =
-        event_port_poll(backend, has_mail(mailbox) ? 0 : deadline_ns, events, (capacity + 1) / 2);
+    size_t stored = event_port_poll(backend, queue, has_mail(mailbox) ? 0 : deadline_ns, events,
+                                    (capacity + 1) / 2);
     for (struct transfer *transfer; stored < capacity && (transfer = take_mail(mailbox));)
         events[stored++] = finish(backend, transfer);
     return stored;

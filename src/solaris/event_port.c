@@ -241,8 +241,9 @@ static unsigned flags_of(int events) {
     return (events & POLLIN ? EVENT_READABLE : 0) | (events & POLLOUT ? EVENT_WRITABLE : 0);
 }
 
-size_t event_port_poll(struct backend *backend, uint64_t deadline_ns, struct event *events,
-                       size_t capacity) {
+size_t event_port_poll(struct backend *backend, uint32_t queue, uint64_t deadline_ns,
+                       struct event *events, size_t capacity) {
+    (void)queue;
     struct event_port *port = port_of(backend);
     size_t stored = 0;
     for (struct association *due; stored < capacity / 2 && (due = take_due(port, &deadline_ns));)

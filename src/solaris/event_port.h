@@ -45,8 +45,8 @@ int event_port_open(const struct backend_type *type, const quern_config *config,
 void event_port_close(struct backend *backend);
 int event_port_attach(struct backend *backend, struct endpoint *endpoint);
 void event_port_detach(struct backend *backend, struct endpoint *endpoint);
-size_t event_port_poll(struct backend *backend, uint64_t deadline_ns, struct event *events,
-                       size_t capacity);
+size_t event_port_poll(struct backend *backend, uint32_t queue, uint64_t deadline_ns,
+                       struct event *events, size_t capacity);
 void event_port_wake(struct backend *backend);
 
 /* Answers a receive that would probably find nothing with QUERN_EAGAIN, and returns true. */

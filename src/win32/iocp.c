@@ -42,8 +42,9 @@ static void set_timer(struct iocp *iocp, uint64_t deadline_ns) {
     iocp->timer_ns = deadline_ns;
 }
 
-static size_t poll_port(struct backend *backend, uint64_t deadline_ns, struct event *events,
-                        size_t capacity) {
+static size_t poll_port(struct backend *backend, uint32_t queue, uint64_t deadline_ns,
+                        struct event *events, size_t capacity) {
+    (void)queue;
     struct iocp *iocp = iocp_of(backend);
     if (deadline_ns != 0 && deadline_ns != iocp->timer_ns)
         set_timer(iocp, deadline_ns);
@@ -77,7 +78,7 @@ static void close_backend(struct backend *backend) {
     /* The kernel still writes to the records of watches that were cancelled. */
     struct event ignored;
     while (LOAD_RELAXED(&iocp->records_out) != 0)
-        poll_port(backend, QUERN_FOREVER, &ignored, 1);
+        poll_port(backend, 0, QUERN_FOREVER, &ignored, 1);
     if (iocp->timer_wait)
         UnregisterWaitEx(iocp->timer_wait, INVALID_HANDLE_VALUE);
     HANDLE handles[] = {iocp->timer, iocp->socket_driver, iocp->port};

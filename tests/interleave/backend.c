@@ -86,8 +86,9 @@ static void cancel(struct backend *backend, struct endpoint *endpoint, enum dire
         finish_pending((struct outcome){.status = QUERN_ECANCELED});
 }
 
-static size_t poll_events(struct backend *backend, uint64_t deadline_ns, struct event *events,
-                          size_t capacity) {
+static size_t poll_events(struct backend *backend, uint32_t queue, uint64_t deadline_ns,
+                          struct event *events, size_t capacity) {
+    (void)queue;
     (void)backend;
     await_until(&world.rung, deadline_ns != 0, deadline_ns);
     size_t count = world.event_count;

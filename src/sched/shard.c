@@ -1,0 +1,101 @@
+#include "sched/shard.h"
+
+#include "sched/queues.h"
+#include "sched/strand.h"
+
+uint32_t shard_nearest(struct scheduler *scheduler) {
+    struct worker *worker = scheduler_own_worker(scheduler);
+    if (worker || scheduler->shard_count == 1)
+        return worker ? worker->shard : 0;
+    return atomic_fetch_add_explicit(&scheduler->outside_turn, 1, memory_order_relaxed) %
+           scheduler->shard_count;
+}
+
+struct shard *shard_for(quern_executor *executor) {
+    struct scheduler *scheduler = executor->scheduler;
+    if (executor_is_strand(executor))
+        return &scheduler->shards[strand_of(executor)->shard];
+    return &scheduler->shards[executor->type->post == queues_post ? shard_nearest(scheduler) : 0];
+}
+
+void shard_set_alarm(struct shard *shard, struct alarm *alarm, uint64_t deadline_ns,
+                     alarm_fn *ring) {
+    if (wheel_set(&shard->wheel, alarm, deadline_ns, ring))
+        shard->scheduler->driver->wake(shard->scheduler->driver);
+}
+
+static void note_polled(struct shard *shard) {
+    if (!LOAD_RELAXED(&shard->polled))
+        STORE_RELAXED(&shard->polled, true);
+}
+
+static void ring_and_give_up(struct shard *shard, uint64_t now_ns) {
+    if (wheel_is_due(&shard->wheel, now_ns))
+        wheel_ring(&shard->wheel, now_ns);
+    spin_unlock(&shard->polling);
+}
+
+void shard_poll(struct shard *shard, uint64_t now_ns) {
+    if (!shard_try_to_hold(shard))
+        return;
+    struct driver *driver = shard->scheduler->driver;
+    note_polled(shard);
+    if (shard->index < driver->queue_count)
+        driver->poll(driver, shard->index);
+    ring_and_give_up(shard, now_ns);
+}
+
+void shards_poll_some(struct worker *worker) {
+    struct scheduler *scheduler = worker->scheduler;
+    uint32_t count = scheduler->shard_count;
+    shard_poll(&scheduler->shards[worker->shard], worker->now_ns);
+    if (count > 1) {
+        uint32_t other = (worker->shard + 1 + worker->shard_turn++ % (count - 1)) % count;
+        shard_poll(&scheduler->shards[other], worker->now_ns);
+    }
+}
+
+void shards_poll_all(struct scheduler *scheduler, uint64_t now_ns) {
+    for (uint32_t i = 0; i < scheduler->shard_count; i++)
+        shard_poll(&scheduler->shards[i], now_ns);
+}
+
+bool shards_were_polled(struct scheduler *scheduler) {
+    bool all = true;
+    for (uint32_t i = 0; i < scheduler->shard_count; i++)
+        all &= atomic_exchange_explicit(&scheduler->shards[i].polled, false, memory_order_relaxed);
+    return all;
+}
+
+uint64_t shards_next_alarm(struct scheduler *scheduler) {
+    uint64_t next_ns = QUERN_FOREVER;
+    for (uint32_t i = 0; i < scheduler->shard_count; i++)
+        next_ns = SMALLER(next_ns, LOAD_RELAXED(&scheduler->shards[i].wheel.next_ns));
+    return next_ns;
+}
+
+uint64_t shards_begin_sleep(struct scheduler *scheduler) {
+    uint64_t end_ns = QUERN_FOREVER;
+    for (uint32_t i = 0; i < scheduler->shard_count; i++)
+        end_ns = SMALLER(end_ns, wheel_begin_sleep(&scheduler->shards[i].wheel));
+    /* With a deadline of 0, the driver would look at its first queue only. */
+    return scheduler->driver->queue_count > 1 ? LARGER(end_ns, 1) : end_ns;
+}
+
+void shards_end_sleep(struct scheduler *scheduler) {
+    for (uint32_t i = 0; i < scheduler->shard_count; i++)
+        wheel_end_sleep(&scheduler->shards[i].wheel);
+}
+
+void shards_finish_wait(struct scheduler *scheduler, size_t events, uint64_t now_ns) {
+    note_polled(&scheduler->shards[0]);
+    if (events != 0)
+        scheduler->driver->dispatch(scheduler->driver, events);
+    ring_and_give_up(&scheduler->shards[0], now_ns);
+    for (uint32_t i = 1; i < scheduler->shard_count; i++) {
+        struct shard *shard = &scheduler->shards[i];
+        note_polled(shard);
+        if (wheel_is_due(&shard->wheel, now_ns) && shard_try_to_hold(shard))
+            ring_and_give_up(shard, now_ns);
+    }
+}
