@@ -13,7 +13,7 @@ set(sources
     runtime/runtime.c runtime/shutdown.c
     runtime/thread_pool.c runtime/wait_group.c
     runtime/channel.c runtime/job.c runtime/observe.c runtime/semaphore.c runtime/stats.c
-    runtime/bridge.c runtime/dial.c runtime/process.c runtime/resident.c runtime/resolve.c
+    runtime/bell.c runtime/bridge.c runtime/dial.c runtime/process.c runtime/resident.c runtime/resolve.c
     runtime/signal.c runtime/watch.c
     prefetch/inspect.c prefetch/source.c prefetch/transfer.c prefetch/window.c
     prefetch/runs_cursor.c prefetch/runs_hints.c prefetch/runs_search.c

@@ -1,27 +1,28 @@
-/* The libuv bridge: a queue of tasks, and an async handle (the bell) that has the loop run them.
+/* The libuv bridge: a queue of tasks, and a bell that has the loop run them.
  *
- * The bell is referenced exactly while the queue has tasks or the pending count is not 0. Only the
- * loop's thread may change that, so others ring and leave it to `settle`. The bell is rung with the
- * mutex held, so that it cannot have been closed by then. */
+ * The bell keeps the loop alive exactly while the queue has tasks or the pending count is not 0.
+ * Only the loop's thread may change that, so others ring and leave it to `settle`. The bell is rung
+ * with the mutex held, so that it cannot have been closed by then.
+ *
+ * A busy connection should not change threads at each receive. So a worker that has transferred for
+ * the bridge leaves the driver, as it would for a port, and the loop listens to the backend and
+ * polls as a guest until the events are no longer its own. It holds nothing between polls: if it
+ * stops coming, the monitor finds another poller. */
 #include "runtime/bridge.h"
 
+#include "base/clock.h"
 #include "base/status.h"
+#include "runtime/bell.h"
 #include "runtime/runtime.h"
+#include "sched/parking.h"
+#include "sched/worker.h"
 
-#include <quern/uv.h>
-
-/* How many times one turn of the loop goes back for tasks that were posted meanwhile. */
 enum {
-    ROUNDS = 16
-};
-
-/* Apart from the bridge, since libuv may finish closing it after the runtime has gone. */
-struct bell {
-    uv_async_t handle;
-    quern_uv_bridge *bridge;
-    quern_allocator allocator;
-    quern_uv_closed_fn *closed;
-    void *context;
+    /* How many times one turn of the loop goes back for tasks that were posted meanwhile. */
+    ROUNDS = 16,
+    MOST_FRUITLESS_POLLS = 2,
+    /* The monitor may take this long to find a poller. */
+    UNWATCHED_NS = 3 * MONITOR_TICK_NS
 };
 
 struct quern_uv_bridge {
@@ -32,8 +33,13 @@ struct quern_uv_bridge {
     bool counted_open;
 
     const void *thread; /* The loop's, as the address of its `running_bridge`. */
-    /* Changes that the tasks being run have made to `pending`. The loop's thread's own. */
-    int64_t unsettled;
+
+    /* The loop's thread's own. */
+    int64_t unsettled; /* Changes that the tasks being run have made to `pending`. */
+    unsigned fruitless_polls;
+    quern_uv_closed_fn *closed;
+    void *context;
+    struct worker guest;
 
     uv_mutex_t mutex;
     /* Guarded by the mutex. */
@@ -42,6 +48,7 @@ struct quern_uv_bridge {
     int64_t pending;
     bool awake; /* The bell has been rung, or tasks are being run: `settle` will follow. */
     bool keeps_alive;
+    bool invited; /* A worker has left the polling to the loop. */
     bool closing;
 };
 
@@ -76,7 +83,7 @@ static void release(quern_executor *executor) {
     free_bridge(bridge);
 }
 
-/* The next three need the mutex, and an open bridge. */
+/* The next four need the mutex, and an open bridge. */
 
 static bool is_busy(const quern_uv_bridge *bridge) {
     return bridge->pending > 0 || !task_list_is_empty(&bridge->queue);
@@ -84,14 +91,21 @@ static bool is_busy(const quern_uv_bridge *bridge) {
 
 static void ring(quern_uv_bridge *bridge) {
     if (!bridge->awake)
-        uv_async_send(&bridge->bell->handle);
+        bell_ring(bridge->bell);
     bridge->awake = true;
 }
 
 static void keep_alive(quern_uv_bridge *bridge, bool keep) {
     if (keep != bridge->keeps_alive)
-        (keep ? uv_ref : uv_unref)((uv_handle_t *)&bridge->bell->handle);
+        bell_keep_alive(bridge->bell, keep);
     bridge->keeps_alive = keep;
+}
+
+/* A loop that has not answered the last ring may be stuck, and is not relied on. */
+static void invite_to_poll(quern_uv_bridge *bridge) {
+    struct worker *worker = scheduler_own_worker(bridge->executor.scheduler);
+    if (!bridge->awake && worker && worker->doing_chores && bell_can_listen(bridge->bell))
+        bridge->invited = worker->polled_for_others = true;
 }
 
 static void post(quern_executor *executor, quern_task *task, enum post_kind kind) {
@@ -102,6 +116,7 @@ static void post(quern_executor *executor, quern_task *task, enum post_kind kind
         task_list_append(&bridge->queue, task);
         if (is_loop_thread(bridge))
             keep_alive(bridge, true);
+        invite_to_poll(bridge);
         ring(bridge);
     }
     uv_mutex_unlock(&bridge->mutex);
@@ -124,18 +139,11 @@ static void count_pending(quern_executor *executor, int change) {
     uv_mutex_unlock(&bridge->mutex);
 }
 
-static void free_bell(uv_handle_t *handle) {
-    struct bell *bell = QUERN_CONTAINER_OF(handle, struct bell, handle);
-    struct bell copy = *bell;
-    memory_release(&copy.allocator, bell);
-    if (copy.closed)
-        copy.closed(copy.context);
-}
-
 /* Lowering the count comes last, since the runtime may be freed at once. */
 static void finish_closing(quern_uv_bridge *bridge, struct bell *bell) {
     struct bridges *bridges = &runtime_of(&bridge->executor)->bridges;
-    uv_close((uv_handle_t *)&bell->handle, free_bell);
+    bell_close(bell, bridge->closed, bridge->context);
+    parking_find_poller(bridge->executor.scheduler);
     spin_lock(&bridges->lock);
     bridge->counted_open = false;
     spin_unlock(&bridges->lock);
@@ -159,15 +167,8 @@ static void settle_and_unlock(quern_uv_bridge *bridge) {
         finish_closing(bridge, bell);
 }
 
-static void run_tasks(uv_async_t *handle) {
-    quern_uv_bridge *bridge = QUERN_CONTAINER_OF(handle, struct bell, handle)->bridge;
-    quern_uv_bridge *outer_bridge = running_bridge;
-    quern_runtime *outer_runtime = current_runtime;
-    running_bridge = bridge;
-    current_runtime = runtime_of(&bridge->executor);
-
-    uv_mutex_lock(&bridge->mutex);
-    bridge->awake = true;
+/* With the mutex held, which it releases meanwhile. */
+static void run_tasks(quern_uv_bridge *bridge) {
     for (int round = 0; round < ROUNDS && !task_list_is_empty(&bridge->queue); round++) {
         struct task_list batch = task_list_take(&bridge->queue);
         uv_mutex_unlock(&bridge->mutex);
@@ -175,6 +176,49 @@ static void run_tasks(uv_async_t *handle) {
             scheduler_run(bridge->executor.scheduler, task);
         uv_mutex_lock(&bridge->mutex);
     }
+}
+
+/* The same. */
+static void poll_as_guest(quern_uv_bridge *bridge) {
+    uv_mutex_unlock(&bridge->mutex);
+    worker_run_guest(&bridge->guest, 0);
+    uv_mutex_lock(&bridge->mutex);
+    bridge->fruitless_polls = task_list_is_empty(&bridge->queue) ? bridge->fruitless_polls + 1 : 0;
+}
+
+/* With the mutex held. The loop hears no alarms, so one that is near needs a worker. */
+static void decide_who_polls(quern_uv_bridge *bridge) {
+    struct scheduler *scheduler = bridge->executor.scheduler;
+    if (bridge->invited)
+        bridge->fruitless_polls = 0;
+    bridge->invited = false;
+    bool listens = bridge->fruitless_polls < MOST_FRUITLESS_POLLS;
+    bell_listen(bridge->bell, listens);
+    uint64_t alarm_ns = shards_next_alarm(scheduler);
+    if (!listens || (alarm_ns != QUERN_FOREVER && alarm_ns < clock_after(UNWATCHED_NS)))
+        parking_find_poller(scheduler);
+}
+
+static void answer_bell(void *owner, bool readable) {
+    quern_uv_bridge *bridge = owner;
+    /* A forked child's descriptors are its parent's, and so are their events. */
+    if (scheduler_is_forked(bridge->executor.scheduler)) {
+        bell_listen(bridge->bell, false);
+        return;
+    }
+    quern_uv_bridge *outer_bridge = running_bridge;
+    quern_runtime *outer_runtime = current_runtime;
+    running_bridge = bridge;
+    current_runtime = runtime_of(&bridge->executor);
+
+    uv_mutex_lock(&bridge->mutex);
+    bridge->awake = true;
+    if (readable)
+        poll_as_guest(bridge);
+    bool has_the_driver = readable || bridge->invited;
+    run_tasks(bridge);
+    if (has_the_driver)
+        decide_who_polls(bridge);
     bridge->awake = false;
     bridge->pending += bridge->unsettled;
     bridge->unsettled = 0;
@@ -183,19 +227,25 @@ static void run_tasks(uv_async_t *handle) {
     settle_and_unlock(bridge);
 }
 
-static int open_bell(quern_uv_bridge *bridge, uv_loop_t *loop, const quern_allocator *allocator) {
-    struct bell *bell = memory_zeroed(allocator, sizeof *bell);
-    int status =
-        bell ? status_from_uv(uv_async_init(loop, &bell->handle, run_tasks)) : QUERN_ENOMEM;
-    if (status < 0) {
-        memory_release(allocator, bell);
-        return status;
-    }
-    uv_unref((uv_handle_t *)&bell->handle);
-    bell->bridge = bridge;
-    bell->allocator = *allocator;
-    bridge->bell = bell;
-    return 0;
+/* libuv cannot watch one descriptor twice, so only one bridge at a time gets them. */
+static int open_bell(quern_uv_bridge *bridge, uv_loop_t *loop) {
+    quern_runtime *runtime = runtime_of(&bridge->executor);
+    const struct backend *backend = runtime->io.backend;
+    spin_lock(&runtime->bridges.lock);
+    bool is_first = runtime->bridges.open++ == 0;
+    spin_unlock(&runtime->bridges.lock);
+    struct bell_plan plan = {
+        loop,   &runtime->config.allocator, answer_bell,
+        bridge, backend->descriptors,       is_first ? backend->descriptor_count : 0};
+    int status = bell_open(&plan, &bridge->bell);
+    bridge->counted_open = status == 0;
+    spin_lock(&runtime->bridges.lock);
+    if (status == 0)
+        list_append(&runtime->bridges.all, &bridge->link);
+    else
+        runtime->bridges.open--;
+    spin_unlock(&runtime->bridges.lock);
+    return status;
 }
 
 int quern_uv_bridge_create(quern_runtime *runtime, uv_loop_t *loop, quern_uv_bridge **bridge) {
@@ -216,17 +266,13 @@ int quern_uv_bridge_create(quern_runtime *runtime, uv_loop_t *loop, quern_uv_bri
     created->executor = (quern_executor){&type, &runtime->io.scheduler};
     atomic_init(&created->references, 1);
     created->thread = &running_bridge;
-    status = open_bell(created, loop, allocator);
+    worker_prepare_guest(&created->guest, &runtime->io.scheduler);
+    status = open_bell(created, loop);
     if (status < 0) {
         free_bridge(created);
         return status;
     }
     STORE_RELAXED(&runtime->io.scheduler.counts_pending, true);
-    spin_lock(&runtime->bridges.lock);
-    list_append(&runtime->bridges.all, &created->link);
-    created->counted_open = true;
-    runtime->bridges.open++;
-    spin_unlock(&runtime->bridges.lock);
     *bridge = created;
     return 0;
 }
@@ -254,8 +300,8 @@ void quern_uv_bridge_close(quern_uv_bridge *bridge, quern_uv_closed_fn *closed, 
         return;
     uv_mutex_lock(&bridge->mutex);
     bridge->closing = true;
-    bridge->bell->closed = closed;
-    bridge->bell->context = context;
+    bridge->closed = closed;
+    bridge->context = context;
     if (running_bridge == bridge)
         uv_mutex_unlock(&bridge->mutex);
     else

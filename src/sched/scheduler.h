@@ -105,6 +105,7 @@ struct worker {
     bool spin_pays;
     bool take_oldest;
     bool was_busy_long;
+    bool doing_chores;
     bool polled_for_others; /* Its last events were all another's work, who should poll next. */
     uint64_t now_ns;        /* A recent reading of the clock. */
     uint64_t poll_due_ns;

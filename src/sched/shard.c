@@ -1,5 +1,6 @@
 #include "sched/shard.h"
 
+#include "sched/parking.h"
 #include "sched/queues.h"
 #include "sched/strand.h"
 
@@ -20,8 +21,13 @@ struct shard *shard_for(quern_executor *executor) {
 
 void shard_set_alarm(struct shard *shard, struct alarm *alarm, uint64_t deadline_ns,
                      alarm_fn *ring) {
+    struct scheduler *scheduler = shard->scheduler;
+    bool is_earliest = deadline_ns < LOAD_RELAXED(&shard->wheel.next_ns);
     if (wheel_set(&shard->wheel, alarm, deadline_ns, ring))
-        shard->scheduler->driver->wake(shard->scheduler->driver);
+        scheduler->driver->wake(scheduler->driver);
+    /* The driver may have been left to a thread of the program, which does not expect this. */
+    else if (is_earliest && !scheduler_own_worker(scheduler))
+        parking_find_poller(scheduler);
 }
 
 static void note_polled(struct shard *shard) {

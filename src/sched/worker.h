@@ -14,7 +14,8 @@ void worker_end_idle(struct worker *worker);
 /* Steps and sleeps on the calling thread until parking_dismiss. */
 void worker_run(struct worker *worker);
 
-/* Readies `worker`, which was zeroed and given its condition, to be dismissed and to run. */
+/* Readies `worker`, which was zeroed, to be dismissed and to run. To wait, it needs its condition.
+ */
 void worker_prepare_guest(struct worker *worker, struct scheduler *scheduler);
 
 /* Drives the backend on the calling thread, at least once, until parking_dismiss or the timeout. */
