@@ -1,7 +1,7 @@
 option(QUERN_TINY_QUEUES "Shrink the internal queues, so that tests reach their overflow paths" OFF)
 
 set(sources
-    base/memory.c base/service.c base/slab.c base/spin.c base/status.c
+    base/clock.c base/memory.c base/service.c base/slab.c base/spin.c base/status.c
     base/text.c base/thread.c base/version.c
     sched/evidence.c sched/fair.c
     sched/executor.c sched/parking.c sched/queues.c sched/scheduler.c sched/shard.c sched/strand.c

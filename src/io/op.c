@@ -46,7 +46,7 @@ int quern_op_set_deadline(quern_op *op, uint64_t deadline_ns) {
 }
 
 int quern_op_set_timeout(quern_op *op, uint64_t timeout_ns) {
-    return quern_op_set_deadline(op, clock_after(timeout_ns));
+    return quern_op_set_deadline(op, clock_timeout(timeout_ns));
 }
 
 int quern_op_set_ticket(quern_op *op, quern_ticket *ticket) {

@@ -151,7 +151,7 @@ int quern_timer_start(quern_timer *timer, uint64_t delay_ns, uint64_t period_ns)
         PREFETCH(&timer->executor);
         PREFETCH(&timer->alarm.ring);
     }
-    return quern_timer_start_at(timer, clock_after(delay_ns), period_ns);
+    return quern_timer_start_at(timer, clock_timeout(delay_ns), period_ns);
 }
 
 static void stop(quern_timer *timer, bool destroy) {
