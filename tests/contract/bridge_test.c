@@ -282,7 +282,7 @@ TEST(a_bridge_that_cannot_be_made_leaves_the_loop_clean) {
     assert_int_equal(uv_loop_init(loop), 0);
     assert_status(quern_uv_bridge_create(runtime(), NULL, &bridge), QUERN_EINVAL);
     for (size_t allowed = 0; allowed < 2; allowed++) {
-        atomic_store(&usage.failing_from, atomic_load(&usage.allocations) + allowed + 1);
+        fail_allocations_after(allowed);
         assert_status(quern_uv_bridge_create(runtime(), loop, &bridge), QUERN_ENOMEM);
     }
     assert_int_equal(uv_loop_close(loop), 0);

@@ -167,7 +167,7 @@ TEST(a_full_lane_rejects_the_new_job) {
 
 TEST(a_job_fails_cleanly_without_memory) {
     runtime();
-    atomic_store(&usage.failing_from, 1);
+    fail_allocations_after(0);
     assert_job(submit_job(NEW(struct test_job), pool(), lasting(0), run_once), QUERN_ENOMEM);
     atomic_store(&usage.failing_from, 0);
     assert_job(submit_short(), QUERN_OK);

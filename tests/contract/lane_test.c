@@ -23,8 +23,9 @@ static void post_to_both(void *argument) {
         quern_post(&probes[i].task, probes[i].op.context, probe_run);
 }
 
-/* Whether most of `first`'s tasks start before most of `second`'s, though posted after them. */
-static bool is_served_first(quern_lane first, quern_lane second) {
+/* Most of `first`'s tasks must start before most of `second`'s, though posted after them. */
+static void check_served_first(quern_config config, quern_lane first, quern_lane second) {
+    start_unaided_worker(config);
     struct probe *probes = NEW_ARRAY(struct probe, 2 * EACH);
     for (size_t i = 0; i < 2 * EACH; i++)
         probes[i].op.context = lane(i < EACH ? second : first);
@@ -35,23 +36,14 @@ static bool is_served_first(quern_lane first, quern_lane second) {
     for (size_t i = 0; i < EACH; i++)
         for (size_t j = EACH; j < 2 * EACH; j++)
             wins += probes[j].order < probes[i].order;
-    return wins > EACH * EACH * 3 / 4;
+    assert_true(wins > EACH * EACH * 3 / 4);
 }
 
-/* On a busy machine a stand-in may join in, which mixes the order: that is no evidence. */
-static void check_served_first(quern_config config, quern_lane first, quern_lane second) {
-    config.workers = 1;
-    for (bool disturbed = true; disturbed;) {
-        start_runtime(config);
-        bool served_first = is_served_first(first, second);
-        disturbed = snapshot().stand_ins_lent != 0;
-        assert_true(served_first || disturbed);
-        assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
-    }
-}
-
-TEST(a_more_urgent_lane_is_served_first) {
+TEST(the_high_lane_is_served_before_the_normal_one) {
     check_served_first((quern_config){0}, QUERN_LANE_HIGH, QUERN_LANE_NORMAL);
+}
+
+TEST(the_normal_lane_is_served_before_the_low_one) {
     check_served_first((quern_config){0}, QUERN_LANE_NORMAL, QUERN_LANE_LOW);
 }
 
@@ -194,12 +186,9 @@ TEST(every_lane_advances_under_a_flood_of_high_jobs) {
 }
 
 TEST(urgent_work_ends_the_slice_of_a_less_urgent_job) {
-    start_runtime((quern_config){.workers = 1, .job_slice_ns = QUERN_FOREVER});
+    start_unaided_worker((quern_config){.job_slice_ns = QUERN_FOREVER});
     struct test_job *job = submit_job(new_job(), pool(), lasting(0), run_until_released);
     assert_reaches(&job->slices, 1);
-    /* A stand-in may get to any one of them first. */
-    for (uint64_t end_ns = quern_now() + PATIENCE_NS; counter_value(&job->slices) == 1;) {
-        assert_true(quern_now() < end_ns);
-        assert_completes(post_probe(lane(QUERN_LANE_HIGH)), QUERN_OK);
-    }
+    assert_completes(post_probe(lane(QUERN_LANE_HIGH)), QUERN_OK);
+    assert_reaches(&job->slices, 2);
 }

@@ -364,8 +364,7 @@ TEST(a_foreign_socket_is_released_while_a_callback_holds_up_its_close) {
     start_wait(wait, foreign, false);
     assert_false(quern_foreign_released(foreign));
     assert_ok(quern_close(&close->op, foreign, probe_done));
-    for (uint64_t start_ns = quern_now(); !quern_foreign_released(foreign);)
-        assert_true(quern_now() - start_ns < 30 * QUERN_SECOND);
+    assert_eventually(quern_foreign_released(foreign));
     assert_pending(close);
     quern_port_destroy(idle);
     assert_completes(wait, QUERN_ECANCELED);

@@ -268,12 +268,9 @@ TEST(families_take_turns_unless_a_local_address_settles_it) {
 
 TEST(a_lack_of_route_does_not_hide_a_refusal) {
     start_mock((quern_config){0});
-    struct listener closed = listen_on(pool(), "127.0.0.1");
-    assert_completes(start_close(closed.handle), QUERN_OK);
-    assert_completes(start_dial(new_probe(), "127.0.0.1," NO_ROUTE, closed.address.port),
-                     QUERN_ECONNREFUSED);
-    assert_completes(start_dial(new_probe(), NO_ROUTE ",127.0.0.1", closed.address.port),
-                     QUERN_ECONNREFUSED);
+    uint16_t port = refusing_address().port;
+    assert_completes(start_dial(new_probe(), "127.0.0.1," NO_ROUTE, port), QUERN_ECONNREFUSED);
+    assert_completes(start_dial(new_probe(), NO_ROUTE ",127.0.0.1", port), QUERN_ECONNREFUSED);
 }
 
 TEST(whenever_a_deadline_strikes_a_connection_is_delivered_or_closed) {

@@ -32,18 +32,13 @@ TEST(sends_receives_and_deadlines_allocate_nothing_in_the_steady_state) {
     assert_int_not_equal(atomic_load(&usage.allocations), 0);
 }
 
-static int do_nothing(quern_op *op) {
-    (void)op;
-    return QUERN_OK;
-}
-
 static void use_files_jobs_and_sleeps(void *file) {
     for (int i = 0; i < 200; i++) {
         struct probe *write = new_probe(), *job = new_probe();
         assert_ok(quern_file_write(&write->op, file, "x", 1, 0, probe_done));
         assert_transfers(write, 1);
         assert_transfers(start_read(new_probe(), file, 1, 0), 1);
-        assert_ok(quern_run_blocking(&job->op, pool(), do_nothing, probe_done));
+        assert_ok(quern_run_blocking(&job->op, pool(), empty_work, probe_done));
         assert_completes(job, QUERN_OK);
         struct probe *sleep = start_sleep(ticketed_probe(), pool(), NEVER_NS);
         quern_cancel(sleep->ticket);
@@ -93,10 +88,6 @@ TEST(memory_stays_flat_while_objects_come_and_go) {
     for (int i = 0; i < 4; i++)
         make_and_end_objects(&listener);
     assert_in_range(atomic_load(&usage.live_blocks), 0, before + 50);
-}
-
-static void fail_allocations_after(size_t count) {
-    atomic_store(&usage.failing_from, atomic_load(&usage.allocations) + count + 1);
 }
 
 TEST(tasks_run_when_no_memory_is_left) {

@@ -98,12 +98,9 @@ TEST(a_listen_with_a_bad_argument_is_refused) {
     assert_true(status == QUERN_EINVAL || status == QUERN_EAFNOSUPPORT);
 }
 
-/* The port of a connection's client end is this test's own, and nothing listens on it. */
 TEST(a_refused_connect_fails_and_leaves_nothing_to_close) {
-    quern_address local = address_of(NULL);
-    struct connection *connection = connect_to_peer(NULL, &(quern_socket_config){.local = &local});
-    assert_ok(quern_local_address(connection->stream, &local));
-    struct probe *connect = start_connect(new_probe(), &local, NULL);
+    quern_address address = refusing_address();
+    struct probe *connect = start_connect(new_probe(), &address, NULL);
     assert_completes(connect, QUERN_ECONNREFUSED);
     assert_null(connect->op.opened);
 }

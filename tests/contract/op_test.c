@@ -33,18 +33,13 @@ enum kind {
     KIND_COUNT
 };
 
-static int do_nothing(quern_op *op) {
-    (void)op;
-    return QUERN_OK;
-}
-
 static int start_kind(struct world *world, enum kind kind, quern_op *op, quern_op_fn *done) {
     quern_handle *stream = world->connection->stream;
     switch (kind) {
     case SLEEP:
         return quern_sleep(op, world->executor, 0, done);
     case JOB:
-        return quern_run_blocking(op, world->executor, do_nothing, done);
+        return quern_run_blocking(op, world->executor, empty_work, done);
     case AWAIT:
         return quern_wait_group_await(op, world->group, world->executor, done);
     case OPEN:

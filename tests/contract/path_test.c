@@ -153,7 +153,7 @@ TEST(a_listing_is_whole_or_fails_when_memory_runs_out) {
     int status = QUERN_ENOMEM;
     for (size_t allowed = 0; status == QUERN_ENOMEM; allowed++) {
         assert_null(*listing);
-        atomic_store(&usage.failing_from, atomic_load(&usage.allocations) + allowed + 1);
+        fail_allocations_after(allowed);
         status = list(folder, listing);
     }
     assert_ok(status);

@@ -172,9 +172,8 @@ TEST(more_urgent_lanes_run_first) {
     enum {
         EACH = 50
     };
-    start_runtime((quern_config){.workers = 1, .stand_ins = 1});
+    start_unaided_worker((quern_config){0});
     struct hold *worker = hold_thread(pool(), BLOCKING);
-    hold_thread(pool(), BLOCKING);
     struct probe *probes[QUERN_LANE_COUNT][EACH];
     for (int lane = QUERN_LANE_LOW; lane >= QUERN_LANE_HIGH; lane--)
         for (size_t i = 0; i < EACH; i++)

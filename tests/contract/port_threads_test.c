@@ -56,8 +56,7 @@ static struct puller *start_waiting_puller(quern_port *port, int then) {
         settle();
     } while (wake_ups() != before);
     struct puller *puller = start_puller(port, then);
-    for (uint64_t end_ns = quern_now() + PATIENCE_NS; wake_ups() == before; uv_sleep(1))
-        assert_true(quern_now() < end_ns);
+    assert_eventually(wake_ups() != before);
     return puller;
 }
 
@@ -95,7 +94,8 @@ TEST(no_more_threads_work_at_once_than_the_limit) {
     first->port = port;
     start_thread(pull_twice, first);
     assert_ok(quern_port_post(port, NULL, 1, NULL));
-    assert_reaches(&first->returned, 1);
+    /* Waking this thread would take a lock, on which the holder could block and lose its slot. */
+    assert_eventually(counter_value(&first->returned) == 1);
 
     struct puller *second = start_puller(port, EXITS);
     assert_ok(quern_port_post(port, NULL, 2, NULL));

@@ -87,18 +87,11 @@ TEST(a_child_inherits_the_environment_or_gets_the_one_given) {
     uv_os_unsetenv("QUERN_TEST_OLD");
 }
 
-static void remove_directory(void *path) {
-    uv_fs_t request;
-    uv_fs_rmdir(NULL, &request, path, NULL);
-    uv_fs_req_cleanup(&request);
-}
-
 TEST(a_child_starts_in_the_directory_given) {
     const char *path = temporary_path("caf\xC3\xA9 noir");
     struct probe *made = new_probe();
     assert_ok(quern_mkdir(&made->op, pool(), path, probe_done));
     assert_completes(made, QUERN_OK);
-    defer(remove_directory, (void *)path);
     const char **arguments = COMMAND("directory");
     /* On Windows a path with no drive would be looked for on the directory's. */
     uv_fs_t request;
@@ -213,6 +206,6 @@ TEST(a_failed_spawn_names_its_cause) {
     quern_process_config piped = {.arguments = good, .stdio = {QUERN_STDIO_PIPE}};
     quern_process *process;
     assert_status(quern_process_spawn(pool(), &piped, &process, NULL), QUERN_EINVAL);
-    atomic_store(&usage.failing_from, 1);
+    fail_allocations_after(0);
     assert_status(try_spawn((quern_process_config){.arguments = good}), QUERN_ENOMEM);
 }

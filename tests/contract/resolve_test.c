@@ -86,7 +86,7 @@ TEST(a_connection_by_name_fails_cleanly_wherever_memory_runs_out) {
     for (size_t allowed = 0; status == QUERN_ENOMEM; allowed++) {
         struct listener listener = listen_on(pool(), "127.0.0.1");
         struct probe *probe = new_probe();
-        atomic_store(&usage.failing_from, atomic_load(&usage.allocations) + allowed + 1);
+        fail_allocations_after(allowed);
         assert_ok(quern_connect_by_name(&probe->op, pool(), "127.0.0.1", listener.address.port,
                                         NULL, probe_done));
         status = probe_wait(probe);

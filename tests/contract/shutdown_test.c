@@ -124,11 +124,6 @@ TEST(shutdown_reports_a_stuck_worker_and_a_later_call_succeeds) {
     assert_ok(end_runtime(runtime(), QUERN_FOREVER, QUERN_FOREVER, NULL));
 }
 
-static int do_nothing(quern_op *op) {
-    (void)op;
-    return QUERN_OK;
-}
-
 TEST(once_shutdown_cancels_only_close_still_works) {
     struct listener listener = listen_on(pool(), NULL);
     struct connection *connection = accept_peer(&listener, NULL);
@@ -146,7 +141,7 @@ TEST(once_shutdown_cancels_only_close_still_works) {
     check_stuck(NULL);
 
     assert_ok(quern_timer_start(timer, 0, 0));
-    assert_ok(quern_run_blocking(&job->op, pool(), do_nothing, probe_done));
+    assert_ok(quern_run_blocking(&job->op, pool(), empty_work, probe_done));
     assert_ok(
         quern_file_open(&open->op, pool(), temporary_path("file"), QUERN_OPEN_READ, probe_done));
     struct probe *probes[] = {await,

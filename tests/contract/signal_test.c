@@ -31,6 +31,6 @@ TEST(what_is_no_signal_or_cannot_be_caught_is_refused) {
         assert_status(quern_signal_create(runtime(), numbers[i], &watch), QUERN_EINVAL);
     assert_status(quern_signal_create(NULL, QUERN_SIGINT, &watch), QUERN_EINVAL);
     assert_status(quern_signal_wait(NEW(quern_op), NULL, pool(), probe_done), QUERN_EINVAL);
-    atomic_store(&usage.failing_from, 1);
+    fail_allocations_after(0);
     assert_status(quern_signal_create(runtime(), QUERN_SIGINT, &watch), QUERN_ENOMEM);
 }

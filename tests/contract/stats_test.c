@@ -2,11 +2,6 @@
 #include "connection.h"
 #include "jobs.h"
 
-/* Some counts are added just after the callback that a test can wait for. */
-#define assert_eventually(condition)                                                               \
-    for (uint64_t end_ns = quern_now() + PATIENCE_NS; !(condition); uv_sleep(1))                   \
-    assert_true(quern_now() < end_ns)
-
 TEST(statistics_count_io) {
     assert_int_equal(snapshot().ops_started, 0);
     assert_int_equal(snapshot().workers, 2);
@@ -15,6 +10,7 @@ TEST(statistics_count_io) {
     peer_send(connection, 1);
     assert_transfers(start_receive(new_probe(), connection->stream, 9), 1);
     assert_transfers(start_read(new_probe(), pattern_file(pool(), 70), 50, 0), 50);
+    /* Some counts are added just after the callback that a test can wait for. */
     assert_eventually(snapshot().ops_completed == snapshot().ops_started);
     assert_eventually(snapshot().tasks_run != 0);
     quern_stats stats = snapshot();

@@ -3,26 +3,9 @@
 
 #include <stdio.h>
 
-static char *new_folder(void) {
-    const char *path = temporary_path("x");
-    size_t size = strlen(path) + 1 - strlen("/x");
-    char *folder = scratch(size);
-    snprintf(folder, size, "%.*s", (int)size - 1, path);
-    return folder;
-}
-
-static void remove_file(void *path) {
-    uv_fs_t request;
-    uv_fs_unlink(NULL, &request, path, NULL);
-    uv_fs_req_cleanup(&request);
-}
-
 /* Creates it if need be. */
-static char *write_file(const char *folder, const char *name) {
-    size_t size = strlen(folder) + strlen(name) + 2;
-    char *path = scratch(size);
-    snprintf(path, size, "%s/%s", folder, name);
-    defer(remove_file, path);
+static const char *write_file(const char *folder, const char *name) {
+    const char *path = path_in(folder, name);
     quern_handle *file = open_file(pool(), path, QUERN_OPEN_WRITE | QUERN_OPEN_CREATE);
     struct probe *probe = new_probe();
     assert_ok(quern_file_write(&probe->op, file, "text", 4, 0, probe_done));
@@ -59,7 +42,7 @@ static void await_event(quern_watch *watch, const char *name, unsigned change) {
 
 TEST(a_directorys_watch_names_what_is_created_changed_and_removed) {
     const char *folder = new_folder(), *name = "r\xC3\xA9sum\xC3\xA9 1.txt";
-    char *old = write_file(folder, "old"), *gone = write_file(folder, "gone");
+    const char *old = write_file(folder, "old"), *gone = write_file(folder, "gone");
     quern_watch *watch = new_watch(folder, 0);
     struct probe *waiting = start_next(new_probe(), watch);
     assert_pending(waiting);
@@ -68,7 +51,7 @@ TEST(a_directorys_watch_names_what_is_created_changed_and_removed) {
     assert_true(event_of(waiting)->changes & QUERN_WATCH_RENAMED);
     write_file(folder, strrchr(old, '/') + 1);
     await_event(watch, "old", QUERN_WATCH_CHANGED);
-    remove_file(gone);
+    remove_path(gone);
     await_event(watch, "gone", QUERN_WATCH_RENAMED);
     quern_watch_destroy(watch);
 }

@@ -17,11 +17,6 @@ TEST(creating_a_runtime_survives_each_fault) {
     sweep(create_runtime, true);
 }
 
-static int do_nothing(quern_op *op) {
-    (void)op;
-    return QUERN_OK;
-}
-
 static int finish_job(quern_job *job) {
     (void)job;
     return QUERN_OK;
@@ -47,7 +42,7 @@ static void use_executors(void) {
     quern_timer *timer;
     STEP(quern_strand_create(pool(), &strand));
     RUN(op, quern_sleep, strand, 1);
-    RUN(op, quern_run_blocking, strand, do_nothing);
+    RUN(op, quern_run_blocking, strand, empty_work);
     STEP(quern_timer_create(strand, count_firing, NULL, &timer));
     STEP(quern_timer_start(timer, 1, 0));
     assert_reaches(&events, before + 1);
@@ -61,7 +56,9 @@ TEST(strands_timers_and_jobs_survive_each_fault) {
 }
 
 static void wait_at_gate(quern_task *task) {
-    counter_wait(&QUERN_CONTAINER_OF(task, struct hold, probe.task)->gate, 1);
+    struct hold *hold = QUERN_CONTAINER_OF(task, struct hold, probe.task);
+    counter_add(&hold->entered);
+    counter_wait(&hold->gate, 1);
 }
 
 static void open_gate(quern_op *op) {
@@ -69,12 +66,14 @@ static void open_gate(quern_op *op) {
     probe_done(op);
 }
 
-/* Both workers block, unless the sleep overtakes them, so only a stand-in can end it. */
+/* Both workers block, so only a stand-in can end the sleep. */
 static void need_stand_in(void) {
     static struct hold holds[2];
     memset(holds, 0, sizeof holds);
-    for (size_t i = 0; i < COUNT_OF(holds); i++)
+    for (size_t i = 0; i < COUNT_OF(holds); i++) {
         assert_ok(quern_post(&holds[i].probe.task, pool(), wait_at_gate));
+        assert_reaches(&holds[i].entered, 1);
+    }
     quern_op *op = fresh_op();
     op->context = &holds[0].gate;
     assert_ok(quern_sleep(op, pool(), QUERN_MILLISECOND, open_gate));

@@ -61,16 +61,11 @@ TEST(a_stand_in_that_could_not_start_is_tried_again_without_spinning) {
     assert_completes(task, QUERN_OK);
 }
 
-static int do_nothing(quern_op *op) {
-    (void)op;
-    return QUERN_OK;
-}
-
 TEST(blocking_work_without_a_thread_runs_later_or_fails) {
     quern_executor *blocking = quern_blocking_pool(runtime());
     allow_threads(0);
     struct probe *job = new_probe(), *task = post_probe(blocking);
-    assert_ok(quern_run_blocking(&job->op, pool(), do_nothing, probe_done));
+    assert_ok(quern_run_blocking(&job->op, pool(), empty_work, probe_done));
     assert_reaches(&refusals, 1);
     assert_true(process_rests());
     allow_all_threads(NULL);

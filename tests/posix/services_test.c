@@ -223,8 +223,7 @@ TEST(a_child_that_was_given_up_is_collected_when_it_ends) {
     quern_process_destroy(process);
     assert_completes(start_close(streams[QUERN_STDIN]), QUERN_OK);
     /* A zombie can still be signalled. */
-    for (uint64_t limit_ns = quern_now() + PATIENCE_NS; kill(id, 0) == 0; settle())
-        assert_true(quern_now() < limit_ns);
+    assert_eventually(kill(id, 0) != 0);
 }
 
 TEST(many_children_that_end_together_each_report_their_own_code) {

@@ -105,7 +105,9 @@ TEST(waits_that_signals_interrupt_keep_their_deadlines) {
     quern_wait_group *group;
     assert_ok(quern_wait_group_create(runtime(), &group));
     quern_wait_group_add(group, 1);
+    int caught_before = atomic_load(&signals_caught);
     start_thread(rain_signals, storm);
+    assert_eventually(atomic_load(&signals_caught) != caught_before);
 
     quern_packet packet;
     uint64_t started_ns = quern_now();
@@ -118,7 +120,6 @@ TEST(waits_that_signals_interrupt_keep_their_deadlines) {
     assert_true(peer_receives(connection, connection->sent));
     assert_transfers(send, STALLED_SIZE);
     assert_transfers(start_read(new_probe(), pattern_file(pool(), MIB), MIB, 0), MIB);
-    assert_int_not_equal(atomic_load(&signals_caught), 0);
     quern_wait_group_destroy(group);
 }
 

@@ -1,5 +1,6 @@
 """Starting the built programs and talking to them. CTest sets the QUERN_TEST_ variables."""
 
+import contextlib
 import os
 import random
 import re
@@ -53,6 +54,20 @@ def receive(client, size):
     while len(data) < size and (piece := client.recv(size - len(data))):
         data += piece
     return bytes(data)
+
+
+def send_until_held_back(client, block):
+    """Sends `block` over and over until the peer seems to take no more. Returns how much went.
+
+    No send may wait: a socket that has just seemed writable can refuse, and then for good."""
+    sent = 0
+    client.setblocking(False)
+    while select.select([], [client], [], 0.1)[1]:
+        with contextlib.suppress(BlockingIOError):
+            sent += client.send(block[sent % len(block):])
+        assert sent < 256 << 20, "the peer buffers far more than the kernel does"
+    client.settimeout(PATIENCE)
+    return sent
 
 
 def wait_until(condition):

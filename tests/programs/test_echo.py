@@ -1,14 +1,13 @@
 """quern-echo, and the example that does the same job."""
 
 import os
-import select
 import signal
 import socket
 import struct
 import subprocess
 
 from support import (BACKENDS, HOST, PATIENCE, SOURCE, ProgramTest, command, except_on_windows,
-                     random_bytes, receive, run, wait_until, with_limit)
+                     random_bytes, receive, run, send_until_held_back, wait_until, with_limit)
 
 
 class EchoBehaviour:
@@ -27,10 +26,7 @@ class EchoBehaviour:
     def clogged_client(self):
         """A client that sends, and reads nothing, until the server stops taking its bytes."""
         client = self.connect(self.port, receive_buffer=4096)
-        total = 0
-        while select.select([], [client], [], 0.1)[1]:
-            total += client.send(bytes(65536))
-            self.assertLess(total, 256 << 20, "the server buffers without limit")
+        send_until_held_back(client, bytes(65536))
         return client
 
     def test_echoes_to_socat_and_finishes_after_a_half_close(self):

@@ -1,15 +1,11 @@
 """The tcp_proxy example, between sockets of the test's own."""
 
-import select
 import signal
 import socket
 import struct
 import threading
 
-from support import HOST, PATIENCE, ProgramTest, command, random_bytes, receive
-
-# Far more than the kernel's buffers hold on the way.
-FLOOD_LIMIT = 256 << 20
+from support import HOST, PATIENCE, ProgramTest, command, random_bytes, receive, send_until_held_back
 
 
 def reset(end):
@@ -77,10 +73,7 @@ class Relay(ProgramTest):
     def test_an_end_that_does_not_read_holds_back_only_its_sender(self):
         block = random_bytes(1 << 16)
         for sender, reader in self.both_ways():
-            sent = 0
-            while select.select([], [sender], [], 0.2)[1]:
-                sent += sender.send(block[sent % len(block) :])
-                self.assertLess(sent, FLOOD_LIMIT)
+            sent = send_until_held_back(sender, block)
             reader.sendall(b"still open")
             self.assertEqual(receive(sender, 10), b"still open")
             sender.shutdown(socket.SHUT_WR)

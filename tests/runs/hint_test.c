@@ -265,7 +265,7 @@ TEST(a_hint_without_memory_is_dropped) {
     quern_run run = run_of(table, (quern_container){.hinting = QUERN_HINT_PAGED});
     for (size_t spare = 0; spare < 3; spare++) {
         quern_cursor *cursor = new_cursor(&run, 1);
-        usage.failing_from = usage.allocations + 1 + spare;
+        fail_allocations_after(spare);
         check_key(cursor, &table, 1, hint_many(cursor, &run, 10)[1]);
         quern_cursor *other;
         quern_cursor_config config = {.allocator = {allocate_counted, release_counted, NULL}};

@@ -3,16 +3,9 @@
 
 /* The library's private headers have one too. */
 #undef COUNT_OF
+#include "census.h"
 #include "child.h"
 #include "steering.h"
-
-#include <sys/stat.h>
-
-static size_t count_threads(void) {
-    struct stat about;
-    assert_int_equal(stat("/proc/self/task", &about), 0);
-    return about.st_nlink - 2;
-}
 
 /* Takes every turn that sockets have in libc, until the stall is lifted. */
 static void use_up_the_socket_share(void) {
@@ -227,9 +220,9 @@ TEST(the_reaper_ends_with_the_last_runtime) {
     steer_model(0);
     /* A sanitizer starts a thread of its own along with the first. */
     assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
-    size_t before = count_threads();
+    size_t before = census_threads();
     for (int i = 0; i < 20; i++)
         assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
-    assert_eventually(count_threads() <= before);
+    assert_eventually(census_threads() <= before);
     check_round_trip(new_connection(pool()));
 }

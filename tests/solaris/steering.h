@@ -10,11 +10,6 @@
 
 #define AIO_FAILED ((aio_result_t *)-1)
 
-/* Waits up to PATIENCE_NS for a condition that nothing announces. */
-#define assert_eventually(condition)                                                               \
-    for (uint64_t give_up_ns = uv_hrtime() + PATIENCE_NS; !(condition); uv_sleep(1))               \
-    assert_true(uv_hrtime() < give_up_ns)
-
 /* Asserts that `call` gives -1 with this errno. */
 #define assert_fails(call, error)                                                                  \
     do {                                                                                           \

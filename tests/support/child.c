@@ -30,11 +30,15 @@ static void run_child(void (*body)(void *), void *argument, int output) {
 bool child_succeeds(void (*body)(void *), void *argument) {
     int output[2];
     assert_int_equal(pipe(output), 0);
+    /* The child ends without cleaning up, so it makes its files in a folder of the parent's. */
+    const char *folder = new_folder();
     fflush(NULL);
     pid_t child = fork();
     assert_true(child >= 0);
-    if (child == 0)
+    if (child == 0) {
+        setenv("TMPDIR", folder, 1);
         run_child(body, argument, output[1]);
+    }
     close(output[1]);
     bool silent = true;
     char text[512];

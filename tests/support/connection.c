@@ -61,6 +61,18 @@ struct connection *new_connection(quern_executor *executor) {
     return connection;
 }
 
+/* It is the client end of a connection, bound before it connects so that it shares with no other.
+ */
+quern_address refusing_address(void) {
+    struct listener listener = listen_on(pool(), NULL);
+    quern_address local = address_of(NULL);
+    struct probe *connect =
+        start_connect(new_probe(), &listener.address, &(quern_socket_config){.local = &local});
+    assert_completes(connect, QUERN_OK);
+    assert_ok(quern_local_address(connect->op.opened, &local));
+    return local;
+}
+
 struct probe *start_accept(struct probe *probe, quern_handle *listener) {
     assert_ok(quern_accept(&probe->op, listener, NULL, probe_done));
     return probe;

@@ -29,6 +29,8 @@ struct connection *connect_peer(const struct listener *listener);
 struct connection *accept_peer(const struct listener *listener, quern_executor *executor);
 /* The same through a listener of its own, which is closed again. */
 struct connection *new_connection(quern_executor *executor);
+/* An address at which nothing listens, and which no other process can take during the test. */
+quern_address refusing_address(void);
 void close_peer(struct connection *connection);
 void reset_peer(struct connection *connection);
 

@@ -1,30 +1,8 @@
 #include "files.h"
 
-#include <stdio.h>
-
 static int finish(uv_fs_t *request, int result) {
     uv_fs_req_cleanup(request);
     return result;
-}
-
-static void remove_either(void *path) {
-    uv_fs_t request;
-    if (finish(&request, uv_fs_unlink(NULL, &request, path, NULL)) < 0)
-        finish(&request, uv_fs_rmdir(NULL, &request, path, NULL));
-}
-
-const char *new_folder(void) {
-    const char *inner = temporary_path("unused");
-    size_t size = strlen(inner) - strlen("/unused");
-    return memcpy(scratch(size + 1), inner, size);
-}
-
-const char *path_in(const char *folder, const char *name) {
-    size_t size = strlen(folder) + strlen(name) + 2;
-    char *path = scratch(size);
-    snprintf(path, size, "%s/%s", folder, name);
-    defer(remove_either, path);
-    return path;
 }
 
 int open_descriptor(const char *path, int flags) {

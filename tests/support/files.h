@@ -1,4 +1,4 @@
-/* Files and folders for tests. Main thread only. */
+/* Files for tests. Main thread only. */
 #ifndef QUERN_TESTS_FILES_H
 #define QUERN_TESTS_FILES_H
 
@@ -6,10 +6,6 @@
 
 #define OPEN_BOTH_WAYS (QUERN_OPEN_READ | QUERN_OPEN_WRITE | QUERN_OPEN_CREATE)
 #define GIB ((uint64_t)1 << 30)
-
-/* An empty folder, and a path in one. Both are removed after the test, in reverse order. */
-const char *new_folder(void);
-const char *path_in(const char *folder, const char *name);
 
 /* These owe nothing to Quern. The first two use C library descriptors. */
 int open_descriptor(const char *path, int flags);
@@ -37,8 +33,7 @@ quern_file_info *info_of(quern_handle *file);
 void check_read(quern_handle *file, size_t size, uint64_t offset, size_t expected);
 
 /* @p count slices that are no neighbours in memory, of 0 to 6 bytes each. They hold the pattern
- * from
- * @p offset on. */
+ * from @p offset on. */
 struct scattered {
     quern_slice *slices;
     size_t count, size;
@@ -47,8 +42,7 @@ struct scattered {
 struct scattered scatter_pattern(size_t count, uint64_t offset);
 bool slices_are_pattern(struct scattered scattered, uint64_t offset);
 
-/* Starts the test's runtime with one blocking thread, so that hold_blocking_job() stops the pool.
- */
+/* Starts the test's runtime with one blocking thread, which hold_blocking_job() then takes. */
 void use_one_blocking_thread(void);
 
 #endif

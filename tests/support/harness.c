@@ -167,36 +167,46 @@ bool is_pattern(const void *data, size_t size, uint64_t offset) {
     return size <= PATTERN_SPAN && memcmp(data, pattern_at(offset), size) == 0;
 }
 
-static void remove_file(void *path) {
-    uv_fs_t request;
-    uv_fs_unlink(NULL, &request, path, NULL);
-    uv_fs_req_cleanup(&request);
-}
-
-static void remove_folder(void *path) {
-    uv_fs_t request;
-    uv_fs_rmdir(NULL, &request, path, NULL);
-    uv_fs_req_cleanup(&request);
-}
-
-static char *join_path(const char *folder, const char *name) {
+const char *path_in(const char *folder, const char *name) {
     size_t size = strlen(folder) + strlen(name) + 2;
     char *path = scratch(size);
     snprintf(path, size, "%s/%s", folder, name);
     return path;
 }
 
-const char *temporary_path(const char *name) {
+/* A link is removed by the first call, and so never followed. */
+void remove_path(const char *path) {
+    uv_fs_t request;
+    int error = uv_fs_unlink(NULL, &request, path, NULL);
+    uv_fs_req_cleanup(&request);
+    if (error == 0)
+        return;
+    uv_dirent_t entry;
+    if (uv_fs_scandir(NULL, &request, path, 0, NULL) > 0)
+        while (uv_fs_scandir_next(&request, &entry) == 0)
+            remove_path(path_in(path, entry.name));
+    uv_fs_req_cleanup(&request);
+    uv_fs_rmdir(NULL, &request, path, NULL);
+    uv_fs_req_cleanup(&request);
+}
+
+static void remove_folder(void *path) {
+    remove_path(path);
+}
+
+const char *new_folder(void) {
     char root[1024];
     size_t size = sizeof root;
     assert_int_equal(uv_os_tmpdir(root, &size), 0);
-    char *folder = join_path(root, "quern-test-XXXXXX");
     uv_fs_t request;
-    assert_int_equal(uv_fs_mkdtemp(NULL, &request, folder, NULL), 0);
-    memcpy(folder, request.path, strlen(folder));
+    assert_int_equal(uv_fs_mkdtemp(NULL, &request, path_in(root, "quern-test-XXXXXX"), NULL), 0);
+    size = strlen(request.path) + 1;
+    char *folder = memcpy(scratch(size), request.path, size);
     uv_fs_req_cleanup(&request);
     defer(remove_folder, folder);
-    char *path = join_path(folder, name);
-    defer(remove_file, path);
-    return path;
+    return folder;
+}
+
+const char *temporary_path(const char *name) {
+    return path_in(new_folder(), name);
 }

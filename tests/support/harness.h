@@ -47,6 +47,10 @@
 #define assert_completes(probe, expected) assert_status(probe_wait(probe), expected)
 #define assert_transfers(probe, size) assert_int_equal(probe_wait_bytes(probe), size)
 #define assert_pending(probe) assert_true(probe_stays_pending(probe))
+/* Waits up to PATIENCE_NS for a condition that nothing announces. */
+#define assert_eventually(condition)                                                               \
+    for (uint64_t give_up_ns = uv_hrtime() + PATIENCE_NS; !(condition); uv_sleep(1))               \
+    assert_true(uv_hrtime() < give_up_ns)
 
 bool harness_start(int argc, char **argv, const struct CMUnitTest *tests, size_t count);
 void harness_begin(const char *test);
@@ -81,8 +85,13 @@ size_t random_below(uint64_t *state, size_t bound);
 char *pattern_at(uint64_t offset);
 bool is_pattern(const void *data, size_t size, uint64_t offset);
 
-/* A path in a fresh folder. The file, if the test makes it, and the folder are removed after. */
+/* An empty folder, which is removed after the test with all that it then holds. */
+const char *new_folder(void);
+const char *path_in(const char *folder, const char *name);
+/* A path in a new folder. */
 const char *temporary_path(const char *name);
+/* Removes a file, or a folder and all that it holds. */
+void remove_path(const char *path);
 
 /* Runtimes: runtimes.c. */
 
@@ -110,6 +119,8 @@ extern struct usage {
     atomic_size_t failing_from;
     struct counter started[ROLE_COUNT], stopped[ROLE_COUNT];
 } usage;
+/* Lets @p count more allocations succeed, and fails the rest. */
+void fail_allocations_after(size_t count);
 /* The calling thread's quern_thread_role, or ROLE_NONE. */
 int this_role(void);
 
@@ -142,6 +153,9 @@ size_t probe_wait_bytes(struct probe *probe);
 bool probe_stays_pending(struct probe *probe);
 bool probes_completed_at_most_once(void);
 
+/* For quern_run_blocking(). */
+int empty_work(quern_op *op);
+
 struct probe *post_probe(quern_executor *executor);
 struct probe *start_sleep(struct probe *probe, quern_executor *executor, uint64_t delay_ns);
 struct probe *start_close(quern_handle *handle);
@@ -169,6 +183,9 @@ void occupy_thread(struct counter *gate, enum hold_kind kind);
 struct hold *hold_thread(quern_executor *executor, enum hold_kind kind);
 struct hold *hold_blocking_job(quern_runtime *owner);
 void release_hold(struct hold *hold);
+/* Starts the test's runtime with one worker, whose only stand-in is held for good. However long the
+ * OS keeps that worker from its CPU, no other thread runs a task in its place. */
+void start_unaided_worker(quern_config config);
 
 /* Notices callbacks that overlap. It orders nothing, so that it hides no race from a sanitizer. */
 struct overlap {

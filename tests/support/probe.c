@@ -60,6 +60,11 @@ bool probes_completed_at_most_once(void) {
     return repeated == 0;
 }
 
+int empty_work(quern_op *op) {
+    (void)op;
+    return QUERN_OK;
+}
+
 struct probe *post_probe(quern_executor *executor) {
     struct probe *probe = new_probe();
     assert_ok(quern_post(&probe->task, executor, probe_run));
@@ -159,6 +164,14 @@ struct hold *hold_blocking_job(quern_runtime *owner) {
 void release_hold(struct hold *hold) {
     counter_add(&hold->gate);
     assert_completes(&hold->probe, QUERN_OK);
+}
+
+void start_unaided_worker(quern_config config) {
+    config.workers = config.stand_ins = 1;
+    start_runtime(config);
+    struct hold *worker = hold_thread(pool(), BLOCKING);
+    hold_thread(pool(), BLOCKING);
+    release_hold(worker);
 }
 
 void overlap_enter(struct overlap *overlap) {

@@ -31,6 +31,10 @@ static void counted_release(void *context, void *memory) {
     free(block);
 }
 
+void fail_allocations_after(size_t count) {
+    atomic_store(&usage.failing_from, atomic_load(&usage.allocations) + count + 1);
+}
+
 static void count_start(quern_thread_role role, void *context) {
     (void)context;
     role_of_thread = (int)role;

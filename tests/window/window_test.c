@@ -233,7 +233,7 @@ TEST(a_lack_of_memory_fails_items_and_not_the_window) {
         ask(rig, "a", 0, 10);
         ask(rig, "a", 10, 10);
         ask(rig, "b", 0, QUERN_REST);
-        usage.failing_from = usage.allocations + 1 + allowed;
+        fail_allocations_after(allowed);
         for (int ended = 0; ended < 3;) {
             quern_result result = take(rig);
             assert_true(result.status == 0 ? holds_its_bytes(&result)
