@@ -287,3 +287,61 @@ TEST(a_bridge_that_cannot_be_made_leaves_the_loop_clean) {
     }
     assert_int_equal(uv_loop_close(loop), 0);
 }
+
+static void receive_on_the_loop(struct host *host, struct connection *connection) {
+    struct probe *receive = start_receive(new_probe(), connection->stream, 8);
+    peer_send(connection, 3);
+    run(host);
+    check_ran_here(receive, QUERN_OK);
+    assert_int_equal(receive->op.bytes, 3);
+}
+
+static void note_listening(uv_handle_t *handle, void *listens) {
+    *(bool *)listens |= handle->type == UV_POLL && uv_is_active(handle);
+}
+
+/* Returns once the loop polls for `connection`, on the backends that let it. */
+static void keep_the_loop_busy(struct host *host, struct connection *connection) {
+    const char *backend = quern_runtime_backend(runtime());
+    bool listens = strcmp(backend, "epoll") != 0 && strcmp(backend, "io_uring") != 0;
+    uint64_t end_ns = quern_now() + PATIENCE_NS;
+    for (int i = 0; i < 20 || !listens; i++) {
+        assert_true(quern_now() < end_ns);
+        receive_on_the_loop(host, connection);
+        if (i >= 19)
+            uv_walk(&host->loop, note_listening, &listens);
+    }
+}
+
+TEST(a_loop_that_stops_polling_holds_up_neither_the_pool_nor_alarms) {
+    start_runtime((quern_config){.workers = 9});
+    struct host *host = new_host();
+    struct listener listener = listen_on(pool(), NULL);
+    struct connection *others = accept_peer(&listener, pool());
+    for (int i = 0; i < 8; i++) {
+        struct connection *own = accept_peer(&listener, host->executor);
+        keep_the_loop_busy(host, own);
+        check_round_trip(others);
+        keep_the_loop_busy(host, own);
+        assert_completes(start_sleep(new_probe(), pool(), QUERN_MILLISECOND), QUERN_OK);
+    }
+    assert_true(process_rests());
+    end_host(host);
+}
+
+TEST(two_bridges_on_one_loop_each_get_their_own_and_close_in_any_order) {
+    struct host *host = new_host();
+    quern_uv_bridge *second;
+    assert_ok(quern_uv_bridge_create(runtime(), &host->loop, &second));
+    struct listener listener = listen_on(pool(), NULL);
+    struct connection *firsts = accept_peer(&listener, host->executor);
+    struct connection *seconds = accept_peer(&listener, quern_uv_bridge_executor(second));
+    keep_the_loop_busy(host, firsts);
+    receive_on_the_loop(host, seconds);
+    keep_the_loop_busy(host, firsts);
+    quern_uv_bridge_close(host->bridge, note_closed, host);
+    receive_on_the_loop(host, seconds);
+    quern_uv_bridge_close(second, NULL, NULL);
+    end_loop(host);
+    check_round_trip(firsts);
+}
