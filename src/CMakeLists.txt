@@ -7,7 +7,8 @@ set(sources
     sched/executor.c sched/parking.c sched/queues.c sched/scheduler.c sched/shard.c sched/strand.c
     sched/timer.c sched/wheel.c sched/worker.c
     io/address.c io/blocking.c io/buffer.c io/close.c io/file.c io/guard.c io/handle.c io/io.c
-    io/op.c io/pump.c io/side.c io/socket.c io/stream.c io/wait_list.c io/watchdog.c
+    io/op.c io/pump.c io/side.c io/side_outcome.c io/side_request.c
+    io/socket.c io/stream.c io/wait_list.c io/watchdog.c
     io/datagram.c io/detour.c io/file_control.c io/file_order.c io/local.c io/path.c io/udp.c
     runtime/config.c runtime/monitor.c runtime/port.c runtime/port_members.c
     runtime/runtime.c runtime/shutdown.c

@@ -177,6 +177,10 @@ void handle_abandon(void *object);
 
 /* The rest need the lock. */
 
+static inline bool handle_is_closing_plainly(const quern_handle *handle) {
+    return handle->state != HANDLE_OPEN && !(handle->flags & HANDLE_GRACEFUL);
+}
+
 /* Has the close wait for this operation's callback. */
 static inline void handle_count(quern_handle *handle, struct op_state *state) {
     state->counted = true;

@@ -23,6 +23,24 @@ static inline bool side_has_work(const quern_handle *handle, const struct side *
     return ready || side->direction == DIRECTION_OUT;
 }
 
+/* The first error stands. Being ready lets the operations that are queued meet it. */
+static inline void side_break(struct side *side, int error) {
+    if (side->error == 0)
+        side->error = (int16_t)error;
+    side->flags |= SIDE_READY;
+}
+
+static inline void side_succeed(quern_handle *handle, struct side *side, struct op_state *state) {
+    op_queue_remove(&side->queue, state);
+    handle_complete(handle, state, 0);
+}
+
+void side_fail(quern_handle *handle, struct side *side, struct op_state *state, int status);
+
+/* The request is over: operations that it covered and did not complete wait again, unless a cancel
+ * reached them meanwhile. So do those that side_cancel_all marked behind them. */
+void side_deactivate(quern_handle *handle, struct side *side);
+
 /* Room that a request may use until it has been submitted. */
 struct request_room {
     quern_slice *slices;
