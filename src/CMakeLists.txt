@@ -1,24 +1,21 @@
 option(QUERN_TINY_QUEUES "Shrink the internal queues, so that tests reach their overflow paths" OFF)
 
 set(sources
-    base/clock.c base/memory.c base/service.c base/slab.c base/spin.c base/status.c
-    base/text.c base/thread.c base/version.c
-    sched/evidence.c sched/fair.c
-    sched/executor.c sched/parking.c sched/queues.c sched/scheduler.c sched/shard.c sched/strand.c
-    sched/timer.c sched/wheel.c sched/worker.c
-    io/address.c io/blocking.c io/buffer.c io/close.c io/file.c io/guard.c io/handle.c io/io.c
-    io/op.c io/pump.c io/side.c io/side_outcome.c io/side_request.c
-    io/socket.c io/stream.c io/wait_list.c io/watchdog.c
-    io/datagram.c io/detour.c io/file_control.c io/file_order.c io/local.c io/path.c io/udp.c
-    runtime/config.c runtime/monitor.c runtime/port.c runtime/port_members.c
-    runtime/runtime.c runtime/shutdown.c
-    runtime/thread_pool.c runtime/wait_group.c
-    runtime/channel.c runtime/job.c runtime/observe.c runtime/semaphore.c runtime/stats.c
-    runtime/bell.c runtime/bridge.c runtime/dial.c runtime/process.c runtime/resident.c runtime/resolve.c
-    runtime/signal.c runtime/watch.c
-    prefetch/inspect.c prefetch/source.c prefetch/transfer.c prefetch/window.c
-    prefetch/runs_cursor.c prefetch/runs_hints.c prefetch/runs_search.c
-    runtime/trace.c)
+    base/clock.c base/memory.c base/service.c base/slab.c base/spin.c base/status.c base/text.c
+    base/thread.c base/version.c
+    sched/evidence.c sched/executor.c sched/fair.c sched/parking.c sched/queues.c sched/scheduler.c
+    sched/shard.c sched/strand.c sched/timer.c sched/wheel.c sched/worker.c
+    io/address.c io/blocking.c io/buffer.c io/close.c io/datagram.c io/detour.c io/file.c
+    io/file_control.c io/file_order.c io/guard.c io/handle.c io/io.c io/local.c io/op.c io/path.c
+    io/pump.c io/side.c io/side_outcome.c io/side_request.c io/socket.c io/stream.c io/udp.c
+    io/wait_list.c io/watchdog.c
+    runtime/bell.c runtime/bridge.c runtime/channel.c runtime/config.c runtime/dial.c runtime/job.c
+    runtime/monitor.c runtime/observe.c runtime/port.c runtime/port_members.c runtime/process.c
+    runtime/resident.c runtime/resolve.c runtime/runtime.c runtime/semaphore.c runtime/shutdown.c
+    runtime/signal.c runtime/stats.c runtime/thread_pool.c runtime/trace.c runtime/wait_group.c
+    runtime/watch.c
+    prefetch/inspect.c prefetch/runs_cursor.c prefetch/runs_hints.c prefetch/runs_search.c
+    prefetch/source.c prefetch/transfer.c prefetch/window.c)
 set(libraries PkgConfig::QUERN_LIBUV Threads::Threads)
 
 # Each OS folder adds to `sources` and `libraries` what the system and the chosen backends need.

@@ -10,15 +10,16 @@ enum {
 
 /* A holder that was preempted needs a processor, so the waiter soon gives up its own. Yielding is
  * not enough when the holder has a lower priority, hence the naps. */
+void spin_pause(unsigned tries) {
+    if (tries < SPINS)
+        cpu_relax();
+    else if (tries < SPINS + YIELDS)
+        system_yield();
+    else
+        system_nap(NAP_NS);
+}
+
 void spin_wait(struct spin *spin) {
-    unsigned tries = 0;
-    while (LOAD_RELAXED(&spin->held) || !spin_try_lock(spin)) {
-        if (tries < SPINS)
-            cpu_relax();
-        else if (tries < SPINS + YIELDS)
-            system_yield();
-        else
-            system_nap(NAP_NS);
-        tries++;
-    }
+    for (unsigned tries = 0; LOAD_RELAXED(&spin->held) || !spin_try_lock(spin); tries++)
+        spin_pause(tries);
 }

@@ -10,6 +10,9 @@ struct spin {
     atomic_bool held;
 };
 
+/* Waits a little after the try with this number has failed. */
+void spin_pause(unsigned tries);
+
 void spin_wait(struct spin *spin);
 
 static inline bool spin_try_lock(struct spin *spin) {

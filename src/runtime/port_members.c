@@ -5,26 +5,20 @@
 #include "runtime/port.h"
 
 #include "base/clock.h"
+#include "base/process_lock.h"
 #include "sched/parking.h"
 
 static struct {
-    struct spin lock;
-    atomic_uint fork_generation;
+    struct process_lock lock;
     struct link members;
     uint64_t last_id;
 } process = {.members = {&process.members, &process.members}};
 
 static THREAD_LOCAL struct member *own_member;
 
-/* A forked child starts afresh, lock and all. */
 static void lock_membership(void) {
-    if (UNLIKELY(LOAD_RELAXED(&process.fork_generation) != system_fork_generation) &&
-        atomic_exchange(&process.fork_generation, system_fork_generation) !=
-            system_fork_generation) {
+    if (process_lock(&process.lock))
         list_init(&process.members);
-        spin_unlock(&process.lock);
-    }
-    spin_lock(&process.lock);
 }
 
 static bool holds_slot(enum member_state state) {
@@ -105,7 +99,7 @@ static void on_thread_exit(void *argument) {
     lock_membership();
     leave(member);
     link_remove(&member->in_process);
-    spin_unlock(&process.lock);
+    process_unlock(&process.lock);
     own_member = NULL;
     system_probe_close(&member->probe);
     uv_cond_destroy(&member->worker.woken);
@@ -133,7 +127,7 @@ static struct member *make_own(void) {
     lock_membership();
     member->id = ++process.last_id;
     list_append(&process.members, &member->in_process);
-    spin_unlock(&process.lock);
+    process_unlock(&process.lock);
     own_member = member;
     if (!system_at_thread_exit(on_thread_exit, member))
         on_thread_exit(member);
@@ -158,7 +152,7 @@ struct member *member_join(quern_port *port) {
         list_append(&port->members, &member->in_port);
         uv_mutex_unlock(&port->mutex);
         STORE_RELAXED(&member->port, port);
-        spin_unlock(&process.lock);
+        process_unlock(&process.lock);
     }
     return member;
 }
@@ -172,7 +166,7 @@ void members_forget(quern_port *port) {
         quern_port *expected = port;
         atomic_compare_exchange_strong(&member->interrupted, &expected, NULL);
     }
-    spin_unlock(&process.lock);
+    process_unlock(&process.lock);
 }
 
 void quern_port_leave(void) {
@@ -180,7 +174,7 @@ void quern_port_leave(void) {
     if (member) {
         lock_membership();
         leave(member);
-        spin_unlock(&process.lock);
+        process_unlock(&process.lock);
     }
 }
 
@@ -197,7 +191,7 @@ static void set_blocked(struct member *member, bool blocked) {
         members_grant(port);
         uv_mutex_unlock(&port->mutex);
     }
-    spin_unlock(&process.lock);
+    process_unlock(&process.lock);
 }
 
 void quern_port_block_begin(void) {
@@ -234,6 +228,6 @@ int quern_port_interrupt(quern_port *port, uint64_t thread) {
             parking_dismiss(&member->worker);
         uv_mutex_unlock(&port->mutex);
     }
-    spin_unlock(&process.lock);
+    process_unlock(&process.lock);
     return status;
 }

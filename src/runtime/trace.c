@@ -4,6 +4,7 @@
  * file is therefore valid JSON between writes, and so after the process has been killed. */
 #include "runtime/trace.h"
 
+#include "base/process_lock.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/thread.h"
@@ -21,10 +22,9 @@ enum {
 
 static const char ending[] = "\n]\n";
 
-/* Guarded by the lock. A forked child starts afresh, lock and all. */
+/* Guarded by the lock. */
 static struct {
-    struct spin lock;
-    atomic_uint fork_generation;
+    struct process_lock lock;
     unsigned users;
     uv_file file;
     int process;
@@ -130,15 +130,11 @@ int trace_open(const quern_config *config, bool *tracing) {
     char path[PATH_BYTES];
     int status = find_path(path);
     if (status == 0 && *path) {
-        if (atomic_exchange(&trace.fork_generation, system_fork_generation) !=
-            system_fork_generation) {
+        if (process_lock(&trace.lock))
             trace.users = 0;
-            spin_unlock(&trace.lock);
-        }
-        spin_lock(&trace.lock);
         status = trace.users == 0 ? open_file(path) : 0;
         trace.users += status == 0;
-        spin_unlock(&trace.lock);
+        process_unlock(&trace.lock);
         *tracing = status == 0;
     }
     if (status == 0)
@@ -148,24 +144,24 @@ int trace_open(const quern_config *config, bool *tracing) {
 }
 
 void trace_close(void) {
-    spin_lock(&trace.lock);
+    process_lock(&trace.lock);
     flush();
     if (--trace.users == 0)
         close_file();
-    spin_unlock(&trace.lock);
+    process_unlock(&trace.lock);
 }
 
 void trace_flush(void) {
-    spin_lock(&trace.lock);
+    process_lock(&trace.lock);
     flush();
-    spin_unlock(&trace.lock);
+    process_unlock(&trace.lock);
 }
 
 static void add_event(struct text *event) {
     text_add(event, ",\"pid\":%d,\"tid\":%u}", trace.process, thread_number());
-    spin_lock(&trace.lock);
+    process_lock(&trace.lock);
     append(event);
-    spin_unlock(&trace.lock);
+    process_unlock(&trace.lock);
 }
 
 void trace_name_thread(const char *name) {
