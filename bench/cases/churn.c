@@ -1,13 +1,11 @@
 /* churn: a server on one core accepts, answers one 64 B request, and closes. */
 #include "echo.h"
-#include "rate.h"
+#include "serve.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
-#include <uv.h>
 
 enum {
     MOST_AT_ONCE = 32
@@ -21,20 +19,9 @@ struct connection {
     char data[ECHO_REQUEST_SIZE];
 };
 
-static struct connection *new_connection(void) {
-    struct connection *connection = malloc(sizeof *connection);
-    if (!connection)
-        bench_fail("out of memory");
-    return connection;
-}
-
-static void on_closed(quern_op *op) {
-    free(op);
-}
-
 static void on_sent(quern_op *op) {
     bench_check(op->status, "send");
-    bench_check(quern_close(op, op->handle, on_closed), "quern_close");
+    bench_check(quern_close(op, op->handle, serve_free_op), "quern_close");
 }
 
 static void on_received(quern_op *op) {
@@ -43,23 +30,16 @@ static void on_received(quern_op *op) {
     bench_check(quern_send(op, op->handle, data, op->bytes, on_sent), "quern_send");
 }
 
-static void on_accepted(quern_op *op) {
-    bench_check(op->status, "accept");
-    struct connection *connection = new_connection();
+static void greet_with_quern(quern_handle *stream) {
+    struct connection *connection = bench_malloc(sizeof *connection);
     connection->op = (quern_op){0};
-    bench_check(quern_receive(&connection->op, op->opened, connection->data,
-                              sizeof connection->data, on_received),
+    bench_check(quern_receive(&connection->op, stream, connection->data, sizeof connection->data,
+                              on_received),
                 "quern_receive");
-    bench_check(quern_accept(op, op->handle, NULL, on_accepted), "quern_accept");
 }
 
-static void serve_quern(const bench_trial *trial, int socket) {
-    static quern_op accepting;
-    quern_runtime *runtime = bench_runtime(trial);
-    quern_handle *listener;
-    bench_check(quern_socket_adopt(quern_pool(runtime), socket, &listener), "quern_socket_adopt");
-    bench_check(quern_accept(&accepting, listener, NULL, on_accepted), "quern_accept");
-    bench_check(quern_runtime_wait(runtime), "quern_runtime_wait");
+static void answer_with_quern(const bench_trial *trial, int listener) {
+    serve_quern(sweep_open(trial, 0), listener, greet_with_quern);
 }
 
 static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
@@ -68,41 +48,30 @@ static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
         uv_buf_init(QUERN_CONTAINER_OF(handle, struct connection, stream)->data, ECHO_REQUEST_SIZE);
 }
 
-static void on_libuv_closed(uv_handle_t *handle) {
-    free(handle);
-}
-
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
     bench_check_uv((int)size, "read");
     if (size == 0)
         return;
     uv_buf_t reply = {.base = buffer->base, .len = (size_t)size};
     bench_check_uv(uv_try_write(stream, &reply, 1), "uv_try_write");
-    uv_close((uv_handle_t *)stream, on_libuv_closed);
+    uv_close((uv_handle_t *)stream, serve_free_handle);
 }
 
-static void on_connection(uv_stream_t *listener, int status) {
-    bench_check_uv(status, "accept");
-    uv_tcp_t *stream = &new_connection()->stream;
-    bench_check_uv(uv_tcp_init(listener->loop, stream), "uv_tcp_init");
-    bench_check_uv(uv_accept(listener, (uv_stream_t *)stream), "uv_accept");
+static void greet_with_libuv(uv_tcp_t *stream) {
     bench_check_uv(uv_read_start((uv_stream_t *)stream, lend_buffer, on_read), "uv_read_start");
 }
 
-static void serve_libuv(const bench_trial *trial, int socket) {
-    static uv_tcp_t listener;
+static void answer_with_libuv(const bench_trial *trial, int listener) {
     (void)trial;
-    bench_check_uv(uv_tcp_init(uv_default_loop(), &listener), "uv_tcp_init");
-    bench_check_uv(uv_tcp_open(&listener, socket), "uv_tcp_open");
-    bench_check_uv(uv_listen((uv_stream_t *)&listener, SOMAXCONN, on_connection), "uv_listen");
-    uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+    serve_libuv(listener, 1, sizeof(struct connection), greet_with_libuv);
 }
 
 static uint32_t at_once;
 
 static int send_request(const bench_server *server, uint32_t sequence) {
     int stream = bench_connect(&server->address);
-    bench_check_os(send(stream, echo_payload(sequence), ECHO_REQUEST_SIZE, 0), "send");
+    bench_check_os(send(stream, echo_payload(sequence, ECHO_REQUEST_SIZE), ECHO_REQUEST_SIZE, 0),
+                   "send");
     return stream;
 }
 
@@ -115,7 +84,8 @@ static void check_reply(int stream, uint32_t sequence) {
         if (count >= 0 || errno != EAGAIN)
             received += (size_t)bench_check_os(count, "recv");
     }
-    if (received != ECHO_REQUEST_SIZE || memcmp(data, echo_payload(sequence), received) != 0)
+    if (received != ECHO_REQUEST_SIZE ||
+        memcmp(data, echo_payload(sequence, ECHO_REQUEST_SIZE), received) != 0)
         bench_fail("a reply differs from its request");
     close(stream);
 }
@@ -142,11 +112,11 @@ static void measure(bench_serve_fn *serve, const bench_trial *trial, double *val
 }
 
 static void with_quern(const bench_trial *trial, double *values) {
-    measure(serve_quern, trial, values);
+    measure(answer_with_quern, trial, values);
 }
 
 static void with_libuv(const bench_trial *trial, double *values) {
-    measure(serve_libuv, trial, values);
+    measure(answer_with_libuv, trial, values);
 }
 
 #define AT_ONCE(count)                                                                             \

@@ -53,7 +53,7 @@ static bool finish_trip(void) {
 
 /* Checks part of a reply, and says whether the reply is now whole. */
 static bool take_reply(const char *data, size_t size) {
-    const char *expected = echo_payload(trips.sequence) + trips.received;
+    const char *expected = echo_payload(trips.sequence, ECHO_REQUEST_SIZE) + trips.received;
     trips.received += size;
     if (trips.received > ECHO_REQUEST_SIZE || memcmp(data, expected, size) != 0)
         bench_fail("a reply differs from its request");
@@ -78,7 +78,7 @@ static void receive_with_quern(quern_op *op) {
 }
 
 static void send_with_quern(quern_op *op, quern_handle *stream) {
-    const char *request = echo_payload(trips.sequence);
+    const char *request = echo_payload(trips.sequence, ECHO_REQUEST_SIZE);
     bench_check(quern_send(op, stream, request, ECHO_REQUEST_SIZE, receive_with_quern),
                 "quern_send");
 }
@@ -106,7 +106,8 @@ static void run_quern_client(const bench_trial *trial, int socket) {
 }
 
 static void send_with_libuv(uv_stream_t *stream) {
-    uv_buf_t request = {.base = (char *)echo_payload(trips.sequence), .len = ECHO_REQUEST_SIZE};
+    uv_buf_t request = {.base = (char *)echo_payload(trips.sequence, ECHO_REQUEST_SIZE),
+                        .len = ECHO_REQUEST_SIZE};
     if (uv_try_write(stream, &request, 1) != ECHO_REQUEST_SIZE)
         bench_fail("uv_try_write did not take a whole request");
 }

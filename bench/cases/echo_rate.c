@@ -10,25 +10,10 @@
 void echo_measure(bench_server server, size_t connections, size_t depth, double *values) {
     /* Long enough for every connection to go round more than once. */
     uint64_t slice_ns = 15 * QUERN_MILLISECOND + connections * 10 * QUERN_MICROSECOND;
-    echo_load *load = echo_load_connect(&server, connections, depth);
-    echo_load_run(load, 15 * QUERN_MILLISECOND);
-    bench_pass_turn();
-
-    double requests = 0;
-    double elapsed_ns = 0;
-    uint64_t cpu_ns = bench_server_cpu_ns(&server);
-    for (uint64_t slice = 0; slice < MEASURED_NS / slice_ns; slice++) {
-        uint64_t start_ns = bench_now_ns();
-        requests += (double)echo_load_run(load, slice_ns);
-        elapsed_ns += (double)(bench_now_ns() - start_ns);
-        bench_pass_turn();
-    }
-    double used_ns = (double)(bench_server_cpu_ns(&server) - cpu_ns);
-    bench_server_stop(&server);
-
-    values[0] = requests * QUERN_SECOND / elapsed_ns;
-    values[1] = used_ns / requests;
-    values[2] = 100 * used_ns / elapsed_ns;
+    echo_load_connect(&server, connections, connections, depth * ECHO_REQUEST_SIZE);
+    rate_measure(&server, echo_load_run, (int)(MEASURED_NS / slice_ns), slice_ns, values);
+    values[0] *= (double)depth;
+    values[1] /= (double)depth;
 }
 
 static void measure(bench_serve_fn *serve, size_t depth, const bench_trial *trial, double *values) {

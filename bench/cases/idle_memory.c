@@ -23,11 +23,11 @@ static double settled_bytes(const bench_server *server) {
 
 static void measure(bench_serve_fn *serve, const bench_trial *trial, double *values) {
     bench_server server = bench_server_start(serve, trial);
-    echo_load_connect(&server, WARM_UP_CONNECTIONS, 1);
+    echo_load_connect(&server, WARM_UP_CONNECTIONS, WARM_UP_CONNECTIONS, ECHO_REQUEST_SIZE);
     double before = settled_bytes(&server);
-    echo_load *load = echo_load_connect(&server, CONNECTIONS, 1);
+    echo_load_connect(&server, CONNECTIONS, CONNECTIONS, ECHO_REQUEST_SIZE);
     if (trial->parameter == BURST)
-        echo_load_run(load, 0);
+        echo_load_run(&server, 0);
     double after = settled_bytes(&server);
     bench_server_stop(&server);
     values[0] = (after - before) / CONNECTIONS;

@@ -49,6 +49,7 @@ typedef enum bench_interface {
 typedef struct bench_trial {
     const char *backend; /* For quern_config::backend; NULL in the peer's trials. */
     long parameter;      /* The variant's. */
+    const void *plan;    /* Likewise. */
     bench_interface interface;
 } bench_trial;
 
@@ -65,6 +66,7 @@ typedef struct bench_variant {
     double target;         /* The least ratio that meets the target, or 0 for none. */
     double epoll_target;   /* Replaces it on epoll, unless 0. */
     double limit;          /* The most that Quern's first metric may be, or 0 for no limit. */
+    const void *plan;      /* For a variant that one number cannot describe. */
     bench_trial_fn *win32; /* In the sweep, the same work on the Win32 layer; may be NULL. */
     unsigned omitted;      /* In the sweep, `1 << interface` for each that cannot do this work. */
 } bench_variant;
@@ -105,6 +107,9 @@ static inline void bench_check(int status, const char *what) {
 }
 void bench_check_uv(int status, const char *what);
 long bench_check_os(long result, const char *what);
+
+/* Like malloc, but it fails the trial in place of returning NULL. */
+void *bench_malloc(size_t size);
 
 /* Zeroed memory whose pages are already mapped, so that no fault lands in a timing. */
 void *bench_allocate(size_t count, size_t size);

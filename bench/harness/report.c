@@ -102,7 +102,8 @@ void report_json_row(const report_row *row) {
     const bench_metric *metrics = row->definition->metrics;
     printf("{\"case\":\"%s\",\"variant\":\"%s\",\"backend\":\"%s\",\"unit\":\"%s\"",
            row->definition->name, row->variant->name, row->backend, metrics[0].unit);
-    printf(",\"interface\":\"%s\"", row->interface);
+    if (row->definition->wide)
+        printf(",\"interface\":\"%s\"", row->interface);
     print_number("", "quern", row->quern[0].median);
     print_number("", "peer", row->peer[0].median);
     printf(",\"peer_name\":\"%s\"", row->variant->peer_name);

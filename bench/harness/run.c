@@ -50,7 +50,8 @@ static void run_trial(bench_trial_fn *run, const bench_trial *trial, int results
 }
 
 void run_handed_trial(const bench_variant *variant, const char *backend) {
-    run_trial(variant->quern, &(bench_trial){backend, variant->parameter, BENCH_CALLBACK},
+    run_trial(variant->quern,
+              &(bench_trial){backend, variant->parameter, variant->plan, BENCH_CALLBACK},
               STDOUT_FILENO);
 }
 
@@ -173,9 +174,9 @@ static bool run_variant(const bench_case *definition, const bench_variant *varia
     for (bench_interface interface = 0; interface < BENCH_INTERFACE_COUNT; interface++) {
         bench_trial_fn *run = interface == BENCH_WIN32 ? variant->win32 : variant->quern;
         for (size_t i = 0; i < backends_for(definition, variant, options, interface); i++)
-            sides[count++] =
-                (struct side){definition, variant, options->skip_quern ? NULL : run,
-                              .trial = {options->backends[i], variant->parameter, interface}};
+            sides[count++] = (struct side){
+                definition, variant, options->skip_quern ? NULL : run,
+                .trial = {options->backends[i], variant->parameter, variant->plan, interface}};
     }
     if (count == 0)
         return true;
@@ -183,7 +184,7 @@ static bool run_variant(const bench_case *definition, const bench_variant *varia
         count = 1;
     struct side *peer = &sides[count];
     *peer = (struct side){definition, variant, options->skip_peer ? NULL : variant->peer,
-                          .trial = {.parameter = variant->parameter}};
+                          .trial = {.parameter = variant->parameter, .plan = variant->plan}};
 
     bool succeeded = true;
     for (int round = 0; round < rounds; round++)

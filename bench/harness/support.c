@@ -45,10 +45,15 @@ long bench_check_os(long result, const char *what) {
     return result;
 }
 
-void *bench_allocate(size_t count, size_t size) {
-    void *memory = calloc(count, size);
+void *bench_malloc(size_t size) {
+    void *memory = malloc(size);
     if (!memory)
         bench_fail("out of memory");
+    return memory;
+}
+
+void *bench_allocate(size_t count, size_t size) {
+    void *memory = bench_malloc(count * size);
     explicit_bzero(memory, count * size);
     return memory;
 }

@@ -18,7 +18,10 @@ static uv_sem_t stopped;
 
 quern_executor *sweep_open(const bench_trial *trial, uint32_t threads) {
     quern_config config = {.backend = trial->backend, .workers = threads};
-    quern_runtime *runtime = bench_configured_runtime(config);
+    return sweep_open_on(trial, bench_configured_runtime(config), threads);
+}
+
+quern_executor *sweep_open_on(const bench_trial *trial, quern_runtime *runtime, uint32_t threads) {
     chosen = trial->interface;
     if (chosen == BENCH_PORT) {
         bench_check(quern_port_create(runtime, 0, &port), "quern_port_create");

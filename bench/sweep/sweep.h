@@ -11,8 +11,12 @@
 QUERN_BEGIN_DECLS
 
 /* Starts a runtime, and returns the executor of the trial's interface: the pool, a port or a bridge
- * on libuv's default loop. `threads` run its work, but a bridge has only one. */
+ * on libuv's default loop. `threads` run its work, but a bridge has only one. With 0 the
+ * runtime has its default workers, and one thread pulls from a port. */
 quern_executor *sweep_open(const bench_trial *trial, uint32_t threads);
+
+/* The same, on a runtime of the caller's. */
+quern_executor *sweep_open_on(const bench_trial *trial, quern_runtime *runtime, uint32_t threads);
 
 /* Posts `begin` to that executor, and runs or awaits its work until sweep_stop(). With one thread
  * it may be called again. */
@@ -43,6 +47,10 @@ QUERN_END_DECLS
 #define SWEEP_SIDES(variant, value, with_quern, with_libuv)                                        \
     .name = (variant), .parameter = (value), .quern = (with_quern), .peer = (with_libuv),          \
     .peer_name = "libuv", .target = 1
+
+/* The same, for a variant that has a plan. */
+#define SWEEP_PLANNED(variant, its_plan, with_quern, with_libuv)                                   \
+    SWEEP_SIDES(variant, 0, with_quern, with_libuv), .plan = &(its_plan)
 
 /* Defines and registers a case whose trials end in sweep_measure(). `noun` is its unit of work. */
 #define SWEEP_CASE(identifier, title, noun, round_count, list, text)                               \
