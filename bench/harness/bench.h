@@ -18,6 +18,7 @@ QUERN_BEGIN_DECLS
 
 enum {
     BENCH_MAX_METRICS = 6,
+    BENCH_NO_TARGET = -1,
     BENCH_SKIPPED = 77 /* The exit status of bench_skip(). */
 };
 
@@ -64,7 +65,7 @@ typedef struct bench_variant {
     bench_trial_fn *peer;
     const char *peer_name;
     double target;         /* The least ratio that meets the target, or 0 for none. */
-    double epoll_target;   /* Replaces it on epoll, unless 0. */
+    double epoll_target;   /* Replaces it on epoll, unless 0. May be BENCH_NO_TARGET. */
     double limit;          /* The most that Quern's first metric may be, or 0 for no limit. */
     const void *plan;      /* For a variant that one number cannot describe. */
     bench_trial_fn *win32; /* In the sweep, the same work on the Win32 layer; may be NULL. */

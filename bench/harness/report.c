@@ -26,8 +26,8 @@ static double target_of(const report_row *row, size_t metric) {
     const bench_variant *variant = row->variant;
     if (variant->target == 0 || (metric > 0 && !row->definition->metrics[metric].targeted))
         return NAN;
-    if (variant->epoll_target > 0 && strcmp(row->backend, "epoll") == 0)
-        return variant->epoll_target;
+    if (variant->epoll_target != 0 && strcmp(row->backend, "epoll") == 0)
+        return variant->epoll_target == BENCH_NO_TARGET ? NAN : variant->epoll_target;
     return variant->target;
 }
 
