@@ -10,7 +10,8 @@ set(sources
     io/pump.c io/side.c io/side_outcome.c io/side_request.c io/socket.c io/stream.c io/udp.c
     io/wait_list.c io/watchdog.c
     runtime/bell.c runtime/bridge.c runtime/channel.c runtime/config.c runtime/dial.c runtime/job.c
-    runtime/monitor.c runtime/observe.c runtime/port.c runtime/port_members.c runtime/process.c
+    runtime/monitor.c runtime/observe.c runtime/port.c runtime/port_members.c
+    runtime/port_queue.c runtime/process.c
     runtime/resident.c runtime/resolve.c runtime/runtime.c runtime/semaphore.c runtime/shutdown.c
     runtime/signal.c runtime/stats.c runtime/thread_pool.c runtime/trace.c runtime/wait_group.c
     runtime/watch.c

@@ -1,8 +1,8 @@
 /* The libuv bridge: a queue of tasks, and a bell that has the loop run them.
  *
  * The bell keeps the loop alive exactly while the queue has tasks or the pending count is not 0.
- * Only the loop's thread may change that, so others ring and leave it to `settle`. The bell is rung
- * with the mutex held, so that it cannot have been closed by then.
+ * Only the loop's thread may change that, so others ring and leave it to `settle`. Ringers are
+ * counted, so that the bell is not closed under one.
  *
  * A busy connection should not change threads at each receive. So a worker that has transferred for
  * the bridge leaves the driver, as it would for a port, and the loop listens to the backend and
@@ -11,7 +11,6 @@
 #include "runtime/bridge.h"
 
 #include "base/clock.h"
-#include "base/status.h"
 #include "runtime/bell.h"
 #include "runtime/runtime.h"
 #include "sched/parking.h"
@@ -41,8 +40,9 @@ struct quern_uv_bridge {
     void *context;
     struct worker guest;
 
-    uv_mutex_t mutex;
-    /* Guarded by the mutex. */
+    atomic_uint ringers;
+    struct spin lock;
+    /* Guarded by the lock. */
     struct bell *bell; /* NULL once it is closed. */
     struct task_list queue;
     int64_t pending;
@@ -63,7 +63,6 @@ static bool is_loop_thread(const quern_uv_bridge *bridge) {
 }
 
 static void free_bridge(quern_uv_bridge *bridge) {
-    uv_mutex_destroy(&bridge->mutex);
     memory_release(&runtime_of(&bridge->executor)->config.allocator, bridge);
 }
 
@@ -83,16 +82,27 @@ static void release(quern_executor *executor) {
     free_bridge(bridge);
 }
 
-/* The next four need the mutex, and an open bridge. */
+/* These need the lock. */
 
 static bool is_busy(const quern_uv_bridge *bridge) {
     return bridge->pending > 0 || !task_list_is_empty(&bridge->queue);
 }
 
-static void ring(quern_uv_bridge *bridge) {
-    if (!bridge->awake)
-        bell_ring(bridge->bell);
+static NEVER_INLINE void ring_and_unlock(quern_uv_bridge *bridge) {
+    struct bell *bell = bridge->bell;
     bridge->awake = true;
+    atomic_fetch_add_explicit(&bridge->ringers, 1, memory_order_relaxed);
+    spin_unlock(&bridge->lock);
+    bell_ring(bell);
+    /* Pairs with the acquire in finish_closing. */
+    atomic_fetch_sub_explicit(&bridge->ringers, 1, memory_order_release);
+}
+
+static inline void unlock(quern_uv_bridge *bridge, bool needs_the_loop) {
+    if (needs_the_loop && !bridge->awake)
+        ring_and_unlock(bridge);
+    else
+        spin_unlock(&bridge->lock);
 }
 
 static void keep_alive(quern_uv_bridge *bridge, bool keep) {
@@ -110,16 +120,15 @@ static void invite_to_poll(quern_uv_bridge *bridge) {
 
 static void post(quern_executor *executor, quern_task *task, enum post_kind kind) {
     quern_uv_bridge *bridge = bridge_of(executor);
-    uv_mutex_lock(&bridge->mutex);
+    spin_lock(&bridge->lock);
     bool open = bridge->bell != NULL;
     if (open) {
         task_list_append(&bridge->queue, task);
         if (is_loop_thread(bridge))
             keep_alive(bridge, true);
         invite_to_poll(bridge);
-        ring(bridge);
     }
-    uv_mutex_unlock(&bridge->mutex);
+    unlock(bridge, open);
     if (!open)
         executor_post(io_pool(io_of(executor)), task, kind);
 }
@@ -130,18 +139,18 @@ static void count_pending(quern_executor *executor, int change) {
         bridge->unsettled += change;
         return;
     }
-    uv_mutex_lock(&bridge->mutex);
+    spin_lock(&bridge->lock);
     bridge->pending += change;
     if (bridge->bell && is_loop_thread(bridge) && !bridge->closing)
         keep_alive(bridge, is_busy(bridge));
-    else if (bridge->bell && is_busy(bridge) != bridge->keeps_alive)
-        ring(bridge);
-    uv_mutex_unlock(&bridge->mutex);
+    unlock(bridge, bridge->bell && is_busy(bridge) != bridge->keeps_alive);
 }
 
 /* Lowering the count comes last, since the runtime may be freed at once. */
 static void finish_closing(quern_uv_bridge *bridge, struct bell *bell) {
     struct bridges *bridges = &runtime_of(&bridge->executor)->bridges;
+    for (unsigned tries = 0; LOAD_ACQUIRE(&bridge->ringers) != 0; tries++)
+        spin_pause(tries);
     bell_close(bell, bridge->closed, bridge->context);
     parking_find_poller(bridge->executor.scheduler);
     spin_lock(&bridges->lock);
@@ -153,50 +162,50 @@ static void finish_closing(quern_uv_bridge *bridge, struct bell *bell) {
     spin_unlock(&bridges->lock);
 }
 
-/* On the loop's thread, between tasks, with the mutex held, which it releases. */
+/* On the loop's thread, between tasks, with the lock held, which it releases. */
 static void settle_and_unlock(quern_uv_bridge *bridge) {
     struct bell *bell = bridge->bell;
     keep_alive(bridge, is_busy(bridge));
-    if (!task_list_is_empty(&bridge->queue))
-        ring(bridge);
     bool finished = bridge->closing && !is_busy(bridge);
     if (finished)
         bridge->bell = NULL;
-    uv_mutex_unlock(&bridge->mutex);
+    unlock(bridge, !task_list_is_empty(&bridge->queue));
     if (finished)
         finish_closing(bridge, bell);
 }
 
-/* With the mutex held, which it releases meanwhile. */
+/* With the lock held, which it releases meanwhile. */
 static void run_tasks(quern_uv_bridge *bridge) {
     for (int round = 0; round < ROUNDS && !task_list_is_empty(&bridge->queue); round++) {
         struct task_list batch = task_list_take(&bridge->queue);
-        uv_mutex_unlock(&bridge->mutex);
+        spin_unlock(&bridge->lock);
         for (quern_task *task; (task = task_list_pop(&batch));)
             scheduler_run(bridge->executor.scheduler, task);
-        uv_mutex_lock(&bridge->mutex);
+        spin_lock(&bridge->lock);
     }
 }
 
 /* The same. */
 static void poll_as_guest(quern_uv_bridge *bridge) {
-    uv_mutex_unlock(&bridge->mutex);
+    spin_unlock(&bridge->lock);
     worker_run_guest(&bridge->guest, 0);
-    uv_mutex_lock(&bridge->mutex);
+    spin_lock(&bridge->lock);
     bridge->fruitless_polls = task_list_is_empty(&bridge->queue) ? bridge->fruitless_polls + 1 : 0;
 }
 
-/* With the mutex held. The loop hears no alarms, so one that is near needs a worker. */
+/* The same. The loop hears no alarms, so one that is near needs a worker. */
 static void decide_who_polls(quern_uv_bridge *bridge) {
     struct scheduler *scheduler = bridge->executor.scheduler;
     if (bridge->invited)
         bridge->fruitless_polls = 0;
     bridge->invited = false;
+    spin_unlock(&bridge->lock);
     bool listens = bridge->fruitless_polls < MOST_FRUITLESS_POLLS;
     bell_listen(bridge->bell, listens);
     uint64_t alarm_ns = shards_next_alarm(scheduler);
     if (!listens || (alarm_ns != QUERN_FOREVER && alarm_ns < clock_after(UNWATCHED_NS)))
         parking_find_poller(scheduler);
+    spin_lock(&bridge->lock);
 }
 
 static void answer_bell(void *owner, bool readable) {
@@ -211,7 +220,7 @@ static void answer_bell(void *owner, bool readable) {
     running_bridge = bridge;
     current_runtime = runtime_of(&bridge->executor);
 
-    uv_mutex_lock(&bridge->mutex);
+    spin_lock(&bridge->lock);
     bridge->awake = true;
     if (readable)
         poll_as_guest(bridge);
@@ -258,11 +267,8 @@ int quern_uv_bridge_create(quern_runtime *runtime, uv_loop_t *loop, quern_uv_bri
         return status;
     const quern_allocator *allocator = &runtime->config.allocator;
     quern_uv_bridge *created = memory_zeroed(allocator, sizeof *created);
-    status = created ? status_from_uv(uv_mutex_init(&created->mutex)) : QUERN_ENOMEM;
-    if (status < 0) {
-        memory_release(allocator, created);
-        return status;
-    }
+    if (!created)
+        return QUERN_ENOMEM;
     created->executor = (quern_executor){&type, &runtime->io.scheduler};
     atomic_init(&created->references, 1);
     created->thread = &running_bridge;
@@ -298,12 +304,12 @@ void quern_uv_bridge_unhold(quern_uv_bridge *bridge) {
 void quern_uv_bridge_close(quern_uv_bridge *bridge, quern_uv_closed_fn *closed, void *context) {
     if (!is_usable(bridge))
         return;
-    uv_mutex_lock(&bridge->mutex);
+    spin_lock(&bridge->lock);
     bridge->closing = true;
     bridge->closed = closed;
     bridge->context = context;
     if (running_bridge == bridge)
-        uv_mutex_unlock(&bridge->mutex);
+        spin_unlock(&bridge->lock);
     else
         settle_and_unlock(bridge);
 }

@@ -1,8 +1,8 @@
 /* Ports.
  *
- * A port queues tasks like any executor, and a waiting thread runs them. The tasks of posted
- * packets, and of operations that have no callback, do nothing but fill in the waiter's next
- * packet. Once a port is closed its tasks run on the pool, where they find no waiter. */
+ * A port queues tasks like any executor, and a waiting thread runs them. The task of an
+ * operation that has no callback does nothing but fill in the waiter's next packet. Once a port is
+ * closed its tasks run on the pool, where they find no waiter. */
 #include "runtime/port.h"
 
 #include "base/clock.h"
@@ -14,17 +14,9 @@ enum {
     POLL_PERIOD_NS = 400000 /* Well within a tick of the monitor. */
 };
 
-struct posted_packet {
-    quern_task task;
-    quern_port *port; /* Retained. */
-    quern_packet packet;
-};
-
 struct waiter {
     quern_port *port;
-    quern_packet *packets;
-    int capacity;
-    int count;
+    struct haul haul;
 };
 
 static THREAD_LOCAL struct waiter *current_waiter;
@@ -35,9 +27,9 @@ static quern_port *port_of(quern_executor *executor) {
 
 static bool give_to_waiter(quern_port *port, quern_packet packet) {
     struct waiter *waiter = current_waiter;
-    if (!waiter || waiter->port != port || waiter->count == waiter->capacity)
+    if (!waiter || waiter->port != port || waiter->haul.count == waiter->haul.capacity)
         return false;
-    waiter->packets[waiter->count++] = packet;
+    waiter->haul.packets[waiter->haul.count++] = packet;
     return true;
 }
 
@@ -53,27 +45,33 @@ static void leave_polling_to_holders(quern_port *port) {
         poller->polled_for_others = true;
 }
 
-static bool try_to_post(quern_port *port, quern_task *task) {
+static NEVER_INLINE int add_through_gate(quern_port *port, quern_task *task,
+                                         const quern_packet *packet) {
     uv_mutex_lock(&port->mutex);
-    bool open = !port->closed;
-    if (open) {
-        task_list_append(&port->queue, task);
-        port->length++;
-        members_grant(port);
-        if (port->slots_held >= port->concurrency)
-            leave_polling_to_holders(port);
-    }
+    int status = port->closed ? QUERN_ECLOSED : port_queue_add(&port->queue, task, packet, true);
+    members_grant(port);
+    if (LOAD_RELAXED(&port->is_full))
+        leave_polling_to_holders(port);
     uv_mutex_unlock(&port->mutex);
-    return open;
+    return status;
+}
+
+/* As port_queue_add. The port may be gone as soon as that has succeeded. */
+static int add(quern_port *port, quern_task *task, const quern_packet *packet) {
+    if (LOAD_RELAXED(&port->is_full))
+        leave_polling_to_holders(port);
+    int status = port_queue_add(&port->queue, task, packet, false);
+    return status == QUERN_EAGAIN ? add_through_gate(port, task, packet) : status;
 }
 
 static void post(quern_executor *executor, quern_task *task, enum post_kind kind) {
-    if (!try_to_post(port_of(executor), task))
+    if (add(port_of(executor), task, NULL) < 0)
         executor_post(io_pool(io_of(executor)), task, kind);
 }
 
 static void free_port(quern_port *port) {
     members_forget(port);
+    port_queue_close(&port->queue);
     uv_mutex_destroy(&port->mutex);
     memory_release(&runtime_of(&port->executor)->config.allocator, port);
 }
@@ -108,11 +106,12 @@ int quern_port_create(quern_runtime *runtime, uint32_t concurrency, quern_port *
     }
     created->executor = (quern_executor){&type, &runtime->io.scheduler};
     created->concurrency = concurrency != 0 ? concurrency : system_cpu_count();
+    created->queue.config = &runtime->config;
     list_init(&created->members);
     list_init(&created->waiters);
     atomic_init(&created->references, 1);
     spin_lock(&runtime->ports_lock);
-    created->closed = scheduler_is_cancelling(&runtime->io.scheduler);
+    created->closed = created->queue.gated = scheduler_is_cancelling(&runtime->io.scheduler);
     list_append(&runtime->ports, &created->link);
     spin_unlock(&runtime->ports_lock);
     *port = created;
@@ -127,37 +126,9 @@ static int check(const quern_port *port) {
     return port ? runtime_check(runtime_of(&port->executor)) : QUERN_EINVAL;
 }
 
-static void free_posted(struct posted_packet *posted) {
-    quern_port *port = posted->port;
-    slab_give(&runtime_of(&port->executor)->packets, posted);
-    atomic_fetch_sub_explicit(&port->posted_packets, 1, memory_order_relaxed);
-    release(&port->executor);
-}
-
-static void run_posted(quern_task *task) {
-    struct posted_packet *posted = QUERN_CONTAINER_OF(task, struct posted_packet, task);
-    give_to_waiter(posted->port, posted->packet);
-    free_posted(posted);
-}
-
 int quern_port_post(quern_port *port, void *key, size_t bytes, void *pointer) {
     int status = check(port);
-    if (status < 0)
-        return status;
-    quern_runtime *runtime = runtime_of(&port->executor);
-    struct posted_packet *posted = slab_take(&runtime->packets);
-    if (!posted)
-        return QUERN_ENOMEM;
-    *posted = (struct posted_packet){{NULL, run_posted}, port, {NULL, key, bytes, pointer}};
-    retain(&port->executor);
-    if (atomic_fetch_add_explicit(&port->posted_packets, 1, memory_order_relaxed) >=
-        runtime->config.port_packet_limit)
-        status = QUERN_ENOBUFS;
-    else if (!try_to_post(port, &posted->task))
-        status = QUERN_ECLOSED;
-    if (status < 0)
-        free_posted(posted);
-    return status;
+    return status < 0 ? status : add(port, NULL, &(quern_packet){NULL, key, bytes, pointer});
 }
 
 int quern_port_emit(quern_port *port, void *key, size_t bytes, void *pointer) {
@@ -166,25 +137,23 @@ int quern_port_emit(quern_port *port, void *key, size_t bytes, void *pointer) {
     return quern_port_post(port, key, bytes, pointer);
 }
 
-/* With the mutex held. Takes one task at a time, so that none waits behind a slow callback here
- * while other threads are idle; and only as many as were queued at first, so that it ends. */
+/* Takes one callback at a time, so that none waits behind a slow one here while other threads are
+ * idle; and only as many as were queued at first, so that it ends. */
 static int run_queued(struct waiter *waiter) {
     quern_port *port = waiter->port;
+    struct haul *haul = &waiter->haul;
     struct waiter *outer_waiter = current_waiter;
     quern_runtime *outer_runtime = current_runtime;
     current_waiter = waiter;
     current_runtime = runtime_of(&port->executor);
-    for (size_t left = port->length;
-         left > 0 && port->length > port->promised && waiter->count < waiter->capacity; left--) {
-        quern_task *task = task_list_pop(&port->queue);
-        port->length--;
-        uv_mutex_unlock(&port->mutex);
-        scheduler_run(port->executor.scheduler, task);
-        uv_mutex_lock(&port->mutex);
-    }
+    do
+        for (quern_task *task; (task = task_list_pop(&haul->tasks));)
+            scheduler_run(port->executor.scheduler, task);
+    while (haul->allowance != 0 && haul->count < haul->capacity &&
+           port_queue_take(&port->queue, haul, false));
     current_waiter = outer_waiter;
     current_runtime = outer_runtime;
-    return waiter->count;
+    return haul->count;
 }
 
 /* With the mutex held. */
@@ -198,19 +167,23 @@ static int why_not_wait(quern_port *port, struct member *member) {
     return 0;
 }
 
-/* With the mutex held. Returns 0 once the member holds a slot, and there is work for it. */
-static int await_work(quern_port *port, struct member *member, uint64_t timeout_ns) {
+/* With the mutex held. Returns 0 once the member holds a slot, and has taken its first work. */
+static int await_work(quern_port *port, struct member *member, struct haul *haul,
+                      uint64_t timeout_ns) {
     member_set_state(port, member, MEMBER_IDLE);
     member->verdict = VERDICT_MOVING;
     int status = why_not_wait(port, member);
-    if (status == 0 && (port->length <= port->promised || port->slots_held >= port->concurrency)) {
+    if (status == 0 &&
+        (port->slots_held >= port->concurrency || !port_queue_take(&port->queue, haul, false))) {
         worker_prepare_guest(&member->worker, port->executor.scheduler);
         member_set_state(port, member, MEMBER_WAITING);
         members_grant(port);
         uv_mutex_unlock(&port->mutex);
         worker_run_guest(&member->worker, timeout_ns);
         uv_mutex_lock(&port->mutex);
-        if (member->state != MEMBER_GRANTED || port->closed) {
+        if (member->state == MEMBER_GRANTED && !port->closed) {
+            port_queue_take(&port->queue, haul, true);
+        } else {
             status = why_not_wait(port, member);
             /* An interruption for another port may have replaced the one that woke it. */
             if (status == 0 && !current_simulator && LOAD_RELAXED(&member->worker.leave))
@@ -254,10 +227,11 @@ int quern_port_wait(quern_port *port, quern_packet *packets, int capacity, uint6
     if (member) {
         uv_mutex_lock(&port->mutex);
         poll_if_overdue(port, member);
-        status = await_work(port, member, timeout_ns);
-        if (status == 0)
-            status = run_queued(&(struct waiter){port, packets, capacity, 0});
+        struct waiter waiter = {port, {packets, capacity, .allowance = SIZE_MAX}};
+        status = await_work(port, member, &waiter.haul, timeout_ns);
         uv_mutex_unlock(&port->mutex);
+        if (status == 0)
+            status = run_queued(&waiter);
     }
 
     release(&port->executor);
@@ -272,8 +246,7 @@ void quern_port_close(quern_port *port) {
     quern_executor *pool = io_pool(io_of(&port->executor));
     uv_mutex_lock(&port->mutex);
     port->closed = true;
-    port->length = 0;
-    struct task_list left = task_list_take(&port->queue);
+    struct task_list left = port_queue_close(&port->queue);
     members_wake_all(port);
     uv_mutex_unlock(&port->mutex);
     for (quern_task *task; (task = task_list_pop(&left));)
@@ -283,11 +256,6 @@ void quern_port_close(quern_port *port) {
 void quern_port_destroy(quern_port *port) {
     quern_port_close(port);
     quern_executor_release(quern_port_executor(port));
-}
-
-void ports_init(quern_runtime *runtime) {
-    list_init(&runtime->ports);
-    slab_init(&runtime->packets, &runtime->config.allocator, sizeof(struct posted_packet), 0);
 }
 
 /* A port cannot be freed while it is listed and this holds the lock. */
@@ -322,5 +290,4 @@ void ports_destroy(quern_runtime *runtime) {
         next = link->next;
         free_port(QUERN_CONTAINER_OF(link, quern_port, link));
     }
-    slab_destroy(&runtime->packets);
 }

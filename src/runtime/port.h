@@ -6,32 +6,31 @@
  *
  *   idle -> waiting -> granted -> running <-> blocked        (granted and running hold a slot)
  *
- * Locks are taken in this order: the runtime's list of ports, membership, a port, parking. */
+ * Locks are taken in this order: the runtime's list of ports, membership, a port, its queue or
+ * parking. */
 #ifndef RUNTIME_PORT_H
 #define RUNTIME_PORT_H
 
+#include "runtime/port_queue.h"
 #include "runtime/runtime.h"
-
-#include <quern/port.h>
 
 struct quern_port {
     quern_executor executor;
     uint32_t concurrency;
     atomic_size_t references;
-    atomic_uint posted_packets;
     struct link link; /* Guarded by the runtime's ports_lock. */
 
     uv_mutex_t mutex;
     /* Guarded by the mutex. */
-    struct task_list queue;
-    size_t length;
-    size_t promised;
     uint32_t slots_held;
     uint32_t seem_blocked;
     struct link members; /* Changed only under the membership lock too. */
     struct link waiters; /* The most recent first. */
     bool closed;
-    bool watched; /* The monitor is looking for blocked members. */
+    bool watched;        /* The monitor is looking for blocked members. */
+    atomic_bool is_full; /* Every slot is held. Posters read it without the mutex. */
+
+    struct port_queue queue;
 };
 
 enum member_state {
@@ -81,7 +80,6 @@ void members_wake_all(quern_port *port);
 /* The same, from the monitor. Returns whether the port needs watching still. */
 bool members_examine(quern_port *port, uint64_t elapsed_ns);
 
-void ports_init(quern_runtime *runtime);
 void ports_close(quern_runtime *runtime);
 
 /* From the monitor. Returns whether any port needs watching still. */

@@ -29,30 +29,31 @@ void member_set_state(quern_port *port, struct member *member, enum member_state
     port->slots_held += (uint32_t)(holds_slot(state) - holds_slot(member->state));
     port->seem_blocked +=
         (uint32_t)((state == MEMBER_SEEMS_BLOCKED) - (member->state == MEMBER_SEEMS_BLOCKED));
+    STORE_RELAXED(&port->is_full, port->slots_held >= port->concurrency);
+    bool had_waiters = !list_is_empty(&port->waiters);
     if (member->state == MEMBER_WAITING)
         link_remove(&member->in_waiters);
-    else if (member->state == MEMBER_GRANTED)
-        port->promised--;
     if (state == MEMBER_WAITING)
         list_prepend(&port->waiters, &member->in_waiters);
-    else if (state == MEMBER_GRANTED)
-        port->promised++;
+    if (had_waiters == list_is_empty(&port->waiters) && !port->closed)
+        port_queue_set_gated(&port->queue, !had_waiters);
     member->state = state;
 }
 
-static bool has_work_for_a_waiter(const quern_port *port) {
-    return port->length > port->promised && !list_is_empty(&port->waiters);
+static bool has_work_for_a_waiter(quern_port *port, bool promise) {
+    return !list_is_empty(&port->waiters) && port_queue_has_spare(&port->queue, promise);
 }
 
 void members_grant(quern_port *port) {
-    while (has_work_for_a_waiter(port) && port->slots_held < port->concurrency) {
+    while (port->slots_held < port->concurrency && has_work_for_a_waiter(port, true)) {
         struct member *member = QUERN_CONTAINER_OF(port->waiters.next, struct member, in_waiters);
         member_set_state(port, member, MEMBER_GRANTED);
         parking_dismiss(&member->worker);
     }
     /* Members still leave a closed port once the scheduler has been destroyed. */
-    if (UNLIKELY(has_work_for_a_waiter(port) || port->seem_blocked != 0) && !port->watched &&
-        !port->closed) {
+    if (!port->watched && !port->closed &&
+        UNLIKELY(port->seem_blocked != 0 ||
+                 (port->slots_held >= port->concurrency && has_work_for_a_waiter(port, false)))) {
         port->watched = true;
         atomic_store(&runtime_of(&port->executor)->ports_need_watching, true);
         parking_wake_watcher(port->executor.scheduler);
@@ -76,7 +77,7 @@ bool members_examine(quern_port *port, uint64_t elapsed_ns) {
                                                             : MEMBER_RUNNING);
     }
     members_grant(port);
-    return port->watched = has_work_for_a_waiter(port);
+    return port->watched = has_work_for_a_waiter(port, false);
 }
 
 /* With the membership lock held. */

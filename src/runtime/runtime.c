@@ -127,8 +127,8 @@ static int set_up(quern_runtime *runtime, enum stage *stage) {
         backend->type->close(backend);
         return fail(config, status, "setting up");
     }
-    ports_init(runtime);
     jobs_init(runtime);
+    list_init(&runtime->ports);
     list_init(&runtime->residents);
     list_init(&runtime->resolver.waiting);
     list_init(&runtime->bridges.all);

@@ -35,7 +35,6 @@ struct quern_runtime {
     struct spin ports_lock;
     struct link ports;
     atomic_bool ports_need_watching;
-    struct slab packets;
 };
 
 /* The runtime whose callbacks the calling thread runs, or NULL. */

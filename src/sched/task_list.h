@@ -13,6 +13,11 @@ static inline bool task_list_is_empty(const struct task_list *list) {
     return list->last == NULL;
 }
 
+/* The list is not empty. */
+static inline quern_task *task_list_first(const struct task_list *list) {
+    return list->last->next;
+}
+
 static inline void task_list_append(struct task_list *list, quern_task *task) {
     if (list->last) {
         task->next = list->last->next;
