@@ -15,6 +15,7 @@
 #include "posix/calls.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 extern const struct backend_type posix_backend;
@@ -91,27 +92,56 @@ static void on_ready(uv_poll_t *poll, int error, int events) {
     report(watch, ready & before);
 }
 
-/* A foreign descriptor is watched through a copy, since two handles may be given the same one, and
+/* Returns the copy, or libuv's error. */
+static int watch_copy(uv_poll_t *poll, uv_loop_t *loop, int descriptor) {
+    int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (copy < 0)
+        return uv_translate_sys_error(errno);
+    int error = uv_poll_init(loop, poll, copy);
+    if (error < 0)
+        close(copy);
+    return error < 0 ? error : copy;
+}
+
+/* libuv makes what it is given non-blocking, which those who share it would see. So it is given a
+ * decoy, whose number then passes to the real thing. That will not do for a device: kqueue refuses
+ * some, and libuv aborts unless it has found so at the start. */
+static int watch_blocking_copy(uv_poll_t *poll, uv_loop_t *loop, int descriptor, int modes) {
+    struct stat about;
+    if (fstat(descriptor, &about) != 0 || !(S_ISSOCK(about.st_mode) || S_ISFIFO(about.st_mode))) {
+        int copy = watch_copy(poll, loop, descriptor);
+        fcntl(descriptor, F_SETFL, modes);
+        return copy;
+    }
+    uv_file decoy[2];
+    int error = uv_pipe(decoy, 0, 0);
+    if (error < 0)
+        return error;
+    close(decoy[1]);
+    int copy = watch_copy(poll, loop, decoy[0]);
+    close(decoy[0]);
+    if (copy >= 0)
+        (void)REPLACE_DESCRIPTOR(descriptor, copy); /* Both are open, so it cannot fail. */
+    return copy;
+}
+
+/* A shared descriptor is watched through a copy, since two handles may be given the same one, and
  * libuv cannot tell their watches apart. */
 static int enter_loop(struct watch *watch, uv_loop_t *loop) {
     const struct endpoint *endpoint = watch->endpoint;
-    bool foreign = endpoint->kind == ENDPOINT_FOREIGN;
     int descriptor = (int)endpoint->native;
-    bool copies = endpoint_is_shared(endpoint);
-    if (copies && (descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) < 0)
+    bool keeps_mode = endpoint->kind == ENDPOINT_FOREIGN || (endpoint->traits & TRAIT_BLOCKING);
+    int modes = keeps_mode ? fcntl(descriptor, F_GETFL) : O_NONBLOCK;
+    if (modes < 0)
         return uv_translate_sys_error(errno);
-    /* libuv makes the descriptor non-blocking, which one that is shared must not stay. */
-    int modes = foreign || (endpoint->traits & TRAIT_BLOCKING) ? fcntl(descriptor, F_GETFL) : -1;
-    int error = uv_poll_init(loop, &watch->poll, descriptor);
-    if (modes >= 0 && !(modes & O_NONBLOCK))
-        fcntl(descriptor, F_SETFL, modes);
-    if (error < 0) {
-        if (copies)
-            close(descriptor);
-        return error;
-    }
+    bool blocks = !(modes & O_NONBLOCK), copies = blocks || endpoint_is_shared(endpoint);
+    int result = blocks   ? watch_blocking_copy(&watch->poll, loop, descriptor, modes)
+                 : copies ? watch_copy(&watch->poll, loop, descriptor)
+                          : uv_poll_init(loop, &watch->poll, descriptor);
+    if (result < 0)
+        return result;
     watch->in_loop = true;
-    watch->copy = copies ? descriptor : -1;
+    watch->copy = copies ? result : -1;
     uv_mutex_lock(&watch->portable->mutex);
     watch->portable->watches_in_loop++;
     uv_mutex_unlock(&watch->portable->mutex);

@@ -16,6 +16,13 @@
 #define HAVE_SOCKET_FLAGS
 #endif
 
+/* dup2 that keeps the copy from other programs. Without dup3, that takes a second call. */
+#if defined(__APPLE__) || defined(__sun) || defined(QUERN_BASIC_POSIX)
+#define REPLACE_DESCRIPTOR(from, to) (dup2(from, to) < 0 ? -1 : fcntl(to, F_SETFD, FD_CLOEXEC))
+#else
+#define REPLACE_DESCRIPTOR(from, to) dup3(from, to, O_CLOEXEC)
+#endif
+
 /* preadv and pwritev. Older versions of macOS and Solaris lack them. */
 #if !defined(__APPLE__) && !defined(__sun) && !defined(QUERN_BASIC_POSIX)
 #define HAVE_FILE_VECTORS
