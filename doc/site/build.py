@@ -193,6 +193,25 @@ def refuse_bare_enum_values(folder):
         sys.exit("not documented: " + ", ".join(bare))
 
 
+def search_anywhere(folder):
+    """Doxygen's search matches the start of a name, and keeps one index for each first letter. This
+    makes it match any part, in a first index that holds them all."""
+    script = (folder / "search.js").read_text(encoding="utf-8")
+    for old, new in (("indexSectionsWithContent[this.searchIndex].indexOf(idxChar)", "0"),
+                     ("rowMatchName.substr(0, search.length)==search",
+                      r"rowMatchName.replace(/_\d+$/, '').includes(search)")):
+        if old not in script:
+            print("With this version of Doxygen, the search matches only the start of a name")
+            return
+        script = script.replace(old, new)
+    (folder / "search.js").write_text(script, encoding="utf-8")
+    for first in folder.glob("*_0.js"):
+        parts = sorted(folder.glob(first.name.replace("_0", "_*")),
+                       key=lambda path: int(path.stem.split("_")[1], 16))
+        lists = (path.read_text(encoding="utf-8").partition("=")[2].strip("; \n") for path in parts)
+        first.write_text(f"var searchData = [].concat({', '.join(lists)});\n", encoding="utf-8")
+
+
 def build_html(arguments, copies):
     refuse_unlisted(set(map(header_name, HEADERS)),
                     (name for _, titles in REFERENCE.values() for name in titles))
@@ -203,6 +222,7 @@ def build_html(arguments, copies):
                 EXCLUDE=["sources"], CASE_SENSE_NAMES=["YES"], HTML_EXTRA_STYLESHEET=styles,
                 HTML_EXTRA_FILES=sorted(copies.pictures), GENERATE_XML=["YES"])
     refuse_bare_enum_values(arguments.output / "xml")
+    search_anywhere(arguments.output / "html/search")
 
 
 def build_man(arguments, copies):
