@@ -17,6 +17,9 @@ from support import HOST, PATIENCE, ProgramTest, command, wait_until
 NEEDLE = b"needle in the stack"
 # The default byte limit, which a message must exceed to come in pieces, and the size of those.
 LIMIT, PIECE = 16 << 20, 4 << 20
+# The server and its checker are one program, which acts by the name that it is called by. Debian's
+# redis-tools has only the checker's name, and unlike redis-server it starts no service.
+REDIS = shutil.which("redis-check-rdb") or shutil.which("redis-server")
 
 SAMPLES = {
     "cur/1.plain:2,S": b"Subject: hello\n\na " + NEEDLE + b"\n",
@@ -153,12 +156,12 @@ class LargeMaildir(MailTest):
             self.assertTrue(self.search(top, *flags).splitlines() == sorted(expected))
 
 
-@unittest.skipUnless(shutil.which("redis-server"), "redis-server is not installed")
+@unittest.skipUnless(REDIS, "Redis is not installed")
 class Redis(MailTest):
     def start_redis(self, messages):
         port = self.reserve_port()
         server = self.start(["redis-server", "--bind", HOST, "--port", str(port), "--save", "",
-                             "--dir", self.folder()], stdout=subprocess.DEVNULL)
+                             "--dir", self.folder()], executable=REDIS, stdout=subprocess.DEVNULL)
 
         def is_listening():
             self.assertIsNone(server.poll())
