@@ -3,16 +3,18 @@
 #include "base/system.h"
 
 enum {
-    SPINS = 64,
+    SPINS = 5,
     YIELDS = 16,
     NAP_NS = 20000
 };
 
-/* A holder that was preempted needs a processor, so the waiter soon gives up its own. Yielding is
+/* Each pause is twice the last, which lets a busy holder keep the cache line for several turns.
+ * A holder that was preempted needs a processor, so the waiter soon gives up its own. Yielding is
  * not enough when the holder has a lower priority, hence the naps. */
 void spin_pause(unsigned tries) {
     if (tries < SPINS)
-        cpu_relax();
+        for (unsigned i = 0; i < 4u << tries; i++)
+            cpu_relax();
     else if (tries < SPINS + YIELDS)
         system_yield();
     else

@@ -18,6 +18,13 @@ int thread_start(uv_thread_t *thread, size_t stack_size, uv_thread_cb run, void 
     return status_from_uv(uv_thread_create_ex(thread, &options, run, argument));
 }
 
+void mutex_lock_soon(uv_mutex_t *mutex) {
+    for (int tries = 0; tries < 64; tries++, cpu_relax())
+        if (uv_mutex_trylock(mutex) == 0)
+            return;
+    uv_mutex_lock(mutex);
+}
+
 int waitable_init(uv_mutex_t *mutex, uv_cond_t *condition) {
     int error = uv_mutex_init(mutex);
     if (error == 0) {

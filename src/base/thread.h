@@ -28,6 +28,9 @@ static inline unsigned thread_stripe(void) {
     return thread_number() % THREAD_STRIPES;
 }
 
+/* Locks a mutex whose holder is probably about to unlock, and spins a little before it sleeps. */
+void mutex_lock_soon(uv_mutex_t *mutex);
+
 /* Initialises both or neither. Returns a status. */
 int waitable_init(uv_mutex_t *mutex, uv_cond_t *condition);
 void waitable_destroy(uv_mutex_t *mutex, uv_cond_t *condition);

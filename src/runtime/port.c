@@ -47,7 +47,7 @@ static void leave_polling_to_holders(quern_port *port) {
 
 static NEVER_INLINE int add_through_gate(quern_port *port, quern_task *task,
                                          const quern_packet *packet) {
-    uv_mutex_lock(&port->mutex);
+    mutex_lock_soon(&port->mutex);
     int status = port->closed ? QUERN_ECLOSED : port_queue_add(&port->queue, task, packet, true);
     members_grant(port);
     if (LOAD_RELAXED(&port->is_full))
@@ -180,7 +180,7 @@ static int await_work(quern_port *port, struct member *member, struct haul *haul
         members_grant(port);
         uv_mutex_unlock(&port->mutex);
         worker_run_guest(&member->worker, timeout_ns);
-        uv_mutex_lock(&port->mutex);
+        mutex_lock_soon(&port->mutex);
         if (member->state == MEMBER_GRANTED && !port->closed) {
             port_queue_take(&port->queue, haul, true);
         } else {
@@ -225,7 +225,7 @@ int quern_port_wait(quern_port *port, quern_packet *packets, int capacity, uint6
     struct member *member = member_join(port);
     status = member ? 0 : QUERN_ENOMEM;
     if (member) {
-        uv_mutex_lock(&port->mutex);
+        mutex_lock_soon(&port->mutex);
         poll_if_overdue(port, member);
         struct waiter waiter = {port, {packets, capacity, .allowance = SIZE_MAX}};
         status = await_work(port, member, &waiter.haul, timeout_ns);

@@ -184,13 +184,13 @@ bool parking_find_poller(struct scheduler *scheduler) {
 }
 
 void parking_join(struct scheduler *scheduler) {
-    uv_mutex_lock(&scheduler->parking);
+    mutex_lock_soon(&scheduler->parking);
     count_awake(scheduler);
     uv_mutex_unlock(&scheduler->parking);
 }
 
 void parking_leave(struct scheduler *scheduler) {
-    uv_mutex_lock(&scheduler->parking);
+    mutex_lock_soon(&scheduler->parking);
     scheduler->awake--;
     uv_mutex_unlock(&scheduler->parking);
 }
@@ -204,7 +204,7 @@ void parking_dismiss(struct worker *worker) {
     }
     if (caller)
         caller->polled_for_others = true;
-    uv_mutex_lock(&scheduler->parking);
+    mutex_lock_soon(&scheduler->parking);
     STORE_RELAXED(&worker->leave, true);
     STORE_RELAXED(&worker->hurry, true);
     wake_and_unlock(scheduler, link_is_listed(&worker->sleeper) ? worker : NULL);
