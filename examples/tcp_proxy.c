@@ -32,7 +32,6 @@ struct tunnel {
 static struct addresses target;
 
 static void on_received(quern_op *op);
-static void on_accepted(quern_op *op);
 
 /* A close completes after its socket's other callbacks, so the last one may free. */
 static void on_closed(quern_op *op) {
@@ -119,26 +118,15 @@ static void on_connected(quern_op *op) {
     }
 }
 
-/* The context of the accepting operation is the listener. */
-static void accept_next(quern_op *op) {
-    quern_accept(op, op->context, NULL, on_accepted);
-}
-
-static void on_accepted(quern_op *op) {
-    if (op->status < 0) {
-        program_fail("cannot accept: %s", quern_strerror(op->status));
-        return;
-    }
+static bool serve(quern_handle *client) {
     struct tunnel *tunnel = malloc(sizeof *tunnel);
-    if (tunnel == NULL) {
-        quern_close_abortively(op, op->opened, accept_next);
-        return;
-    }
+    if (tunnel == NULL)
+        return false;
     struct end end = {.relay.context = tunnel, .close.context = tunnel};
     *tunnel = (struct tunnel){.client = end, .server = end, .open_sockets = 1};
-    tunnel->client.socket = op->opened;
+    tunnel->client.socket = client;
     connect_next(tunnel);
-    accept_next(op);
+    return true;
 }
 
 int main(int argc, char **argv) {
@@ -170,10 +158,7 @@ int main(int argc, char **argv) {
         program_complain("tcp_proxy", "cannot resolve '%s': %s", target_host, problem);
         return EXIT_FAILURE;
     }
-    quern_runtime *runtime = program_start("tcp_proxy", &config);
-    quern_op accepting = {.context =
-                              program_listen(quern_pool(runtime), host, (uint16_t)port, NULL)};
-    if (accepting.context != NULL)
-        accept_next(&accepting);
+    program_start("tcp_proxy", &config);
+    program_serve(host, (uint16_t)port, serve);
     return program_finish();
 }

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 
 static void on_received(quern_op *op);
-static void on_accepted(quern_op *op);
 
 static void on_closed(quern_op *op) {
     free(op);
@@ -30,24 +29,11 @@ static void on_received(quern_op *op) {
         quern_send(op, op->handle, quern_buffer_data(op->buffer), op->bytes, on_sent);
 }
 
-/* The context of the accepting operation is the listener. */
-static void accept_next(quern_op *op) {
-    quern_accept(op, op->context, NULL, on_accepted);
-}
-
-static void on_accepted(quern_op *op) {
-    if (op->status < 0) {
-        program_fail("cannot accept: %s", quern_strerror(op->status));
-        return;
-    }
-    quern_op *client = calloc(1, sizeof *client);
-    if (client == NULL) {
-        /* Turn this client away, and go on serving the others. */
-        quern_close_abortively(op, op->opened, accept_next);
-        return;
-    }
-    quern_receive_pooled(client, op->opened, on_received);
-    accept_next(op);
+static bool serve(quern_handle *client) {
+    quern_op *op = calloc(1, sizeof *op);
+    if (op != NULL)
+        quern_receive_pooled(op, client, on_received);
+    return op != NULL;
 }
 
 int main(int argc, char **argv) {
@@ -68,10 +54,7 @@ int main(int argc, char **argv) {
                 flags, argc, argv);
     config.workers = (uint32_t)workers;
 
-    quern_runtime *runtime = program_start("quern-echo", &config);
-    quern_op accepting = {.context =
-                              program_listen(quern_pool(runtime), host, (uint16_t)port, NULL)};
-    if (accepting.context != NULL)
-        accept_next(&accepting);
+    program_start("quern-echo", &config);
+    program_serve(host, (uint16_t)port, serve);
     return program_finish();
 }

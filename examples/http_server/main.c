@@ -11,20 +11,8 @@
 
 static struct site site;
 
-static void on_accepted(quern_op *op);
-
-/* The context of the accepting operation is the listener. */
-static void accept_next(quern_op *op) {
-    quern_accept(op, op->context, NULL, on_accepted);
-}
-
-static void on_accepted(quern_op *op) {
-    if (op->status < 0)
-        program_fail("cannot accept: %s", quern_strerror(op->status));
-    else if (connection_start(&site, op->opened))
-        accept_next(op);
-    else
-        quern_close_abortively(op, op->opened, accept_next);
+static bool serve(quern_handle *client) {
+    return connection_start(&site, client);
 }
 
 int main(int argc, char **argv) {
@@ -61,15 +49,12 @@ int main(int argc, char **argv) {
     }
     request_set_up();
     quern_runtime *runtime = program_start("http_server", &config);
-    quern_op accepting = {0};
-    if (reply_set_up() && cache_start(runtime))
-        accepting.context = program_listen(quern_pool(runtime), host, (uint16_t)port, NULL);
-    else
-        program_fail("cannot start: out of memory");
-    if (accepting.context != NULL) {
-        accept_next(&accepting);
+    if (reply_set_up() && cache_start(runtime)) {
+        program_serve(host, (uint16_t)port, serve);
         quern_runtime_wait(runtime);
         cache_stop();
+    } else {
+        program_fail("cannot start: out of memory");
     }
     return program_finish();
 }

@@ -26,6 +26,8 @@ static struct {
     atomic_bool decided;
     char failure[MESSAGE_SIZE];
     int progress_width;
+    quern_handle *listener;
+    bool (*serve)(quern_handle *client);
 } program;
 
 bool program_complain(const char *name, const char *format, ...) {
@@ -91,6 +93,29 @@ quern_handle *program_listen(quern_executor *executor, const char *host, uint16_
            (unsigned)quern_runtime_workers(program.runtime));
     fflush(stdout);
     return listener;
+}
+
+static void on_accepted(quern_op *op);
+
+static void accept_next(quern_op *op) {
+    quern_accept(op, program.listener, NULL, on_accepted);
+}
+
+static void on_accepted(quern_op *op) {
+    if (op->status < 0)
+        program_fail("cannot accept: %s", quern_strerror(op->status));
+    else if (program.serve(op->opened))
+        accept_next(op);
+    else
+        quern_close_abortively(op, op->opened, accept_next);
+}
+
+void program_serve(const char *host, uint16_t port, bool (*serve)(quern_handle *client)) {
+    static quern_op accepting;
+    program.serve = serve;
+    program.listener = program_listen(quern_pool(program.runtime), host, port, NULL);
+    if (program.listener != NULL)
+        accept_next(&accepting);
 }
 
 void program_fail(const char *format, ...) {

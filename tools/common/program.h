@@ -1,9 +1,7 @@
 /* The life of a program that has one runtime: start, listen, fail, stop.
  *
- *     quern_runtime *runtime = program_start("name", NULL);
- *     quern_handle *listener = program_listen(quern_pool(runtime), NULL, port, NULL);
- *     if (listener != NULL)
- *         quern_accept(&op, listener, NULL, on_accepted);
+ *     program_start("name", NULL);
+ *     program_serve(NULL, port, serve);
  *     return program_finish();
  */
 #ifndef TOOLS_COMMON_PROGRAM_H
@@ -24,6 +22,10 @@ quern_runtime *program_start(const char *name, const quern_config *config);
  *  @return the listener, or NULL after program_fail(). */
 quern_handle *program_listen(quern_executor *executor, const char *host, uint16_t port,
                              const quern_socket_config *config);
+
+/** Listens as program_listen() does, and gives each client to @p serve, on a strand of its own. A
+ *  client for which that returns false is reset. Call it once. */
+void program_serve(const char *host, uint16_t port, bool (*serve)(quern_handle *client));
 
 /** Stops the program with a message, which program_finish() prints. Only the first failure counts,
  *  and none once program_finish() is cancelling what is pending. Any thread. */
