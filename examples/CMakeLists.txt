@@ -29,13 +29,16 @@ target_link_libraries(uv_bridge PRIVATE quern::quern PkgConfig::LIBUV)
 add_executable(tcp_proxy tcp_proxy.c)
 target_link_libraries(tcp_proxy PRIVATE quern_tools_common)
 
+# Apart, so that it is compiled for each system even where http-parser is missing.
+add_library(http_beneath OBJECT http_server/beneath_$<IF:$<BOOL:${WIN32}>,win32,posix>.c)
+target_link_libraries(http_beneath PRIVATE quern::quern PkgConfig::LIBUV)
 find_path(HTTP_PARSER_INCLUDE_DIR http_parser.h)
 find_library(HTTP_PARSER_LIBRARY http_parser)
 if(HTTP_PARSER_INCLUDE_DIR AND HTTP_PARSER_LIBRARY)
   add_executable(http_server http_server/cache.c http_server/connection.c http_server/document.c
                              http_server/main.c http_server/reply.c http_server/request.c)
   target_include_directories(http_server SYSTEM PRIVATE ${HTTP_PARSER_INCLUDE_DIR})
-  target_link_libraries(http_server PRIVATE quern_tools_common PkgConfig::LIBUV
+  target_link_libraries(http_server PRIVATE http_beneath quern_tools_common PkgConfig::LIBUV
                                             ${HTTP_PARSER_LIBRARY})
 else()
   message(STATUS "Skipping the http_server example: it needs http-parser (libhttp-parser-dev)")

@@ -1,5 +1,7 @@
-/* Loading is a chain: locate, open, stat and, for a small file, read and close. */
+/* A document is loaded in one trip to the blocking pool, since each trip costs more than a call. */
 #include "document.h"
+
+#include "beneath.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -17,8 +19,6 @@ struct load {
     quern_executor *executor;
     document_fn *done;
     void *context;
-    uv_fs_t real_path;
-    quern_file_info info;
 };
 
 static const char *content_type(const char *name) {
@@ -106,48 +106,83 @@ void document_release(struct document *document) {
         free_document(&document->op);
 }
 
-/* Both are real paths, so the first letter tells which separator this system uses. */
-static bool is_inside(const char *root, const char *path) {
-    char separator = root[0] == '/' ? '/' : '\\';
-    size_t length = strlen(root);
-    return strncmp(root, path, length) == 0 &&
-           (path[length] == '\0' || path[length] == separator || root[length - 1] == separator);
+static int status_of(int error) {
+    switch (error) {
+    case UV_ENOENT:
+    case UV_ENOTDIR:
+    case UV_ENAMETOOLONG:
+    case UV_ELOOP:
+        return QUERN_ENOENT;
+    case UV_EACCES:
+    case UV_EPERM:
+    case UV_ENXIO: /* A socket. */
+        return QUERN_EACCES;
+    case UV_EMFILE:
+    case UV_ENFILE:
+        return QUERN_EMFILE;
+    default:
+        return error == UV_ENOMEM ? QUERN_ENOMEM : QUERN_EIO;
+    }
 }
 
-static int find_inside_root(struct load *load) {
-    uv_fs_t root;
-    int error = uv_fs_realpath(NULL, &load->real_path, load->document->path, NULL);
+static int examine(struct document *document, uv_file descriptor) {
+    uv_timeval64_t now = {0};
+    uv_gettimeofday(&now);
+    uv_fs_t call;
+    int error = uv_fs_fstat(NULL, &call, descriptor, NULL);
+    uv_stat_t seen = document->seen = call.statbuf;
+    uv_fs_req_cleanup(&call);
     if (error < 0)
-        return error;
-    error = uv_fs_realpath(NULL, &root, load->root, NULL);
-    if (error == 0 && !is_inside(root.ptr, load->real_path.ptr))
-        error = UV_EACCES;
-    uv_fs_req_cleanup(&root);
-    return error < 0 ? error : stat_now(load->real_path.ptr, &load->document->seen);
+        return status_of(error);
+    double age = (double)(now.tv_sec - seen.st_ctim.tv_sec) + now.tv_usec / 1e6 -
+                 (double)seen.st_ctim.tv_nsec / 1e9;
+    document->is_settled = age > SETTLING_SECONDS;
+    document->size = seen.st_size;
+    if ((seen.st_mode & S_IFMT) == S_IFDIR)
+        return QUERN_EISDIR;
+    return (seen.st_mode & S_IFMT) == S_IFREG ? 0 : QUERN_EACCES;
+}
+
+/* The file may have shrunk since it was examined. */
+static int read_whole(struct document *document, uv_file descriptor) {
+    document->bytes = malloc((size_t)document->size + 1);
+    if (document->bytes == NULL)
+        return QUERN_ENOMEM;
+    unsigned size = 0;
+    for (int count = 1; count > 0 && size < document->size; size += (unsigned)count) {
+        uv_fs_t call;
+        uv_buf_t rest = uv_buf_init(document->bytes + size, (unsigned)document->size - size);
+        count = uv_fs_read(NULL, &call, descriptor, &rest, 1, -1, NULL);
+        uv_fs_req_cleanup(&call);
+        if (count < 0)
+            return status_of(count);
+    }
+    document->size = size;
+    return 0;
 }
 
 /* Runs on the blocking pool. */
-static int locate(quern_op *op) {
+static int fetch(quern_op *op) {
     struct load *load = op->context;
-    uv_timeval64_t now = {0};
-    uv_gettimeofday(&now);
-    int error = find_inside_root(load);
-    if (error == UV_ENOENT || error == UV_ENOTDIR || error == UV_ENAMETOOLONG || error == UV_ELOOP)
-        return QUERN_ENOENT;
-    if (error < 0)
-        return error == UV_EACCES || error == UV_EPERM ? QUERN_EACCES : QUERN_EIO;
-
-    const uv_stat_t *seen = &load->document->seen;
-    double age = (double)(now.tv_sec - seen->st_ctim.tv_sec) + now.tv_usec / 1e6 -
-                 (double)seen->st_ctim.tv_nsec / 1e9;
-    load->document->is_settled = age > SETTLING_SECONDS;
-    if ((seen->st_mode & S_IFMT) == S_IFDIR)
-        return QUERN_EISDIR;
-    return (seen->st_mode & S_IFMT) == S_IFREG ? 0 : QUERN_EACCES;
+    struct document *document = load->document;
+    uv_file descriptor = beneath_open(load->root, document->path);
+    if (descriptor < 0)
+        return status_of(descriptor);
+    int status = examine(document, descriptor);
+    if (status == 0)
+        status = document->size <= DOCUMENT_SMALL_SIZE
+                     ? read_whole(document, descriptor)
+                     : beneath_adopt(load->executor, descriptor, &document->file);
+    uv_fs_t call;
+    uv_fs_close(NULL, &call, descriptor, NULL);
+    uv_fs_req_cleanup(&call);
+    return status;
 }
 
-static void finish(struct load *load, int status) {
+static void on_fetched(quern_op *op) {
+    struct load *load = op->context;
     struct document *document = load->document;
+    int status = op->status;
     if (status == 0) {
         snprintf(document->headers, sizeof document->headers,
                  "Content-Type: %s\r\nContent-Length: %" PRIu64 "\r\n",
@@ -157,56 +192,7 @@ static void finish(struct load *load, int status) {
         document = NULL;
     }
     load->done(load->context, status, document);
-    uv_fs_req_cleanup(&load->real_path);
     free(load);
-}
-
-static void on_closed(quern_op *op) {
-    struct load *load = op->context;
-    load->document->file = NULL;
-    finish(load, 0);
-}
-
-static void on_read(quern_op *op) {
-    struct load *load = op->context;
-    load->document->size = op->bytes;
-    if (op->status < 0)
-        finish(load, op->status);
-    else
-        quern_close(op, op->handle, on_closed);
-}
-
-static void on_measured(quern_op *op) {
-    struct load *load = op->context;
-    struct document *document = load->document;
-    document->size = load->info.size;
-    if (op->status < 0 || document->size > DOCUMENT_SMALL_SIZE) {
-        finish(load, op->status);
-        return;
-    }
-    document->bytes = malloc((size_t)document->size + 1);
-    if (document->bytes == NULL)
-        finish(load, QUERN_ENOMEM);
-    else
-        quern_file_read(op, document->file, document->bytes, (size_t)document->size, 0, on_read);
-}
-
-/* The name may have passed to another file since it was located, so the size is asked again. */
-static void on_opened(quern_op *op) {
-    struct load *load = op->context;
-    load->document->file = op->opened;
-    if (op->status < 0)
-        finish(load, op->status);
-    else
-        quern_file_stat(op, op->opened, &load->info, on_measured);
-}
-
-static void on_located(quern_op *op) {
-    struct load *load = op->context;
-    if (op->status < 0)
-        finish(load, op->status);
-    else
-        quern_file_open(op, load->executor, load->real_path.ptr, QUERN_OPEN_READ, on_opened);
 }
 
 bool document_load(quern_executor *executor, const char *root, const char *name, document_fn *done,
@@ -225,6 +211,6 @@ bool document_load(quern_executor *executor, const char *root, const char *name,
     snprintf(document->path, path_size, "%s%s", root, name);
     document->name = document->path + strlen(root);
     document->op.context = load;
-    quern_run_blocking(&document->op, executor, locate, on_located);
+    quern_run_blocking(&document->op, executor, fetch, on_fetched);
     return true;
 }

@@ -19,7 +19,7 @@ struct document {
     quern_handle *file; /* Or else the open file. */
     char headers[128];  /* Its type and length. */
     bool is_settled;    /* It is old enough for any further change to show in its times. */
-    uv_stat_t seen;     /* What `path` led to before it was opened. */
+    uv_stat_t seen;     /* The file, as it was before it was read. */
     quern_op op;        /* Loads it, and later closes it. */
     const char *name;   /* The end of `path`, after the root. */
     char path[];

@@ -7,6 +7,7 @@ import select
 import signal
 import socket
 import tempfile
+import threading
 import time
 from collections import namedtuple
 from pathlib import Path
@@ -250,6 +251,38 @@ class Protocol(HttpTest):
         (self.root / "in").unlink()
         (self.root / "in").symlink_to("../secret")
         self.assert_statuses(403, "/in")
+
+    def test_links_inside_the_root_are_followed_and_the_root_may_be_one(self):
+        self.write("real/d/file", b"file")
+        (self.root / "alias").symlink_to("real")
+        (self.root / "real/top").symlink_to(self.root)
+        (self.outside / "current").symlink_to(self.root)
+        self.root = self.outside / "current"
+        self.serve()
+        self.assert_statuses(200, "/a.txt", "/real/d/file", "/alias/d/file", "/alias/top/a.txt")
+        self.assert_statuses(301, "/alias", "/real/top")
+
+    def test_a_link_that_is_swapped_in_meanwhile_does_not_lead_outside(self):
+        self.write("../private/file", b"secret")
+        self.write("folder/file", b"public")
+        (self.root / "link").symlink_to("../private")
+        ended = threading.Event()
+
+        def swap():
+            while not ended.is_set():
+                for name in "folder", "link":
+                    os.rename(self.root / name, self.root / "d")
+                    os.rename(self.root / "d", self.root / name)
+
+        client = self.client()
+        swapper = threading.Thread(target=swap)
+        swapper.start()
+        self.addCleanup(swapper.join)
+        self.addCleanup(ended.set)
+        for _ in range(50):
+            client.socket.sendall(request("/d/file") * 100)
+            for _ in range(100):
+                self.assertNotEqual(client.read().body, b"secret")
 
     def test_an_unreadable_file_is_forbidden(self):
         if os.geteuid() == 0:
