@@ -2,9 +2,23 @@
 
 #include "io/pump.h"
 
+/* A submit must not overlap a cancel of its direction. The request is about to end anyway, so no
+ * cancel is sent from here on. Returns false if one may be under way already. */
+static bool hold_off_cancels(const struct request_name *name) {
+    quern_handle *handle = handle_of(name->endpoint);
+    struct side *side = &handle->sides[verb_direction(name->verb)];
+    handle_lock(handle);
+    bool wanted = side->flags & SIDE_WANTS_CANCEL;
+    side->flags |= SIDE_CANCEL_SENT;
+    handle_unlock(handle);
+    return !wanted;
+}
+
 /* The backend has not seen this request fail, so it has promised no event. Asking it whether the
  * stream is ready gets that promise, or else a reason to try again at once. */
 static int wait_for_readiness(struct io *io, const struct request_name *name) {
+    if (!hold_off_cancels(name))
+        return QUERN_ECANCELED;
     bool in = verb_direction(name->verb) == DIRECTION_IN;
     struct request wait = {
         .name = {name->endpoint, NULL, in ? VERB_WAIT_READABLE : VERB_WAIT_WRITABLE},
