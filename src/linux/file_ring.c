@@ -28,7 +28,8 @@ enum {
     TAKE_BATCH = 32,
     BUSY_DEPTH = 8,
     GATHER_NS = 200000,
-    RETRY_NS = 100000
+    RETRY_NS = 100000,
+    MOST_COPIED_BYTES = 256 * 1024
 };
 
 struct record {
@@ -45,6 +46,8 @@ int ring_create(struct io_uring *ring, unsigned entries, unsigned flags) {
 }
 
 void file_ring_submit(struct file_ring *files, struct request *request) {
+    if (request->size > MOST_COPIED_BYTES && !(request->name.endpoint->traits & TRAIT_DIRECT))
+        return;
     struct record *record = slab_take(&files->records);
     request->outcome.status = record ? STATUS_PENDING : QUERN_ENOMEM;
     if (!record)

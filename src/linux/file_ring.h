@@ -34,6 +34,8 @@ int file_ring_start(struct file_ring *files, const quern_allocator *allocator,
 /* No request is pending. */
 void file_ring_stop(struct file_ring *files);
 
+/* Leaves a large buffered transfer unsupported, for the blocking pool: the ring's one thread would
+ * have to copy it, while every other file waited. */
 void file_ring_submit(struct file_ring *files, struct request *request);
 
 #endif

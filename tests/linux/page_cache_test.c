@@ -118,6 +118,14 @@ TEST(a_file_that_is_cold_or_partly_cached_is_read_whole_and_not_by_a_worker) {
     }
 }
 
+TEST(a_large_read_is_copied_by_the_blocking_pool_and_not_by_the_ring) {
+    struct probe *read = start_on_worker(cold_file(0), NULL, FILE_SIZE);
+    assert_transfers(read, FILE_SIZE);
+    assert_true(is_pattern(read->data, FILE_SIZE, 0));
+    const char *backend = quern_runtime_backend(runtime());
+    assert_true(strcmp(backend, "io_uring") != 0 || atomic_load(&cold_calls_elsewhere) > 0);
+}
+
 TEST(a_file_that_is_cold_or_partly_cached_is_sent_whole_and_not_by_a_worker) {
     for (size_t cached = 0; cached <= 64 * KIB; cached += 64 * KIB) {
         struct connection *connection = new_connection(pool());
