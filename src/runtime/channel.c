@@ -115,11 +115,26 @@ static int exchange(quern_channel *channel, void *item, bool sending, quern_op *
     return status;
 }
 
+static int exchange_now(quern_channel *channel, void *item, bool sending) {
+    int status = check(channel, item);
+    if (status < 0)
+        return status;
+    spin_lock(&channel->waiting.lock);
+    return exchange(channel, item, sending, NULL);
+}
+
 static int start(quern_op *op, quern_channel *channel, void *item, bool sending,
                  quern_executor *executor, quern_op_fn *done) {
     int status = wait_list_prepare(channel && item ? &channel->waiting : NULL, op, executor, done);
     if (status < 0)
         return status;
+    size_t item_size = channel->item_size; /* The partner's callback may destroy the channel. */
+    status =
+        wait_list_may_try(&channel->waiting) ? exchange_now(channel, item, sending) : QUERN_EAGAIN;
+    if (status != QUERN_EAGAIN) {
+        op->bytes = status == 0 ? item_size : 0;
+        return op_finish_early(op, status);
+    }
     op_state(op)->data = item;
     if (wait_list_admit(&channel->waiting, op))
         exchange(channel, item, sending, op);
@@ -134,14 +149,6 @@ int quern_channel_send(quern_op *op, quern_channel *channel, const void *item,
 int quern_channel_receive(quern_op *op, quern_channel *channel, void *item,
                           quern_executor *executor, quern_op_fn *done) {
     return start(op, channel, item, false, executor, done);
-}
-
-static int exchange_now(quern_channel *channel, void *item, bool sending) {
-    int status = check(channel, item);
-    if (status < 0)
-        return status;
-    spin_lock(&channel->waiting.lock);
-    return exchange(channel, item, sending, NULL);
 }
 
 int quern_channel_try_send(quern_channel *channel, const void *item) {

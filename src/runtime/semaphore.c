@@ -54,6 +54,9 @@ int quern_semaphore_acquire(quern_op *op, quern_semaphore *semaphore, uint64_t p
     int status = wait_list_prepare(semaphore ? &semaphore->waiting : NULL, op, executor, done);
     if (status < 0)
         return status;
+    if (wait_list_may_try(&semaphore->waiting) &&
+        quern_semaphore_try_acquire(semaphore, permits) == 0)
+        return op_finish_early(op, 0);
     op_state(op)->offset = permits;
     if (wait_list_admit(&semaphore->waiting, op)) {
         wait_list_append(&semaphore->waiting, op);

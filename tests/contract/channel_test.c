@@ -112,6 +112,27 @@ TEST(shutdown_cancels_a_channel_wait) {
     assert_completes(probe, QUERN_ECANCELED);
 }
 
+static quern_executor *late_pool;
+
+static void send_and_destroy(quern_op *op) {
+    struct probe *send = op->context;
+    quern_channel *channel = send->op.context;
+    quern_channel_send(&send->op, channel, send->data, late_pool, probe_done);
+    quern_channel_destroy(channel);
+    probe_done(op);
+}
+
+TEST(once_shutdown_cancels_even_a_send_that_has_room_is_refused) {
+    struct probe *sleep = new_probe(), *send = new_probe();
+    late_pool = pool();
+    sleep->op.context = send;
+    send->op.context = new_channel(1);
+    send->data = scratch(sizeof(int));
+    assert_ok(quern_sleep(&sleep->op, pool(), NEVER_NS, send_and_destroy));
+    assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
+    assert_completes(send, QUERN_ECANCELED);
+}
+
 TEST(misuse_of_a_channel_is_refused) {
     quern_channel *channel = new_channel(1), *none;
     quern_op *op = &new_probe()->op;

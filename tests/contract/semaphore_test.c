@@ -49,6 +49,26 @@ TEST(destroying_a_semaphore_ends_its_waits) {
     assert_completes(waiting, QUERN_ECLOSED);
 }
 
+static quern_executor *late_pool;
+
+static void acquire_and_destroy(quern_op *op) {
+    struct probe *late = op->context;
+    quern_semaphore *semaphore = late->op.context;
+    quern_semaphore_acquire(&late->op, semaphore, 1, late_pool, probe_done);
+    quern_semaphore_destroy(semaphore);
+    probe_done(op);
+}
+
+TEST(once_shutdown_cancels_even_a_free_permit_is_refused) {
+    struct probe *sleep = new_probe(), *late = new_probe();
+    late_pool = pool();
+    sleep->op.context = late;
+    late->op.context = new_semaphore(1);
+    assert_ok(quern_sleep(&sleep->op, pool(), NEVER_NS, acquire_and_destroy));
+    assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
+    assert_completes(late, QUERN_ECANCELED);
+}
+
 TEST(misuse_of_a_semaphore_is_refused) {
     quern_semaphore *semaphore = new_semaphore(UINT64_MAX - 1), *none;
     assert_status(quern_semaphore_release(semaphore, 2), QUERN_EINVAL);
