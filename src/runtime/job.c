@@ -59,8 +59,11 @@ static struct scheduler *scheduler_of(const struct job_lane *lane) {
     return lane->lane->executor.scheduler;
 }
 
+/* Every worker reads `jobs_waiting` between tasks, and asks only whether it is 0. */
 static void unlock(struct job_lane *lane) {
-    STORE_RELAXED(&lane->lane->jobs_waiting, lane->queue.waiting);
+    unsigned any = lane->queue.waiting != 0;
+    if (LOAD_RELAXED(&lane->lane->jobs_waiting) != any)
+        STORE_RELAXED(&lane->lane->jobs_waiting, any);
     spin_unlock(&lane->lock);
 }
 

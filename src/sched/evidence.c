@@ -68,11 +68,11 @@ static quern_reason find_reason(const quern_fair_queue *queue) {
     return undercut ? QUERN_REASON_WEIGHT : QUERN_REASON_SHORTEST;
 }
 
-/* The runner-up is one of the root's two children. */
+/* The runner-up is one of the root's children. */
 static quern_tie find_tie(const quern_fair_queue *queue) {
     const struct heap_slot *heap = queue->heap;
     quern_tie tie = QUERN_TIE_NONE;
-    for (size_t i = 1; i < 3 && i < queue->waiting; i++) {
+    for (size_t i = 1; i <= HEAP_CHILDREN && i < queue->waiting; i++) {
         if (heap[i].key != heap[0].key)
             continue;
         if (heap[i].entry->enqueued_ns == heap[0].entry->enqueued_ns)

@@ -117,15 +117,21 @@ static void place(quern_fair_queue *queue, size_t position, struct heap_slot slo
 /* Puts `slot` where it belongs, starting from the hole at `position`. */
 static void sift(quern_fair_queue *queue, size_t position, struct heap_slot slot) {
     struct heap_slot *heap = queue->heap;
-    for (; position > 0 && goes_before(&slot, &heap[(position - 1) / 2]);
-         position = (position - 1) / 2)
-        place(queue, position, heap[(position - 1) / 2]);
-    for (size_t child; (child = 2 * position + 1) < queue->waiting; position = child) {
-        if (child + 1 < queue->waiting && goes_before(&heap[child + 1], &heap[child]))
-            child++;
-        if (!goes_before(&heap[child], &slot))
+    for (size_t parent; position > 0; position = parent) {
+        parent = (position - 1) / HEAP_CHILDREN;
+        if (!goes_before(&slot, &heap[parent]))
             break;
-        place(queue, position, heap[child]);
+        place(queue, position, heap[parent]);
+    }
+    for (size_t first, best; (first = HEAP_CHILDREN * position + 1) < queue->waiting;
+         position = best) {
+        size_t end = SMALLER(first + HEAP_CHILDREN, queue->waiting);
+        best = first;
+        for (size_t child = first + 1; child < end; child++)
+            best = goes_before(&heap[child], &heap[best]) ? child : best;
+        if (!goes_before(&heap[best], &slot))
+            break;
+        place(queue, position, heap[best]);
     }
     place(queue, position, slot);
 }

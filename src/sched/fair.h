@@ -1,7 +1,7 @@
 /* The fair queue of quern/fair.h.
  *
  * Aging is linear, so the order of two waiting jobs never changes. Each is therefore keyed once, by
- * its time of enqueueing less a head start, in a binary heap that never needs sorting again. */
+ * its time of enqueueing less a head start, in a heap that never needs sorting again. */
 #ifndef SCHED_FAIR_H
 #define SCHED_FAIR_H
 
@@ -36,6 +36,12 @@ struct entry {
 };
 
 _Static_assert(sizeof(struct entry) <= sizeof(quern_fair_entry), "an entry must fit");
+
+/* Each level that a slot moves writes to its job, which is seldom cached, so the heap is shallow.
+ */
+enum {
+    HEAP_CHILDREN = 4
+};
 
 /* Lower goes first, and then the lower sequence number. */
 struct heap_slot {
