@@ -234,7 +234,7 @@ void chain_register(const char *name, const char *summary, const chain_plan *pla
     bench_case definition = {
         .name = name,
         .summary = summary,
-        .rounds = 3,
+        .rounds = plans[count - 1].is_large ? 3 : 5,
         .metrics = {{.name = "rate", .unit = "steps/s", .better = BENCH_HIGHER},
                     {.name = "cpu", .unit = "ns/step"}},
         .variants = variants,

@@ -82,9 +82,10 @@ static void open_caller(chain *self) {
  * looks for. */
 static unsigned prepare(struct caller *caller) {
     chain *self = &caller->head;
-    caller->offset = kind & APPENDS
-                         ? self->steps * size
-                         : self->index * (size + SLACK) + bench_random(&self->random, SLACK);
+    if (!(kind & APPENDS))
+        caller->offset = self->index * (size + SLACK) + bench_random(&self->random, SLACK);
+    else if (!(kind & THEN_TRUNCATES)) /* Or else the file is cut back to its first record. */
+        caller->offset = self->steps * size;
     if (kind & READS)
         caller->data[0] = caller->data[size - 1] = 0;
     else
@@ -204,7 +205,7 @@ static void pump_win32(void) {
 static const chain_work reads = WORK(READS), writes = WORK(0);
 static const chain_work vectored_reads = WORK(READS | VECTORED), vectored_writes = WORK(VECTORED);
 static const chain_work appends = WORK(APPENDS), syncs = WORK(THEN_SYNCS);
-static const chain_work truncations = WORK(THEN_TRUNCATES);
+static const chain_work truncations = WORK(THEN_TRUNCATES), undone = WORK(APPENDS | THEN_TRUNCATES);
 
 static const chain_plan read_plans[] = {
     {.name = "1 B", .work = &reads, .chains = 1, .input = 1},
@@ -224,8 +225,8 @@ static const chain_plan write_plans[] = {
     {.name = "16 MiB", .work = &writes, .chains = 1, .input = 16 * MIB},
     {.name = "100 slices", .work = &vectored_writes, .chains = 1, .input = SLICES * 300},
     {.name = "append 1 B", .work = &appends, .chains = 1, .input = 1},
-    {.name = "append 1 MiB", .work = &appends, .chains = 1, .input = MIB},
-    {.name = "and sync", .work = &syncs, .chains = 1, .input = 700},
-    {.name = "and truncate", .work = &truncations, .chains = 1, .input = 700},
+    {.name = "append 1 MiB, truncate", .work = &undone, .chains = 1, .input = MIB},
+    {.name = "700 B, sync", .work = &syncs, .chains = 1, .input = 700},
+    {.name = "700 B, truncate", .work = &truncations, .chains = 1, .input = 700},
 };
 CHAIN_CASE("write", write_plans, "writes to a cached file, one or so many at a time")
