@@ -62,6 +62,24 @@ TEST(a_ticket_and_a_deadline_belong_to_one_start_only) {
     }
 }
 
+/* So many that the new operations must take over records of the old. */
+TEST(stale_tickets_cancel_none_of_the_operations_that_follow) {
+    enum {
+        COUNT = 2000
+    };
+    struct connection *connection = new_connection(pool());
+    struct probe *probes[2][COUNT];
+    for (size_t round = 0; round < 2; round++) {
+        for (size_t i = 0; i < COUNT; i++)
+            probes[round][i] = start_receive(ticketed_probe(), connection->stream, 1);
+        for (size_t i = 0; round == 1 && i < COUNT; i++)
+            quern_cancel(probes[0][i]->ticket);
+        peer_send(connection, COUNT);
+        for (size_t i = 0; i < COUNT; i++)
+            assert_transfers(probes[round][i], 1);
+    }
+}
+
 TEST(a_cancel_takes_one_receive_out_of_the_middle_of_the_queue) {
     struct connection *connection = new_connection(pool());
     struct probe *receives[3];

@@ -237,6 +237,14 @@ TEST(a_graceful_close_that_is_cancelled_or_reset_still_closes) {
     assert_completes(close, QUERN_ECONNRESET);
 }
 
+TEST(cancelling_all_ends_a_graceful_close) {
+    quern_handle *stream = quern_handle_retain(new_connection(pool())->stream);
+    struct probe *close = start_graceful_close(new_probe(), stream, NEVER_NS);
+    quern_cancel_all(stream);
+    quern_handle_release(stream);
+    assert_completes(close, QUERN_ECANCELED);
+}
+
 TEST(an_abortive_close_resets_the_connection) {
     struct connection *idle = new_connection(pool()), *busy = new_connection(pool());
     assert_completes(start_abortive_close(idle->stream), QUERN_OK);

@@ -230,6 +230,20 @@ TEST(options_read_back_and_reach_the_socket) {
     assert_true(os_has_keep_alive(native));
 }
 
+/* Enough of them that records come round again, whichever thread gave them back. */
+TEST(a_new_stream_has_none_of_a_closed_ones_options) {
+    const quern_option options[] = {QUERN_OPTION_SEND_LIMIT, QUERN_OPTION_PROGRESS_TIMEOUT_NS};
+    struct listener listener = listen_on(pool(), NULL);
+    for (size_t i = 0; i < 300; i++) {
+        struct connection *connection = accept_peer(&listener, NULL);
+        assert_ok(quern_set_option(connection->stream, options[i % 2], NEVER_NS));
+        assert_int_equal(option_of(connection->stream, options[1 - i % 2]), 0);
+        assert_ok(quern_set_option(connection->stream, options[1 - i % 2], NEVER_NS));
+        reset_peer(connection);
+        assert_completes(start_close(connection->stream), QUERN_OK);
+    }
+}
+
 TEST(the_unsent_limit_is_kept_or_refused_as_unknown) {
     quern_handle *stream = new_connection(pool())->stream;
     int status = quern_set_option(stream, QUERN_OPTION_UNSENT_LIMIT, 50000);

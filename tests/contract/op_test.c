@@ -300,6 +300,13 @@ TEST(one_start_can_be_sent_to_another_executor) {
     assert_int_not_equal(send->role, QUERN_THREAD_BLOCKING);
 }
 
+TEST(a_start_cannot_be_sent_to_another_runtime) {
+    quern_executor *own = pool(), *other = quern_pool(start_runtime((quern_config){0}));
+    struct probe *sleep = new_probe();
+    assert_ok(quern_op_set_executor(&sleep->op, other));
+    assert_status(quern_sleep(&sleep->op, own, 0, probe_done), QUERN_EINVAL);
+}
+
 static _Thread_local void *owner_of_thread;
 
 static void claim_thread(quern_thread_role role, void *context) {

@@ -223,6 +223,23 @@ TEST(a_closed_port_closes_the_connections_in_its_dropped_packets) {
     assert_int_not_equal(peer_receive_to_end(connect_peer(&listener)), OS_FAILED);
 }
 
+/* A stream may hold two buffers here, so the receives would stall if these were kept. */
+TEST(a_closed_port_releases_the_buffers_in_its_dropped_packets) {
+    enum {
+        DROPPED = 4,
+        SIZE = 100
+    };
+    start_runtime((quern_config){.buffer_size = SIZE, .buffer_limit = 8});
+    quern_port *port = new_port();
+    struct connection *connection = new_connection(quern_port_executor(port));
+    quern_port_close(port);
+    for (int i = 0; i < DROPPED; i++)
+        assert_ok(quern_receive_pooled(NEW(quern_op), connection->stream, NULL));
+    struct probe *behind = start_receive(new_probe(), connection->stream, 1);
+    peer_send(connection, DROPPED * SIZE + 1);
+    assert_transfers(behind, 1);
+}
+
 static void wait_once(void *argument) {
     struct probe *probe = argument;
     quern_packet packet;

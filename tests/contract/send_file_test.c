@@ -73,6 +73,7 @@ TEST(a_fault_of_the_file_leaves_the_stream_usable) {
     assert_completes(start_send_file(new_probe(), stream, stream, 0, 10), QUERN_ENOTSUP);
     assert_completes(start_send_file(new_probe(), file, file, 0, 10), QUERN_ENOTSUP);
     assert_completes(start_send_file(new_probe(), stream, file, UINT64_MAX, 1), QUERN_EINVAL);
+    assert_completes(start_send_file(new_probe(), stream, file, INT64_MAX, 1), QUERN_EINVAL);
     assert_status(quern_send_file(&new_probe()->op, stream, NULL, 0, 1, probe_done), QUERN_EINVAL);
     assert_completes(start_close(file), QUERN_OK);
     assert_completes(start_send_file(new_probe(), stream, file, 0, 10), QUERN_ECLOSED);

@@ -163,6 +163,18 @@ TEST(once_shutdown_cancels_only_close_still_works) {
     quern_wait_group_destroy(group);
 }
 
+TEST(once_shutdown_cancels_nothing_is_tried_and_no_close_lingers) {
+    struct connection *connection = new_connection(pool());
+    hold_blocking_job(runtime());
+    check_stuck(NULL);
+    size_t count;
+    assert_status(quern_try_send(connection->stream, "x", 1, &count), QUERN_ECANCELED);
+    assert_status(quern_try_receive(connection->stream, scratch(1), 1, &count), QUERN_ECANCELED);
+    struct probe *close = new_probe();
+    assert_ok(quern_close_gracefully(&close->op, connection->stream, NEVER_NS, probe_done));
+    assert_completes(close, QUERN_ECANCELED);
+}
+
 static void close_when_cancelled(quern_op *op) {
     quern_close(op, op->handle, probe_done);
 }

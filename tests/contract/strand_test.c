@@ -101,6 +101,14 @@ TEST(a_blocked_callback_holds_up_its_own_stream_and_no_other) {
     assert_transfers(send, 1);
 }
 
+TEST(a_stream_accepted_onto_no_executor_does_not_share_its_listeners_strand) {
+    quern_executor *strand = new_strand(pool());
+    struct listener listener = listen_on(strand, NULL);
+    struct connection *connection = accept_peer(&listener, NULL);
+    hold_thread(strand, BLOCKING);
+    check_round_trip(connection);
+}
+
 TEST(everything_that_shares_a_strand_waits_for_it) {
     quern_executor *strand = new_strand(pool());
     struct listener listener = listen_on(strand, NULL);

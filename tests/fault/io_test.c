@@ -180,6 +180,26 @@ TEST(file_controls_survive_each_fault) {
     sweep(control_file, false);
 }
 
+static unsigned calls_of(const char *name) {
+    struct site *site = sites;
+    while (strcmp(site->name, name) != 0)
+        site = site->next;
+    return site->calls;
+}
+
+/* Only the call that is made can show it, short of cutting the power. */
+TEST(a_sync_of_everything_is_not_one_of_the_data_alone) {
+    quern_handle *file = pattern_file(pool(), SIZE);
+    struct probe *sync = new_probe();
+    unsigned before = calls_of("uv_fs_fsync");
+    faults_armed = true;
+    assert_ok(quern_file_sync(&sync->op, file, QUERN_SYNC_ALL, probe_done));
+    int status = probe_wait(sync);
+    faults_armed = false;
+    assert_ok(status);
+    assert_int_equal(calls_of("uv_fs_fsync"), before + 1);
+}
+
 static void use_paths(void) {
     static quern_file_info info;
     static quern_listing *listing;

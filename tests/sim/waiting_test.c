@@ -24,6 +24,23 @@ static void a_week_passes_at_once(void **state) {
     quern_wait_group_destroy(group);
 }
 
+static void finish_and_refill(quern_op *done) {
+    finish_one(done);
+    quern_wait_group_add(group, 1);
+}
+
+/* Only here is it certain that the waiter is waiting, and does not look in between. */
+static void a_wait_ends_though_its_group_is_refilled_at_once(void **state) {
+    (void)state;
+    begin(1, (quern_sim_faults){0});
+    quern_executor *pool = start_host(1);
+    quern_wait_group_create(quern_executor_runtime(pool), &group);
+    quern_wait_group_add(group, 1);
+    quern_sleep(&op, pool, QUERN_SECOND, finish_and_refill);
+    assert_int_equal(quern_wait_group_wait(group, QUERN_FOREVER), 0);
+    quern_wait_group_destroy(group);
+}
+
 static void waits_that_cannot_end_say_so(void **state) {
     for (uint64_t seed = 1; seed <= 20; seed++) {
         begin(seed, (quern_sim_faults){0});
@@ -163,6 +180,7 @@ static void bad_arguments_are_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SIM_TEST(a_week_passes_at_once),
+        SIM_TEST(a_wait_ends_though_its_group_is_refilled_at_once),
         SIM_TEST(waits_that_cannot_end_say_so),
         SIM_TEST(waits_on_a_port_repeat),
         SIM_TEST(a_ticking_timer_does_not_hide_a_hang),

@@ -61,7 +61,7 @@ struct connection *new_connection(quern_executor *executor) {
     return connection;
 }
 
-/* It is the client end of a connection, bound before it connects so that it shares with no other.
+/* It is the client end of a connection, bound first so that it shares its port with no other.
  */
 quern_address refusing_address(void) {
     struct listener listener = listen_on(pool(), NULL);
