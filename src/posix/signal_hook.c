@@ -78,8 +78,7 @@ int signal_hook_start(struct signal_hook *hook, uv_signal_cb caught, int number)
     sigaction(number, NULL, &after);
     if (status == 0) {
         list_append(&hooks, &hook->link);
-        /* If libuv had it already, for a loop of the program's, its handler is not to outlive it.
-         */
+        /* If libuv had it already, for the program's own loop, its handler must not come back. */
         if (before.sa_handler == after.sa_handler)
             before.sa_handler = SIG_DFL;
         if (signals[number].hooks++ == 0)

@@ -21,8 +21,7 @@ enum {
 static struct {
     const char *name;
     quern_runtime *runtime;
-    /* Whoever sets `decided` may write `failure`. It is read once the runtime's threads have ended.
-     */
+    /* Whoever sets `decided` may write `failure`. It is read once the runtime has ended. */
     atomic_bool decided;
     char failure[MESSAGE_SIZE];
     int progress_width;
