@@ -38,6 +38,13 @@
 #define NEEDS_SO_NOSIGPIPE
 #endif
 
+/* The same for a pipe, since Linux 6.18. Older kernels, and terminals, refuse the flag. */
+#if defined(__linux__) && !defined(QUERN_BASIC_POSIX)
+#define WRITE_WITHOUT_SIGPIPE(pipe, vectors, count) pwritev2(pipe, vectors, count, -1, 0x100)
+#else
+#define WRITE_WITHOUT_SIGPIPE(pipe, vectors, count) (errno = EOPNOTSUPP, -1)
+#endif
+
 /* recvmmsg and sendmmsg. */
 #if (defined(__linux__) || defined(__FreeBSD__) || defined(__NetBSD__)) &&                         \
     !defined(QUERN_BASIC_POSIX)

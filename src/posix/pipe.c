@@ -1,4 +1,4 @@
-/* Transfers that have no flag to turn SIGPIPE off: writing to a pipe, and sending a file. */
+/* Transfers that may have no flag to turn SIGPIPE off: writing to a pipe, and sending a file. */
 #include "posix/calls.h"
 #include "posix/facilities.h"
 
@@ -82,7 +82,9 @@ static ssize_t send_file(const struct request *request) {
 }
 
 ssize_t posix_write_pipe(const struct request *request) {
-    return without_sigpipe(write_slices, request);
+    ssize_t count = WRITE_WITHOUT_SIGPIPE(posix_descriptor(request), posix_vectors(request),
+                                          posix_vector_count(request));
+    return count < 0 && errno == EOPNOTSUPP ? without_sigpipe(write_slices, request) : count;
 }
 
 /* A sendfile that has made progress takes a reset from the socket and reports only its count. The
