@@ -130,7 +130,7 @@ enum request_flag {
 };
 
 enum {
-    REQUEST_MOST_SLICES = 256,
+    REQUEST_MOST_SLICES = 1024,
     REQUEST_MOST_DATAGRAMS = 64,
     REQUEST_MOST_BYTES = 1 << 30
 };

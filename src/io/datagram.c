@@ -26,13 +26,13 @@ static bool describe(quern_handle *handle, struct op_state *state, struct datagr
 
 void datagram_prepare(quern_handle *handle, struct side *side, struct request *request,
                       const struct request_room *room) {
-    struct gather slices = {room->slices, 0, room->slice_count, 0};
+    struct gather slices = {room->slices, 0, REQUEST_MOST_SLICES, 0};
     struct op_state *state = side->queue.first;
     request->name.verb =
         side->direction == DIRECTION_IN ? VERB_RECEIVE_DATAGRAMS : VERB_SEND_DATAGRAMS;
     request->flags = REQUEST_IMMEDIATE;
     request->datagrams = room->datagrams;
-    while (state && request->datagram_count < room->datagram_count &&
+    while (state && request->datagram_count < REQUEST_MOST_DATAGRAMS &&
            describe(handle, state, &room->datagrams[request->datagram_count], &slices)) {
         request->datagram_count++;
         state->place = PLACE_ACTIVE;

@@ -6,10 +6,10 @@
 #include "sched/queues.h"
 
 enum {
-    SLICES_A_BATCH = 2 * REQUEST_MOST_SLICES,
-    FEWEST_SLICES = 4,
-    DATAGRAMS_A_BATCH = REQUEST_MOST_DATAGRAMS + CHORE_BATCH,
-    SINK_BYTES = 8192
+    SLICES_A_BATCH = REQUEST_MOST_SLICES * 3 / 2,
+    DATAGRAMS_A_BATCH = REQUEST_MOST_DATAGRAMS * 2,
+    SINK_BYTES = 8192,
+    MOST_PUMPS_IN_A_ROW = 8
 };
 
 /* An accepted socket becomes a handle before the listener is locked, since that takes a system
@@ -64,23 +64,20 @@ static NEVER_INLINE void send_cancel(struct backend *backend, quern_handle *hand
     }
 }
 
-void pump_sides(struct io *io, void **sides, size_t count, uint32_t slot) {
+/* Stops once a request might not have all the room that it can use. Returns how many it pumped. */
+static size_t pump_batch(struct io *io, void **sides, size_t count, uint32_t slot) {
     struct request requests[CHORE_BATCH];
     quern_slice slices[SLICES_A_BATCH];
     struct datagram datagrams[DATAGRAMS_A_BATCH];
     char sink[SINK_BYTES];
-    size_t request_count = 0, slices_used = 0, datagrams_used = 0;
+    size_t pumped = 0, request_count = 0, slices_used = 0, datagrams_used = 0;
 
-    for (size_t i = 0; i < count; i++) {
-        struct side *side = sides[i];
+    while (pumped < count && slices_used + REQUEST_MOST_SLICES <= SLICES_A_BATCH &&
+           datagrams_used + REQUEST_MOST_DATAGRAMS <= DATAGRAMS_A_BATCH) {
+        struct side *side = sides[pumped++];
         quern_handle *handle = handle_of_side(side);
-        size_t spare = SLICES_A_BATCH - slices_used - (count - i - 1) * FEWEST_SLICES;
-        size_t spare_datagrams = DATAGRAMS_A_BATCH - datagrams_used - (count - i - 1);
-        struct request_room room = {slices + slices_used,
-                                    (unsigned)SMALLER(spare, REQUEST_MOST_SLICES),
-                                    datagrams + datagrams_used,
-                                    (unsigned)SMALLER(spare_datagrams, REQUEST_MOST_DATAGRAMS),
-                                    {sink, sizeof sink}};
+        struct request_room room = {
+            slices + slices_used, datagrams + datagrams_used, {sink, sizeof sink}};
         handle_lock(handle);
         if (UNLIKELY(side->flags & SIDE_IN_FLIGHT)) {
             if (side_has_work(handle, side))
@@ -104,25 +101,37 @@ void pump_sides(struct io *io, void **sides, size_t count, uint32_t slot) {
         quern_handle *handle = finish(&requests[i].name, &requests[i].outcome);
         give_up_side(handle, &handle->sides[verb_direction(requests[i].name.verb)]);
     }
+    return pumped;
+}
+
+void pump_sides(struct io *io, void **sides, size_t count, uint32_t slot) {
+    for (size_t pumped = 0; pumped < count;)
+        pumped += pump_batch(io, sides + pumped, count - pumped, slot);
 }
 
 static void pump_one(void *side) {
     pump_sides(handle_io(handle_of_side(side)), &side, 1, NO_SLOT);
 }
 
-/* Pumping can schedule more. Leaving that to the pool keeps the stack short, and keeps a thread of
- * the program from being held by a busy stream. */
+/* Pumping can schedule more, which is done afterwards, to keep the stack short. Beyond a few it is
+ * left to the pool, so that a thread of the program is not held by a busy stream. */
 static NEVER_INLINE void pump_without_queue(struct io *io, struct side *side) {
-    static THREAD_LOCAL bool pumping;
-    struct errand *errand = pumping ? errand_create(io, pump_one, side) : NULL;
-    if (errand) {
-        errand_send(errand, io_open_lane(io));
+    static THREAD_LOCAL struct side *row[MOST_PUMPS_IN_A_ROW];
+    static THREAD_LOCAL size_t length;
+    if (length == MOST_PUMPS_IN_A_ROW) {
+        struct errand *errand = errand_create(io, pump_one, side);
+        if (errand)
+            errand_send(errand, io_open_lane(io));
+        else
+            pump_one(side);
         return;
     }
-    bool was_pumping = pumping;
-    pumping = true;
-    pump_one(side);
-    pumping = was_pumping;
+    row[length++] = side;
+    if (length > 1)
+        return;
+    for (size_t i = 0; i < length; i++)
+        pump_one(row[i]);
+    length = 0;
 }
 
 void pump_schedule(struct side *side) {

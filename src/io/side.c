@@ -17,8 +17,10 @@ static bool is_send(const struct op_state *state) {
 void side_fail(quern_handle *handle, struct side *side, struct op_state *state, int status) {
     quern_op *op = op_of(state);
     if (side->queue.first == state && !(side->flags & SIDE_IN_FLIGHT)) {
-        side->flags &= ~SIDE_PAUSED;
-        side->flags |= SIDE_READY;
+        /* What comes next may not have to wait. But silent input stays so until its event. */
+        bool stays_silent = side->direction == DIRECTION_IN && !(side->flags & SIDE_PAUSED) &&
+                            !op_queue_next(&side->queue, state);
+        side->flags = (side->flags & ~SIDE_PAUSED) | (stays_silent ? 0 : SIDE_READY);
     }
     op_queue_remove(&side->queue, state);
     if (state->kind == OP_CONNECT) {

@@ -43,11 +43,9 @@ void side_deactivate(quern_handle *handle, struct side *side);
 
 /* Room that a request may use until it has been submitted. */
 struct request_room {
-    quern_slice *slices;
-    unsigned slice_count;
-    struct datagram *datagrams;
-    unsigned datagram_count;
-    quern_slice sink; /* For bytes that nobody wants. */
+    quern_slice *slices;        /* REQUEST_MOST_SLICES */
+    struct datagram *datagrams; /* REQUEST_MOST_DATAGRAMS */
+    quern_slice sink;           /* For bytes that nobody wants. */
 };
 
 /* Admits a prepared operation to a handle of one of these kinds, and queues it. Unlike the rest it

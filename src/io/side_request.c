@@ -25,7 +25,7 @@ static bool prepare_send(quern_handle *handle, struct side *side, struct request
         request->size = SMALLER(state->size, REQUEST_MOST_BYTES);
         return true;
     }
-    struct gather gather = {room->slices, 0, room->slice_count, 0};
+    struct gather gather = {room->slices, 0, REQUEST_MOST_SLICES, 0};
     for (int i = 0; i < MOST_SENDS_A_REQUEST && state && state->kind == OP_SEND; i++) {
         state->place = PLACE_ACTIVE;
         if (!vector_gather(state, &gather))
