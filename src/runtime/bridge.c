@@ -10,10 +10,10 @@
  * stops coming, the monitor finds another poller. */
 #include "runtime/bridge.h"
 
-#include "base/clock.h"
 #include "runtime/bell.h"
 #include "runtime/runtime.h"
 #include "sched/parking.h"
+#include "sched/queues.h"
 #include "sched/worker.h"
 
 enum {
@@ -34,8 +34,8 @@ struct quern_uv_bridge {
     const void *thread; /* The loop's, as the address of its `running_bridge`. */
 
     /* The loop's thread's own. */
-    int64_t unsettled; /* Changes that the tasks being run have made to `pending`. */
-    unsigned fruitless_polls;
+    int64_t unsettled;   /* Changes that the tasks being run have made to `pending`. */
+    unsigned polls_left; /* Fruitless ones, before it stops listening. */
     quern_uv_closed_fn *closed;
     void *context;
     struct worker guest;
@@ -174,38 +174,47 @@ static void settle_and_unlock(quern_uv_bridge *bridge) {
         finish_closing(bridge, bell);
 }
 
-/* With the lock held, which it releases meanwhile. */
-static void run_tasks(quern_uv_bridge *bridge) {
-    for (int round = 0; round < ROUNDS && !task_list_is_empty(&bridge->queue); round++) {
+/* As on a worker, the transfers that a round's callbacks start are chores, done together after it.
+ * Returns whether there was any task. */
+static bool run_rounds(quern_uv_bridge *bridge) {
+    bool any = false;
+    for (int round = 0; round < ROUNDS; round++) {
+        /* Transfers that never have to wait invite nobody, yet their events wake the poller. */
+        if (worker_do_chores(&bridge->guest) && round == ROUNDS - 1 &&
+            bell_can_listen(bridge->bell)) {
+            parking_relieve_poller(bridge->executor.scheduler);
+            bridge->polls_left = MOST_FRUITLESS_POLLS;
+        }
+        spin_lock(&bridge->lock);
         struct task_list batch = task_list_take(&bridge->queue);
         spin_unlock(&bridge->lock);
+        if (task_list_is_empty(&batch))
+            break;
+        any = true;
         for (quern_task *task; (task = task_list_pop(&batch));)
             scheduler_run(bridge->executor.scheduler, task);
-        spin_lock(&bridge->lock);
     }
+    return any;
 }
 
-/* The same. */
-static void poll_as_guest(quern_uv_bridge *bridge) {
-    spin_unlock(&bridge->lock);
-    worker_run_guest(&bridge->guest, 0);
-    spin_lock(&bridge->lock);
-    bridge->fruitless_polls = task_list_is_empty(&bridge->queue) ? bridge->fruitless_polls + 1 : 0;
-}
-
-/* The same. The loop hears no alarms, so one that is near needs a worker. */
+/* The loop hears no alarms, so one that is near needs a worker. */
 static void decide_who_polls(quern_uv_bridge *bridge) {
     struct scheduler *scheduler = bridge->executor.scheduler;
-    if (bridge->invited)
-        bridge->fruitless_polls = 0;
-    bridge->invited = false;
-    spin_unlock(&bridge->lock);
-    bool listens = bridge->fruitless_polls < MOST_FRUITLESS_POLLS;
-    bell_listen(bridge->bell, listens);
+    bell_listen(bridge->bell, bridge->polls_left != 0);
     uint64_t alarm_ns = shards_next_alarm(scheduler);
-    if (!listens || (alarm_ns != QUERN_FOREVER && alarm_ns < clock_after(UNWATCHED_NS)))
+    if (bridge->polls_left == 0 || alarm_ns < bridge->guest.now_ns + UNWATCHED_NS)
         parking_find_poller(scheduler);
-    spin_lock(&bridge->lock);
+}
+
+static void take_turn(quern_uv_bridge *bridge, bool readable) {
+    struct worker *outer = worker_enter(&bridge->guest);
+    if (readable)
+        shards_poll_all(bridge->executor.scheduler, bridge->guest.now_ns);
+    bool any = run_rounds(bridge);
+    if (readable)
+        bridge->polls_left = any ? MOST_FRUITLESS_POLLS : bridge->polls_left - 1;
+    worker_exit(&bridge->guest, outer);
+    decide_who_polls(bridge);
 }
 
 static void answer_bell(void *owner, bool readable) {
@@ -215,24 +224,25 @@ static void answer_bell(void *owner, bool readable) {
         bell_listen(bridge->bell, false);
         return;
     }
+    spin_lock(&bridge->lock);
+    if (bridge->invited)
+        bridge->polls_left = MOST_FRUITLESS_POLLS;
+    bridge->invited = false;
+    bridge->awake = true;
+    spin_unlock(&bridge->lock);
+
     quern_uv_bridge *outer_bridge = running_bridge;
     quern_runtime *outer_runtime = current_runtime;
     running_bridge = bridge;
     current_runtime = runtime_of(&bridge->executor);
+    take_turn(bridge, readable);
+    running_bridge = outer_bridge;
+    current_runtime = outer_runtime;
 
     spin_lock(&bridge->lock);
-    bridge->awake = true;
-    if (readable)
-        poll_as_guest(bridge);
-    bool has_the_driver = readable || bridge->invited;
-    run_tasks(bridge);
-    if (has_the_driver)
-        decide_who_polls(bridge);
     bridge->awake = false;
     bridge->pending += bridge->unsettled;
     bridge->unsettled = 0;
-    running_bridge = outer_bridge;
-    current_runtime = outer_runtime;
     settle_and_unlock(bridge);
 }
 
@@ -330,6 +340,34 @@ bool bridges_need_this_thread(struct bridges *bridges) {
     }
     spin_unlock(&bridges->lock);
     return needed;
+}
+
+/* One that has chores, retained and moved behind the others; or NULL. */
+static quern_uv_bridge *next_to_relieve(struct bridges *bridges) {
+    quern_uv_bridge *found = NULL;
+    spin_lock(&bridges->lock);
+    for (struct link *link = bridges->all.next; link != &bridges->all && !found;
+         link = link->next) {
+        quern_uv_bridge *bridge = QUERN_CONTAINER_OF(link, quern_uv_bridge, link);
+        if (bridge->counted_open && deque_size(&bridge->guest.chores) != 0)
+            found = bridge;
+    }
+    if (found) {
+        retain(&found->executor);
+        link_remove(&found->link);
+        list_append(&bridges->all, &found->link);
+    }
+    spin_unlock(&bridges->lock);
+    return found;
+}
+
+void bridges_relieve(struct bridges *bridges) {
+    quern_uv_bridge *bridge;
+    for (uint32_t left = bridges_open(bridges); left > 0 && (bridge = next_to_relieve(bridges));
+         left--) {
+        queues_evacuate(&bridge->guest);
+        release(&bridge->executor);
+    }
 }
 
 void bridges_destroy(struct bridges *bridges) {

@@ -17,6 +17,9 @@ uint32_t bridges_open(struct bridges *bridges);
 /* Whether the calling thread runs the loop of an open one. */
 bool bridges_need_this_thread(struct bridges *bridges);
 
+/* From the monitor: does the transfers that wait for callbacks on a loop to return. */
+void bridges_relieve(struct bridges *bridges);
+
 /* All are closed. Frees those that are left. */
 void bridges_destroy(struct bridges *bridges);
 

@@ -188,6 +188,7 @@ bool monitor_tick(struct monitor *monitor) {
     }
 
     adjust_stand_ins(monitor, census);
+    bridges_relieve(&monitor->runtime->bridges);
     bool watching = ports_examine(monitor->runtime, monitor->now_ns - before_ns);
     bool starved = thread_pool_retry(&monitor->stand_in_threads);
     return thread_pool_retry(&monitor->runtime->blocking) || starved || watching || census.any_lent;

@@ -25,10 +25,6 @@ static struct worker *sleeper_at(struct link *link) {
     return QUERN_CONTAINER_OF(link, struct worker, sleeper);
 }
 
-static bool is_guest(const struct worker *worker) {
-    return worker->crew == &worker->scheduler->crews[CREW_GUESTS];
-}
-
 static void signal_worker(struct scheduler *scheduler, struct worker *worker) {
     if (UNLIKELY(scheduler->simulator))
         scheduler->simulator->wake(scheduler, worker);
@@ -68,7 +64,7 @@ static void wake_and_unlock(struct scheduler *scheduler, struct worker *worker) 
         unlist(scheduler, worker);
     }
     /* Once the mutex is free a guest may return, and its thread exit. */
-    if (worker && !in_driver && is_guest(worker)) {
+    if (worker && !in_driver && worker->is_guest) {
         signal_worker(scheduler, worker);
         worker = NULL;
     }
@@ -158,6 +154,10 @@ void parking_finish_sleep(struct worker *worker, struct nap nap) {
         unlist(scheduler, worker);
     }
     worker->searching = true;
+    if (nap.in_driver) {
+        worker->polled_for_others = scheduler->poller_relieved;
+        scheduler->poller_relieved = false;
+    }
     uv_mutex_unlock(&scheduler->parking);
 
     worker->now_ns = clock_now();
@@ -181,6 +181,12 @@ bool parking_find_poller(struct scheduler *scheduler) {
         !LOAD_RELAXED(&scheduler->sleeping_poller) && !list_is_empty(&scheduler->sleepers);
     wake_and_unlock(scheduler, needed ? sleeper_at(scheduler->sleepers.next) : NULL);
     return true;
+}
+
+void parking_relieve_poller(struct scheduler *scheduler) {
+    uv_mutex_lock(&scheduler->parking);
+    scheduler->poller_relieved = LOAD_RELAXED(&scheduler->sleeping_poller) != NULL;
+    uv_mutex_unlock(&scheduler->parking);
 }
 
 void parking_join(struct scheduler *scheduler) {
@@ -217,15 +223,18 @@ struct parking_state parking_state(struct scheduler *scheduler) {
     return state;
 }
 
-/* Without a sleeper in the driver nobody would notice I/O, so the watcher stays up to find one. */
+/* Without a sleeper in the driver nobody would notice I/O, so the watcher stays up to find one.
+ * It also does while workers keep waking, since the next would have to wake it. */
 bool parking_watcher_sleep(struct scheduler *scheduler) {
     uv_mutex_lock(&scheduler->parking);
     bool sleeps = scheduler->awake == 0 && !scheduler->watcher_wanted &&
-                  LOAD_RELAXED(&scheduler->sleeping_poller);
+                  LOAD_RELAXED(&scheduler->sleeping_poller) &&
+                  scheduler->wake_ups == scheduler->wake_ups_watched;
     scheduler->watcher_asleep = sleeps;
     while (scheduler->watcher_asleep && !scheduler->simulator)
         uv_cond_wait(&scheduler->watcher_woken, &scheduler->parking);
     scheduler->watcher_wanted = false;
+    scheduler->wake_ups_watched = scheduler->wake_ups;
     uv_mutex_unlock(&scheduler->parking);
     return sleeps;
 }

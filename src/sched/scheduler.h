@@ -25,7 +25,8 @@ enum {
 
 /* Workers that can do each other's work. An isolated lane has a crew of its own, whose index is
  * the lane's. The relief crew is the one stand-in that is lent while workers compute. Guests are
- * threads that wait on a port: they poll and do chores meanwhile, but run no tasks. */
+ * threads that wait on a port or run a bridge: they poll and do chores, but take no lane's tasks.
+ */
 enum {
     CREW_GENERAL = QUERN_LANE_COUNT,
     CREW_RELIEF,
@@ -71,7 +72,7 @@ enum counter {
     COUNTER_COUNT
 };
 
-/* The counters of threads that are not workers. */
+/* The counters of guests, and of threads that are not workers. */
 struct counter_stripe {
     _Atomic uint64_t counters[COUNTER_COUNT];
     char padding[CACHE_LINE_BYTES];
@@ -94,6 +95,7 @@ struct worker {
     uint32_t lane_count;
     uint32_t slot;
     uint32_t shard;
+    bool is_guest;
 
     /* Its own thread's. */
     quern_task *running;
@@ -171,6 +173,8 @@ struct scheduler {
     _Atomic(struct worker *) sleeping_poller;
     uint32_t awake;
     uint64_t wake_ups;
+    uint64_t wake_ups_watched; /* At the watcher's last look. */
+    bool poller_relieved;
     bool watcher_asleep;
     bool watcher_wanted;
     uv_cond_t watcher_woken;
@@ -229,7 +233,8 @@ static inline void worker_count(struct worker *worker, enum counter counter, uin
 static inline void scheduler_count(struct scheduler *scheduler, enum counter counter,
                                    uint64_t amount) {
     struct worker *worker = scheduler_own_worker(scheduler);
-    if (LIKELY(worker))
+    /* A guest is in no list, so the totals would not find its counters. */
+    if (LIKELY(worker && !worker->is_guest))
         worker_count(worker, counter, amount);
     else
         atomic_fetch_add_explicit(&scheduler->stripes[thread_stripe()].counters[counter], amount,

@@ -28,8 +28,7 @@ static NEVER_INLINE void begin_stretch(struct worker *worker) {
     worker->busy_since_ns = worker->now_ns;
     struct scheduler *scheduler = worker->scheduler;
     /* A guest always has sleepers to turn to, but on one processor they could only preempt it. */
-    if (worker->was_busy_long &&
-        (scheduler->may_spin || worker->crew != &scheduler->crews[CREW_GUESTS]))
+    if (worker->was_busy_long && (scheduler->may_spin || !worker->is_guest))
         parking_find_poller(scheduler);
 }
 
@@ -65,7 +64,7 @@ static void run_tasks(struct worker *worker, struct pick pick) {
 }
 
 /* Chores that these chores queue wait for the next round, so one busy stream cannot hold on. */
-static bool do_chores(struct worker *worker) {
+bool worker_do_chores(struct worker *worker) {
     struct driver *driver = worker->scheduler->driver;
     size_t left = deque_size(&worker->chores);
     bool any = false;
@@ -93,7 +92,7 @@ bool worker_step(struct worker *worker) {
         pick = queues_steal(worker);
     if (pick.task)
         run_tasks(worker, pick);
-    if (!do_chores(worker) && !pick.task)
+    if (!worker_do_chores(worker) && !pick.task)
         return false;
 
     worker->now_ns = clock_now();
@@ -169,23 +168,31 @@ static void idle(struct worker *worker, uint64_t deadline_ns) {
     worker_end_idle(worker);
 }
 
+struct worker *worker_enter(struct worker *worker) {
+    struct worker *outer = current_worker;
+    current_worker = worker;
+    worker->now_ns = clock_now();
+    worker->polled_for_others = false;
+    parking_join(worker->scheduler);
+    return outer;
+}
+
 /* It stops being the thread's worker before its last chores, so that they queue no more. */
-static void wind_down(struct worker *worker, struct worker *outer) {
+void worker_exit(struct worker *worker, struct worker *outer) {
     current_worker = outer;
-    do_chores(worker);
+    worker_do_chores(worker);
     if (worker->searching)
         parking_end_search(worker);
     parking_leave(worker->scheduler);
 }
 
 void worker_run(struct worker *worker) {
-    current_worker = worker;
-    worker->now_ns = worker->busy_since_ns = clock_now();
-    parking_join(worker->scheduler);
+    worker_enter(worker);
+    worker->busy_since_ns = worker->now_ns;
     while (!LOAD_RELAXED(&worker->leave))
         if (!worker_step(worker))
             idle(worker, QUERN_FOREVER);
-    wind_down(worker, NULL);
+    worker_exit(worker, NULL);
     parking_find_poller(worker->scheduler);
 }
 
@@ -193,34 +200,22 @@ void worker_prepare_guest(struct worker *worker, struct scheduler *scheduler) {
     worker->scheduler = scheduler;
     worker->crew = &scheduler->crews[CREW_GUESTS];
     worker->slot = NO_SLOT;
+    worker->is_guest = true;
     STORE_RELAXED(&worker->leave, false);
 }
 
 void worker_run_guest(struct worker *worker, uint64_t timeout_ns) {
-    struct scheduler *scheduler = worker->scheduler;
-    struct worker *outer = current_worker;
-    current_worker = worker;
-    worker->now_ns = clock_now();
-    worker->polled_for_others = false;
+    struct worker *outer = worker_enter(worker);
     uint64_t deadline_ns = clock_add(worker->now_ns, timeout_ns);
-    parking_join(scheduler);
     if (timeout_ns == 0)
-        shards_poll_all(scheduler, worker->now_ns);
+        shards_poll_all(worker->scheduler, worker->now_ns);
     while (!LOAD_RELAXED(&worker->leave) && worker->now_ns < deadline_ns) {
-        if (do_chores(worker))
+        if (worker_do_chores(worker))
             worker->now_ns = clock_now();
         else
             idle(worker, deadline_ns);
     }
     if (worker->searching)
         begin_stretch(worker);
-    wind_down(worker, outer);
-    /* A guest is in no list, so its counts go where the totals will find them. */
-    for (int i = 0; i < COUNTER_COUNT; i++) {
-        uint64_t count = LOAD_RELAXED(&worker->counters[i]);
-        if (count != 0) {
-            scheduler_count(scheduler, (enum counter)i, count);
-            STORE_RELAXED(&worker->counters[i], 0);
-        }
-    }
+    worker_exit(worker, outer);
 }

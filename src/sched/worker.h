@@ -11,6 +11,14 @@ bool worker_step(struct worker *worker);
 void worker_begin_idle(struct worker *worker);
 void worker_end_idle(struct worker *worker);
 
+/* Does the chores that are queued. Returns false if there were none. */
+bool worker_do_chores(struct worker *worker);
+
+/* Between these the calling thread is `worker`, and counts as awake. The first returns the worker
+ * that it was before, if any. */
+struct worker *worker_enter(struct worker *worker);
+void worker_exit(struct worker *worker, struct worker *outer);
+
 /* Steps and sleeps on the calling thread until parking_dismiss. */
 void worker_run(struct worker *worker);
 

@@ -345,3 +345,34 @@ TEST(two_bridges_on_one_loop_each_get_their_own_and_close_in_any_order) {
     end_loop(host);
     check_round_trip(firsts);
 }
+
+struct burst {
+    struct connection *connection;
+    struct probe *sends[8];
+    bool arrived;
+};
+
+static struct burst *current_burst;
+
+static void send_and_block(quern_task *task) {
+    (void)task;
+    struct burst *burst = current_burst;
+    for (size_t i = 0; i < COUNT_OF(burst->sends); i++)
+        quern_send(&burst->sends[i]->op, burst->connection->stream, pattern_at(i), 1, probe_done);
+    burst->arrived = peer_receives(burst->connection, COUNT_OF(burst->sends));
+}
+
+TEST(sends_leave_although_the_callback_that_started_them_blocks_the_loop) {
+    struct host *host = new_host();
+    struct listener listener = listen_on(pool(), NULL);
+    struct burst *burst = current_burst = NEW(struct burst);
+    burst->connection = accept_peer(&listener, host->executor);
+    for (size_t i = 0; i < COUNT_OF(burst->sends); i++)
+        burst->sends[i] = new_probe();
+    assert_ok(quern_post(NEW(quern_task), host->executor, send_and_block));
+    run(host);
+    assert_true(burst->arrived);
+    for (size_t i = 0; i < COUNT_OF(burst->sends); i++)
+        check_ran_here(burst->sends[i], QUERN_OK);
+    end_host(host);
+}
