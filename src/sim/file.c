@@ -1,3 +1,4 @@
+/* The contents of simulated files, and what power loss leaves of them. */
 #include "sim/disk.h"
 
 #include <stdlib.h>
@@ -123,7 +124,7 @@ static int write_some(struct sim_file *file, struct request *request) {
     size_t start = (size_t)request->offset;
     size_t size = shorten(file, (size_t)SMALLER(request->size, largest_size(node) - start));
     set_size(node, LARGER(node->current.size, start + size));
-    sim_gather(node->current.bytes + start, request->slices, size);
+    slices_join(node->current.bytes + start, size, request->slices, request->slice_count);
     mark_dirty(node, start, start + size);
     request->outcome.bytes = size;
     return 0;

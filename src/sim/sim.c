@@ -56,12 +56,6 @@ size_t sim_shorten(size_t size) {
                                                                  : size;
 }
 
-void sim_gather(void *data, const quern_slice *slices, size_t size) {
-    for (size_t done = 0, part; done < size; done += part, slices++)
-        if ((part = SMALLER(slices->size, size - done)) != 0)
-            memcpy((char *)data + done, slices->data, part);
-}
-
 void sim_scatter(const quern_slice *slices, const void *data, size_t size) {
     for (size_t done = 0, part; done < size; done += part, slices++)
         if ((part = SMALLER(slices->size, size - done)) != 0)

@@ -11,6 +11,7 @@
 
 #include "base/list.h"
 #include "base/simulator.h"
+#include "base/slices.h"
 #include "sim/agenda.h"
 
 #include <quern/sim.h>
@@ -77,8 +78,7 @@ void sim_unset(struct actor *actor);
  * none of the program's callbacks. */
 void sim_overlap(uint64_t most_ns);
 
-/* Copy the first `size` bytes of some slices out, or in. */
-void sim_gather(void *data, const quern_slice *slices, size_t size);
+/* Copies `size` bytes into some slices. */
 void sim_scatter(const quern_slice *slices, const void *data, size_t size);
 
 /* Adds a line to the trace. */

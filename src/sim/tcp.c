@@ -260,7 +260,7 @@ static int send_some(struct sim_socket *socket, struct request *request) {
     struct segment *segment = make_segment(SEGMENT_DATA, size);
     int status = 0;
     if (request->name.verb == VERB_SEND)
-        sim_gather(segment->data, request->slices, size);
+        slices_join(segment->data, size, request->slices, request->slice_count);
     else
         status = sim_file_read(request->source, &(quern_slice){segment->data, size}, size,
                                request->offset, &segment->packet.size);

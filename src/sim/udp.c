@@ -70,7 +70,7 @@ static int send_one(struct sim_socket *socket, const struct datagram *datagram) 
     letter->to = host;
     letter->source = source;
     letter->destination = destination;
-    sim_gather(letter->data, datagram->slices, size);
+    slices_join(letter->data, size, datagram->slices, datagram->slice_count);
     if (sim_chance(sim_faults()->late_datagrams))
         sim_within(&letter->actor, LATE_FACTOR * sim_faults()->latency_ns);
     else

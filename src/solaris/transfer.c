@@ -1,5 +1,7 @@
 #include "solaris/transfer.h"
 
+#include "base/slices.h"
+
 /* Copying this much costs less than the two thread hand-offs of a further aiowrite. */
 enum {
     BLOCK_BYTES = 16 * 1024
@@ -15,16 +17,6 @@ void transfer_pool_destroy(struct transfer_pool *pool) {
     slab_destroy(&pool->transfers);
 }
 
-static quern_slice gather(char *block, const struct request *request) {
-    size_t used = 0;
-    for (unsigned i = 0; i < request->slice_count && used < BLOCK_BYTES; i++) {
-        size_t size = SMALLER(request->slices[i].size, BLOCK_BYTES - used);
-        memcpy(block + used, request->slices[i].data, size);
-        used += size;
-    }
-    return (quern_slice){block, used};
-}
-
 struct transfer *transfer_create(struct transfer_pool *pool, const struct request *request) {
     struct transfer *transfer = slab_take(&pool->transfers);
     if (!transfer)
@@ -33,7 +25,10 @@ struct transfer *transfer_create(struct transfer_pool *pool, const struct reques
                  request->slices[0].size < BLOCK_BYTES;
     char *block = merge ? slab_take(&pool->blocks) : NULL;
     transfer->gathered = block != NULL;
-    transfer->slice = block ? gather(block, request) : request->slices[0];
+    transfer->slice = request->slices[0];
+    if (block)
+        transfer->slice = (quern_slice){
+            block, slices_join(block, BLOCK_BYTES, request->slices, request->slice_count)};
     transfer->request = *request;
     transfer->request.slices = &transfer->slice;
     transfer->request.slice_count = 1;

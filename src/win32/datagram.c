@@ -1,6 +1,7 @@
 /* One non-blocking call for each datagram, behind a watch: Windows has no call for a batch. */
 #include "win32/datagram.h"
 
+#include "base/slices.h"
 #include "io/address.h"
 #include "sockets/socket.h"
 #include "win32/status.h"
@@ -52,15 +53,9 @@ static DWORD send_buffer(SOCKET socket, const struct datagram *datagram, WSABUF 
 /* The slices may be any number, but their bytes are few. */
 static NEVER_INLINE DWORD send_joined(SOCKET socket, const struct datagram *datagram) {
     char joined[MORE_THAN_A_DATAGRAM];
-    size_t size = 0;
-    for (uint32_t i = 0; i < datagram->slice_count; i++) {
-        const quern_slice *slice = &datagram->slices[i];
-        if (slice->size > sizeof joined - size)
-            return WSAEMSGSIZE;
-        if (slice->size != 0)
-            memcpy(joined + size, slice->data, slice->size);
-        size += slice->size;
-    }
+    size_t size = slices_join(joined, sizeof joined, datagram->slices, datagram->slice_count);
+    if (size == sizeof joined)
+        return WSAEMSGSIZE;
     return send_buffer(socket, datagram, (WSABUF){(ULONG)size, joined});
 }
 

@@ -6,6 +6,7 @@
  * append landed. */
 #include "win32/file.h"
 
+#include "base/slices.h"
 #include "win32/path.h"
 #include "win32/record.h"
 #include "win32/status.h"
@@ -148,9 +149,7 @@ static void append(struct iocp *iocp, struct request *request) {
             request->outcome.status = QUERN_ENOMEM;
             return;
         }
-        for (unsigned i = 0; i < request->slice_count; whole.size += request->slices[i++].size)
-            memcpy((char *)whole.data + whole.size, request->slices[i].data,
-                   request->slices[i].size);
+        whole.size = slices_join(whole.data, request->size, request->slices, request->slice_count);
     }
     AcquireSRWLockExclusive(&attachment_of(endpoint)->file_lock);
     request->outcome.status = transfer_status(write_at_end(request, whole), DIRECTION_OUT);
