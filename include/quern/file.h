@@ -4,7 +4,7 @@
  *  Operations on one file run side by side, except as appends and syncs promise, and so do their
  *  callbacks unless the file was given a strand. None blocks a worker. One that the OS has begun
  *  cannot be cancelled: it finishes late, with its true result. Closing a file cancels its reads
- * and waiting locks, but lets what changes it finish, unless it is closed abortively. */
+ *  and waiting locks, but lets what changes it finish, unless it is closed abortively. */
 #ifndef QUERN_FILE_H
 #define QUERN_FILE_H
 
@@ -33,7 +33,7 @@ enum quern_open_flags {
 
 /** Starts opening the file at @p path (UTF-8, copied) into `op->opened`, whose callbacks, @p done
  *  first, run on @p executor. @p flags are ::quern_open_flags. A directory gives `QUERN_EISDIR`,
- * and a pipe `QUERN_ESPIPE`. */
+ *  and a pipe `QUERN_ESPIPE`. */
 QUERN_API int quern_file_open(quern_op *op, quern_executor *executor, const char *path,
                               unsigned flags, quern_op_fn *done);
 
@@ -161,7 +161,7 @@ QUERN_API int quern_file_map(quern_op *op, quern_handle *file, uint64_t offset, 
 QUERN_API void quern_unmap(quern_mapping *mapping);
 
 /** Gives advice on @p size bytes at @p offset in @p mapping, as far as its end. It does not wait
- * for the data, but can wait for the device's queue. Any thread.
+ *  for the data, but can wait for the device's queue. Any thread.
  *  @return 0; `QUERN_EINVAL`; or the OS's error. */
 QUERN_API int quern_mapping_advise(const quern_mapping *mapping, size_t offset, size_t size,
                                    quern_advice advice);

@@ -2,8 +2,8 @@
  *  Streams within one machine, and readiness of descriptors that are not Quern's.
  *
  *  All of these streams use the operations of stream.h. A pipe cannot be half closed:
- * quern_shutdown() fails with `QUERN_ENOTSUP`, and a graceful close flushes and then closes.
- * Writing to one whose reader has gone gives `QUERN_EPIPE`, and no signal. */
+ *  quern_shutdown() fails with `QUERN_ENOTSUP`, and a graceful close flushes and then closes.
+ *  Writing to one whose reader has gone gives `QUERN_EPIPE`, and no signal. */
 #ifndef QUERN_LOCAL_H
 #define QUERN_LOCAL_H
 

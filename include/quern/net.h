@@ -74,7 +74,7 @@ QUERN_API int quern_connect(quern_op *op, quern_executor *executor, const quern_
                             const quern_socket_config *config, quern_op_fn *done);
 
 /** Takes over a connected or listening stream socket, or a UDP one, and makes it non-blocking and
- * close-on-exec. On failure it is still the caller's. Any thread.
+ *  close-on-exec. On failure it is still the caller's. Any thread.
  *  @return 0; `QUERN_ENOTSOCK`; `QUERN_EBADF`; `QUERN_ENOTSUP`; `QUERN_ENOMEM`; `QUERN_EFORKED`. */
 QUERN_API int quern_socket_adopt(quern_executor *executor, quern_native socket,
                                  quern_handle **handle);

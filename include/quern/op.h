@@ -13,7 +13,7 @@
  *  - The operation, and the data that it transfers, must stay valid until it completes. From the
  *    moment that its callback starts, the runtime never touches it again.
  *  - The callback may be NULL only if the completion goes to a port, which hands it out as a
- * packet. */
+ *    packet. */
 #ifndef QUERN_OP_H
 #define QUERN_OP_H
 

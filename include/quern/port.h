@@ -53,8 +53,8 @@ QUERN_API int quern_port_emit(quern_port *port, void *key, size_t bytes, void *p
  *  Threads work on their packets side by side, so one may get a close's packet while another still
  *  holds an earlier one of that handle. By then `op->handle` is valid only if it was retained.
  *  @return how many packets were stored, which is 0 if only callbacks ran; `QUERN_ETIMEDOUT`;
- *  `QUERN_ECLOSED`; `QUERN_EAGAIN` if it was interrupted; `QUERN_ENOMEM`; `QUERN_EINVAL` if @p
- * capacity is less than 1; `QUERN_EFORKED`. */
+ *  `QUERN_ECLOSED`; `QUERN_EAGAIN` if it was interrupted; `QUERN_ENOMEM`; `QUERN_EINVAL` if
+ *  @p capacity is less than 1; `QUERN_EFORKED`. */
 QUERN_API int quern_port_wait(quern_port *port, quern_packet *packets, int capacity,
                               uint64_t timeout_ns);
 
