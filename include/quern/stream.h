@@ -28,7 +28,7 @@ QUERN_API int quern_receive_pooled(quern_op *op, quern_handle *stream, quern_op_
  *  `op->bytes` how many went. Once a send stops part-way, later ones fail with `QUERN_EPIPE`, so
  *  the peer never sees a hole. A peer that has gone gives `QUERN_ECONNRESET`, and no signal.
  *
- *  Sends that one callback starts leave together, in one system call. */
+ *  Sends that one callback starts on a worker or a bridge leave together, in one system call. */
 QUERN_API int quern_send(quern_op *op, quern_handle *stream, const void *data, size_t size,
                          quern_op_fn *done);
 
