@@ -14,7 +14,7 @@ struct work_item {
 };
 
 bool compat_apc_queue(struct thread *thread, struct apc *apc) {
-    pthread_mutex_lock(&compat_wait_lock);
+    pthread_mutex_lock(&thread->lock);
     bool alive = !thread->exiting;
     if (alive) {
         list_append(&thread->apcs, &apc->link);
@@ -22,16 +22,16 @@ bool compat_apc_queue(struct thread *thread, struct apc *apc) {
         if (thread->alertable_port)
             quern_port_interrupt(thread->alertable_port, thread->port_thread);
     }
-    pthread_mutex_unlock(&compat_wait_lock);
+    pthread_mutex_unlock(&thread->lock);
     return alive;
 }
 
 bool compat_apcs_run(struct thread *thread, bool dropped) {
     for (bool any = false;; any = true) {
-        pthread_mutex_lock(&compat_wait_lock);
+        pthread_mutex_lock(&thread->lock);
         struct link *first = thread->apcs.next;
         link_remove(first);
-        pthread_mutex_unlock(&compat_wait_lock);
+        pthread_mutex_unlock(&thread->lock);
         if (first == &thread->apcs)
             return any;
         struct apc *apc = CONTAINING_RECORD(first, struct apc, link);

@@ -6,7 +6,7 @@
  * else may be looking for it (an event, GetOverlappedResult, a cancel or a close). Afterwards the
  * OVERLAPPED is never touched, since the program may have freed it.
  *
- * Locks are taken in this order: a listener, another channel, the wait lock. */
+ * Locks are taken in this order: a listener, another channel, those of wait.h. */
 #ifndef COMPAT_CHANNEL_H
 #define COMPAT_CHANNEL_H
 

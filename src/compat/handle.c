@@ -1,8 +1,13 @@
 /* A handle is a slot's index and generation, times four, in 31 bits: programs keep sockets in an
  * int, and flags in the low bits of an event. Slots are never freed, and have a lock each, so any
  * value can be looked up safely and side by side. Free slots are reused in turn, and only when
- * many wait, so a value comes back after half a million closes at the soonest. */
+ * many wait, so a value comes back after half a million closes at the soonest.
+ *
+ * Each page of slots belongs to a shard, which lists those that are free. A thread opens its
+ * handles from one shard, so threads that close what they opened share no lock. */
 #include "handle.h"
+
+#include "base/compiler.h"
 
 #include <sched.h>
 
@@ -11,20 +16,26 @@ enum {
     LAST_GENERATION = 511,
     PAGE_SLOTS = 1024,
     MOST_SLOTS = 1 << INDEX_BITS,
-    FEWEST_FREE = 1024
+    MOST_PAGES = MOST_SLOTS / PAGE_SLOTS,
+    FEWEST_FREE = 1024,
+    SHARDS = 64
 };
 
 struct slot {
-    atomic_bool locked;
+    _Alignas(CACHE_LINE_BYTES / 2) atomic_bool locked;
+    uint8_t shard;
     uint16_t generation;
     uint32_t next_free;
-    struct object *object;
+    _Atomic(struct object *) object; /* Changed under the lock. */
 };
 
-static _Atomic(struct slot *) pages[MOST_SLOTS / PAGE_SLOTS];
+static struct shard {
+    _Alignas(CACHE_LINE_BYTES) pthread_mutex_t lock;
+    uint32_t next_unused, unused; /* In its newest page. */
+    uint32_t free_count, first_free, last_free;
+} shards[] = {[0 ... SHARDS - 1] = {.lock = PTHREAD_MUTEX_INITIALIZER}};
 
-static pthread_mutex_t free_lock = PTHREAD_MUTEX_INITIALIZER;
-static uint32_t slots_made, free_count, first_free, last_free;
+static _Atomic(struct slot *) pages[MOST_PAGES];
 
 void *compat_object_create(const struct object_type *type, size_t size) {
     struct object *object = calloc(1, size);
@@ -46,7 +57,7 @@ void compat_release(void *counted) {
 }
 
 static struct slot *slot_at(uint32_t index) {
-    /* Pairs with the store in take_index. */
+    /* Pairs with the exchange in add_page. */
     struct slot *page = atomic_load_explicit(&pages[index / PAGE_SLOTS], memory_order_acquire);
     return page ? &page[index % PAGE_SLOTS] : NULL;
 }
@@ -68,20 +79,56 @@ static uint32_t index_of(HANDLE handle) {
     return (uint32_t)((uintptr_t)handle >> 2) % MOST_SLOTS;
 }
 
-/* With free_lock held. Returns MOST_SLOTS if there is none. */
-static uint32_t take_index(void) {
-    if (free_count > (slots_made == MOST_SLOTS ? 0 : FEWEST_FREE)) {
-        uint32_t index = first_free;
-        first_free = slot_at(index)->next_free;
-        free_count--;
-        return index;
+/* With the shard's lock held. */
+static void add_page(struct shard *shard) {
+    if (atomic_load(&pages[MOST_PAGES - 1]))
+        return;
+    struct slot *page = aligned_alloc(CACHE_LINE_BYTES, PAGE_SLOTS * sizeof *page);
+    for (size_t i = 0; page && i < PAGE_SLOTS; i++)
+        page[i] = (struct slot){.shard = (uint8_t)(shard - shards)};
+    for (uint32_t number = 0; page && number < MOST_PAGES; number++) {
+        struct slot *none = NULL;
+        if (atomic_compare_exchange_strong(&pages[number], &none, page)) {
+            shard->next_unused = number * PAGE_SLOTS;
+            shard->unused = PAGE_SLOTS;
+            return;
+        }
     }
-    if (slots_made == MOST_SLOTS)
-        return MOST_SLOTS;
-    if (slots_made % PAGE_SLOTS == 0)
-        atomic_store_explicit(&pages[slots_made / PAGE_SLOTS],
-                              calloc(PAGE_SLOTS, sizeof(struct slot)), memory_order_release);
-    return slot_at(slots_made) ? slots_made++ : MOST_SLOTS;
+    free(page);
+}
+
+/* Returns MOST_SLOTS if the shard has none. */
+static uint32_t take_from(struct shard *shard) {
+    uint32_t index = MOST_SLOTS;
+    pthread_mutex_lock(&shard->lock);
+    if (shard->free_count <= FEWEST_FREE && shard->unused == 0)
+        add_page(shard);
+    if (shard->free_count <= FEWEST_FREE && shard->unused != 0) {
+        index = shard->next_unused++;
+        shard->unused--;
+    } else if (shard->free_count != 0) {
+        index = shard->first_free;
+        shard->first_free = slot_at(index)->next_free;
+        shard->free_count--;
+    }
+    pthread_mutex_unlock(&shard->lock);
+    return index;
+}
+
+static uint32_t take_index(void) {
+    uint32_t own = GetCurrentThreadId() / 4, index = MOST_SLOTS;
+    for (uint32_t i = 0; i < SHARDS && index == MOST_SLOTS; i++)
+        index = take_from(&shards[(own + i) % SHARDS]);
+    return index;
+}
+
+static void give_index(uint32_t index) {
+    struct shard *shard = &shards[slot_at(index)->shard];
+    pthread_mutex_lock(&shard->lock);
+    *(shard->free_count++ == 0 ? &shard->first_free : &slot_at(shard->last_free)->next_free) =
+        index;
+    shard->last_free = index;
+    pthread_mutex_unlock(&shard->lock);
 }
 
 static void close_object(struct object *object) {
@@ -91,9 +138,7 @@ static void close_object(struct object *object) {
 }
 
 HANDLE compat_handle_open(void *object) {
-    pthread_mutex_lock(&free_lock);
     uint32_t index = take_index();
-    pthread_mutex_unlock(&free_lock);
     if (index == MOST_SLOTS) {
         close_object(object);
         return compat_fail_null(ERROR_NO_SYSTEM_RESOURCES);
@@ -101,7 +146,7 @@ HANDLE compat_handle_open(void *object) {
     struct slot *slot = slot_at(index);
     lock(slot);
     slot->generation = slot->generation % LAST_GENERATION + 1;
-    slot->object = object;
+    STORE_RELAXED(&slot->object, object);
     HANDLE handle = handle_of(slot, index);
     unlock(slot);
     return handle;
@@ -113,11 +158,11 @@ static struct object *look_up(HANDLE handle, unsigned kinds, bool take) {
     if (!slot)
         return NULL;
     lock(slot);
-    struct object *object = slot->object;
+    struct object *object = LOAD_RELAXED(&slot->object);
     if (!object || handle_of(slot, index) != handle || !(object->type->kind & kinds))
         object = NULL;
     else if (take)
-        slot->object = NULL;
+        STORE_RELAXED(&slot->object, NULL);
     else
         compat_retain(object);
     unlock(slot);
@@ -128,14 +173,15 @@ void *compat_handle_get(HANDLE handle, unsigned kinds) {
     return look_up(handle, kinds, false);
 }
 
+bool compat_handle_still_names(HANDLE handle, const void *object) {
+    return LOAD_RELAXED(&slot_at(index_of(handle))->object) == object;
+}
+
 bool compat_handle_close(HANDLE handle, unsigned kinds) {
     struct object *object = look_up(handle, kinds, true);
     if (!object)
         return false;
-    pthread_mutex_lock(&free_lock);
-    *(free_count++ == 0 ? &first_free : &slot_at(last_free)->next_free) = index_of(handle);
-    last_free = index_of(handle);
-    pthread_mutex_unlock(&free_lock);
+    give_index(index_of(handle));
     close_object(object);
     return true;
 }
@@ -144,8 +190,8 @@ void compat_handles_visit(unsigned kinds, void (*visit)(HANDLE handle)) {
     struct slot *slot;
     for (uint32_t index = 0; index < MOST_SLOTS && (slot = slot_at(index)); index++) {
         lock(slot);
-        HANDLE handle =
-            slot->object && (slot->object->type->kind & kinds) ? handle_of(slot, index) : NULL;
+        struct object *object = LOAD_RELAXED(&slot->object);
+        HANDLE handle = object && (object->type->kind & kinds) ? handle_of(slot, index) : NULL;
         unlock(slot);
         if (handle)
             visit(handle);

@@ -52,6 +52,9 @@ HANDLE compat_handle_open(void *object);
 /* A new reference, or NULL if the handle is not an open one of these kinds. */
 void *compat_handle_get(HANDLE handle, unsigned kinds);
 
+/* Whether `handle` is still open, for one who holds the object that it gave. It writes nothing. */
+bool compat_handle_still_names(HANDLE handle, const void *object);
+
 bool compat_handle_close(HANDLE handle, unsigned kinds);
 
 /* Visits every open handle of these kinds, with no lock held. */

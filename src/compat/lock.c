@@ -2,6 +2,8 @@
  * its slot in a port. */
 #include "wait.h"
 
+#include "base/compiler.h"
+
 BOOL InitializeCriticalSectionAndSpinCount(LPCRITICAL_SECTION section, DWORD spins) {
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
@@ -79,12 +81,23 @@ void ReleaseSRWLockShared(PSRWLOCK lock) {
     pthread_rwlock_unlock(&lock->lock);
 }
 
-/* A condition variable points to the oldest of a ring of these, guarded by the wait lock. */
+/* A condition variable points to the oldest of a ring of these, guarded by guard_of(). */
 struct sleeper {
     struct link link;
     struct thread *thread;
     bool woken;
 };
+
+/* It has no room for a lock of its own, and is never destroyed. */
+static pthread_mutex_t *guard_of(PCONDITION_VARIABLE condition) {
+    enum {
+        GUARDS = 251
+    };
+    static struct {
+        _Alignas(CACHE_LINE_BYTES) pthread_mutex_t lock;
+    } guards[] = {[0 ... GUARDS - 1] = {PTHREAD_MUTEX_INITIALIZER}};
+    return &guards[(uintptr_t)condition % GUARDS].lock;
+}
 
 void InitializeConditionVariable(PCONDITION_VARIABLE condition) {
     condition->Ptr = NULL;
@@ -104,7 +117,8 @@ static BOOL sleep_on(PCONDITION_VARIABLE condition, PCRITICAL_SECTION section, P
     if (!sleeper.thread)
         return FALSE;
     list_init(&sleeper.link);
-    pthread_mutex_lock(&compat_wait_lock);
+    pthread_mutex_t *guard = guard_of(condition);
+    pthread_mutex_lock(guard);
     if (condition->Ptr)
         list_append(condition->Ptr, &sleeper.link);
     else
@@ -113,12 +127,11 @@ static BOOL sleep_on(PCONDITION_VARIABLE condition, PCRITICAL_SECTION section, P
         LeaveCriticalSection(section);
     else
         pthread_rwlock_unlock(&lock->lock);
-    while (!sleeper.woken &&
-           compat_sleep_until(&sleeper.thread->wake, &compat_wait_lock, deadline_ns)) {
+    while (!sleeper.woken && compat_sleep_until(&sleeper.thread->wake, guard, deadline_ns)) {
     }
     if (!sleeper.woken)
         remove_sleeper(condition, &sleeper);
-    pthread_mutex_unlock(&compat_wait_lock);
+    pthread_mutex_unlock(guard);
     if (section)
         EnterCriticalSection(section);
     else
@@ -141,13 +154,14 @@ BOOL SleepConditionVariableSRW(PCONDITION_VARIABLE condition, PSRWLOCK lock, DWO
 }
 
 static void wake(PCONDITION_VARIABLE condition, size_t most) {
-    pthread_mutex_lock(&compat_wait_lock);
+    pthread_mutex_t *guard = guard_of(condition);
+    pthread_mutex_lock(guard);
     for (struct sleeper *sleeper; most > 0 && (sleeper = condition->Ptr); most--) {
         remove_sleeper(condition, sleeper);
         sleeper->woken = true;
         uv_cond_signal(&sleeper->thread->wake);
     }
-    pthread_mutex_unlock(&compat_wait_lock);
+    pthread_mutex_unlock(guard);
 }
 
 void WakeConditionVariable(PCONDITION_VARIABLE condition) {

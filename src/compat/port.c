@@ -92,12 +92,29 @@ BOOL BindIoCompletionCallback(HANDLE file, LPOVERLAPPED_COMPLETION_ROUTINE callb
                                    : STATUS_NO_MEMORY);
 }
 
+/* A reference, or NULL. `kept` may be NULL, and is empty meanwhile, since calls can nest. */
+static struct port *take_port(struct kept_port *kept, HANDLE handle) {
+    struct port *port = kept && kept->handle == handle ? kept->port : NULL;
+    if (!port || !compat_handle_still_names(handle, port))
+        return compat_handle_get(handle, KIND_PORT);
+    kept->port = NULL;
+    return port;
+}
+
+static void keep_port(struct kept_port *kept, HANDLE handle, struct port *port) {
+    compat_release(kept ? kept->port : port);
+    if (kept)
+        *kept = (struct kept_port){handle, port};
+}
+
 BOOL PostQueuedCompletionStatus(HANDLE handle, DWORD bytes, ULONG_PTR key,
                                 LPOVERLAPPED overlapped) {
-    struct port *port = compat_handle_get(handle, KIND_PORT);
+    struct thread *thread = compat_thread();
+    struct kept_port *kept = thread ? &thread->posted_port : NULL;
+    struct port *port = take_port(kept, handle);
     int status =
         port ? quern_port_post(port->native, (void *)key, bytes, overlapped) : QUERN_ECLOSED;
-    compat_release(port);
+    keep_port(kept, handle, port);
     return compat_win32_result(compat_from_quern(status));
 }
 
@@ -130,18 +147,20 @@ static int wait_once(struct port *port, OVERLAPPED_ENTRY *entries, int capacity,
 /* Returns whether calls are queued already. */
 static bool set_alertable(struct thread *thread, quern_port *port) {
     uint64_t port_thread = quern_port_thread();
-    pthread_mutex_lock(&compat_wait_lock);
+    pthread_mutex_lock(&thread->lock);
     thread->alertable_port = port;
     thread->port_thread = port_thread;
     bool alerted = !list_is_empty(&thread->apcs);
-    pthread_mutex_unlock(&compat_wait_lock);
+    pthread_mutex_unlock(&thread->lock);
     return alerted;
 }
 
 /* Returns how many entries it filled; if none, the last error is set. */
 static int dequeue(HANDLE handle, OVERLAPPED_ENTRY *entries, int capacity, DWORD timeout_ms,
-                   struct thread *alertable) {
-    struct port *port = compat_handle_get(handle, KIND_PORT);
+                   bool is_alertable) {
+    struct thread *thread = compat_thread(), *alertable = is_alertable ? thread : NULL;
+    struct kept_port *kept = thread ? &thread->waited_port : NULL;
+    struct port *port = take_port(kept, handle);
     if (!port)
         return compat_fail(ERROR_INVALID_HANDLE);
     uint64_t deadline_ns = compat_deadline(timeout_ms);
@@ -155,7 +174,7 @@ static int dequeue(HANDLE handle, OVERLAPPED_ENTRY *entries, int capacity, DWORD
                                                : wait_once(port, entries, capacity, left_ns);
     } while (count == 0 || count == QUERN_EAGAIN);
     alerted = alertable && set_alertable(alertable, NULL);
-    compat_release(port);
+    keep_port(kept, handle, port);
     if (count > 0)
         return count;
     if (count == QUERN_ETIMEDOUT && alerted)
@@ -172,7 +191,7 @@ BOOL GetQueuedCompletionStatus(HANDLE handle, DWORD *bytes, PULONG_PTR key,
     if (!bytes || !key || !overlapped)
         return compat_fail(ERROR_INVALID_PARAMETER);
     *overlapped = NULL;
-    if (dequeue(handle, &entry, 1, timeout_ms, NULL) == 0)
+    if (dequeue(handle, &entry, 1, timeout_ms, false) == 0)
         return FALSE;
     *bytes = entry.dwNumberOfBytesTransferred;
     *key = entry.lpCompletionKey;
@@ -186,10 +205,11 @@ BOOL GetQueuedCompletionStatusEx(HANDLE handle, LPOVERLAPPED_ENTRY entries, ULON
         return compat_fail(ERROR_INVALID_PARAMETER);
     DWORD error = GetLastError();
     int asked = (int)min(capacity, MOST_PACKETS);
-    int got = dequeue(handle, entries, asked, timeout_ms, alertable ? compat_thread() : NULL);
+    int got = dequeue(handle, entries, asked, timeout_ms, alertable);
     *count = (DWORD)got;
     while (got == MOST_PACKETS && *count < capacity) {
-        got = dequeue(handle, entries + *count, (int)min(capacity - *count, MOST_PACKETS), 0, NULL);
+        got =
+            dequeue(handle, entries + *count, (int)min(capacity - *count, MOST_PACKETS), 0, false);
         *count += (DWORD)got;
         SetLastError(error);
     }

@@ -107,11 +107,11 @@ void compat_request_publish(struct request *request) {
     request->published = true;
     if (request->event) {
         /* As one step: whoever sees the result may at once reuse the event. */
-        pthread_mutex_lock(&compat_wait_lock);
+        compat_waitable_lock(request->event);
         write_result(request);
         request->event->count = 1;
         compat_waitable_signalled(request->event);
-        pthread_mutex_unlock(&compat_wait_lock);
+        compat_waitable_unlock(request->event);
     } else {
         write_result(request);
     }

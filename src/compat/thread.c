@@ -30,21 +30,25 @@ static void on_exit_of_thread(void *value) {
     struct thread *thread = value;
     if (atomic_load(&thread->bound_requests) != 0)
         compat_handles_visit(KINDS_CHANNEL, compat_cancel_for_exit);
-    pthread_mutex_lock(&compat_wait_lock);
+    pthread_mutex_lock(&thread->lock);
     thread->exiting = true;
-    pthread_mutex_unlock(&compat_wait_lock);
+    pthread_mutex_unlock(&thread->lock);
     compat_apcs_run(thread, true);
 
-    pthread_mutex_lock(&compat_wait_lock);
     while (!list_is_empty(&thread->mutexes)) {
         struct waitable *mutex = CONTAINING_RECORD(thread->mutexes.next, struct waitable, in_owner);
+        compat_waitable_lock(mutex);
         mutex->abandoned = true;
         compat_mutex_give_up(mutex);
+        compat_waitable_unlock(mutex);
         compat_release(mutex);
     }
+    compat_release(thread->waited_port.port);
+    compat_release(thread->posted_port.port);
+    compat_waitable_lock(&thread->waitable);
     thread->waitable.count = 1;
     compat_waitable_signalled(&thread->waitable);
-    pthread_mutex_unlock(&compat_wait_lock);
+    compat_waitable_unlock(&thread->waitable);
     current = NULL;
     compat_release(thread);
 }
@@ -55,6 +59,8 @@ static void create_key(void) {
 
 static void destroy(struct object *object) {
     uv_cond_destroy(&((struct thread *)object)->wake);
+    pthread_mutex_destroy(&((struct thread *)object)->lock);
+    compat_waitable_destroy(object);
 }
 
 static struct thread *create(DWORD id) {
@@ -66,6 +72,7 @@ static struct thread *create(DWORD id) {
         free(thread);
         return compat_fail_null(ERROR_NOT_ENOUGH_MEMORY);
     }
+    pthread_mutex_init(&thread->lock, NULL);
     thread->id = id;
     thread->waitable.stays_signalled = true;
     list_init(&thread->apcs);
@@ -83,10 +90,10 @@ static void *run(void *argument) {
     current = argument;
     current_id = current->id;
     pthread_setspecific(exit_key, current);
-    pthread_mutex_lock(&compat_wait_lock);
+    pthread_mutex_lock(&current->lock);
     while (current->suspended)
-        uv_cond_wait(&current->wake, &compat_wait_lock);
-    pthread_mutex_unlock(&compat_wait_lock);
+        uv_cond_wait(&current->wake, &current->lock);
+    pthread_mutex_unlock(&current->lock);
 
     /* ExitThread jumps here: as on Windows, it unwinds nothing. */
     jmp_buf exit;
@@ -171,43 +178,42 @@ void ExitThread(DWORD code) {
     pthread_exit(NULL);
 }
 
-/* Takes the wait lock too, unless it fails. */
-static struct thread *lock_thread(HANDLE handle) {
+static struct thread *get_thread(HANDLE handle) {
     struct thread *thread = (struct thread *)compat_waitable_get(handle, KIND_THREAD);
-    if (!thread)
-        return compat_fail_null(ERROR_INVALID_HANDLE);
-    pthread_mutex_lock(&compat_wait_lock);
-    return thread;
-}
-
-static DWORD unlock_thread(struct thread *thread, DWORD result) {
-    pthread_mutex_unlock(&compat_wait_lock);
-    compat_release(thread);
-    return result;
+    return thread ? thread : compat_fail_null(ERROR_INVALID_HANDLE);
 }
 
 DWORD ResumeThread(HANDLE handle) {
-    struct thread *thread = lock_thread(handle);
+    struct thread *thread = get_thread(handle);
     if (!thread)
         return (DWORD)-1;
+    pthread_mutex_lock(&thread->lock);
     bool was_suspended = thread->suspended;
     thread->suspended = false;
     uv_cond_signal(&thread->wake);
-    return unlock_thread(thread, was_suspended);
+    pthread_mutex_unlock(&thread->lock);
+    compat_release(thread);
+    return was_suspended;
 }
 
 BOOL GetExitCodeThread(HANDLE handle, DWORD *code) {
     if (!code)
         return compat_fail(ERROR_NOACCESS);
-    struct thread *thread = lock_thread(handle);
-    if (thread)
-        *code = unlock_thread(thread, thread->waitable.count ? thread->exit_code : STILL_ACTIVE);
-    return thread != NULL;
+    struct thread *thread = get_thread(handle);
+    if (!thread)
+        return FALSE;
+    compat_waitable_lock(&thread->waitable);
+    *code = thread->waitable.count ? thread->exit_code : STILL_ACTIVE;
+    compat_waitable_unlock(&thread->waitable);
+    compat_release(thread);
+    return TRUE;
 }
 
 DWORD GetThreadId(HANDLE handle) {
-    struct thread *thread = lock_thread(handle);
-    return thread ? unlock_thread(thread, thread->id) : 0;
+    struct thread *thread = get_thread(handle);
+    DWORD id = thread ? thread->id : 0;
+    compat_release(thread);
+    return id;
 }
 
 HANDLE GetCurrentThread(void) {

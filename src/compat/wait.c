@@ -6,7 +6,7 @@
 
 struct waiter {
     struct thread *thread;
-    DWORD count, result;
+    DWORD count, listed, result;
     bool all;
     struct entry {
         struct link link;
@@ -15,13 +15,36 @@ struct waiter {
     } entries[MAXIMUM_WAIT_OBJECTS];
 };
 
-pthread_mutex_t compat_wait_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t joint_lock = PTHREAD_MUTEX_INITIALIZER;
 
 struct waitable *compat_waitable_create(const struct object_type *type, size_t size) {
     struct waitable *waitable = compat_object_create(type, size);
-    if (waitable)
-        list_init(&waitable->waiters);
+    if (!waitable)
+        return NULL;
+    pthread_mutex_init(&waitable->lock, NULL);
+    list_init(&waitable->waiters);
     return waitable;
+}
+
+void compat_waitable_destroy(struct object *object) {
+    pthread_mutex_destroy(&((struct waitable *)object)->lock);
+}
+
+static pthread_mutex_t *guard_of(struct waitable *waitable) {
+    return waitable->joint_waits != 0 ? &joint_lock : &waitable->lock;
+}
+
+void compat_waitable_lock(struct waitable *waitable) {
+    for (pthread_mutex_t *held = &waitable->lock, *guard;; held = guard) {
+        pthread_mutex_lock(held);
+        if ((guard = guard_of(waitable)) == held)
+            return;
+        pthread_mutex_unlock(held);
+    }
+}
+
+void compat_waitable_unlock(struct waitable *waitable) {
+    pthread_mutex_unlock(guard_of(waitable));
 }
 
 struct waitable *compat_waitable_get(HANDLE handle, unsigned kinds) {
@@ -64,30 +87,78 @@ static DWORD take(struct waitable *waitable, struct thread *thread) {
     return result;
 }
 
-static bool try_to_satisfy(struct waiter *wait) {
-    for (DWORD i = 0; i < wait->count; i++) {
-        bool ready = is_ready(wait->entries[i].waitable, wait->thread);
-        if (wait->all && !ready)
-            return false;
-        if (!wait->all && ready) {
-            wait->result = take(wait->entries[i].waitable, wait->thread) + i;
-            return true;
-        }
-    }
-    if (!wait->all)
-        return false;
-    wait->result = WAIT_OBJECT_0;
+/* Returns the result of the wait, which may still be UNDECIDED. */
+static DWORD take_all(struct waiter *wait) {
     for (DWORD i = 0; i < wait->count; i++)
-        wait->result |= take(wait->entries[i].waitable, wait->thread);
-    return true;
+        if (!is_ready(wait->entries[i].waitable, wait->thread))
+            return UNDECIDED;
+    DWORD result = WAIT_OBJECT_0;
+    for (DWORD i = 0; i < wait->count; i++)
+        result |= take(wait->entries[i].waitable, wait->thread);
+    return result;
+}
+
+/* With the lock of the entry's object, which is ready. */
+static void offer(struct entry *entry) {
+    struct waiter *wait = entry->wait;
+    pthread_mutex_lock(&wait->thread->lock);
+    if (wait->result == UNDECIDED) {
+        wait->result = wait->all
+                           ? take_all(wait)
+                           : take(entry->waitable, wait->thread) + (DWORD)(entry - wait->entries);
+        if (wait->result != UNDECIDED)
+            uv_cond_signal(&wait->thread->wake);
+    }
+    pthread_mutex_unlock(&wait->thread->lock);
 }
 
 void compat_waitable_signalled(struct waitable *waitable) {
     for (struct link *link = waitable->waiters.next;
-         link != &waitable->waiters && is_ready(waitable, NULL); link = link->next) {
-        struct waiter *wait = CONTAINING_RECORD(link, struct entry, link)->wait;
-        if (wait->result == UNDECIDED && try_to_satisfy(wait))
-            uv_cond_signal(&wait->thread->wake);
+         link != &waitable->waiters && is_ready(waitable, NULL); link = link->next)
+        offer(CONTAINING_RECORD(link, struct entry, link));
+}
+
+/* With the joint lock held. */
+static void count_joint_wait(struct waitable *waitable, int change) {
+    pthread_mutex_lock(&waitable->lock);
+    waitable->joint_waits += (uint32_t)change;
+    pthread_mutex_unlock(&waitable->lock);
+}
+
+static void list_for_all(struct waiter *wait) {
+    pthread_mutex_lock(&joint_lock);
+    for (struct entry *entry = wait->entries; entry < wait->entries + wait->count; entry++) {
+        count_joint_wait(entry->waitable, 1);
+        list_append(&entry->waitable->waiters, &entry->link);
+    }
+    wait->listed = wait->count;
+    offer(wait->entries);
+    pthread_mutex_unlock(&joint_lock);
+}
+
+/* In order, so that an object which is signalled meanwhile still goes before the later ones. */
+static void list_for_any(struct waiter *wait) {
+    for (bool ready = false; !ready && wait->listed < wait->count;) {
+        struct entry *entry = &wait->entries[wait->listed];
+        compat_waitable_lock(entry->waitable);
+        ready = is_ready(entry->waitable, wait->thread);
+        if (ready)
+            offer(entry);
+        else
+            list_append(&entry->waitable->waiters, &entry->link);
+        compat_waitable_unlock(entry->waitable);
+        wait->listed += !ready;
+    }
+}
+
+static void unlist(struct waiter *wait) {
+    for (struct entry *entry = wait->entries; entry < wait->entries + wait->listed; entry++) {
+        compat_waitable_lock(entry->waitable);
+        pthread_mutex_t *held = guard_of(entry->waitable);
+        link_remove(&entry->link);
+        if (wait->all)
+            count_joint_wait(entry->waitable, -1);
+        pthread_mutex_unlock(held);
     }
 }
 
@@ -107,19 +178,16 @@ bool compat_sleep_until(uv_cond_t *condition, pthread_mutex_t *lock, uint64_t de
 static DWORD await(struct waiter *wait, DWORD timeout_ms, bool alertable) {
     uint64_t deadline_ns = compat_deadline(timeout_ms);
     struct thread *thread = wait->thread;
-    pthread_mutex_lock(&compat_wait_lock);
-    try_to_satisfy(wait);
-    for (DWORD i = 0; i < wait->count; i++)
-        list_append(&wait->entries[i].waitable->waiters, &wait->entries[i].link);
+    (wait->all ? list_for_all : list_for_any)(wait);
+    pthread_mutex_lock(&thread->lock);
     while (wait->result == UNDECIDED) {
         if (alertable && !list_is_empty(&thread->apcs))
             wait->result = WAIT_IO_COMPLETION;
-        else if (!compat_sleep_until(&thread->wake, &compat_wait_lock, deadline_ns))
+        else if (!compat_sleep_until(&thread->wake, &thread->lock, deadline_ns))
             wait->result = WAIT_TIMEOUT;
     }
-    for (DWORD i = 0; i < wait->count; i++)
-        link_remove(&wait->entries[i].link);
-    pthread_mutex_unlock(&compat_wait_lock);
+    pthread_mutex_unlock(&thread->lock);
+    unlist(wait);
     return wait->result;
 }
 
@@ -128,7 +196,8 @@ static DWORD wait_for(DWORD count, const HANDLE *handles, bool all, DWORD timeou
     struct waiter wait;
     wait.thread = compat_thread();
     wait.result = UNDECIDED;
-    wait.all = all;
+    wait.listed = 0;
+    wait.all = all && count > 1;
     DWORD error = wait.thread ? 0 : ERROR_NOT_ENOUGH_MEMORY;
     for (wait.count = 0; wait.count < count && error == 0; wait.count++) {
         struct waitable *waitable = compat_waitable_get(handles[wait.count], KINDS_WAITABLE);

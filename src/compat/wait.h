@@ -1,8 +1,10 @@
 /* What can be waited for, and the threads that wait.
  *
- * One lock guards all of it, which is what lets a wait take several objects at once. Whoever
- * signals an object satisfies its waiters there and then, so a signal is never merged with the
- * next. I/O that has no event never takes this lock. */
+ * Whoever signals an object satisfies its waiters there and then, so a signal is never merged with
+ * the next. Each object has a lock of its own. Only while some wait for all of several objects
+ * includes it does one joint lock guard it instead, which lets that wait take them at once.
+ *
+ * Locks are taken in this order: the joint one, an object's, a thread's. */
 #ifndef COMPAT_WAIT_H
 #define COMPAT_WAIT_H
 
@@ -13,6 +15,8 @@
 
 struct waitable {
     struct object object;
+    pthread_mutex_t lock;
+    uint32_t joint_waits; /* Changed under both locks, and read under either. */
     struct link waiters;
     LONG count; /* Signals; of a mutex, how often its owner has taken it. */
     LONG most;
@@ -28,6 +32,12 @@ struct apc {
     void (*run)(struct apc *apc, bool dropped);
 };
 
+/* A reference that a thread keeps between calls, so that threads do not share a port's counter. */
+struct kept_port {
+    HANDLE handle;
+    struct port *port;
+};
+
 struct thread {
     struct waitable waitable;
     DWORD id;
@@ -40,20 +50,25 @@ struct thread {
     HANDLE own_handle; /* To close as it ends. */
     jmp_buf *exit;
     DWORD exit_code;
+    struct link mutexes; /* While it waits, whoever satisfies the wait adds to them. */
+    struct kept_port waited_port, posted_port;
 
-    /* Guarded by the lock. */
+    /* Guards the rest, and the result of its wait. */
+    pthread_mutex_t lock;
     uv_cond_t wake;
-    struct link apcs, mutexes;
+    struct link apcs;
     bool suspended, exiting;
     quern_port *alertable_port; /* That it waits on. */
     uint64_t port_thread;
 };
 
-extern pthread_mutex_t compat_wait_lock;
-
 struct waitable *compat_waitable_create(const struct object_type *type, size_t size);
+void compat_waitable_destroy(struct object *object);
 
-/* These need the lock. */
+void compat_waitable_lock(struct waitable *waitable);
+void compat_waitable_unlock(struct waitable *waitable);
+
+/* These need that lock. */
 void compat_waitable_signalled(struct waitable *waitable);
 void compat_mutex_take(struct waitable *mutex, struct thread *thread);
 /* The caller then owns the reference that the owner had. */

@@ -10,7 +10,7 @@ static struct waitable *create(const struct object_type *type, const SECURITY_AT
 }
 
 HANDLE CreateEventA(LPSECURITY_ATTRIBUTES security, BOOL manual_reset, BOOL set, LPCSTR name) {
-    static const struct object_type type = {.kind = KIND_EVENT};
+    static const struct object_type type = {KIND_EVENT, NULL, compat_waitable_destroy};
     struct waitable *event = create(&type, security, name);
     if (!event)
         return NULL;
@@ -20,10 +20,10 @@ HANDLE CreateEventA(LPSECURITY_ATTRIBUTES security, BOOL manual_reset, BOOL set,
 }
 
 void compat_event_set(struct waitable *event, bool set) {
-    pthread_mutex_lock(&compat_wait_lock);
+    compat_waitable_lock(event);
     event->count = set;
     compat_waitable_signalled(event);
-    pthread_mutex_unlock(&compat_wait_lock);
+    compat_waitable_unlock(event);
 }
 
 static BOOL change_event(HANDLE handle, bool set) {
@@ -44,13 +44,13 @@ BOOL ResetEvent(HANDLE event) {
 }
 
 HANDLE CreateMutexA(LPSECURITY_ATTRIBUTES security, BOOL owned, LPCSTR name) {
-    static const struct object_type type = {.kind = KIND_MUTEX};
+    static const struct object_type type = {KIND_MUTEX, NULL, compat_waitable_destroy};
     struct thread *thread = compat_thread();
     struct waitable *mutex = thread ? create(&type, security, name) : NULL;
     if (mutex && owned) {
-        pthread_mutex_lock(&compat_wait_lock);
+        compat_waitable_lock(mutex);
         compat_mutex_take(mutex, thread);
-        pthread_mutex_unlock(&compat_wait_lock);
+        compat_waitable_unlock(mutex);
     }
     return mutex ? compat_handle_open(mutex) : NULL;
 }
@@ -60,19 +60,19 @@ BOOL ReleaseMutex(HANDLE handle) {
     struct waitable *mutex = compat_handle_get(handle, KIND_MUTEX);
     if (!mutex)
         return compat_fail(ERROR_INVALID_HANDLE);
-    pthread_mutex_lock(&compat_wait_lock);
+    compat_waitable_lock(mutex);
     bool owned = thread && mutex->owner == thread;
     if (owned && --mutex->count == 0) {
         compat_mutex_give_up(mutex);
         compat_release(mutex);
     }
-    pthread_mutex_unlock(&compat_wait_lock);
+    compat_waitable_unlock(mutex);
     compat_release(mutex);
     return owned || compat_fail(ERROR_NOT_OWNER);
 }
 
 HANDLE CreateSemaphoreA(LPSECURITY_ATTRIBUTES security, LONG count, LONG most, LPCSTR name) {
-    static const struct object_type type = {.kind = KIND_SEMAPHORE};
+    static const struct object_type type = {KIND_SEMAPHORE, NULL, compat_waitable_destroy};
     if (count < 0 || most < 1 || count > most)
         return compat_fail_null(ERROR_INVALID_PARAMETER);
     struct waitable *semaphore = create(&type, security, name);
@@ -89,7 +89,7 @@ BOOL ReleaseSemaphore(HANDLE handle, LONG count, LPLONG previous) {
     struct waitable *semaphore = compat_handle_get(handle, KIND_SEMAPHORE);
     if (!semaphore)
         return compat_fail(ERROR_INVALID_HANDLE);
-    pthread_mutex_lock(&compat_wait_lock);
+    compat_waitable_lock(semaphore);
     bool fits = count <= semaphore->most - semaphore->count;
     if (fits && previous)
         *previous = semaphore->count;
@@ -97,7 +97,7 @@ BOOL ReleaseSemaphore(HANDLE handle, LONG count, LPLONG previous) {
         semaphore->count += count;
         compat_waitable_signalled(semaphore);
     }
-    pthread_mutex_unlock(&compat_wait_lock);
+    compat_waitable_unlock(semaphore);
     compat_release(semaphore);
     return fits || compat_fail(ERROR_TOO_MANY_POSTS);
 }

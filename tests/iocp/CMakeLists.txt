@@ -15,6 +15,11 @@ if(NOT WIN32)
   quern_add_suite(iocp_layer_tests HARNESS iocp_test_support LABELS compat TIMEOUT 300
                   SOURCES layer_test.c migration_test.c)
 endif()
+# A million handles take ThreadSanitizer too much time and memory.
+if(NOT WIN32 AND NOT QUERN_SANITIZE MATCHES thread)
+  quern_add_suite(iocp_limit_tests HARNESS iocp_test_support LABELS compat TIMEOUT 300
+                  SOURCES handle_limit_test.c)
+endif()
 
 if(NOT QUERN_BUILD_PROGRAMS)
   return()

@@ -65,6 +65,18 @@ TEST(a_closed_handle_of_any_kind_is_invalid_everywhere) {
     }
 }
 
+TEST(a_port_that_this_thread_has_used_is_invalid_once_it_is_closed) {
+    HANDLE port = new_port(0), other = new_port(0);
+    for (ULONG_PTR key = 1; key <= 2; key++) {
+        assert_succeeds(PostQueuedCompletionStatus(other, 0, key + 2, NULL));
+        assert_succeeds(PostQueuedCompletionStatus(port, 0, key, NULL));
+        assert_int_equal(take(other, 0).key, key + 2);
+        assert_int_equal(take(port, 0).key, key);
+    }
+    close_handle(port);
+    assert_not_a_port(port);
+}
+
 TEST(a_value_that_never_was_a_handle_is_invalid_everywhere) {
     assert_invalid(NULL);
     assert_invalid((HANDLE)0x7654320);

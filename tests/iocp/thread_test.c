@@ -184,3 +184,49 @@ TEST(queued_calls_run_in_order_and_only_in_alertable_waits) {
     assert_string_equal(trail, "ab");
     assert_int_equal(SleepEx(1, TRUE), 0);
 }
+
+enum {
+    TOKENS_EACH = 3000
+};
+
+/* Three semaphores, among which threads move tokens. */
+struct market {
+    HANDLE stalls[3];
+    volatile LONG traders;
+};
+
+/* The first trader takes from two stalls at once, the second from any, and the rest from one. */
+static DWORD WINAPI trade(void *argument) {
+    struct market *market = argument;
+    HANDLE *stalls = market->stalls;
+    LONG trader = InterlockedIncrement(&market->traders);
+    for (DWORD i = 0; i < TOKENS_EACH; i++) {
+        DWORD first = trader == 2 ? 0 : i % 2, count = trader == 1 ? 2 : trader == 2 ? 3 : 1;
+        /* Every other wait gives up at once, so that timeouts race with signals. */
+        DWORD result =
+            WaitForMultipleObjects(count, stalls + first, trader == 1, i % 4 < 2 ? 0 : PATIENCE_MS);
+        if (result == WAIT_TIMEOUT && i % 4 < 2)
+            continue;
+        if (result >= count)
+            return result;
+        if (i % 16 == 3)
+            SwitchToThread();
+        if (!ReleaseSemaphore(stalls[first + result], 1, NULL) ||
+            (trader == 1 && !ReleaseSemaphore(stalls[first + 1], 1, NULL)))
+            return GetLastError();
+    }
+    return 0;
+}
+
+TEST(waits_for_one_for_any_and_for_all_neither_lose_nor_make_a_signal) {
+    struct market *market = NEW(struct market);
+    HANDLE threads[4];
+    for (size_t i = 0; i < ARRAYSIZE(market->stalls); i++)
+        market->stalls[i] = keep(CreateSemaphoreA(NULL, 1, 1, NULL));
+    for (size_t i = 0; i < ARRAYSIZE(threads); i++)
+        threads[i] = start_thread(trade, market);
+    for (size_t i = 0; i < ARRAYSIZE(threads); i++)
+        assert_int_equal(join(threads[i]), 0);
+    assert_int_equal(WaitForMultipleObjects(3, market->stalls, TRUE, 0), WAIT_OBJECT_0);
+    assert_int_equal(WaitForMultipleObjects(3, market->stalls, FALSE, 0), WAIT_TIMEOUT);
+}
