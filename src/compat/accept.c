@@ -5,7 +5,9 @@
  * leaves the queue, and that socket's readiness moves it on. */
 #include "socket.h"
 
-#include <unistd.h>
+#include "posix/new_socket.h"
+
+#include <sched.h>
 
 /* An address slot holds the address's offset, its size, and then the address, aligned if it can. */
 enum {
@@ -16,8 +18,8 @@ static NTSTATUS take_connection(const struct socket *listener, int *descriptor,
                                 union address *peer) {
     do {
         socklen_t size = sizeof *peer;
-        *descriptor = compat_descriptor_prepare(accept(listener->descriptor, &peer->any, &size));
-    } while (*descriptor < 0 && (errno == EINTR || errno == ECONNABORTED || errno == EPROTO));
+        *descriptor = posix_accept(listener->descriptor, &peer->any, &size);
+    } while (*descriptor < 0 && (errno == EINTR || errno == ECONNABORTED));
     return *descriptor >= 0  ? STATUS_SUCCESS
            : errno == EAGAIN ? STATUS_PENDING
                              : compat_from_errno(errno);
@@ -201,17 +203,28 @@ void compat_accept_continue(struct socket *socket, bool abort) {
     compat_channel_unlock(listener, status);
 }
 
-/* With the listener's lock held. Another listener is never locked under it. */
+/* With the listener's lock held, which it may give up meanwhile. Until `socket` is locked it may be
+ * a listener too, whose own AcceptEx wants the two locks in the other order. */
+static void lock_second(struct socket *listener, struct socket *socket) {
+    while (pthread_mutex_trylock(&socket->channel.lock) != 0) {
+        pthread_mutex_unlock(&listener->channel.lock);
+        sched_yield();
+        pthread_mutex_lock(&listener->channel.lock);
+    }
+}
+
+/* With the listener's lock held. */
 static NTSTATUS claim(struct socket *listener, struct socket *socket, OVERLAPPED *overlapped,
                       struct request **request) {
-    if (listener->state != SOCKET_LISTENING || socket->state == SOCKET_LISTENING)
+    if (socket == listener)
         return STATUS_INVALID_PARAMETER;
-    pthread_mutex_lock(&socket->channel.lock);
+    lock_second(listener, socket);
     NTSTATUS status = STATUS_INVALID_PARAMETER;
-    if (socket->channel.closed)
+    if (listener->channel.closed || socket->channel.closed)
         status = STATUS_INVALID_HANDLE;
-    else if (socket->state == SOCKET_IDLE && !socket->accept && !socket->datagram &&
-             socket->family == listener->family && (!socket->bound || socket->connected_ns != 0))
+    else if (listener->state == SOCKET_LISTENING && socket->state == SOCKET_IDLE &&
+             !socket->accept && !socket->datagram && socket->family == listener->family &&
+             (!socket->bound || socket->connected_ns != 0))
         status = compat_request_begin(&listener->channel, (struct notice){.overlapped = overlapped},
                                       request);
     if (status == STATUS_SUCCESS) {

@@ -7,7 +7,8 @@
 #define AT_THE_END UINT64_MAX
 
 enum {
-    SECTOR_SIZE = 512
+    SECTOR_SIZE = 512,
+    MOST_READ_AT_ONCE = 1 << 20
 };
 
 struct transfer {
@@ -37,6 +38,27 @@ static void on_transferred(quern_op *op) {
     bool at_end = op->status == 0 && op->bytes == 0 && request->file.needs_data;
     compat_request_finish(request, at_end ? STATUS_END_OF_FILE : compat_from_quern(op->status));
     compat_channel_unlock(channel, STATUS_SUCCESS);
+}
+
+/* Quern would read what is cached at once too, but then tell of it through a thread of the pool.
+ * Returns 0 unless it has done the whole read. */
+static size_t read_cached(int descriptor, const struct transfer *transfer) {
+#ifdef RWF_NOWAIT
+    struct stat facts;
+    struct iovec whole = {transfer->data, transfer->size};
+    ssize_t count = transfer->size > MOST_READ_AT_ONCE
+                        ? -1
+                        : preadv2(descriptor, &whole, 1, (off_t)transfer->offset, RWF_NOWAIT);
+    /* A read that is short has met the end of the file, or only that of what is cached. */
+    if (count > 0 && ((size_t)count == transfer->size ||
+                      (fstat(descriptor, &facts) == 0 &&
+                       transfer->offset + (uint64_t)count >= (uint64_t)facts.st_size)))
+        return (size_t)count;
+#else
+    (void)descriptor;
+    (void)transfer;
+#endif
+    return 0;
 }
 
 static NTSTATUS start(struct file *file, struct request *request, const struct transfer *transfer) {
@@ -118,6 +140,12 @@ static NTSTATUS transfer_file(struct file *file, struct transfer *transfer, stru
     if (status != STATUS_SUCCESS)
         return status;
     request->direction = (uint8_t)transfer->direction;
+    if (file->channel.overlapped && !writes && !file->unbuffered)
+        request->bytes = read_cached(file->cached.descriptor, transfer);
+    if (request->bytes != 0) {
+        compat_request_finish(request, STATUS_SUCCESS);
+        return STATUS_PENDING;
+    }
     status = file->channel.overlapped ? start(file, request, transfer)
                                       : perform(file, request, transfer);
     return compat_request_conclude(request, status, INFINITE, bytes);

@@ -1,8 +1,7 @@
 /* The layer's runtime, and sockets that pass between the layer and Quern's own API. */
 #include "socket.h"
 
-#include <fcntl.h>
-#include <unistd.h>
+#include "posix/new_socket.h"
 
 static const quern_config config = {
     /* Windows has no limit on posted packets, and programs use ports as work queues. */
@@ -60,7 +59,7 @@ int quern_iocp_socket_from_native(quern_handle *native, SOCKET *handle) {
         return QUERN_ENOTSOCK;
     if (!quern_iocp_runtime())
         return QUERN_ENOMEM;
-    int copy = compat_descriptor_prepare(fcntl((int)descriptor, F_DUPFD_CLOEXEC, 0));
+    int copy = posix_set_modes_or_close(fcntl((int)descriptor, F_DUPFD_CLOEXEC, 0));
     if (copy < 0)
         return QUERN_EMFILE;
     struct socket *socket =

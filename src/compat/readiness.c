@@ -62,7 +62,7 @@ static void on_ready(quern_op *op) {
     pthread_mutex_lock(&channel->lock);
     socket->waiting[kind] = false;
     /* The news of this input is spent, even if no receive is there to take it. */
-    if (kind == READABLE_ON_PORT)
+    if (kind != WRITABLE_ON_POOL)
         socket->drained = false;
     channel->catching = kind == READABLE_ON_PORT;
     compat_socket_advance(socket);
@@ -79,10 +79,10 @@ static void on_ready(quern_op *op) {
     compat_release(socket);
 }
 
-static int start_watching(struct socket *socket) {
+/* Its close will run on `executor`, which spares a socket of a port any visit to the pool. */
+static int start_watching(struct socket *socket, quern_executor *executor) {
     struct watch *watch = calloc(1, sizeof *watch);
-    int status = watch ? quern_foreign_open_sole(quern_pool(quern_iocp_runtime()),
-                                                 socket->descriptor, &watch->foreign)
+    int status = watch ? quern_foreign_open_sole(executor, socket->descriptor, &watch->foreign)
                        : QUERN_ENOMEM;
     if (status < 0)
         free(watch);
@@ -91,20 +91,25 @@ static int start_watching(struct socket *socket) {
     return status;
 }
 
+static quern_executor *executor_of(struct socket *socket, enum readiness_kind kind) {
+    struct request *output = first_of(socket, OUTPUT);
+    if (kind == READABLE_ON_PORT)
+        return socket->channel.port->executor;
+    bool reads_a_file = kind == WRITABLE_ON_POOL && output && output->step == compat_transmit_step;
+    return (reads_a_file ? quern_blocking_pool : quern_pool)(quern_iocp_runtime());
+}
+
 static int start_wait(struct socket *socket, enum readiness_kind kind) {
     if (socket->waiting[kind])
         return 0;
-    int status = socket->watch ? 0 : start_watching(socket);
+    quern_executor *executor = executor_of(socket, kind);
+    int status = socket->watch ? 0 : start_watching(socket, executor);
     if (status < 0)
         return status;
     quern_op *op = &socket->waits[kind];
     quern_handle *foreign = socket->watch->foreign;
-    struct request *output = first_of(socket, OUTPUT);
     op->context = socket;
-    if (kind == READABLE_ON_PORT)
-        quern_op_set_executor(op, socket->channel.port->executor);
-    else if (kind == WRITABLE_ON_POOL && output && output->step == compat_transmit_step)
-        quern_op_set_executor(op, quern_blocking_pool(quern_iocp_runtime())); /* It reads a file. */
+    quern_op_set_executor(op, executor);
     status = (kind == READABLE_ON_PORT   ? quern_wait_for_input
               : kind == READABLE_ON_POOL ? quern_wait_readable
                                          : quern_wait_writable)(op, foreign, on_ready);
@@ -193,7 +198,10 @@ NTSTATUS compat_socket_issue_pending(struct socket *socket, struct request *requ
     bool synchronous = request->synchronous;
     request->eager = true;
     compat_socket_enqueue(socket, request);
-    compat_socket_advance(socket);
+    if (first_of(socket, request->direction) == request)
+        compat_socket_advance(socket);
+    else
+        compat_socket_arm(socket);
     return synchronous ? compat_request_conclude(request, STATUS_PENDING, INFINITE, bytes)
                        : STATUS_PENDING;
 }

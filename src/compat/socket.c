@@ -1,8 +1,7 @@
 /* Making, naming and closing sockets. */
 #include "socket.h"
 
-#include <fcntl.h>
-#include <unistd.h>
+#include "posix/new_socket.h"
 
 static atomic_int startups;
 
@@ -44,25 +43,8 @@ int WSACleanup(void) {
     return compat_winsock_result(count > 0 ? STATUS_SUCCESS : STATUS_OF(WSANOTINITIALISED));
 }
 
-int compat_descriptor_prepare(int descriptor) {
-    int on = 1;
-    if (descriptor < 0)
-        return descriptor;
-#ifdef SO_NOSIGPIPE
-    setsockopt(descriptor, SOL_SOCKET, SO_NOSIGPIPE, &on, sizeof on);
-#endif
-    if (fcntl(descriptor, F_SETFD, FD_CLOEXEC) == 0 && ioctl(descriptor, FIONBIO, &on) == 0)
-        return descriptor;
-    close(descriptor);
-    return -1;
-}
-
 static int open_descriptor(int family, bool datagram) {
-    int type = datagram ? SOCK_DGRAM : SOCK_STREAM, on = 1;
-#ifdef SOCK_CLOEXEC
-    type |= SOCK_CLOEXEC;
-#endif
-    int descriptor = compat_descriptor_prepare(socket(family, type, 0));
+    int descriptor = posix_create_socket(family, datagram ? SOCK_DGRAM : SOCK_STREAM), on = 1;
     if (descriptor >= 0 && family == AF_INET6) /* Windows's default. */
         setsockopt(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof on);
     return descriptor;

@@ -52,7 +52,7 @@ struct selection {
 struct socket {
     struct channel channel;
     int descriptor, family;
-    _Atomic(enum socket_state) state; /* Changed under the lock. */
+    enum socket_state state;
     bool datagram, bound, nonblocking, ignores_refusals;
     bool shut[2];
     bool lacks_context; /* Until SO_UPDATE_ACCEPT_CONTEXT or SO_UPDATE_CONNECT_CONTEXT. */
@@ -77,8 +77,6 @@ NTSTATUS compat_socket_absence(void); /* Why a handle could not be locked. */
 /* Takes over `descriptor`, even if it fails. The socket has no handle yet. */
 struct socket *compat_socket_create(int descriptor, int family, bool datagram, bool overlapped);
 SOCKET compat_socket_open(struct socket *socket);
-/* Sets close-on-exec and the like. Closes it if that fails. Passes a negative one through. */
-int compat_descriptor_prepare(int descriptor);
 NTSTATUS compat_address_check(const struct socket *socket, const struct sockaddr *address,
                               int size);
 socklen_t compat_address_size(int family);

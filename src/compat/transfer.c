@@ -1,13 +1,7 @@
 /* Sending and receiving. */
 #include "socket.h"
 
-#ifndef MSG_NOSIGNAL
-#define MSG_NOSIGNAL 0 /* The socket has SO_NOSIGPIPE. */
-#endif
-
-enum {
-    MOST_VECTORS_A_CALL = 1024
-};
+#include "posix/facilities.h"
 
 /* The arguments of any of the calls. */
 struct transfer {
@@ -57,7 +51,7 @@ static void consume(struct request *request, size_t bytes) {
 
 /* A datagram cannot be split, so the system refuses one that has too many pieces. */
 static struct msghdr message_of(const struct socket *socket, const struct request *request) {
-    size_t count = min(request->vector_count, socket->datagram ? INT_MAX : MOST_VECTORS_A_CALL);
+    size_t count = min(request->vector_count, socket->datagram ? INT_MAX : MOST_VECTORS);
     return (struct msghdr){.msg_iov = request->vectors, .msg_iovlen = (int)count};
 }
 
@@ -114,6 +108,7 @@ static NTSTATUS receive_stream(struct socket *socket, struct request *request) {
                             : recvmsg(socket->descriptor, &message, flags);
         if (count < 0) {
             status = errno == EINTR ? STATUS_SUCCESS : compat_socket_error(socket, errno);
+            socket->drained = status == STATUS_PENDING;
             continue;
         }
         socket->drained = count != 0 && !flags && (size_t)count < request->vectors->iov_len;
@@ -147,8 +142,8 @@ NTSTATUS compat_send_step(struct socket *socket, struct request *request) {
         struct msghdr message = message_of(socket, request);
         ssize_t count = request->vector_count == 1
                             ? send(socket->descriptor, request->vectors->iov_base,
-                                   request->vectors->iov_len, MSG_NOSIGNAL)
-                            : sendmsg(socket->descriptor, &message, MSG_NOSIGNAL);
+                                   request->vectors->iov_len, SEND_FLAGS)
+                            : sendmsg(socket->descriptor, &message, SEND_FLAGS);
         if (count >= 0)
             consume(request, (size_t)count);
         else if (errno != EINTR)

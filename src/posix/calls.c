@@ -4,7 +4,7 @@
 #include "base/compiler.h"
 #include "base/status.h"
 #include "io/address.h"
-#include "posix/facilities.h"
+#include "posix/new_socket.h"
 #include "sockets/socket.h"
 
 #include <errno.h>
@@ -39,13 +39,8 @@ static ssize_t send_slices(const struct request *request) {
 }
 
 static ssize_t accept_socket(struct request *request) {
-    int socket = posix_accept(posix_descriptor(request));
-    request->outcome.accepted = socket;
-    /* Linux passes on errors that belong to the new connection. */
-    if (socket < 0 && (errno == EPROTO || errno == ENETDOWN || errno == ENETUNREACH ||
-                       errno == EHOSTDOWN || errno == EHOSTUNREACH || errno == ENOPROTOOPT))
-        errno = ECONNABORTED;
-    return socket < 0 ? -1 : 0;
+    request->outcome.accepted = posix_accept(posix_descriptor(request), NULL, NULL);
+    return request->outcome.accepted < 0 ? -1 : 0;
 }
 
 static int pending_error(int socket) {

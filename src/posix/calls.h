@@ -43,14 +43,8 @@ ssize_t posix_call_datagrams(struct request *request);
 ssize_t posix_write_pipe(const struct request *request);
 ssize_t posix_send_file(struct request *request);
 
-/* Like socket, but the new socket is non-blocking and not inherited. */
-int posix_create_socket(int family, int type);
-
 /* Unlinks the name of an endpoint that has TRAIT_OWNS_NAME. */
 void posix_remove_name(const struct endpoint *endpoint);
-
-/* Like accept, but the new socket is non-blocking and not inherited. */
-int posix_accept(int listener);
 
 /* Members of `struct system_calls`. */
 int posix_open_local(struct backend *backend, const char *path, struct endpoint *endpoint);

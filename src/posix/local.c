@@ -1,6 +1,6 @@
 /* Unix sockets, and copies of descriptors. */
 #include "posix/calls.h"
-#include "posix/facilities.h"
+#include "posix/new_socket.h"
 
 #include <errno.h>
 #include <string.h>

@@ -3,10 +3,9 @@
 
 #include "base/status.h"
 #include "posix/calls.h"
-#include "posix/facilities.h"
+#include "posix/new_socket.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #ifdef __APPLE__
@@ -61,51 +60,6 @@ int socket_access_byte(uv_os_sock_t socket, int name, bool set, uint64_t *value)
     return socket_checked(result);
 }
 
-/* Makes a socket non-blocking, not inherited, and silent when its peer has gone. Sets errno. */
-static int set_modes(int socket) {
-    int flags = fcntl(socket, F_GETFL);
-    if (flags < 0 || fcntl(socket, F_SETFD, FD_CLOEXEC) < 0)
-        return -1;
-#ifdef NEEDS_SO_NOSIGPIPE
-    /* macOS refuses options once a connection is over, though its data can still be received. */
-    if (setsockopt(socket, SOL_SOCKET, SO_NOSIGPIPE, &(int){1}, sizeof(int)) < 0 && errno != EINVAL)
-        return -1;
-#endif
-    return fcntl(socket, F_SETFL, flags | O_NONBLOCK);
-}
-
-#ifdef HAVE_SOCKET_FLAGS
-
-int posix_create_socket(int family, int type) {
-    return socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-}
-
-int posix_accept(int listener) {
-    return accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-}
-
-#else
-
-/* A child that another thread spawns at this very moment inherits the socket. */
-static int set_modes_or_close(int socket) {
-    if (socket < 0 || set_modes(socket) == 0)
-        return socket;
-    int error = errno;
-    close(socket);
-    errno = error;
-    return -1;
-}
-
-int posix_create_socket(int family, int type) {
-    return set_modes_or_close(socket(family, type, 0));
-}
-
-int posix_accept(int listener) {
-    return set_modes_or_close(accept(listener, NULL, NULL));
-}
-
-#endif
-
 int posix_open_socket(struct backend *backend, const struct socket_plan *plan,
                       struct endpoint *endpoint) {
     (void)backend;
@@ -132,5 +86,5 @@ int posix_adopt_socket(struct backend *backend, struct endpoint *endpoint) {
         (details.psi.soi_options & SO_ACCEPTCONN))
         endpoint->kind = ENDPOINT_LISTENER;
 #endif
-    return status < 0 ? status : socket_checked(set_modes(socket));
+    return status < 0 ? status : socket_checked(posix_set_socket_modes(socket));
 }

@@ -13,6 +13,29 @@ TEST(a_stale_handle_never_comes_to_name_a_new_object) {
     }
 }
 
+static DWORD WINAPI accept_into_the_other(void *pair) {
+    const SOCKET *listeners = pair;
+    OVERLAPPED overlapped = {0};
+    char slots[128];
+    DWORD bytes;
+    for (int i = 0; i < 20000; i++)
+        if (ERROR_OF(AcceptEx(listeners[0], listeners[1], slots, 0, 64, 64, &bytes, &overlapped)) !=
+            WSAEINVAL)
+            return 1;
+    return 0;
+}
+
+TEST(listeners_that_accept_into_each_other_or_themselves_are_refused) {
+    SOCKET *listeners = scratch(4 * sizeof *listeners);
+    listeners[0] = listeners[2] = listeners[3] = new_listener();
+    listeners[1] = new_listener();
+    HANDLE threads[3];
+    for (size_t i = 0; i < ARRAYSIZE(threads); i++)
+        threads[i] = start_thread(accept_into_the_other, listeners + i);
+    for (size_t i = 0; i < ARRAYSIZE(threads); i++)
+        assert_int_equal(join(threads[i]), 0);
+}
+
 #define assert_refused(succeeded) assert_in_range(unless_pending(ERROR_OF(succeeded)), 1, MAXWORD)
 
 TEST(what_windows_has_but_the_layer_lacks_is_refused) {
@@ -90,6 +113,24 @@ TEST(input_that_comes_between_two_receives_is_not_missed) {
 
         send_text(connection.peer, "ccc");
         assert_no_packet(connection.port);
+        assert_starts(start_receive(connection.ours, request, 8));
+        assert_packet(connection.port, request, 0, 3);
+    }
+}
+
+/* Cancelled receives count among those that found nothing. */
+TEST(input_that_comes_after_many_cancelled_receives_is_not_missed) {
+    struct connection connection = new_connection();
+    struct request *request = new_request();
+    for (int round = 0; round < 4; round++) {
+        for (int i = 0; i < 20; i++) {
+            assert_pends(start_receive(connection.ours, request, 8));
+            assert_succeeds(CancelIoEx((HANDLE)connection.ours, &request->overlapped));
+            assert_packet(connection.port, request, ERROR_OPERATION_ABORTED, 0);
+        }
+        send_text(connection.peer, "abc");
+        if (round % 2 == 0)
+            assert_no_packet(connection.port);
         assert_starts(start_receive(connection.ours, request, 8));
         assert_packet(connection.port, request, 0, 3);
     }

@@ -45,9 +45,7 @@ static void on_connected(loop_op *op, DWORD bytes) {
 static void dial(void) {
     struct end *end = new_end();
     struct sockaddr_in local = {.sin_family = AF_INET, .sin_addr = address.sin_addr};
-    win32_check(
-        setsockopt(end->op.socket, IPPROTO_TCP, TCP_NODELAY, (char *)&(int){1}, sizeof(int)) == 0,
-        "TCP_NODELAY");
+    loop_send_at_once(end->op.socket);
     win32_check(bind(end->op.socket, (struct sockaddr *)&local, sizeof local) == 0, "bind");
     win32_check_started(connect_ex(end->op.socket, (struct sockaddr *)&address, sizeof address,
                                    NULL, 0, NULL, loop_then(&end->op, on_connected)),

@@ -35,6 +35,11 @@ SOCKET loop_adopt(int descriptor) {
     return loop_join(socket);
 }
 
+void loop_send_at_once(SOCKET stream) {
+    win32_check(setsockopt(stream, IPPROTO_TCP, TCP_NODELAY, (char *)&(int){1}, sizeof(int)) == 0,
+                "TCP_NODELAY");
+}
+
 void loop_post(loop_op *op, loop_op_fn *next) {
     win32_check(PostQueuedCompletionStatus(port, 0, 0, loop_then(op, next)),
                 "PostQueuedCompletionStatus");
@@ -83,9 +88,12 @@ void laps_measure_win32(void (*start)(void), size_t runners, double *values) {
 
 void loop_serve(int listener, uint32_t threads, void (*greet)(SOCKET stream)) {
     loop_open();
-    SOCKET listening = loop_adopt(listener); /* With TCP_NODELAY, which its connections inherit. */
+    SOCKET listening = loop_adopt(listener);
     for (uint32_t i = 0; i == 0 || i < threads; i++)
         win32_check(CreateThread(NULL, 0, work, NULL, 0, NULL), "CreateThread");
-    for (;;)
-        greet(loop_join(accept(listening, NULL, NULL)));
+    for (;;) {
+        SOCKET stream = loop_join(accept(listening, NULL, NULL));
+        loop_send_at_once(stream);
+        greet(stream);
+    }
 }

@@ -36,6 +36,8 @@ void loop_open(void);
 SOCKET loop_join(SOCKET socket);
 SOCKET loop_adopt(int descriptor);
 
+void loop_send_at_once(SOCKET stream); /* Sets TCP_NODELAY. */
+
 void loop_post(loop_op *op, loop_op_fn *next);
 void loop_receive(loop_op *op, char *data, size_t size, loop_op_fn *next);
 void loop_send(loop_op *op, WSABUF *buffers, size_t count, loop_op_fn *next);
