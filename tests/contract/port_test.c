@@ -261,3 +261,45 @@ TEST(a_port_may_be_destroyed_while_a_thread_is_inside_its_wait) {
     assert_true(status == 0 || status == QUERN_ECLOSED);
     assert_completes(queued, QUERN_OK);
 }
+
+struct item {
+    quern_op op;
+    quern_task task;
+    quern_port *port;
+};
+
+static void emit_item(quern_task *task) {
+    struct item *item = QUERN_CONTAINER_OF(task, struct item, task);
+    quern_port_emit(item->port, NULL, 0, item);
+}
+
+TEST(packets_operations_and_tasks_keep_their_order_however_they_are_mixed_and_taken) {
+    enum {
+        ITEMS = 5000,
+        MOST_TAKEN = 40
+    };
+    uint64_t random = random_seed(0);
+    quern_port *port = new_port();
+    quern_executor *executor = quern_port_executor(port);
+    quern_semaphore *semaphore;
+    assert_ok(quern_semaphore_create(runtime(), ITEMS, &semaphore));
+    struct item *items = NEW_ARRAY(struct item, ITEMS);
+    for (size_t added = 0, taken = 0; taken < ITEMS;) {
+        size_t sort = random_below(&random, 3);
+        for (size_t left = 1 + random_below(&random, 50); left > 0 && added < ITEMS; left--) {
+            struct item *item = &items[added++];
+            item->port = port;
+            assert_ok(sort == 0 ? quern_port_post(port, NULL, 0, item)
+                      : sort == 1
+                          ? quern_post(&item->task, executor, emit_item)
+                          : quern_semaphore_acquire(&item->op, semaphore, 1, executor, NULL));
+        }
+        quern_packet packets[MOST_TAKEN];
+        size_t capacity = 1 + random_below(&random, MOST_TAKEN);
+        size_t expected = added - taken < capacity ? added - taken : capacity;
+        assert_int_equal(quern_port_wait(port, packets, (int)capacity, PATIENCE_NS), expected);
+        for (size_t i = 0; i < expected; i++)
+            assert_ptr_equal(packets[i].pointer, &items[taken++]);
+    }
+    quern_semaphore_destroy(semaphore);
+}
