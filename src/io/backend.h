@@ -265,6 +265,9 @@ struct system_calls {
      * UV_NONBLOCK_PIPE unless TRAIT_BLOCKING is set. May add traits. */
     int (*copy_descriptor)(struct backend *backend, int descriptor, struct endpoint *endpoint);
 
+    /* Whether `open_local` connects without waiting for the listener. */
+    bool connects_locally_at_once;
+
     /* These may block. */
 
     /* Listens or connects, by `endpoint->kind`. May add traits. */

@@ -26,12 +26,20 @@ static int connect_local(quern_op *op) {
     return open_local(parcel->parcel.home, parcel->path, ENDPOINT_STREAM, &op->opened);
 }
 
+static int connect_at_once(quern_op *op, quern_executor *executor, const char *path) {
+    return scheduler_is_cancelling(executor->scheduler)
+               ? QUERN_ECANCELED
+               : open_local(executor, path, ENDPOINT_STREAM, &op->opened);
+}
+
 int quern_local_connect(quern_op *op, quern_executor *executor, const char *path,
                         quern_op_fn *done) {
     int status = path ? op_prepare(op, OP_OPEN, executor, done) : QUERN_EINVAL;
     if (status < 0)
         return status;
     op->opened = NULL;
+    if (io_of(executor)->calls->connects_locally_at_once)
+        return op_finish_early(op, connect_at_once(op, executor, path));
     return blocking_start_with_path(op, executor, connect_local,
                                     &(struct path_parcel){.path = path});
 }

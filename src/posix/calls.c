@@ -162,6 +162,7 @@ const struct system_calls posix_calls = {
     .address = socket_address,
     .route = socket_route,
     .copy_descriptor = posix_copy_descriptor,
+    .connects_locally_at_once = true,
     .open_local = posix_open_local,
     .sync_directory = posix_sync_directory,
     .control_file = posix_control_file,

@@ -1,6 +1,7 @@
 /* Descriptors: leaks, inheritance, limits, and Unix's own kinds. */
 #include "child.h"
 #include "connection.h"
+#include "files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -184,4 +185,17 @@ TEST(a_closed_stream_stays_quiet_while_a_copy_of_its_descriptor_lives) {
     close_peer(connection);
     assert_true(process_rests());
     assert_pending(receive);
+}
+
+TEST(a_local_connect_needs_no_thread_of_the_blocking_pool) {
+    start_runtime((quern_config){.blocking_threads = 1});
+    const char *name = path_in(new_folder(), "socket");
+    quern_handle *listener;
+    assert_ok(quern_local_listen(pool(), name, &listener));
+    struct hold *running = hold_blocking_job(runtime());
+    struct probe *connect = new_probe();
+    assert_ok(quern_local_connect(&connect->op, pool(), name, probe_done));
+    assert_completes(connect, QUERN_OK);
+    assert_completes(start_close(connect->op.opened), QUERN_OK);
+    release_hold(running);
 }
