@@ -48,8 +48,10 @@ static struct puller *start_puller(quern_port *port, int then) {
     return puller;
 }
 
-/* A thread that starts to wait counts as a wake-up. An idle runtime has no others. */
+/* A thread that starts to wait counts as a wake-up. Once its workers have started, an idle runtime
+ * has no others. */
 static struct puller *start_waiting_puller(quern_port *port, int then) {
+    assert_eventually(wake_ups() >= quern_runtime_workers(runtime()));
     uint64_t before;
     do {
         before = wake_ups();
