@@ -23,8 +23,6 @@ static void complete_all(quern_handle *file, struct op_queue *queue, int status)
     }
 }
 
-/* Another handle's append could land between two requests, so a record that does not fit behind
- * others waits for the next one. */
 /* With the lock held. Callers whose operations have just completed are likely to be back at once.
  * Starting the next batch without them would split them into small groups that take turns. */
 static void wait_for_stragglers(quern_handle *file, const uint32_t *count, uint32_t expected,
@@ -42,6 +40,8 @@ static void wait_for_stragglers(quern_handle *file, const uint32_t *count, uint3
     }
 }
 
+/* Another handle's append could land between two requests, so a record that does not fit behind
+ * others waits for the next one. */
 static void gather_appends(struct op_queue *appends, struct gather *gather) {
     struct op_state *state = appends->first;
     for (int i = 0; i < MOST_APPENDS_A_REQUEST && state; i++) {

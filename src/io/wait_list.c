@@ -1,7 +1,5 @@
 #include "io/wait_list.h"
 
-#include "sched/task_list.h"
-
 void wait_list_init(struct wait_list *list, struct scheduler *scheduler,
                     void (*dispose)(struct wait_list *list)) {
     list->scheduler = scheduler;
@@ -72,11 +70,21 @@ quern_op *wait_list_pop(struct wait_list *list) {
     return op_of(state);
 }
 
-void wait_list_finish_all(struct wait_list *list, int status) {
-    struct task_list finished = {NULL};
-    for (quern_op *op; (op = wait_list_pop(list));)
-        task_list_append(&finished, &op_state(op)->task);
+void wait_list_serve(struct wait_list *list, bool (*take)(void *context, quern_op *op),
+                     void *context) {
+    struct task_list served = {NULL};
+    while (list->queue.first && take(context, op_of(list->queue.first)))
+        task_list_append(&served, &op_state(wait_list_pop(list))->task);
     spin_unlock(&list->lock);
-    for (quern_task *task; (task = task_list_pop(&finished));)
-        op_post(op_of_task(task), status);
+    for (quern_task *task; (task = task_list_pop(&served));)
+        op_post(op_of_task(task), op_of_task(task)->status);
+}
+
+static bool give_status(void *status, quern_op *op) {
+    op->status = *(int *)status;
+    return true;
+}
+
+void wait_list_finish_all(struct wait_list *list, int status) {
+    wait_list_serve(list, give_status, &status);
 }

@@ -6,6 +6,7 @@
 #define IO_WAIT_LIST_H
 
 #include "io/op.h"
+#include "sched/task_list.h"
 
 struct wait_list {
     struct scheduler *scheduler;
@@ -53,7 +54,10 @@ bool wait_list_admit(struct wait_list *list, quern_op *op);
 void wait_list_append(struct wait_list *list, quern_op *op);
 quern_op *wait_list_pop(struct wait_list *list);
 
-/* With the lock held, which it releases. Completes every waiting operation. */
+/* These two need the lock, and release it. The first completes operations in order, with their own
+ * status, for as long as `take` gives them a result. */
+void wait_list_serve(struct wait_list *list, bool (*take)(void *context, quern_op *op),
+                     void *context);
 void wait_list_finish_all(struct wait_list *list, int status);
 
 #endif

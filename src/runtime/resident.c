@@ -47,14 +47,13 @@ int resident_start(quern_runtime *runtime, struct resident *resident,
     return start.status;
 }
 
+static bool take(void *context, quern_op *op) {
+    struct resident *resident = context;
+    return resident->type->take(resident, op);
+}
+
 void resident_serve_and_unlock(struct resident *resident) {
-    struct wait_list *list = &resident->waiting;
-    struct task_list served = {NULL};
-    while (list->queue.first && resident->type->take(resident, op_of(list->queue.first)))
-        task_list_append(&served, &op_state(wait_list_pop(list))->task);
-    spin_unlock(&list->lock);
-    for (quern_task *task; (task = task_list_pop(&served));)
-        op_post(op_of_task(task), op_of_task(task)->status);
+    wait_list_serve(&resident->waiting, take, resident);
 }
 
 int resident_wait(struct resident *resident, quern_op *op, void *result, quern_executor *executor,

@@ -13,18 +13,16 @@ static int check(const quern_semaphore *semaphore) {
     return semaphore ? wait_list_check(&semaphore->waiting) : QUERN_EINVAL;
 }
 
+static bool grant(void *context, quern_op *op) {
+    quern_semaphore *semaphore = context;
+    bool available = op_state(op)->offset <= semaphore->permits;
+    semaphore->permits -= available ? op_state(op)->offset : 0;
+    return available;
+}
+
 /* Also follows a cancel, which may have removed the waiter that held up the others. */
 static void grant_and_unlock(struct wait_list *list) {
-    quern_semaphore *semaphore = QUERN_CONTAINER_OF(list, quern_semaphore, waiting);
-    struct task_list granted = {NULL};
-    while (list->queue.first && list->queue.first->offset <= semaphore->permits) {
-        struct op_state *state = op_state(wait_list_pop(list));
-        semaphore->permits -= state->offset;
-        task_list_append(&granted, &state->task);
-    }
-    spin_unlock(&list->lock);
-    for (quern_task *task; (task = task_list_pop(&granted));)
-        op_post(op_of_task(task), 0);
+    wait_list_serve(list, grant, QUERN_CONTAINER_OF(list, quern_semaphore, waiting));
 }
 
 int quern_semaphore_create(quern_runtime *runtime, uint64_t permits, quern_semaphore **semaphore) {
