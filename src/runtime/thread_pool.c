@@ -9,14 +9,17 @@ struct pool_thread {
     uv_thread_t thread;
     uv_cond_t called;
     struct link idle;
-    atomic_bool is_called; /* A hint for its spin. */
     bool spin_pays;
 };
 
-/* As for a worker: it spins only if its last wait was about this short. */
 enum {
     SPIN_NS = 40000,
-    SHORT_WAIT_NS = 3 * SPIN_NS
+    /* As for a worker: it spins only if its last wait was about this short. */
+    SHORT_WAIT_NS = 3 * SPIN_NS,
+    /* A task that takes less is over before another thread could have been woken. */
+    BRIEF_TASK_NS = 8000,
+    TASKS_A_TIMING = 16,
+    STAND_BY_NS = 200000
 };
 
 static void free_thread(struct pool_thread *thread) {
@@ -49,61 +52,191 @@ static bool start_thread(struct thread_pool *pool) {
     return true;
 }
 
+static void list_idle(struct thread_pool *pool, struct pool_thread *thread) {
+    list_prepend(&pool->idle, &thread->idle);
+    pool->idle_count++;
+}
+
+static void unlist(struct thread_pool *pool, struct pool_thread *thread) {
+    link_remove(&thread->idle);
+    pool->idle_count--;
+}
+
+/* With the mutex held. */
 static void call_idle_thread(struct thread_pool *pool) {
     struct pool_thread *thread = QUERN_CONTAINER_OF(pool->idle.next, struct pool_thread, idle);
-    link_remove(&thread->idle);
-    STORE_RELAXED(&thread->is_called, true);
+    unlist(pool, thread);
+    atomic_fetch_add(&pool->seekers, 1);
     uv_cond_signal(&thread->called);
 }
 
-/* With the mutex held. If no thread can be started, the monitor keeps trying. */
-static void call_thread(struct thread_pool *pool) {
+/* If no thread can be started, the monitor keeps trying. */
+static NEVER_INLINE void call_thread(struct thread_pool *pool) {
     bool starved = false;
-    if (!pool->calling && !task_list_is_empty(&pool->queue)) {
+    mutex_lock_soon(&pool->mutex);
+    if (atomic_load(&pool->seekers) == 0 && !inbox_is_empty(&pool->queue)) {
         if (!list_is_empty(&pool->idle)) {
             call_idle_thread(pool);
-            pool->calling = true;
         } else if (pool->threads < pool->limit) {
-            pool->calling = start_thread(pool);
-            starved = !pool->calling;
+            starved = !start_thread(pool);
+            atomic_fetch_add(&pool->seekers, !starved);
         }
     }
     bool newly_starved = starved && !LOAD_RELAXED(&pool->starved);
     STORE_RELAXED(&pool->starved, starved);
     if (newly_starved)
         parking_wake_watcher(pool->executor.scheduler);
+    uv_mutex_unlock(&pool->mutex);
 }
 
-/* With the mutex held. Only a thread that is the pool's last at work spins, and it yields, since
- * the one that it waits for may need its processor. */
-static void spin(struct pool_thread *self, uint64_t end_ns) {
-    uv_mutex_unlock(&self->pool->mutex);
-    while (!LOAD_RELAXED(&self->is_called) && clock_now() < end_ns)
+static void post(quern_executor *executor, quern_task *task, enum post_kind kind) {
+    (void)kind;
+    struct thread_pool *pool = QUERN_CONTAINER_OF(executor, struct thread_pool, executor);
+    atomic_fetch_add(&pool->posted, 1);
+    inbox_post(&pool->queue, task);
+    if (UNLIKELY(executor->scheduler->simulator))
+        executor->scheduler->simulator->call_thread(executor->scheduler);
+    else if (atomic_load(&pool->seekers) == 0)
+        call_thread(pool);
+}
+
+quern_task *thread_pool_take(struct thread_pool *pool) {
+    void *task = NULL;
+    inbox_take(&pool->queue, &task, 1);
+    return task;
+}
+
+void thread_pool_finish(struct thread_pool *pool) {
+    atomic_fetch_add(&pool->finished, 1);
+}
+
+/* The queue looks empty while a thread sorts it, but that thread then comes here. */
+static void pass_on(struct thread_pool *pool) {
+    atomic_thread_fence(memory_order_seq_cst);
+    if (atomic_load(&pool->seekers) == 0 && !inbox_is_empty(&pool->queue))
+        call_thread(pool);
+}
+
+static void set_brisk(struct thread_pool *pool, bool brisk) {
+    if (LOAD_RELAXED(&pool->brisk) != brisk)
+        STORE_RELAXED(&pool->brisk, brisk);
+}
+
+/* Returns how many it ran, which is fewer than TASKS_A_TIMING only if no more wait. */
+static unsigned run_tasks(struct thread_pool *pool) {
+    uint64_t start_ns = clock_now();
+    unsigned count = 0;
+    for (quern_task *task; count < TASKS_A_TIMING && (task = thread_pool_take(pool)); count++) {
+        pass_on(pool);
+        /* A stand-in observes the tasks that it runs. */
+        if (pool->role == QUERN_THREAD_STAND_IN)
+            task->run(task);
+        else
+            scheduler_run(pool->executor.scheduler, task);
+        thread_pool_finish(pool);
+    }
+    if (count != 0 && pool->role == QUERN_THREAD_BLOCKING)
+        set_brisk(pool, clock_now() - start_ns < (uint64_t)count * BRIEF_TASK_NS);
+    return count;
+}
+
+/* Only one thread spins, and it yields, since the poster may need its processor. Returns whether a
+ * task has come. */
+static bool spin(struct pool_thread *self, uint64_t end_ns) {
+    struct thread_pool *pool = self->pool;
+    if (!self->spin_pays || atomic_exchange(&pool->spinning, true))
+        return false;
+    atomic_fetch_add(&pool->seekers, 1);
+    while (inbox_is_empty(&pool->queue) && clock_now() < end_ns)
         system_yield();
-    /* The caller is about to unlock, and sleeping for that would undo the spin. */
-    for (int tries = 0; tries < 64; tries++, cpu_relax())
-        if (uv_mutex_trylock(&self->pool->mutex) == 0)
-            return;
-    uv_mutex_lock(&self->pool->mutex);
+    STORE_RELAXED(&pool->spinning, false);
+    atomic_fetch_sub(&pool->seekers, 1);
+    atomic_thread_fence(memory_order_seq_cst);
+    return !inbox_is_empty(&pool->queue);
 }
 
-/* With the mutex held. Returns false if the thread should retire. */
+static uint32_t others_at_work(const struct thread_pool *pool) {
+    return pool->threads - pool->idle_count - 1;
+}
+
+/* With the mutex held. Naps once, and returns whether the threads at work have kept up meanwhile.
+ * A long queue of brief tasks may have up to half the processors; its posters need the rest. */
+static bool others_keep_up(struct pool_thread *self) {
+    struct thread_pool *pool = self->pool;
+    uint64_t posted = atomic_load(&pool->posted), before = atomic_load(&pool->finished);
+    uint64_t end_ns = clock_after(STAND_BY_NS);
+    while (pool->standing_by == self && condition_wait_until(&self->called, &pool->mutex, end_ns))
+        continue;
+    if (pool->standing_by != self)
+        return false;
+    uint64_t finished = atomic_load(&pool->finished), working = others_at_work(pool);
+    bool brisk = (finished - before) * BRIEF_TASK_NS >= LARGER(working, 1) * STAND_BY_NS;
+    if (!brisk)
+        set_brisk(pool, false);
+    return brisk && (finished + working >= posted || 2 * (working + 1) > pool->processors);
+}
+
+/* With the mutex held. Returns false if the thread was made idle while it stood by. */
+static bool answer_call(struct pool_thread *self) {
+    struct thread_pool *pool = self->pool;
+    if (LOAD_RELAXED(&pool->brisk) && !pool->standing_by && !pool->stopping &&
+        others_at_work(pool) != 0) {
+        pool->standing_by = self;
+        while (others_keep_up(self))
+            continue;
+        if (pool->standing_by != self)
+            return false;
+        pool->standing_by = NULL;
+    }
+    atomic_fetch_sub(&pool->seekers, 1);
+    return true;
+}
+
+/* With the mutex held, on an idle or a called thread. Returns false if it should retire. */
 static bool wait_for_call(struct pool_thread *self, uint64_t linger_ns) {
     struct thread_pool *pool = self->pool;
-    uint64_t start_ns = clock_now();
-    uint64_t deadline_ns = pool->stopping ? 0 : clock_add(start_ns, linger_ns);
-    list_prepend(&pool->idle, &self->idle);
-    STORE_RELAXED(&self->is_called, false);
-    if (self->spin_pays && pool->unfinished == 0)
-        spin(self, start_ns + SPIN_NS);
-    while (link_is_listed(&self->idle)) {
-        if (!condition_wait_until(&self->called, &pool->mutex, deadline_ns)) {
-            link_remove(&self->idle);
-            return false;
+    do {
+        uint64_t deadline_ns = pool->stopping ? 0 : clock_after(linger_ns);
+        while (link_is_listed(&self->idle)) {
+            if (!condition_wait_until(&self->called, &pool->mutex, deadline_ns)) {
+                unlist(pool, self);
+                return false;
+            }
         }
-    }
-    self->spin_pays = pool->executor.scheduler->may_spin && clock_now() - start_ns < SHORT_WAIT_NS;
+    } while (!answer_call(self));
     return true;
+}
+
+/* With the mutex held. Returns false, and stays at work, if a task has come meanwhile. */
+static bool go_idle(struct pool_thread *self) {
+    struct thread_pool *pool = self->pool;
+    /* The next task must not wait for the end of a nap. */
+    if (pool->standing_by) {
+        list_idle(pool, pool->standing_by);
+        pool->standing_by = NULL;
+        atomic_fetch_sub(&pool->seekers, 1);
+    }
+    atomic_thread_fence(memory_order_seq_cst);
+    if (!inbox_is_empty(&pool->queue))
+        return false;
+    list_idle(pool, self);
+    return true;
+}
+
+/* With the mutex held, which it releases meanwhile. Returns when it last ran out of work. */
+static uint64_t work_until_idle(struct pool_thread *self) {
+    struct thread_pool *pool = self->pool;
+    uint64_t now_ns;
+    do {
+        uv_mutex_unlock(&pool->mutex);
+        do {
+            while (run_tasks(pool) == TASKS_A_TIMING)
+                continue;
+            now_ns = clock_now();
+        } while (spin(self, now_ns + SPIN_NS));
+        mutex_lock_soon(&pool->mutex);
+    } while (!go_idle(self));
+    return now_ns;
 }
 
 static void run_thread(void *argument) {
@@ -113,20 +246,11 @@ static void run_thread(void *argument) {
     runtime_enter_thread(runtime, pool->role);
 
     uv_mutex_lock(&pool->mutex);
-    do {
-        pool->calling = false;
-        for (quern_task *task; (task = task_list_pop(&pool->queue));) {
-            call_thread(pool);
-            uv_mutex_unlock(&pool->mutex);
-            /* A stand-in observes the tasks that it runs. */
-            if (pool->role == QUERN_THREAD_STAND_IN)
-                task->run(task);
-            else
-                scheduler_run(pool->executor.scheduler, task);
-            uv_mutex_lock(&pool->mutex);
-            pool->unfinished--;
-        }
-    } while (wait_for_call(self, runtime->config.thread_linger_ns));
+    for (uint64_t idle_since_ns = 0; wait_for_call(self, runtime->config.thread_linger_ns);) {
+        self->spin_pays =
+            runtime->io.scheduler.may_spin && clock_now() - idle_since_ns < SHORT_WAIT_NS;
+        idle_since_ns = work_until_idle(self);
+    }
 
     struct pool_thread *previous = pool->retired;
     pool->retired = self;
@@ -138,26 +262,13 @@ static void run_thread(void *argument) {
     join_thread(previous);
 }
 
-static void post(quern_executor *executor, quern_task *task, enum post_kind kind) {
-    (void)kind;
-    struct thread_pool *pool = QUERN_CONTAINER_OF(executor, struct thread_pool, executor);
-    uv_mutex_lock(&pool->mutex);
-    task_list_append(&pool->queue, task);
-    pool->unfinished++;
-    pool->posted++;
-    if (UNLIKELY(executor->scheduler->simulator))
-        executor->scheduler->simulator->call_thread(executor->scheduler);
-    else
-        call_thread(pool);
-    uv_mutex_unlock(&pool->mutex);
-}
-
 int thread_pool_init(struct thread_pool *pool, quern_runtime *runtime, quern_thread_role role,
                      uint32_t limit) {
     static const struct executor_type type = {.post = post};
     pool->executor = (quern_executor){&type, &runtime->io.scheduler};
     pool->role = role;
     pool->limit = limit;
+    pool->processors = system_cpu_count();
     list_init(&pool->idle);
     return waitable_init(&pool->mutex, &pool->emptied);
 }
@@ -182,15 +293,15 @@ void thread_pool_destroy(struct thread_pool *pool) {
 bool thread_pool_retry(struct thread_pool *pool) {
     if (!LOAD_RELAXED(&pool->starved))
         return false;
-    uv_mutex_lock(&pool->mutex);
     call_thread(pool);
-    uv_mutex_unlock(&pool->mutex);
     return LOAD_RELAXED(&pool->starved);
 }
 
 struct thread_pool_state thread_pool_state(struct thread_pool *pool) {
+    /* In this order, so that no task is seen finished but not posted. */
+    uint64_t finished = atomic_load(&pool->finished), posted = atomic_load(&pool->posted);
     uv_mutex_lock(&pool->mutex);
-    struct thread_pool_state state = {pool->unfinished, pool->threads, pool->posted};
+    struct thread_pool_state state = {(uint32_t)(posted - finished), pool->threads, posted};
     uv_mutex_unlock(&pool->mutex);
     return state;
 }

@@ -1,8 +1,14 @@
 /* An elastic pool of threads over one queue: the blocking pool, and the stand-ins' threads.
  *
- * Threads are called one at a time: each that takes a task calls the next if more are queued. A
- * burst of short tasks therefore needs few threads, and tasks that block each get one. The most
- * recently idle thread is called first, so that spare ones stay idle and retire. */
+ * While tasks wait, some thread is a *seeker*, bound to look at the queue soon. A poster, and a
+ * thread that has taken a task and left others, each call one if there is none; so tasks that
+ * block each get a thread, one after another. A seeker looks once more after it has stepped down,
+ * and the fence on each side means that it sees the task or else the other sees it gone. The most
+ * recently idle thread is called first, so that spare ones stay idle and retire.
+ *
+ * More threads only slow a stream of tasks that take a few microseconds each. While the pool is
+ * *brisk* like that, a called thread *stands by*: it stays the seeker, and naps for as long as the
+ * others keep up. Neither posting nor taking then needs the mutex. */
 #ifndef RUNTIME_THREAD_POOL_H
 #define RUNTIME_THREAD_POOL_H
 
@@ -10,7 +16,7 @@
 #include "base/list.h"
 #include "base/thread.h"
 #include "sched/executor.h"
-#include "sched/task_list.h"
+#include "sched/inbox.h"
 
 #include <quern/runtime.h>
 
@@ -18,18 +24,26 @@ struct thread_pool {
     quern_executor executor;
     quern_thread_role role;
     uint32_t limit;
+    uint32_t processors;
     atomic_bool starved; /* Tasks wait for a thread that could not be started. */
+    atomic_bool brisk;
+    atomic_bool spinning;
+    atomic_uint seekers; /* Called, standing by, or spinning. */
+    char padding[CACHE_LINE_BYTES];
+
+    _Atomic uint64_t posted;
+    struct inbox queue;
+    _Atomic uint64_t finished;
+    char more_padding[CACHE_LINE_BYTES];
 
     uv_mutex_t mutex;
     /* Guarded by the mutex. */
     uv_cond_t emptied;
-    struct task_list queue;
     struct link idle;
+    struct pool_thread *standing_by;
     struct pool_thread *retired; /* The last to exit, which nobody has joined yet. */
     uint32_t threads;
-    uint32_t unfinished; /* Tasks queued or running. */
-    uint64_t posted;
-    bool calling; /* A thread has been woken or started, and has not yet looked at the queue. */
+    uint32_t idle_count;
     bool stopping;
 };
 
@@ -42,6 +56,10 @@ void thread_pool_destroy(struct thread_pool *pool);
 
 /* Tries again to start a thread that is needed. Returns true if the pool is still starved. */
 bool thread_pool_retry(struct thread_pool *pool);
+
+/* What a thread does before and after each task, for the simulator's too. NULL if none waits. */
+quern_task *thread_pool_take(struct thread_pool *pool);
+void thread_pool_finish(struct thread_pool *pool);
 
 struct thread_pool_state {
     uint32_t unfinished;

@@ -86,9 +86,8 @@ static void run_monitor(struct actor *actor) {
     sim_at(actor, clock_add(sim_current()->now_ns, MONITOR_TICK_NS));
 }
 
-/* The pool's mutex is not needed, since there is one thread. */
 static void take_task(struct blocking_thread *self) {
-    self->task = task_list_pop(&self->machine->runtime->blocking.queue);
+    self->task = thread_pool_take(&self->machine->runtime->blocking);
     if (self->task)
         sim_within(&self->actor, sim_faults()->disk_latency_ns);
 }
@@ -98,7 +97,7 @@ static void run_blocking_thread(struct actor *actor) {
     quern_runtime *runtime = current_runtime = self->machine->runtime;
     sim_note("blocking task", self->machine->id, self - self->machine->threads);
     scheduler_run(&runtime->io.scheduler, self->task);
-    runtime->blocking.unfinished--;
+    thread_pool_finish(&runtime->blocking);
     take_task(self);
 }
 

@@ -70,3 +70,37 @@ TEST(many_slow_jobs_hold_up_neither_files_nor_other_jobs) {
     assert_completes(start_close(file), QUERN_OK);
     assert_completes(start_job(new_probe(), NEW(struct counter)), QUERN_OK);
 }
+
+struct meeting {
+    struct counter arrived;
+    size_t expected;
+};
+
+static int meet_the_others(quern_op *op) {
+    struct meeting *meeting = op->context;
+    counter_add(&meeting->arrived);
+    return counter_wait(&meeting->arrived, meeting->expected) ? QUERN_OK : QUERN_ETIMEDOUT;
+}
+
+/* While jobs are brief, the pool holds back the threads that it calls. */
+TEST(jobs_that_wait_for_each_other_all_start_among_brief_ones) {
+    start_runtime((quern_config){.blocking_threads = 4});
+    uint64_t random = random_seed(0);
+    struct counter *runs = NEW(struct counter);
+    size_t brief = 0;
+    for (int round = 0; round < 100; round++) {
+        struct meeting *meeting = NEW(struct meeting);
+        struct probe *members[4];
+        meeting->expected = 1 + random_below(&random, COUNT_OF(members));
+        for (size_t i = 0; i < meeting->expected; i++) {
+            for (size_t count = random_below(&random, 40); count > 0; count--, brief++)
+                start_job(new_probe(), runs);
+            members[i] = new_probe();
+            members[i]->op.context = meeting;
+            assert_ok(quern_run_blocking(&members[i]->op, pool(), meet_the_others, probe_done));
+        }
+        for (size_t i = 0; i < meeting->expected; i++)
+            assert_completes(members[i], QUERN_OK);
+        assert_reaches(runs, brief);
+    }
+}
