@@ -150,9 +150,13 @@ static bool make_room(struct listing *listing, size_t count) {
 /* The names have stopped moving. */
 static void seal(struct listing *listing, size_t count) {
     const char *name = listing->names;
-    for (size_t i = 0; i < count; i++, name += strlen(name) + 1)
+    bool sorted = true; /* On Unix, libuv has seen to that. */
+    for (size_t i = 0; i < count; i++, name += strlen(name) + 1) {
         listing->entries[i].name = name;
-    qsort(listing->entries, count, sizeof *listing->entries, compare_names);
+        sorted = sorted && (i == 0 || strcmp(listing->entries[i - 1].name, name) < 0);
+    }
+    if (!sorted)
+        qsort(listing->entries, count, sizeof *listing->entries, compare_names);
     listing->head = (quern_listing){count, listing->entries};
 }
 
