@@ -11,10 +11,13 @@ enum {
     /* Past this distance, bisecting the whole run is cheaper: its first steps are always the same,
      * and so are cached, while every step of a gallop is new. */
     LONGEST_STRIDE = 256,
+    NEAR_STRIDE = 4,
     /* Runs in memory that are this small together are taken to stay in the CPU's cache. */
     CACHED_BYTES = 1 << 19,
     /* A bisection over more keys than this is likely to miss the cache. */
-    CACHED_LENGTH = 1 << 16
+    CACHED_LENGTH = 1 << 16,
+    /* Its last steps stay within a few cache lines, where a wrong guess only costs. */
+    LAST_LINES_LENGTH = 16
 };
 
 static void *allocate_from_heap(void *context, size_t size) {
@@ -171,9 +174,17 @@ static ALWAYS_INLINE size_t bisect(quern_compare_fn *compare, void *context,
                                    const quern_container *keys, size_t first, size_t length,
                                    const void *key) {
     if (length > CACHED_LENGTH) {
-        /* A branch lets the CPU run ahead into the next miss, which is worth guessing wrong. */
-        for (; length > 1; length -= half_of(length)) {
-            if (precedes(compare, context, item_at(keys, first + half_of(length) - 1), key)) {
+        /* Copies, which stay in registers across the fence. */
+        const quern_container run = {.data = keys->data, .stride = keys->stride};
+        const uint64_t number = compare ? 0 : number_at(key);
+        /* A branch lets the CPU run ahead into the next miss, which is worth guessing wrong; and
+         * both sides are fetched, so that a wrong guess has lost less. */
+        for (; length > LAST_LINES_LENGTH; length -= half_of(length)) {
+            const void *middle = item_at(&run, first + half_of(length) - 1);
+            size_t next = half_of(length - half_of(length));
+            PREFETCH(item_at(&run, first + next - 1));
+            PREFETCH((const char *)middle + next * run.stride);
+            if (compare ? compare(middle, key, context) < 0 : number_at(middle) < number) {
                 atomic_signal_fence(memory_order_seq_cst); /* Keeps it a branch. */
                 first += half_of(length);
             }
@@ -192,6 +203,10 @@ static ALWAYS_INLINE size_t gallop(quern_compare_fn *compare, void *context,
                 return bisect(compare, context, keys, first, keys->count - first + 1, key);
             if (!precedes(compare, context, item_at(keys, first + stride - 1), key))
                 return bisect(compare, context, keys, first, stride, key);
+            /* The rest of the gallop would miss the cache at each step, so its end is tried now. */
+            if (stride == NEAR_STRIDE && keys->count - first > 2 * LONGEST_STRIDE &&
+                precedes(compare, context, item_at(keys, first + 2 * LONGEST_STRIDE), key))
+                break;
         }
     }
     return bisect(compare, context, keys, 0, keys->count + 1, key);

@@ -310,7 +310,11 @@ void quern_cursor_hint_keys(quern_cursor *cursor, const void *keys, size_t count
 }
 
 void quern_cursor_hint_key(quern_cursor *cursor, const void *key) {
-    quern_cursor_hint_keys(cursor, key, 1);
+    /* On cached keys a seek takes some tens of nanoseconds, beside which every step here shows. */
+    if (cursor->resting_keys != 0 && cursor->least_memory_batch > 1)
+        cursor->resting_keys--;
+    else
+        quern_cursor_hint_keys(cursor, key, 1);
 }
 
 void quern_cursor_hint_range(quern_cursor *cursor, const quern_container *container, size_t first,

@@ -85,6 +85,12 @@ TEST(a_seek_compares_little_when_it_is_short_or_hinted) {
     comparisons = 0;
     quern_cursor_seek(cursor, &keys[30005]);
     assert_in_range(comparisons, 1, 6);
+    /* Around each point at which a seek changes its method. */
+    for (size_t distance = 0; distance < 600; distance++) {
+        assert_ptr_equal(quern_cursor_seek(cursor, &keys[count - 600]), &keys[count - 600]);
+        assert_ptr_equal(quern_cursor_seek(cursor, &keys[distance]), &keys[distance]);
+        assert_ptr_equal(quern_cursor_seek(cursor, &keys[2 * distance]), &keys[2 * distance]);
+    }
 
     quern_cursor_hint_keys(cursor, (const uint64_t[]){9, 60000, 123}, 3);
     comparisons = 0;
