@@ -72,6 +72,12 @@ int quern_connect(quern_op *op, quern_executor *executor, const quern_address *a
     if (status < 0)
         return op_finish_early(op, status);
 
+    /* Nothing has arrived yet, and an event will tell of whatever does. */
+    if (handle_io(socket)->backend->type->edge_triggered) {
+        handle_lock(socket);
+        socket->sides[DIRECTION_IN].flags &= ~SIDE_READY;
+        handle_unlock(socket);
+    }
     op->handle = socket;
     state->address = *address;
     if (done && !(state->flags & OP_DIRECTED))
