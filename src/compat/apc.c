@@ -30,7 +30,8 @@ bool compat_apcs_run(struct thread *thread, bool dropped) {
     for (bool any = false;; any = true) {
         pthread_mutex_lock(&thread->lock);
         struct link *first = thread->apcs.next;
-        link_remove(first);
+        if (first != &thread->apcs)
+            link_remove(first);
         pthread_mutex_unlock(&thread->lock);
         if (first == &thread->apcs)
             return any;

@@ -2,7 +2,7 @@
 #ifndef COMPAT_HANDLE_H
 #define COMPAT_HANDLE_H
 
-#include "list.h"
+#include "base/list.h"
 #include "status.h"
 
 #include <quern.h>

@@ -1,11 +1,9 @@
 /* Socket options and control codes. */
 #include "socket.h"
 
-#include <mstcpip.h>
+#include "posix/facilities.h"
 
-#ifndef TCP_KEEPIDLE
-#define TCP_KEEPIDLE TCP_KEEPALIVE
-#endif
+#include <mstcpip.h>
 
 enum {
     LINGER_OFF = -1,
@@ -18,7 +16,7 @@ static const struct {
 } kept[KEPT_OPTIONS] = {{SOL_SOCKET, SO_LINGER},      {SOL_SOCKET, SO_KEEPALIVE},
                         {SOL_SOCKET, SO_SNDBUF},      {SOL_SOCKET, SO_RCVBUF},
                         {SOL_SOCKET, SO_REUSEADDR},   {SOL_SOCKET, SO_EXCLUSIVEADDRUSE},
-                        {IPPROTO_TCP, TCP_NODELAY},   {IPPROTO_TCP, TCP_KEEPIDLE},
+                        {IPPROTO_TCP, TCP_NODELAY},   {IPPROTO_TCP, OPTION_KEEP_IDLE},
                         {IPPROTO_TCP, TCP_KEEPINTVL}, {IPPROTO_TCP, TCP_KEEPCNT}};
 
 static int index_of(int level, int name) {
@@ -259,7 +257,7 @@ static NTSTATUS set_keep_alive(struct socket *socket, const struct control *cont
         return STATUS_ACCESS_VIOLATION;
     NTSTATUS status = set_kept(socket, index_of(SOL_SOCKET, SO_KEEPALIVE), given.onoff != 0);
     if (status == STATUS_SUCCESS && given.onoff)
-        status = set_kept(socket, index_of(IPPROTO_TCP, TCP_KEEPIDLE),
+        status = set_kept(socket, index_of(IPPROTO_TCP, OPTION_KEEP_IDLE),
                           (int)max(given.keepalivetime / 1000, 1));
     if (status == STATUS_SUCCESS && given.onoff)
         status = set_kept(socket, index_of(IPPROTO_TCP, TCP_KEEPINTVL),

@@ -20,14 +20,15 @@ static struct request *first_of(struct socket *socket, enum direction direction)
     return list_is_empty(queue) ? NULL : CONTAINING_RECORD(queue->next, struct request, in_queue);
 }
 
-void compat_socket_enqueue(struct socket *socket, struct request *request) {
+static void enqueue(struct socket *socket, struct request *request) {
     list_append(&socket->queues[request->direction], &request->in_queue);
     socket->eager_inputs += request->direction == INPUT && request->eager;
 }
 
 void compat_socket_dequeue(struct socket *socket, struct request *request) {
-    if (!list_is_empty(&request->in_queue))
-        socket->eager_inputs -= request->direction == INPUT && request->eager;
+    if (!link_is_listed(&request->in_queue))
+        return;
+    socket->eager_inputs -= request->direction == INPUT && request->eager;
     link_remove(&request->in_queue);
 }
 
@@ -180,7 +181,7 @@ NTSTATUS compat_socket_issue(struct socket *socket, struct request *request, DWO
                                        : is_short         ? FD_WRITE
                                                           : 0);
     if (status == STATUS_PENDING)
-        compat_socket_enqueue(socket, request);
+        enqueue(socket, request);
     /* Unless it is synchronous, a request that is queued may be gone after this. */
     bool in_hand = status != STATUS_PENDING || request->synchronous;
     if (socket->failure != STATUS_SUCCESS)
@@ -197,7 +198,7 @@ NTSTATUS compat_socket_issue(struct socket *socket, struct request *request, DWO
 NTSTATUS compat_socket_issue_pending(struct socket *socket, struct request *request, DWORD *bytes) {
     bool synchronous = request->synchronous;
     request->eager = true;
-    compat_socket_enqueue(socket, request);
+    enqueue(socket, request);
     if (first_of(socket, request->direction) == request)
         compat_socket_advance(socket);
     else

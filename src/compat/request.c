@@ -80,7 +80,6 @@ NTSTATUS compat_request_begin(struct channel *channel, struct notice notice,
     request->status_at_close = STATUS_CANCELLED;
     request->synchronous = !notice.overlapped || !channel->overlapped;
     request->eager = true;
-    list_init(&request->in_queue);
     list_append(&channel->requests, &request->in_channel);
     if (notice.overlapped) {
         request->notice = notice;

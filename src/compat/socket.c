@@ -5,12 +5,12 @@
 
 static atomic_int startups;
 
-bool compat_winsock_started(void) {
+static bool is_started(void) {
     return atomic_load(&startups) > 0;
 }
 
 NTSTATUS compat_socket_absence(void) {
-    return compat_winsock_started() ? STATUS_INVALID_HANDLE : STATUS_OF(WSANOTINITIALISED);
+    return is_started() ? STATUS_INVALID_HANDLE : STATUS_OF(WSANOTINITIALISED);
 }
 
 int WSAStartup(WORD version, LPWSADATA data) {
@@ -167,7 +167,7 @@ SOCKET WSASocketA(int family, int type, int protocol, LPWSAPROTOCOL_INFO provide
         family = AF_INET;
     if (type == 0)
         type = protocol == IPPROTO_UDP ? SOCK_DGRAM : SOCK_STREAM;
-    int error = compat_winsock_started() ? check_kind(family, type, protocol) : WSANOTINITIALISED;
+    int error = is_started() ? check_kind(family, type, protocol) : WSANOTINITIALISED;
     if (error == 0 && (provider || group != 0 ||
                        (flags & ~(DWORD)(WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT))))
         error = WSAEINVAL;

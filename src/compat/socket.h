@@ -72,7 +72,6 @@ struct socket {
 };
 
 /* socket.c */
-bool compat_winsock_started(void);
 NTSTATUS compat_socket_absence(void); /* Why a handle could not be locked. */
 /* Takes over `descriptor`, even if it fails. The socket has no handle yet. */
 struct socket *compat_socket_create(int descriptor, int family, bool datagram, bool overlapped);
@@ -102,7 +101,6 @@ NTSTATUS compat_socket_renew(struct socket *socket);
 NTSTATUS compat_socket_error(struct socket *socket, int error);
 
 /* readiness.c */
-void compat_socket_enqueue(struct socket *socket, struct request *request);
 void compat_socket_dequeue(struct socket *socket, struct request *request);
 /* Tries the request at once if it is next, and otherwise queues it; then concludes it. */
 NTSTATUS compat_socket_issue(struct socket *socket, struct request *request, DWORD *bytes);

@@ -159,8 +159,6 @@ TEST(arguments_that_mean_nothing_are_refused) {
                  ERROR_INVALID_PARAMETER);
 }
 
-#define assert_refused(succeeded) assert_in_range(unless_pending(ERROR_OF(succeeded)), 1, MAXWORD)
-
 TEST(flags_that_mean_nothing_are_refused) {
     if (wine_differs("it ignores the flags that it does not know"))
         return;

@@ -59,6 +59,8 @@ DWORD error_unless(bool succeeded);
 #define assert_pends(error) assert_int_equal(error, ERROR_IO_PENDING)
 /* The operation was accepted, whether or not it has finished. */
 #define assert_starts(error) assert_int_equal(unless_pending(error), 0)
+/* It failed at once, with whatever error. */
+#define assert_refused(succeeded) assert_in_range(unless_pending(ERROR_OF(succeeded)), 1, MAXWORD)
 DWORD unless_pending(DWORD error);
 
 #define assert_signalled(handle) assert_int_equal(WaitForSingleObject(handle, PATIENCE_MS), 0)

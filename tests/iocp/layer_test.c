@@ -36,8 +36,6 @@ TEST(listeners_that_accept_into_each_other_or_themselves_are_refused) {
         assert_int_equal(join(threads[i]), 0);
 }
 
-#define assert_refused(succeeded) assert_in_range(unless_pending(ERROR_OF(succeeded)), 1, MAXWORD)
-
 TEST(what_windows_has_but_the_layer_lacks_is_refused) {
     const DWORD open_reparse_point = 0x00200000, movable = 0x2, execute_read_write = 0x40;
     const DWORD registered_io = 0x100, loopback_fast_path = 0x98000010;
