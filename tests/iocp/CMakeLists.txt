@@ -39,6 +39,7 @@ endfunction()
 
 add_executable(console_program console_program.c)
 target_link_libraries(console_program PRIVATE quern::iocp)
+keep_early_signals(console_program)
 add_iocp_program_test(iocp_console test_programs.Console)
 foreach(backend IN LISTS QUERN_BACKENDS)
   add_iocp_program_test(iocp_server test_programs.Server ${backend})
