@@ -16,6 +16,7 @@ enum {
     SPIN_NS = 40000,
     /* As for a worker: it spins only if its last wait was about this short. */
     SHORT_WAIT_NS = 3 * SPIN_NS,
+    LONE_YIELD_NS = 2000, /* A longer one has run another thread. */
     /* A task that takes less is over before another thread could have been woken. */
     BRIEF_TASK_NS = 8000,
     TASKS_A_TIMING = 16,
@@ -140,15 +141,20 @@ static unsigned run_tasks(struct thread_pool *pool) {
     return count;
 }
 
-/* Only one thread spins, and it yields, since the poster may need its processor. Returns whether a
+/* Only one thread spins, and it yields, since the poster may need its processor. If a yield shows
+ * that it does, the thread sleeps next time, so that it can be woken on another. Returns whether a
  * task has come. */
-static bool spin(struct pool_thread *self, uint64_t end_ns) {
+static bool spin(struct pool_thread *self, uint64_t start_ns) {
     struct thread_pool *pool = self->pool;
     if (!self->spin_pays || atomic_exchange(&pool->spinning, true))
         return false;
     atomic_fetch_add(&pool->seekers, 1);
-    while (inbox_is_empty(&pool->queue) && clock_now() < end_ns)
+    for (uint64_t before_ns = start_ns, now_ns;
+         inbox_is_empty(&pool->queue) && before_ns < start_ns + SPIN_NS; before_ns = now_ns) {
         system_yield();
+        now_ns = clock_now();
+        self->spin_pays &= now_ns - before_ns < LONE_YIELD_NS;
+    }
     STORE_RELAXED(&pool->spinning, false);
     atomic_fetch_sub(&pool->seekers, 1);
     atomic_thread_fence(memory_order_seq_cst);
@@ -233,7 +239,7 @@ static uint64_t work_until_idle(struct pool_thread *self) {
             while (run_tasks(pool) == TASKS_A_TIMING)
                 continue;
             now_ns = clock_now();
-        } while (spin(self, now_ns + SPIN_NS));
+        } while (spin(self, now_ns));
         mutex_lock_soon(&pool->mutex);
     } while (!go_idle(self));
     return now_ns;
