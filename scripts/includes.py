@@ -13,7 +13,8 @@ ALLOWED = {
     "runtime": ("base/", "sched/", "io/"),
     "sim": ("base/", "sched/", "io/", "runtime/"),
     "prefetch": ("base/",),
-    "compat": (),
+    # A library of its own, so only headers that need no symbol of the other.
+    "compat": ("base/compiler.h", "base/list.h", "posix/facilities.h", "posix/new_socket.h"),
     "sockets": BACKEND,
     "win32": (*BACKEND, "sockets/"),
     "posix": (*BACKEND, "sockets/"),
