@@ -34,6 +34,12 @@ static struct {
     char buffer[BUFFER_BYTES + sizeof ending];
 } trace;
 
+/* What a forked child inherits is its parent's to write. */
+static void lock_trace(void) {
+    if (process_lock(&trace.lock))
+        trace.users = 0;
+}
+
 static int write_at_offset(size_t size) {
     uv_fs_t request;
     uv_buf_t buffer = uv_buf_init(trace.buffer, (unsigned)size);
@@ -130,8 +136,7 @@ int trace_open(const quern_config *config, bool *tracing) {
     char path[PATH_BYTES];
     int status = find_path(path);
     if (status == 0 && *path) {
-        if (process_lock(&trace.lock))
-            trace.users = 0;
+        lock_trace();
         status = trace.users == 0 ? open_file(path) : 0;
         trace.users += status == 0;
         process_unlock(&trace.lock);
@@ -144,7 +149,7 @@ int trace_open(const quern_config *config, bool *tracing) {
 }
 
 void trace_close(void) {
-    process_lock(&trace.lock);
+    lock_trace();
     flush();
     if (--trace.users == 0)
         close_file();
@@ -152,14 +157,14 @@ void trace_close(void) {
 }
 
 void trace_flush(void) {
-    process_lock(&trace.lock);
+    lock_trace();
     flush();
     process_unlock(&trace.lock);
 }
 
 static void add_event(struct text *event) {
     text_add(event, ",\"pid\":%d,\"tid\":%u}", trace.process, thread_number());
-    process_lock(&trace.lock);
+    lock_trace();
     append(event);
     process_unlock(&trace.lock);
 }
