@@ -137,7 +137,7 @@ static struct member *make_own(void) {
 
 /* A member outlives a simulation, which must not depend on what came before it. */
 static void forget_history(struct member *member) {
-    member->waits = member->worker.shard_turn = 0;
+    member->waits = member->worker.shard = member->worker.shard_turn = 0;
     member->worker.spin_pays = false;
     member->worker.now_ns = member->worker.busy_since_ns = clock_now();
 }

@@ -41,20 +41,29 @@ static void ring_and_give_up(struct shard *shard, uint64_t now_ns) {
     spin_unlock(&shard->polling);
 }
 
-void shard_poll(struct shard *shard, uint64_t now_ns) {
+bool shard_poll(struct shard *shard, uint64_t now_ns) {
     if (!shard_try_to_hold(shard))
-        return;
+        return false;
     struct driver *driver = shard->scheduler->driver;
     note_polled(shard);
     if (shard->index < driver->queue_count)
         driver->poll(driver, shard->index);
     ring_and_give_up(shard, now_ns);
+    return true;
+}
+
+/* Where one queue has all the events, it is every worker's. */
+void shards_poll_own(struct worker *worker) {
+    struct scheduler *scheduler = worker->scheduler;
+    shard_poll(&scheduler->shards[worker->shard], worker->now_ns);
+    if (worker->shard >= scheduler->driver->queue_count)
+        shard_poll(&scheduler->shards[0], worker->now_ns);
 }
 
 void shards_poll_some(struct worker *worker) {
     struct scheduler *scheduler = worker->scheduler;
     uint32_t count = scheduler->shard_count;
-    shard_poll(&scheduler->shards[worker->shard], worker->now_ns);
+    shards_poll_own(worker);
     if (count > 1) {
         uint32_t other = (worker->shard + 1 + worker->shard_turn++ % (count - 1)) % count;
         shard_poll(&scheduler->shards[other], worker->now_ns);

@@ -146,10 +146,9 @@ void worker_end_idle(struct worker *worker) {
 
 /* Among many workers, one whose own shard has events goes on without a word to the others. */
 static bool refill(struct worker *worker) {
-    struct scheduler *scheduler = worker->scheduler;
-    if (scheduler->shard_count == 1 || worker->searching || worker->polled_for_others)
+    if (worker->scheduler->shard_count == 1 || worker->searching || worker->polled_for_others)
         return false;
-    shard_poll(&scheduler->shards[worker->shard], worker->now_ns);
+    shards_poll_own(worker);
     return deque_size(&worker->chores) != 0;
 }
 
@@ -207,6 +206,8 @@ void worker_prepare_guest(struct worker *worker, struct scheduler *scheduler) {
 void worker_run_guest(struct worker *worker, uint64_t timeout_ns) {
     struct worker *outer = worker_enter(worker);
     uint64_t deadline_ns = clock_add(worker->now_ns, timeout_ns);
+    /* A guest may be the only thread that polls, so it calls each shard its own in turn. */
+    worker->shard = (worker->shard + 1) % worker->scheduler->shard_count;
     if (timeout_ns == 0)
         shards_poll_all(worker->scheduler, worker->now_ns);
     while (!LOAD_RELAXED(&worker->leave) && worker->now_ns < deadline_ns) {
