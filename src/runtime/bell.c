@@ -4,29 +4,26 @@
 #include "base/status.h"
 
 struct bell {
-    quern_allocator allocator;
-    bell_fn *answer;
-    void *owner;
+    struct bell_plan plan;
+    quern_allocator allocator; /* The plan's may go with the runtime. */
     quern_uv_closed_fn *closed;
     void *context;
-    bool can_listen;
-    bool listening;
-    uint32_t unclosed;
-    uint32_t poll_count;
+    uint32_t unclosed; /* Handles that libuv has not finished closing. */
+    uint32_t listening;
     uv_async_t async;
     uv_poll_t polls[];
 };
 
 static void on_rung(uv_async_t *handle) {
     struct bell *bell = handle->data;
-    bell->answer(bell->owner, false);
+    bell->plan.answer(bell->plan.owner, BELL_RUNG);
 }
 
 static void on_readable(uv_poll_t *handle, int status, int events) {
     (void)status;
     (void)events;
     struct bell *bell = handle->data;
-    bell->answer(bell->owner, true);
+    bell->plan.answer(bell->plan.owner, (uint32_t)(handle - bell->polls));
 }
 
 int bell_open(const struct bell_plan *plan, struct bell **bell) {
@@ -38,19 +35,11 @@ int bell_open(const struct bell_plan *plan, struct bell **bell) {
         memory_release(plan->allocator, opened);
         return status;
     }
+    opened->plan = *plan;
     opened->allocator = *plan->allocator;
-    opened->answer = plan->answer;
-    opened->owner = plan->owner;
     opened->async.data = opened;
+    opened->unclosed = 1;
     bell_keep_alive(opened, false);
-    for (; opened->poll_count < plan->descriptor_count; opened->poll_count++) {
-        uv_poll_t *poll = &opened->polls[opened->poll_count];
-        if (uv_poll_init(plan->loop, poll, plan->descriptors[opened->poll_count]) != 0)
-            break;
-        poll->data = opened;
-        uv_unref((uv_handle_t *)poll);
-    }
-    opened->can_listen = opened->poll_count != 0 && opened->poll_count == plan->descriptor_count;
     *bell = opened;
     return 0;
 }
@@ -63,14 +52,25 @@ void bell_keep_alive(struct bell *bell, bool keep) {
     (keep ? uv_ref : uv_unref)((uv_handle_t *)&bell->async);
 }
 
-bool bell_can_listen(const struct bell *bell) {
-    return bell->can_listen;
-}
-
-void bell_listen(struct bell *bell, bool listen) {
-    for (uint32_t i = 0; listen != bell->listening && i < bell->poll_count; i++)
-        uv_poll_start(&bell->polls[i], listen ? UV_READABLE : 0, on_readable);
-    bell->listening = listen;
+/* The handles are made anew each time: only uv_poll_init reports a refusal, and later libuv would
+ * abort on one. */
+bool bell_listen(struct bell *bell) {
+    const struct bell_plan *plan = &bell->plan;
+    if (bell->unclosed != 1)
+        return false;
+    for (uint32_t i = 0; i < plan->descriptor_count; i++) {
+        uv_poll_t *poll = &bell->polls[i];
+        if (uv_poll_init(plan->loop, poll, plan->descriptors[i]) != 0) {
+            bell_stop_listening(bell);
+            break;
+        }
+        bell->listening++;
+        bell->unclosed++;
+        poll->data = bell;
+        uv_unref((uv_handle_t *)poll);
+        uv_poll_start(poll, UV_READABLE, on_readable);
+    }
+    return bell->listening != 0;
 }
 
 static void on_closed(uv_handle_t *handle) {
@@ -83,11 +83,14 @@ static void on_closed(uv_handle_t *handle) {
         copy.closed(copy.context);
 }
 
+void bell_stop_listening(struct bell *bell) {
+    while (bell->listening != 0)
+        uv_close((uv_handle_t *)&bell->polls[--bell->listening], on_closed);
+}
+
 void bell_close(struct bell *bell, quern_uv_closed_fn *closed, void *context) {
     bell->closed = closed;
     bell->context = context;
-    bell->unclosed = bell->poll_count + 1;
+    bell_stop_listening(bell);
     uv_close((uv_handle_t *)&bell->async, on_closed);
-    for (uint32_t i = 0; i < bell->poll_count; i++)
-        uv_close((uv_handle_t *)&bell->polls[i], on_closed);
 }

@@ -11,8 +11,10 @@
 
 struct bell;
 
-/* `readable` tells a descriptor from a ring. */
-typedef void bell_fn(void *owner, bool readable);
+#define BELL_RUNG UINT32_MAX
+
+/* `readable` is the index of a descriptor, or BELL_RUNG. */
+typedef void bell_fn(void *owner, uint32_t readable);
 
 struct bell_plan {
     uv_loop_t *loop;
@@ -29,9 +31,10 @@ int bell_open(const struct bell_plan *plan, struct bell **bell);
 void bell_ring(struct bell *bell);
 void bell_keep_alive(struct bell *bell, bool keep);
 
-/* Whether it has descriptors, and the loop has accepted them all. */
-bool bell_can_listen(const struct bell *bell);
-void bell_listen(struct bell *bell, bool listen);
+/* Returns false if it has no descriptors or the loop refuses one: another bell of that loop may be
+ * listening, or the backend may itself be watching the loop. */
+bool bell_listen(struct bell *bell);
+void bell_stop_listening(struct bell *bell);
 
 /* The loop frees it, and then calls `closed` unless that is NULL. */
 void bell_close(struct bell *bell, quern_uv_closed_fn *closed, void *context);

@@ -4,14 +4,16 @@
  * Only the loop's thread may change that, so others ring and leave it to `settle`. Ringers are
  * counted, so that the bell is not closed under one.
  *
- * A busy connection should not change threads at each receive. So a worker that has transferred for
- * the bridge leaves the driver, as it would for a port, and the loop listens to the backend and
- * polls as a guest until the events are no longer its own. It holds nothing between polls: if it
- * stops coming, the monitor finds another poller. */
+ * A busy connection should not change threads at each receive. So a loop that has earned trust
+ * listens to the backend and polls as a guest, and a worker that transfers for it then leaves the
+ * driver, as it would for a port. The loop holds nothing between polls: if it stops coming, the
+ * monitor finds another poller. */
 #include "runtime/bridge.h"
 
+#include "base/clock.h"
 #include "runtime/bell.h"
 #include "runtime/runtime.h"
+#include "runtime/trust.h"
 #include "sched/parking.h"
 #include "sched/queues.h"
 #include "sched/worker.h"
@@ -19,7 +21,6 @@
 enum {
     /* How many times one turn of the loop goes back for tasks that were posted meanwhile. */
     ROUNDS = 16,
-    MOST_FRUITLESS_POLLS = 2,
     /* The monitor may take this long to find a poller. */
     UNWATCHED_NS = 3 * MONITOR_TICK_NS
 };
@@ -34,8 +35,8 @@ struct quern_uv_bridge {
     const void *thread; /* The loop's, as the address of its `running_bridge`. */
 
     /* The loop's thread's own. */
-    int64_t unsettled;   /* Changes that the tasks being run have made to `pending`. */
-    unsigned polls_left; /* Fruitless ones, before it stops listening. */
+    int64_t unsettled; /* Changes that the tasks being run have made to `pending`. */
+    struct trust trust;
     quern_uv_closed_fn *closed;
     void *context;
     struct worker guest;
@@ -48,7 +49,8 @@ struct quern_uv_bridge {
     int64_t pending;
     bool awake; /* The bell has been rung, or tasks are being run: `settle` will follow. */
     bool keeps_alive;
-    bool invited; /* A worker has left the polling to the loop. */
+    bool listens;
+    bool crossed; /* A worker has transferred for it since its last turn. */
     bool closing;
 };
 
@@ -111,11 +113,19 @@ static void keep_alive(quern_uv_bridge *bridge, bool keep) {
     bridge->keeps_alive = keep;
 }
 
+/* The loop hears no alarms, so one that is near needs a worker in the driver. */
+static bool alarm_is_near(struct scheduler *scheduler, uint64_t now_ns) {
+    return shards_next_alarm(scheduler) < now_ns + UNWATCHED_NS;
+}
+
 /* A loop that has not answered the last ring may be stuck, and is not relied on. */
-static void invite_to_poll(quern_uv_bridge *bridge) {
+static void note_crossing(quern_uv_bridge *bridge) {
     struct worker *worker = scheduler_own_worker(bridge->executor.scheduler);
-    if (!bridge->awake && worker && worker->doing_chores && bell_can_listen(bridge->bell))
-        bridge->invited = worker->polled_for_others = true;
+    if (bridge->awake || !worker || !worker->doing_chores)
+        return;
+    bridge->crossed = true;
+    if (bridge->listens && !alarm_is_near(worker->scheduler, worker->now_ns))
+        worker->polled_for_others = true;
 }
 
 static void post(quern_executor *executor, quern_task *task, enum post_kind kind) {
@@ -126,7 +136,7 @@ static void post(quern_executor *executor, quern_task *task, enum post_kind kind
         task_list_append(&bridge->queue, task);
         if (is_loop_thread(bridge))
             keep_alive(bridge, true);
-        invite_to_poll(bridge);
+        note_crossing(bridge);
     }
     unlock(bridge, open);
     if (!open)
@@ -174,60 +184,68 @@ static void settle_and_unlock(quern_uv_bridge *bridge) {
         finish_closing(bridge, bell);
 }
 
-/* As on a worker, the transfers that a round's callbacks start are chores, done together after it.
- * Returns whether there was any task. */
-static bool run_rounds(quern_uv_bridge *bridge) {
-    bool any = false;
+/* As on a worker, the transfers that a round's callbacks start are chores, done together after
+ * it. */
+static void run_rounds(quern_uv_bridge *bridge, struct turn *turn) {
     for (int round = 0; round < ROUNDS; round++) {
-        /* Transfers that never have to wait invite nobody, yet their events wake the poller. */
-        if (worker_do_chores(&bridge->guest) && round == ROUNDS - 1 &&
-            bell_can_listen(bridge->bell)) {
-            parking_relieve_poller(bridge->executor.scheduler);
-            bridge->polls_left = MOST_FRUITLESS_POLLS;
-        }
+        turn->transfers += worker_do_chores(&bridge->guest);
         spin_lock(&bridge->lock);
         struct task_list batch = task_list_take(&bridge->queue);
         spin_unlock(&bridge->lock);
         if (task_list_is_empty(&batch))
             break;
-        any = true;
+        turn->fruitless = false;
         for (quern_task *task; (task = task_list_pop(&batch));)
             scheduler_run(bridge->executor.scheduler, task);
     }
-    return any;
 }
 
-/* The loop hears no alarms, so one that is near needs a worker. */
-static void decide_who_polls(quern_uv_bridge *bridge) {
+static void decide_who_polls(quern_uv_bridge *bridge, struct turn *turn) {
     struct scheduler *scheduler = bridge->executor.scheduler;
-    bell_listen(bridge->bell, bridge->polls_left != 0);
-    uint64_t alarm_ns = shards_next_alarm(scheduler);
-    if (bridge->polls_left == 0 || alarm_ns < bridge->guest.now_ns + UNWATCHED_NS)
+    bool polled = bridge->trust.polls;
+    if (!polled && turn->transfers == 0)
+        return;
+    turn->end_ns = clock_now();
+    turn->others_work = scheduler_total(scheduler, COUNTER_TASKS_RUN) +
+                        scheduler_total(scheduler, COUNTER_PORT_WAITS_ENDED);
+    trust_update(&bridge->trust, turn);
+    if (!bridge->trust.polls) {
+        bell_stop_listening(bridge->bell);
+    } else if (!polled) {
+        if (bell_listen(bridge->bell))
+            parking_relieve_poller(scheduler);
+        else
+            trust_withdraw(&bridge->trust);
+    }
+    if (polled && (!bridge->trust.polls || alarm_is_near(scheduler, turn->end_ns)))
         parking_find_poller(scheduler);
 }
 
-static void take_turn(quern_uv_bridge *bridge, bool readable) {
+static void take_turn(quern_uv_bridge *bridge, uint32_t readable, bool crossed) {
+    struct scheduler *scheduler = bridge->executor.scheduler;
     struct worker *outer = worker_enter(&bridge->guest);
-    if (readable)
-        shards_poll_all(bridge->executor.scheduler, bridge->guest.now_ns);
-    bool any = run_rounds(bridge);
-    if (readable)
-        bridge->polls_left = any ? MOST_FRUITLESS_POLLS : bridge->polls_left - 1;
+    struct turn turn = {.start_ns = bridge->guest.now_ns, .transfers = crossed};
+    if (readable != BELL_RUNG) {
+        turn.fruitless = true;
+        /* A worker that the same event woke may be waiting for this processor. */
+        if (!shard_poll(&scheduler->shards[readable], turn.start_ns))
+            system_yield();
+    }
+    run_rounds(bridge, &turn);
     worker_exit(&bridge->guest, outer);
-    decide_who_polls(bridge);
+    decide_who_polls(bridge, &turn);
 }
 
-static void answer_bell(void *owner, bool readable) {
+static void answer_bell(void *owner, uint32_t readable) {
     quern_uv_bridge *bridge = owner;
     /* A forked child's descriptors are its parent's, and so are their events. */
     if (scheduler_is_forked(bridge->executor.scheduler)) {
-        bell_listen(bridge->bell, false);
+        bell_stop_listening(bridge->bell);
         return;
     }
     spin_lock(&bridge->lock);
-    if (bridge->invited)
-        bridge->polls_left = MOST_FRUITLESS_POLLS;
-    bridge->invited = false;
+    bool crossed = bridge->crossed;
+    bridge->crossed = false;
     bridge->awake = true;
     spin_unlock(&bridge->lock);
 
@@ -235,36 +253,16 @@ static void answer_bell(void *owner, bool readable) {
     quern_runtime *outer_runtime = current_runtime;
     running_bridge = bridge;
     current_runtime = runtime_of(&bridge->executor);
-    take_turn(bridge, readable);
+    take_turn(bridge, readable, crossed);
     running_bridge = outer_bridge;
     current_runtime = outer_runtime;
 
     spin_lock(&bridge->lock);
     bridge->awake = false;
+    bridge->listens = bridge->trust.polls;
     bridge->pending += bridge->unsettled;
     bridge->unsettled = 0;
     settle_and_unlock(bridge);
-}
-
-/* libuv cannot watch one descriptor twice, so only one bridge at a time gets them. */
-static int open_bell(quern_uv_bridge *bridge, uv_loop_t *loop) {
-    quern_runtime *runtime = runtime_of(&bridge->executor);
-    const struct backend *backend = runtime->io.backend;
-    spin_lock(&runtime->bridges.lock);
-    bool is_first = runtime->bridges.open++ == 0;
-    spin_unlock(&runtime->bridges.lock);
-    struct bell_plan plan = {
-        loop,   &runtime->config.allocator, answer_bell,
-        bridge, backend->descriptors,       is_first ? backend->descriptor_count : 0};
-    int status = bell_open(&plan, &bridge->bell);
-    bridge->counted_open = status == 0;
-    spin_lock(&runtime->bridges.lock);
-    if (status == 0)
-        list_append(&runtime->bridges.all, &bridge->link);
-    else
-        runtime->bridges.open--;
-    spin_unlock(&runtime->bridges.lock);
-    return status;
 }
 
 int quern_uv_bridge_create(quern_runtime *runtime, uv_loop_t *loop, quern_uv_bridge **bridge) {
@@ -283,12 +281,24 @@ int quern_uv_bridge_create(quern_runtime *runtime, uv_loop_t *loop, quern_uv_bri
     atomic_init(&created->references, 1);
     created->thread = &running_bridge;
     worker_prepare_guest(&created->guest, &runtime->io.scheduler);
-    status = open_bell(created, loop);
+    const struct backend *backend = runtime->io.backend;
+    struct bell_plan plan = {.loop = loop,
+                             .allocator = allocator,
+                             .answer = answer_bell,
+                             .owner = created,
+                             .descriptors = backend->descriptors,
+                             .descriptor_count = backend->descriptor_count};
+    status = bell_open(&plan, &created->bell);
     if (status < 0) {
         free_bridge(created);
         return status;
     }
     STORE_RELAXED(&runtime->io.scheduler.counts_pending, true);
+    spin_lock(&runtime->bridges.lock);
+    list_append(&runtime->bridges.all, &created->link);
+    created->counted_open = true;
+    runtime->bridges.open++;
+    spin_unlock(&runtime->bridges.lock);
     *bridge = created;
     return 0;
 }
