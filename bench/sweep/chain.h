@@ -43,11 +43,12 @@ typedef struct chain_plan {
     const char *name;
     const chain_work *work;
     uint32_t chains;
-    size_t input;           /* A size or a count, as the work takes it. */
-    uint32_t workers;       /* 0 means 1. Ports and the bridge are left out if there are more. */
-    uint32_t libuv_threads; /* In its pool: as many as suit it best. 0 means 1. */
-    bool outside;           /* Another thread begins each step. */
-    bool is_large;          /* Only callbacks, and few slices. */
+    size_t input;     /* A size or a count, as the work takes it. */
+    uint32_t workers; /* 0 means 1. Ports and the bridge are left out if there are more. */
+    uint32_t
+        libuv_threads; /* In its pool: as many as the workers, or as suit it best. 0 means 1. */
+    bool outside;      /* Another thread begins each step. */
+    bool is_large;     /* Only callbacks, and few slices. */
     unsigned omitted;
 } chain_plan;
 

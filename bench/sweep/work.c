@@ -90,8 +90,8 @@ static const chain_plan post_plans[] = {
     {.name = "outside, 1,000", .work = &serial_tasks, .chains = 1000, .outside = true},
     {.name = "1,000 on a strand", .work = &strand_tasks, .chains = 1000, .input = 1},
     {.name = "100 strands", .work = &strand_tasks, .chains = 100, .input = MOST_STRANDS},
-    {.name = "2 workers", .work = &pool_tasks, .chains = 1000, .workers = 2},
-    {.name = "8 workers", .work = &pool_tasks, .chains = 1000, .workers = 8},
+    {.name = "2 workers", .work = &pool_tasks, .chains = 1000, .workers = 2, .libuv_threads = 2},
+    {.name = "8 workers", .work = &pool_tasks, .chains = 1000, .workers = 8, .libuv_threads = 8},
 };
 CHAIN_CASE("post", post_plans, "tasks, so many at a time, from their executor or another thread")
 
