@@ -76,6 +76,9 @@ static NTSTATUS start(struct file *file, struct request *request, const struct t
     request->file.needs_data = transfer->direction == INPUT && transfer->size != 0;
     request->file.ticket = (quern_ticket){0};
     quern_op_set_ticket(op, &request->file.ticket);
+    /* Such a write is done there, so its end reaches the port without waking a worker. */
+    if (transfer->direction == OUTPUT && route == &file->cached)
+        quern_op_set_executor(op, quern_blocking_pool(runtime));
     if (transfer->direction == INPUT)
         status = quern_file_read(op, route->native, transfer->data, transfer->size,
                                  transfer->offset, on_transferred);
