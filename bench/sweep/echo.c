@@ -27,7 +27,7 @@ static void measure(bench_serve_fn *serve, const bench_trial *trial, double *val
     if (plan->hot)
         rate_measure(&server, echo_load_run, 50, 4 * QUERN_MILLISECOND, values);
     else if (plan->connections > 1000)
-        rate_measure(&server, echo_load_run, 4, 0,
+        rate_measure(&server, echo_load_run, 10, 0,
                      values); /* One message on each is long enough. */
     else
         sweep_measure(&server, echo_load_run, values);
@@ -87,7 +87,7 @@ static const bench_variant threads[] = {{ALL_SIDES("1", one)},
                                         {ALL_SIDES("quota", limited)}};
 
 SWEEP_CASE(
-    echo_threads, "echo-threads", "message", 5, threads,
+    echo_threads, "echo-threads", "message", 7, threads,
     "700 B on 150 connections; 1, 2 or 8 threads or a one-CPU quota, on the load's two cores")
 
 static const echo_plan timed = {.size = 700, .connections = 150, .deadline = true},
