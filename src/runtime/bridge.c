@@ -47,10 +47,10 @@ struct quern_uv_bridge {
     struct bell *bell; /* NULL once it is closed. */
     struct task_list queue;
     int64_t pending;
-    bool awake; /* The bell has been rung, or tasks are being run: `settle` will follow. */
+    int crossings; /* Batches that workers have transferred for it since its last turn began. */
+    bool awake;    /* The bell has been rung, or tasks are being run: `settle` will follow. */
     bool keeps_alive;
     bool listens;
-    bool crossed; /* A worker has transferred for it since its last turn. */
     bool closing;
 };
 
@@ -121,10 +121,10 @@ static bool alarm_is_near(struct scheduler *scheduler, uint64_t now_ns) {
 /* A loop that has not answered the last ring may be stuck, and is not relied on. */
 static void note_crossing(quern_uv_bridge *bridge) {
     struct worker *worker = scheduler_own_worker(bridge->executor.scheduler);
-    if (bridge->awake || !worker || !worker->doing_chores)
+    if (!worker || !worker->doing_chores)
         return;
-    bridge->crossed = true;
-    if (bridge->listens && !alarm_is_near(worker->scheduler, worker->now_ns))
+    bridge->crossings += task_list_is_empty(&bridge->queue);
+    if (bridge->listens && !bridge->awake && !alarm_is_near(worker->scheduler, worker->now_ns))
         worker->polled_for_others = true;
 }
 
@@ -133,10 +133,10 @@ static void post(quern_executor *executor, quern_task *task, enum post_kind kind
     spin_lock(&bridge->lock);
     bool open = bridge->bell != NULL;
     if (open) {
+        note_crossing(bridge);
         task_list_append(&bridge->queue, task);
         if (is_loop_thread(bridge))
             keep_alive(bridge, true);
-        note_crossing(bridge);
     }
     unlock(bridge, open);
     if (!open)
@@ -209,31 +209,31 @@ static void decide_who_polls(quern_uv_bridge *bridge, struct turn *turn) {
     turn->others_work = scheduler_total(scheduler, COUNTER_TASKS_RUN) +
                         scheduler_total(scheduler, COUNTER_PORT_WAITS_ENDED);
     trust_update(&bridge->trust, turn);
-    if (!bridge->trust.polls) {
+    if (bridge->trust.polls && !polled && !bell_listen(bridge->bell))
+        trust_withdraw(&bridge->trust);
+    if (!bridge->trust.polls)
         bell_stop_listening(bridge->bell);
-    } else if (!polled) {
-        if (bell_listen(bridge->bell))
+    if (bridge->trust.polls && !alarm_is_near(scheduler, turn->end_ns)) {
+        if (turn->transfers != 0)
             parking_relieve_poller(scheduler);
-        else
-            trust_withdraw(&bridge->trust);
-    }
-    if (polled && (!bridge->trust.polls || alarm_is_near(scheduler, turn->end_ns)))
+    } else if (polled) {
         parking_find_poller(scheduler);
+    }
 }
 
-static void take_turn(quern_uv_bridge *bridge, uint32_t readable, bool crossed) {
+/* Returns whether it polled in vain. */
+static bool take_turn(quern_uv_bridge *bridge, uint32_t readable, int crossings) {
     struct scheduler *scheduler = bridge->executor.scheduler;
     struct worker *outer = worker_enter(&bridge->guest);
-    struct turn turn = {.start_ns = bridge->guest.now_ns, .transfers = crossed};
+    struct turn turn = {.start_ns = bridge->guest.now_ns, .transfers = crossings};
     if (readable != BELL_RUNG) {
         turn.fruitless = true;
-        /* A worker that the same event woke may be waiting for this processor. */
-        if (!shard_poll(&scheduler->shards[readable], turn.start_ns))
-            system_yield();
+        shard_poll(&scheduler->shards[readable], turn.start_ns);
     }
     run_rounds(bridge, &turn);
     worker_exit(&bridge->guest, outer);
     decide_who_polls(bridge, &turn);
+    return turn.fruitless;
 }
 
 static void answer_bell(void *owner, uint32_t readable) {
@@ -244,8 +244,8 @@ static void answer_bell(void *owner, uint32_t readable) {
         return;
     }
     spin_lock(&bridge->lock);
-    bool crossed = bridge->crossed;
-    bridge->crossed = false;
+    int crossings = bridge->crossings;
+    bridge->crossings = 0;
     bridge->awake = true;
     spin_unlock(&bridge->lock);
 
@@ -253,7 +253,7 @@ static void answer_bell(void *owner, uint32_t readable) {
     quern_runtime *outer_runtime = current_runtime;
     running_bridge = bridge;
     current_runtime = runtime_of(&bridge->executor);
-    take_turn(bridge, readable, crossed);
+    bool fruitless = take_turn(bridge, readable, crossings);
     running_bridge = outer_bridge;
     current_runtime = outer_runtime;
 
@@ -263,6 +263,9 @@ static void answer_bell(void *owner, uint32_t readable) {
     bridge->pending += bridge->unsettled;
     bridge->unsettled = 0;
     settle_and_unlock(bridge);
+    /* The same event may have woken a worker, which holds it and waits for this processor. */
+    if (fruitless)
+        system_yield();
 }
 
 int quern_uv_bridge_create(quern_runtime *runtime, uv_loop_t *loop, quern_uv_bridge **bridge) {

@@ -184,6 +184,8 @@ bool parking_find_poller(struct scheduler *scheduler) {
 }
 
 void parking_relieve_poller(struct scheduler *scheduler) {
+    if (!LOAD_RELAXED(&scheduler->sleeping_poller))
+        return;
     uv_mutex_lock(&scheduler->parking);
     scheduler->poller_relieved = LOAD_RELAXED(&scheduler->sleeping_poller) != NULL;
     uv_mutex_unlock(&scheduler->parking);
