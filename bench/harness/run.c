@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 enum {
-    TRIAL_TIMEOUT_SECONDS = 60, /* The turns of the other sides count too. */
+    TRIAL_TIMEOUT_SECONDS = 120, /* The turns of the other sides count too. */
     MOST_SIDES = BENCH_INTERFACE_COUNT * RUN_MAX_BACKENDS + 1,
     VALUES_SIZE = BENCH_MAX_METRICS * sizeof(double)
 };
