@@ -1,13 +1,16 @@
-/* The ring that files wait in.
+/* The rings that files wait in. A thread always submits to the same one.
  *
- * Other threads post records to an inbox. The ring's thread never has more in flight than the ring
+ * Other threads post records to an inbox. A ring's thread never has more in flight than the ring
  * has entries, so the completion queue cannot overflow; the rest wait in the inbox. It sleeps in
  * the ring, with a standing read of an eventfd by which a poster wakes it. */
 #include "linux/file_ring.h"
 
+#include "base/slab.h"
 #include "base/status.h"
 #include "base/system.h"
+#include "base/thread.h"
 #include "posix/calls.h"
+#include "sched/inbox.h"
 
 #include <errno.h>
 #include <sys/eventfd.h>
@@ -23,6 +26,7 @@ enum {
 };
 #endif
 enum {
+    WORKERS_A_RING = 8,
     FEWEST_ENTRIES = 4,
     RECORD_SLICES = 16,
     TAKE_BATCH = 32,
@@ -30,6 +34,21 @@ enum {
     GATHER_NS = 200000,
     RETRY_NS = 100000,
     MOST_COPIED_BYTES = 256 * 1024
+};
+
+struct file_ring {
+    struct slab records;
+    struct inbox submitted;
+    atomic_bool asleep;
+    atomic_bool stop;
+    int wake_event;
+    uv_thread_t thread;
+
+    /* The thread's own. */
+    struct io_uring ring;
+    unsigned in_flight;
+    bool wake_read_pending;
+    uint64_t wake_count;
 };
 
 struct record {
@@ -45,9 +64,10 @@ int ring_create(struct io_uring *ring, unsigned entries, unsigned flags) {
     return status_from_system(-error);
 }
 
-void file_ring_submit(struct file_ring *files, struct request *request) {
+void file_rings_submit(struct file_rings *rings, struct request *request) {
     if (request->size > MOST_COPIED_BYTES && !(request->name.endpoint->traits & TRAIT_DIRECT))
         return;
+    struct file_ring *files = &rings->each[thread_number() % rings->count];
     struct record *record = slab_take(&files->records);
     request->outcome.status = record ? STATUS_PENDING : QUERN_ENOMEM;
     if (!record)
@@ -176,7 +196,7 @@ static int open_ring(struct start *start) {
     } else if ((status = io_uring_submit_and_get_events(ring)) < 0) {
         start->step = "io_uring_enter";
         status = status_from_system(-status);
-    } else {
+    } else if (start->set_up) {
         status = start->set_up(start->context);
     }
     if (status < 0)
@@ -212,8 +232,8 @@ static int start_thread(struct start *start, const char **step) {
     return status;
 }
 
-int file_ring_start(struct file_ring *files, const quern_allocator *allocator,
-                    int (*set_up)(void *context), void *context, const char **step) {
+static int start_ring(struct file_ring *files, const quern_allocator *allocator,
+                      int (*set_up)(void *context), void *context, const char **step) {
     slab_init(&files->records, allocator, sizeof(struct record), 0);
     files->wake_event = eventfd(0, EFD_CLOEXEC);
     if (files->wake_event < 0)
@@ -226,10 +246,32 @@ int file_ring_start(struct file_ring *files, const quern_allocator *allocator,
     return status;
 }
 
-void file_ring_stop(struct file_ring *files) {
+static void stop_ring(struct file_ring *files) {
     atomic_store(&files->stop, true);
     eventfd_write(files->wake_event, 1);
     uv_thread_join(&files->thread);
     close(files->wake_event);
     slab_destroy(&files->records);
+}
+
+int file_rings_start(struct file_rings *rings, const quern_config *config,
+                     int (*set_up)(void *context), void *context, const char **step) {
+    uint32_t wanted = (config->workers + WORKERS_A_RING - 1) / WORKERS_A_RING;
+    *rings = (struct file_rings){
+        &config->allocator, memory_zeroed(&config->allocator, wanted * sizeof *rings->each), 0};
+    int status = rings->each ? 0 : QUERN_ENOMEM;
+    while (status == 0 && rings->count < wanted) {
+        status = start_ring(&rings->each[rings->count], rings->allocator,
+                            rings->count == 0 ? set_up : NULL, context, step);
+        rings->count += status == 0;
+    }
+    if (status < 0)
+        file_rings_stop(rings);
+    return status;
+}
+
+void file_rings_stop(struct file_rings *rings) {
+    for (uint32_t i = 0; i < rings->count; i++)
+        stop_ring(&rings->each[i]);
+    memory_release(rings->allocator, rings->each);
 }

@@ -27,7 +27,7 @@ extern const struct backend_type io_uring_backend;
 
 struct uring {
     struct poller poller;
-    struct file_ring files;
+    struct file_rings files;
     uint32_t wanted_rings;
     uint32_t ring_count;
     struct io_uring rings[]; /* One for each worker. */
@@ -60,14 +60,14 @@ static int open_backend(const quern_config *config, struct backend **backend, co
         return status;
     struct uring *uring = uring_of(*backend);
     uring->wanted_rings = config->workers;
-    status = file_ring_start(&uring->files, &config->allocator, create_rings, uring, step);
+    status = file_rings_start(&uring->files, config, create_rings, uring, step);
     if (status < 0)
         close_rings(uring);
     return status;
 }
 
 static void close_backend(struct backend *backend) {
-    file_ring_stop(&uring_of(backend)->files);
+    file_rings_stop(&uring_of(backend)->files);
     close_rings(uring_of(backend));
 }
 
@@ -155,7 +155,7 @@ static void submit(struct backend *backend, struct request *requests, size_t cou
     for (struct request *request = requests; request < requests + count; request++) {
         page_cache_submit(backend, request);
         if (request->outcome.status == STATUS_UNSUPPORTED && suits_the_file_ring(request))
-            file_ring_submit(&uring->files, request);
+            file_rings_submit(&uring->files, request);
     }
 }
 

@@ -126,6 +126,25 @@ TEST(a_large_read_is_copied_by_the_blocking_pool_and_not_by_the_ring) {
     assert_true(strcmp(backend, "io_uring") != 0 || atomic_load(&cold_calls_elsewhere) > 0);
 }
 
+static void start_cold_read(void *argument) {
+    struct transfer *read = argument;
+    quern_file_read(&read->probe.op, read->file, read->probe.data, 4 * KIB, read->size, probe_done);
+}
+
+TEST(cold_reads_from_many_threads_arrive_when_many_workers_have_several_rings) {
+    start_runtime((quern_config){.workers = 20});
+    quern_handle *file = cold_file(0);
+    struct transfer *reads = NEW_ARRAY(struct transfer, 12);
+    for (size_t i = 0; i < 12; i++) {
+        reads[i] = (struct transfer){{.data = scratch(4 * KIB)}, file, NULL, i * 128 * KIB};
+        start_thread(start_cold_read, &reads[i]);
+    }
+    for (size_t i = 0; i < 12; i++) {
+        assert_transfers(&reads[i].probe, 4 * KIB);
+        assert_true(is_pattern(reads[i].probe.data, 4 * KIB, reads[i].size));
+    }
+}
+
 TEST(a_file_that_is_cold_or_partly_cached_is_sent_whole_and_not_by_a_worker) {
     for (size_t cached = 0; cached <= 64 * KIB; cached += 64 * KIB) {
         struct connection *connection = new_connection(pool());
