@@ -210,7 +210,7 @@ static const chain_work changes = WORK(await_change, open_watch, change_file, op
 
 static const chain_plan plans[] = {
     {.name = "look up localhost", .work = &lookups, .chains = 1},
-    {.name = "look up 50 at once", .work = &lookups, .chains = 50, .libuv_threads = 4},
+    {.name = "look up 50 at once", .work = &lookups, .chains = 50},
     {.name = "look up a number", .work = &lookups, .chains = 1, .input = true},
     {.name = "signal", .work = &arrivals, .chains = 1},
     {.name = "spawn", .work = &children, .chains = 1},
