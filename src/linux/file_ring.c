@@ -257,9 +257,12 @@ static void stop_ring(struct file_ring *files) {
 int file_rings_start(struct file_rings *rings, const quern_config *config,
                      int (*set_up)(void *context), void *context, const char **step) {
     uint32_t wanted = (config->workers + WORKERS_A_RING - 1) / WORKERS_A_RING;
-    *rings = (struct file_rings){
-        &config->allocator, memory_zeroed(&config->allocator, wanted * sizeof *rings->each), 0};
-    int status = rings->each ? 0 : QUERN_ENOMEM;
+    rings->allocator = &config->allocator;
+    rings->count = 0;
+    rings->each = memory_zeroed(rings->allocator, wanted * sizeof *rings->each);
+    if (!rings->each)
+        return QUERN_ENOMEM;
+    int status = 0;
     while (status == 0 && rings->count < wanted) {
         status = start_ring(&rings->each[rings->count], rings->allocator,
                             rings->count == 0 ? set_up : NULL, context, step);
