@@ -50,6 +50,7 @@ static bool start_thread(struct thread_pool *pool) {
         return false;
     }
     pool->threads++;
+    pool->starting = true;
     return true;
 }
 
@@ -76,12 +77,10 @@ static NEVER_INLINE void call_thread(struct thread_pool *pool) {
     bool starved = false;
     mutex_lock_soon(&pool->mutex);
     if (atomic_load(&pool->seekers) == 0 && !inbox_is_empty(&pool->queue)) {
-        if (!list_is_empty(&pool->idle)) {
+        if (!list_is_empty(&pool->idle))
             call_idle_thread(pool);
-        } else if (pool->threads < pool->limit) {
+        else if (!pool->starting && pool->threads < pool->limit)
             starved = !start_thread(pool);
-            atomic_fetch_add(&pool->seekers, !starved);
-        }
     }
     bool newly_starved = starved && !LOAD_RELAXED(&pool->starved);
     STORE_RELAXED(&pool->starved, starved);
@@ -162,7 +161,7 @@ static bool spin(struct pool_thread *self, uint64_t start_ns) {
 }
 
 static uint32_t others_at_work(const struct thread_pool *pool) {
-    return pool->threads - pool->idle_count - 1;
+    return pool->threads - pool->idle_count - pool->starting - 1;
 }
 
 /* With the mutex held. Naps once, and returns whether the threads at work have kept up meanwhile.
@@ -252,6 +251,8 @@ static void run_thread(void *argument) {
     runtime_enter_thread(runtime, pool->role);
 
     uv_mutex_lock(&pool->mutex);
+    pool->starting = false;
+    atomic_fetch_add(&pool->seekers, 1);
     for (uint64_t idle_since_ns = 0; wait_for_call(self, runtime->config.thread_linger_ns);) {
         self->spin_pays =
             runtime->io.scheduler.may_spin && clock_now() - idle_since_ns < SHORT_WAIT_NS;

@@ -44,6 +44,7 @@ struct thread_pool {
     struct pool_thread *retired; /* The last to exit, which nobody has joined yet. */
     uint32_t threads;
     uint32_t idle_count;
+    bool starting; /* A new thread is on its way: no seeker yet, as its start hook may be slow. */
     bool stopping;
 };
 

@@ -104,3 +104,27 @@ TEST(jobs_that_wait_for_each_other_all_start_among_brief_ones) {
         assert_reaches(runs, brief);
     }
 }
+
+struct slow_start {
+    struct counter entered, gate;
+};
+
+static void start_second_thread_slowly(quern_thread_role role, void *context) {
+    struct slow_start *start = context;
+    if (role == QUERN_THREAD_BLOCKING && counter_add(&start->entered) == 2)
+        gate_wait(&start->gate);
+}
+
+TEST(a_thread_that_is_slow_to_start_keeps_no_job_from_an_idle_one) {
+    struct slow_start *start = NEW(struct slow_start);
+    start_runtime((quern_config){.on_thread_start = start_second_thread_slowly, .context = start});
+    struct hold *running = hold_blocking_job(runtime());
+    struct counter *runs = NEW(struct counter);
+    struct probe *waiting = start_job(new_probe(), runs);
+    assert_reaches(&start->entered, 2);
+    release_hold(running);
+    assert_completes(waiting, QUERN_OK);
+    settle();
+    assert_completes(start_job(new_probe(), runs), QUERN_OK);
+    assert_int_equal(counter_value(&start->entered), 2);
+}
