@@ -1,6 +1,7 @@
 #include "runtime/thread_pool.h"
 
 #include "base/clock.h"
+#include "base/system.h"
 #include "runtime/runtime.h"
 #include "sched/parking.h"
 
@@ -164,14 +165,26 @@ static uint32_t others_at_work(const struct thread_pool *pool) {
     return pool->threads - pool->idle_count - pool->starting - 1;
 }
 
+/* With the mutex held. A wait this short may end at once, as on Windows, and repeating it would
+ * spin. */
+static void nap(struct pool_thread *self) {
+    struct thread_pool *pool = self->pool;
+    uint64_t end_ns = clock_after(STAND_BY_NS);
+    condition_wait_until(&self->called, &pool->mutex, end_ns);
+    uint64_t left_ns = clock_until(end_ns);
+    if (pool->standing_by == self && left_ns != 0) {
+        uv_mutex_unlock(&pool->mutex);
+        system_nap(left_ns);
+        uv_mutex_lock(&pool->mutex);
+    }
+}
+
 /* With the mutex held. Naps once, and returns whether the threads at work have kept up meanwhile.
  * A long queue of brief tasks may have up to half the processors; its posters need the rest. */
 static bool others_keep_up(struct pool_thread *self) {
     struct thread_pool *pool = self->pool;
     uint64_t posted = atomic_load(&pool->posted), before = atomic_load(&pool->finished);
-    uint64_t end_ns = clock_after(STAND_BY_NS);
-    while (pool->standing_by == self && condition_wait_until(&self->called, &pool->mutex, end_ns))
-        continue;
+    nap(self);
     if (pool->standing_by != self)
         return false;
     uint64_t finished = atomic_load(&pool->finished), working = others_at_work(pool);

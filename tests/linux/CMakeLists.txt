@@ -1,8 +1,9 @@
 quern_add_suite(linux_tests LABELS os SOURCES
-  cpu_count_test.c fallback_test.c guest_test.c shared_mode_test.c tcp_test.c
+  coarse_wait_test.c cpu_count_test.c fallback_test.c guest_test.c shared_mode_test.c tcp_test.c
   thread_failure_test.c)
 target_link_options(linux_tests PRIVATE
-  LINKER:--wrap=uv_thread_create_ex,--wrap=open,--wrap=open64,--wrap=uv_poll_init)
+  LINKER:--wrap=uv_thread_create_ex,--wrap=open,--wrap=open64,--wrap=uv_poll_init
+  LINKER:--wrap=uv_cond_timedwait)
 quern_add_suite(linux_file_tests LABELS os SOURCES full_disk_test.c page_cache_test.c)
 target_link_options(linux_file_tests PRIVATE
   LINKER:--wrap=pread64,--wrap=preadv64v2,--wrap=sendfile64)
