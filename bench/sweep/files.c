@@ -44,6 +44,10 @@ struct caller {
 static const char path[] = "data";
 static unsigned kind;
 static size_t size;
+static unsigned slice_count;
+/* From a transfer's first byte in memory to its last. Quern would join slices that touch, so they
+ * lie PERIOD bytes apart, which leaves a write's data as it was. */
+static size_t extent;
 static char *pattern;
 static int descriptor;
 static quern_handle *file;
@@ -52,63 +56,67 @@ static struct caller *caller_of(chain *self) {
     return QUERN_CONTAINER_OF(self, struct caller, head);
 }
 
-/* A file that is to be overwritten begins as zeros. */
+static void fill_file(size_t part) {
+    for (size_t i = 0; i < chain_current->chains; i++)
+        if (write(descriptor, pattern + i * part % PERIOD, part) != (ssize_t)part)
+            bench_fail("the disk is full");
+}
+
 static void make_file(void) {
     kind = chain_current->work->kind;
     size = chain_current->input;
+    slice_count = kind & VECTORED ? SLICES : 1;
+    extent = size + (size_t)(slice_count - 1) * PERIOD;
     size_t part = size + SLACK;
     pattern = (char *)bench_allocate(part + PERIOD, 1);
     chain_enter_folder();
     descriptor = (int)bench_check_os(
         open(path, O_RDWR | O_CREAT | (kind & APPENDS ? O_APPEND : 0), 0600), path);
-    for (int pass = 0; pass < 2; pass++) {
-        bool writes_now = !(kind & APPENDS) && pass == (kind & READS ? 1 : 0);
-        for (size_t i = 0; writes_now && i < chain_current->chains; i++)
-            if (write(descriptor, pattern + i * part % PERIOD, part) != (ssize_t)part)
-                bench_fail("the disk is full");
-        for (size_t i = 0; pass == 0 && i < part + PERIOD; i++)
-            pattern[i] = (char)(i < PERIOD ? (char)(i + 1) : pattern[i - PERIOD]);
-    }
+    if (!(kind & (READS | APPENDS)))
+        fill_file(part); /* With zeros, since it is to be overwritten. */
+    for (size_t i = 0; i < part + PERIOD; i++)
+        pattern[i] = (char)(i < PERIOD ? (char)(i + 1) : pattern[i - PERIOD]);
+    if (kind & READS)
+        fill_file(part);
 }
 
 static void open_caller(chain *self) {
     if (self->index == 0)
         make_file();
     if (kind & READS)
-        caller_of(self)->data = (char *)bench_allocate(size, 1);
+        caller_of(self)->data = (char *)bench_allocate(extent, 1);
 }
 
-/* Chooses the next transfer, and returns how many slices it has. They touch, which neither side
- * looks for. */
-static unsigned prepare(struct caller *caller) {
+/* Chooses the next transfer. */
+static void prepare(struct caller *caller) {
     chain *self = &caller->head;
     if (!(kind & APPENDS))
         caller->offset = self->index * (size + SLACK) + bench_random(&self->random, SLACK);
     else if (!(kind & THEN_TRUNCATES)) /* Or else the file is cut back to its first record. */
         caller->offset = self->steps * size;
     if (kind & READS)
-        caller->data[0] = caller->data[size - 1] = 0;
+        caller->data[0] = caller->data[extent - 1] = 0;
     else
         caller->data = pattern + caller->offset % PERIOD;
-    unsigned count = kind & VECTORED ? SLICES : 1;
-    for (unsigned i = 0; i < count; i++) {
-        caller->slices[i].data = caller->data + i * (size / count);
-        caller->slices[i].size = size / count;
+    for (unsigned i = 0; i < slice_count; i++) {
+        caller->slices[i].size = size / slice_count;
+        caller->slices[i].data = caller->data + i * (size / slice_count + PERIOD);
     }
-    return count;
 }
 
 static void finish(struct caller *caller, size_t bytes) {
     const char *expected = pattern + caller->offset % PERIOD;
     if (caller->head.phase == 0 && (bytes != size || caller->data[0] != expected[0] ||
-                                    caller->data[size - 1] != expected[size - 1]))
+                                    caller->data[extent - 1] != expected[size - 1]))
         bench_fail("a transfer was short, or its data wrong");
     chain_continue(&caller->head);
 }
 
 static void verify(chain *self) {
     struct caller *caller = caller_of(self);
-    char *data = kind & READS ? caller->data : (char *)bench_allocate(size, 1);
+    char *data = (char *)bench_allocate(size, 1);
+    for (unsigned i = 0; (kind & READS) && i < slice_count; i++)
+        memcpy(data + i * (size / slice_count), caller->slices[i].data, size / slice_count);
     if ((!(kind & READS) &&
          pread(descriptor, data, size, (off_t)caller->offset) != (ssize_t)size) ||
         memcmp(data, pattern + caller->offset % PERIOD, size) != 0)
@@ -135,12 +143,12 @@ static int start_operation(struct caller *caller, quern_op *op, quern_op_fn *don
     if (caller->head.phase != 0)
         return kind & THEN_SYNCS ? quern_file_sync(op, file, QUERN_SYNC_DATA, done)
                                  : quern_file_truncate(op, file, caller->offset + size, done);
-    unsigned count = prepare(caller);
+    prepare(caller);
     if (kind & APPENDS)
         return quern_file_append(op, file, caller->data, size, done);
     if (kind & VECTORED)
         return (kind & READS ? quern_file_read_vectored : quern_file_write_vectored)(
-            op, file, caller->slices, count, caller->offset, done);
+            op, file, caller->slices, slice_count, caller->offset, done);
     return kind & READS ? quern_file_read(op, file, caller->data, size, caller->offset, done)
                         : quern_file_write(op, file, caller->data, size, caller->offset, done);
 }
@@ -163,9 +171,9 @@ static int start_request(struct caller *caller, uv_loop_t *loop, uv_fs_t *reques
         return kind & THEN_SYNCS ? uv_fs_fdatasync(loop, request, descriptor, on_request)
                                  : uv_fs_ftruncate(loop, request, descriptor,
                                                    (int64_t)(caller->offset + size), on_request);
-    unsigned count = prepare(caller);
+    prepare(caller);
     return (kind & READS ? uv_fs_read
-                         : uv_fs_write)(loop, request, descriptor, caller->buffers, count,
+                         : uv_fs_write)(loop, request, descriptor, caller->buffers, slice_count,
                                         kind & APPENDS ? -1 : (int64_t)caller->offset, on_request);
 }
 
