@@ -1,5 +1,4 @@
-/* bulk: a server on one core answers each byte with 8 MiB, in sends of 256 KiB, one after another.
- */
+/* bulk: a server on one core answers each byte with 8 MiB, in sends of 256 KiB in turn. */
 #include "reply.h"
 
 enum {

@@ -2,10 +2,6 @@
 #include "file_load.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #define LONGEST_NS (600 * QUERN_MILLISECOND)
@@ -37,25 +33,6 @@ static uint64_t make_stamp(uint32_t owner, uint32_t sequence) {
     return (uint64_t)owner << 32 | sequence;
 }
 
-static void advise(int descriptor, int advice) {
-    if (posix_fadvise(descriptor, 0, 0, advice) != 0)
-        bench_fail("posix_fadvise failed");
-}
-
-static void evict(void) {
-    static unsigned char resident[COLD_BLOCKS];
-    size_t size = (size_t)blocks * FILE_BLOCK_SIZE;
-    advise(file, POSIX_FADV_DONTNEED);
-    void *mapping = mmap(NULL, size, PROT_READ, MAP_SHARED, file, 0);
-    if (mapping == MAP_FAILED)
-        bench_fail("out of memory");
-    bench_check_os(mincore(mapping, size, resident), "mincore");
-    munmap(mapping, size);
-    for (uint32_t page = 0; page < blocks; page++)
-        if (resident[page] & 1)
-            bench_fail("the file stays in memory; set TMPDIR to a folder on a disk");
-}
-
 static void shuffle_cold_order(void) {
     uint64_t random = 1;
     for (uint32_t block = 0; block < blocks; block++) {
@@ -67,23 +44,17 @@ static void shuffle_cold_order(void) {
 
 int file_load_create(const file_plan *chosen) {
     plan = *chosen;
-    const char *folder = getenv("TMPDIR");
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/quern-bench-XXXXXX", folder ? folder : "/var/tmp");
-    file = (int)bench_check_os(mkstemp(path), path);
-    bench_check_os(unlink(path), path);
-
+    file = bench_scratch_file();
     if (plan.work < FILE_APPEND)
         blocks = plan.work == FILE_READ_COLD ? COLD_BLOCKS : WARM_BLOCKS;
     for (uint32_t block = 0; block < blocks; block++) {
         stamps[block] = make_stamp(block, UINT32_MAX);
         set_stamp(callers[0].data, FILE_BLOCK_SIZE, stamps[block]);
-        if (bench_check_os(write(file, callers[0].data, FILE_BLOCK_SIZE), path) != FILE_BLOCK_SIZE)
-            bench_fail("%s: the disk is full", path);
+        if (write(file, callers[0].data, FILE_BLOCK_SIZE) != FILE_BLOCK_SIZE)
+            bench_fail("%s: the disk is full", bench_scratch_folder());
     }
     if (plan.work == FILE_READ_COLD) {
-        bench_check_os(fsync(file), "fsync");
-        evict();
+        bench_evict(file, (size_t)blocks * FILE_BLOCK_SIZE);
         shuffle_cold_order();
     }
     return file;
@@ -91,8 +62,8 @@ int file_load_create(const file_plan *chosen) {
 
 file_caller *file_load_start(int descriptor) {
     /* Reading ahead would warm the blocks that are yet to come. */
-    if (plan.work == FILE_READ_COLD)
-        advise(descriptor, POSIX_FADV_RANDOM);
+    if (plan.work == FILE_READ_COLD && posix_fadvise(descriptor, 0, 0, POSIX_FADV_RANDOM) != 0)
+        bench_fail("posix_fadvise failed");
     for (uint32_t i = 0; i < plan.depth; i++)
         callers[i] = (file_caller){.size = blocks ? FILE_BLOCK_SIZE : FILE_RECORD_SIZE,
                                    .random = i * UINT64_C(0x9E3779B97F4A7C15),

@@ -145,7 +145,7 @@ static void *fill_core(void *core) {
 
 static void measure(const mixed_subject *chosen, const bench_trial *trial, double *values) {
     subject = chosen;
-    plan = (const mixed_plan *)trial->parameter;
+    plan = trial->plan;
     subject->start(trial, plan);
     draw_requests();
     pthread_t fillers[2];
@@ -173,7 +173,7 @@ static void with_asio(const bench_trial *trial, double *values) {
 }
 
 #define PLAN(percent, ...)                                                                         \
-    .quern = with_quern, .peer = with_asio, .parameter = (long)&(const mixed_plan) {               \
+    .quern = with_quern, .peer = with_asio, .plan = &(const mixed_plan) {                          \
         .load_percent = percent, .estimates = __VA_ARGS__                                          \
     }
 #define SLICED(...) .peer_name = "Asio, sliced", PLAN(__VA_ARGS__)

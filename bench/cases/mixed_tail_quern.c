@@ -41,7 +41,7 @@ static void start(const bench_trial *trial, const mixed_plan *chosen) {
     plan = chosen;
     quern_config config = {
         .backend = trial->backend, .workers = plan->two_workers ? 2 : 1, .on_thread_start = pin};
-    bench_check(quern_runtime_create(&config, &runtime), "quern_runtime_create");
+    runtime = bench_configured_runtime(config);
 }
 
 static void stop(void) {

@@ -67,7 +67,7 @@ static void with_quern(const bench_trial *trial, double *values) {
     quern_config config = {.backend = trial->backend,
                            .workers = 1,
                            .on_slow_callback = trial->parameter == TASK_WITH_HOOK ? ignore : NULL};
-    bench_check(quern_runtime_create(&config, &runtime), "quern_runtime_create");
+    runtime = bench_configured_runtime(config);
     if (trial->parameter == TASK_WITH_TRACE)
         unlink(path);
     pool = quern_pool(runtime);

@@ -4,9 +4,6 @@
  * kernel's page cache, which is checked. Both sides tell the kernel not to read ahead. */
 #include "bench.h"
 
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -61,15 +58,6 @@ static void fill(uint64_t *keys, uint64_t first, size_t count) {
         keys[i] = key_at(first + i);
 }
 
-static void check_cold(void *data, size_t size) {
-    unsigned char *resident = bench_allocate(size / PAGE_BYTES, 1);
-    bench_check_os(mincore(data, size, resident), "mincore");
-    for (size_t page = 0; page < size / PAGE_BYTES; page++)
-        if (resident[page] & 1)
-            bench_fail("the file stays in memory; set TMPDIR to a folder on a disk");
-    free(resident);
-}
-
 static const uint64_t *make_keys(const struct plan *plan) {
     size_t size = plan->keys * sizeof(uint64_t);
     if (plan->storage == IN_MEMORY) {
@@ -80,26 +68,18 @@ static const uint64_t *make_keys(const struct plan *plan) {
         fill(keys, 0, plan->keys);
         return keys;
     }
-    const char *folder = getenv("TMPDIR");
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/quern-bench-XXXXXX", folder ? folder : "/var/tmp");
-    int file = (int)bench_check_os(mkstemp(path), path);
-    bench_check_os(unlink(path), path);
+    int file = bench_scratch_file();
     static uint64_t piece[CACHED_KEYS];
     for (uint64_t first = 0; first < plan->keys; first += CACHED_KEYS) {
         fill(piece, first, CACHED_KEYS);
-        if (bench_check_os(write(file, piece, sizeof piece), path) != sizeof piece)
-            bench_fail("%s: the disk is full", path);
+        if (write(file, piece, sizeof piece) != sizeof piece)
+            bench_fail("%s: the disk is full", bench_scratch_folder());
     }
+    if (plan->storage == MAPPED_COLD)
+        bench_evict(file, size);
     quern_mapping mapping = {mmap(NULL, size, PROT_READ, MAP_SHARED, file, 0), size};
     if (mapping.data == MAP_FAILED)
         bench_fail("out of memory");
-    if (plan->storage == MAPPED_COLD) {
-        bench_check_os(fsync(file), "fsync");
-        if (posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED) != 0)
-            bench_fail("posix_fadvise failed");
-        check_cold(mapping.data, size);
-    }
     bench_check(quern_mapping_advise(&mapping, 0, size, QUERN_ADVICE_RANDOM), "advising");
     return mapping.data;
 }

@@ -12,10 +12,8 @@
 
 #include "server.h"
 
-#include <fcntl.h>
 #include <math.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -44,14 +42,6 @@ static atomic_uint holding;
 static atomic_uint arrivals;
 static size_t bytes_received;
 static uint64_t arrival_ns[STUCK_PROBES];
-
-/* Not in /tmp, which is often in memory, where fsync does nothing. */
-static int open_scratch_file(void) {
-    char path[] = "/var/tmp/quern-bench-XXXXXX";
-    int file = (int)bench_check_os(mkostemp(path, O_CLOEXEC), "creating a file in /var/tmp");
-    bench_check_os(unlink(path), "unlink");
-    return file;
-}
 
 void stuck_hold(void) {
     static char block[65536];
@@ -138,7 +128,7 @@ static void probe_one_hold(const stuck_subject *subject, const bench_trial *tria
 static void measure(const stuck_subject *subject, const bench_trial *trial, double *values) {
     hold = (enum hold)trial->parameter;
     if (hold == IN_FSYNC)
-        scratch_file = open_scratch_file();
+        scratch_file = bench_scratch_file();
     double worst_p99_ms = 0;
     double longest_ms = 0;
     for (enum probe_kind kind = 0; kind < PROBE_KINDS; kind++) {

@@ -40,10 +40,9 @@ static _Thread_local struct node *free_nodes;
 
 static struct node *take_node(void) {
     struct node *node = free_nodes;
-    if (node)
-        free_nodes = node->parent;
-    else if (!(node = malloc(sizeof *node)))
-        bench_fail("out of memory");
+    if (!node)
+        return bench_malloc(sizeof *node);
+    free_nodes = node->parent;
     return node;
 }
 

@@ -115,6 +115,15 @@ void *bench_malloc(size_t size);
 /* Zeroed memory whose pages are already mapped, so that no fault lands in a timing. */
 void *bench_allocate(size_t count, size_t size);
 
+/* TMPDIR, or else /var/tmp: /tmp is often in memory. */
+const char *bench_scratch_folder(void);
+
+/* The descriptor of a new file there, which has no name. */
+int bench_scratch_file(void);
+
+/* Drops the file's first `size` bytes from the page cache, and fails if any stay. */
+void bench_evict(int file, size_t size);
+
 /* Fails if the runtime does not start. */
 quern_runtime *bench_configured_runtime(quern_config config);
 

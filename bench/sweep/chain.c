@@ -149,9 +149,8 @@ static void read_mail(uv_async_t *bell) {
 }
 
 void chain_enter_folder(void) {
-    const char *parent = getenv("TMPDIR");
     char name[] = "quern-bench-XXXXXX";
-    bench_check_os(chdir(parent ? parent : "/var/tmp"), "TMPDIR");
+    bench_check_os(chdir(bench_scratch_folder()), bench_scratch_folder());
     if (!mkdtemp(name) || chdir(name) != 0 || !getcwd(folder, sizeof folder))
         bench_check_os(-1, "making a folder in TMPDIR");
 }
@@ -163,7 +162,7 @@ static int remove_entry(const char *path, const struct stat *facts, int kind, st
 
 static void take_plan(const bench_trial *trial) {
     chain_trial = trial;
-    chain_current = (const chain_plan *)trial->parameter;
+    chain_current = (const chain_plan *)trial->plan;
     if (chain_current->outside)
         bench_pin(BENCH_SERVER_CORE);
 }
@@ -216,7 +215,7 @@ static void with_libuv(const bench_trial *trial, double *values) {
 }
 
 static bench_variant variant_of(const chain_plan *plan) {
-    bench_variant variant = {SWEEP_SIDES(plan->name, (long)plan, with_quern, with_libuv),
+    bench_variant variant = {SWEEP_PLANNED(plan->name, *plan, with_quern, with_libuv),
                              .win32 = plan->work->win32.start ? with_win32 : NULL,
                              .omitted = plan->omitted};
     if (plan->workers > 1)

@@ -45,10 +45,10 @@ typedef struct chain_plan {
     uint32_t chains;
     size_t input;     /* A size or a count, as the work takes it. */
     uint32_t workers; /* 0 means 1. Ports and the bridge are left out if there are more. */
-    uint32_t
-        libuv_threads; /* In its pool: as many as the workers, or as suit it best. 0 means 1. */
-    bool outside;      /* Another thread begins each step. */
-    bool is_large;     /* Only callbacks, and few slices. */
+    /* In its pool: as many as the workers, or as suit it best. 0 means 1. */
+    uint32_t libuv_threads;
+    bool outside;  /* Another thread begins each step. */
+    bool is_large; /* Only callbacks, and few slices. */
     unsigned omitted;
 } chain_plan;
 
@@ -64,7 +64,7 @@ void chain_continue(chain *self);
  * handle. It continues the chain. */
 void chain_mail(chain *self);
 
-/* Moves into a new folder in TMPDIR, or else /var/tmp, which goes when the trial succeeds. */
+/* Moves into a new folder in bench_scratch_folder(), which goes when the trial succeeds. */
 void chain_enter_folder(void);
 
 void chain_register(const char *name, const char *summary, const chain_plan *plans, size_t count);

@@ -133,7 +133,7 @@ double datagram_load(const bench_server *server, uint64_t end_ns) {
     (void)server;
     uint32_t sent = 0;
     uint32_t answered = 0;
-    do {
+    for (;;) {
         if (sent - answered < plan->in_flight && (sent == 0 || bench_now_ns() < end_ns)) {
             send_requests(sent, plan->in_flight - (sent - answered));
             sent = answered + plan->in_flight;
@@ -141,7 +141,7 @@ double datagram_load(const bench_server *server, uint64_t end_ns) {
             return answered;
         }
         answered += receive_replies(answered);
-    } while (true);
+    }
 }
 
 bench_server datagram_start(bench_serve_fn *serve, const bench_trial *trial) {

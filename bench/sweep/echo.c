@@ -1,5 +1,4 @@
-/* The echo cases of the sweep: sizes, numbers of connections and of threads, and ways to receive.
- */
+/* The sweep's echo cases: sizes, numbers of connections and of threads, and ways to receive. */
 #include "echo.h"
 
 #include "quota.h"
@@ -26,9 +25,8 @@ static void measure(bench_serve_fn *serve, const bench_trial *trial, double *val
     /* A few connections among many are cheap to measure, but dear to set up a second time. */
     if (plan->hot)
         rate_measure(&server, echo_load_run, 50, 4 * QUERN_MILLISECOND, values);
-    else if (plan->connections > 1000)
-        rate_measure(&server, echo_load_run, 10, 0,
-                     values); /* One message on each is long enough. */
+    else if (plan->connections > 1000) /* One message on each is long enough. */
+        rate_measure(&server, echo_load_run, 10, 0, values);
     else
         sweep_measure(&server, echo_load_run, values);
 }

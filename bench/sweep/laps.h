@@ -1,5 +1,4 @@
-/* For cases whose work is all in one thread of the trial: some runners go round until time is up.
- */
+/* For cases whose work is all in one thread: some runners go round until time is up. */
 #ifndef BENCH_LAPS_H
 #define BENCH_LAPS_H
 
@@ -7,8 +6,7 @@
 
 QUERN_BEGIN_DECLS
 
-/* Each measures slices that `start` begins by starting `runners` laps. The unit of work is a lap.
- */
+/* Each counts the laps in slices that `start` begins by starting `runners` of them. */
 void laps_measure_quern(void (*start)(void), size_t runners, double *values);
 void laps_measure_libuv(void (*start)(void), size_t runners, double *values);
 void laps_measure_win32(void (*start)(void), size_t runners, double *values);

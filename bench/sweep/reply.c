@@ -7,9 +7,9 @@
 #include "sweep.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 int reply_file;
 
@@ -28,11 +28,10 @@ char *reply_piece(const reply_plan *plan, size_t index) {
 }
 
 static void make_file(void) {
-    FILE *file = tmpfile();
+    reply_file = bench_scratch_file();
     for (size_t size = 0; size < reply_size; size += REPLY_PERIOD)
-        if (!file || fwrite(payload, REPLY_PERIOD, 1, file) != 1 || fflush(file) != 0)
-            bench_fail("writing a temporary file: %s", strerror(errno));
-    reply_file = fileno(file);
+        if (write(reply_file, payload, REPLY_PERIOD) != REPLY_PERIOD)
+            bench_fail("%s: the disk is full", bench_scratch_folder());
 }
 
 bench_server reply_start(bench_serve_fn *serve, const bench_trial *trial) {
