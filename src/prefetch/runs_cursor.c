@@ -14,6 +14,7 @@ enum {
     NEAR_STRIDE = 4,
     /* Runs in memory that are this small together are taken to stay in the CPU's cache. */
     CACHED_BYTES = 1 << 19,
+    LEAST_CACHED_BATCH = 8,
     /* A bisection over more keys than this is likely to miss the cache. */
     CACHED_LENGTH = 1 << 16,
     /* Its last steps stay within a few cache lines, where a wrong guess only costs. */
@@ -108,11 +109,12 @@ int quern_cursor_create(const quern_run *runs, size_t count, const quern_cursor_
         }
         made->places[i] = (struct place){0};
         made->hinting[i] = hinting_of(&made->runs[i], &memory_bytes);
-
         made->has_paged_runs |= made->hinting[i] == QUERN_HINT_PAGED;
     }
     /* In the cache, searching early gains nothing unless several searches overlap. */
-    made->least_memory_batch = memory_bytes == 0 ? SIZE_MAX : memory_bytes <= CACHED_BYTES ? 8 : 1;
+    made->least_memory_batch = memory_bytes == 0              ? SIZE_MAX
+                               : memory_bytes <= CACHED_BYTES ? LEAST_CACHED_BATCH
+                                                              : 1;
     *cursor = made;
     return 0;
 }

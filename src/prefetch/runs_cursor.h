@@ -33,8 +33,7 @@ struct quern_cursor {
     const void *key, *value;
     bool knows_key, knows_value;
     bool has_hinted_keys;
-    size_t
-        resting_keys; /* How many more hinted keys paged runs ignore without reading the clock. */
+    size_t resting_keys; /* How many more hinted keys paged runs ignore, with no clock read. */
     struct hints *hints; /* NULL until a hint needs it. */
 };
 

@@ -146,8 +146,8 @@ static void post(struct hints *hints, struct chore *chore, void (*work)(struct c
     chore->work = work;
     STORE_RELAXED(&chore->busy, true);
     atomic_fetch_add(&hints->references, 1);
-    if (quern_post(&chore->task, quern_blocking_pool(hints->cursor->config.runtime), run_chore) <
-        0) {
+    quern_executor *pool = quern_blocking_pool(hints->cursor->config.runtime);
+    if (quern_post(&chore->task, pool, run_chore) < 0) {
         STORE_RELAXED(&chore->busy, false);
         atomic_fetch_sub(&hints->references, 1);
     }

@@ -49,8 +49,7 @@ static bool fits_last_read(const quern_container *keys, size_t length) {
     return (length - 1) * keys->stride <= LAST_READ_BYTES;
 }
 
-/* Fetches what a step over `length` will read, where that takes more than a prefetch instruction.
- */
+/* Fetches what a step over `length` will read, where a prefetch instruction is not enough. */
 static void fetch_round(const quern_container *keys, const size_t *positions, size_t count,
                         size_t length) {
     bool paged = keys->hinting == QUERN_HINT_PAGED;
