@@ -147,8 +147,7 @@ NTSTATUS compat_channel_associate(HANDLE handle, struct port *port, ULONG_PTR ke
 /* Cancels what the calling thread's exit cancels. */
 void compat_cancel_for_exit(HANDLE handle);
 
-/* The status of an operation, waited for if `wait`; STATUS_OF(ERROR_IO_INCOMPLETE) if it has none.
- */
+/* An operation's status, waited for if `wait`; STATUS_OF(ERROR_IO_INCOMPLETE) if it has none. */
 NTSTATUS compat_overlapped_result(HANDLE handle, OVERLAPPED *overlapped, DWORD *bytes, bool wait);
 
 /* The rest need the lock, and a reference to the channel besides those of its requests. */

@@ -49,10 +49,11 @@ static size_t read_cached(int descriptor, const struct transfer *transfer) {
     ssize_t count = transfer->size > MOST_READ_AT_ONCE
                         ? -1
                         : preadv2(descriptor, &whole, 1, (off_t)transfer->offset, RWF_NOWAIT);
-    /* A read that is short has met the end of the file, or only that of what is cached. */
+    /* A read that is short has met the end of the file, or only that of what is cached. A device
+     * claims to be empty. */
     if (count > 0 && ((size_t)count == transfer->size ||
                       (fstat(descriptor, &facts) == 0 &&
-                       transfer->offset + (uint64_t)count >= (uint64_t)facts.st_size)))
+                       transfer->offset + (uint64_t)count == (uint64_t)facts.st_size)))
         return (size_t)count;
 #else
     (void)descriptor;

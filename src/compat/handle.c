@@ -189,6 +189,9 @@ bool compat_handle_close(HANDLE handle, unsigned kinds) {
 void compat_handles_visit(unsigned kinds, void (*visit)(HANDLE handle)) {
     struct slot *slot;
     for (uint32_t index = 0; index < MOST_SLOTS && (slot = slot_at(index)); index++) {
+        /* Most are free, since each shard keeps a thousand of those. */
+        if (!LOAD_RELAXED(&slot->object))
+            continue;
         lock(slot);
         struct object *object = LOAD_RELAXED(&slot->object);
         HANDLE handle = object && (object->type->kind & kinds) ? handle_of(slot, index) : NULL;
