@@ -99,13 +99,13 @@ static void conclude(struct op_state *state, int status) {
     if (status == STATUS_PENDING)
         return;
     quern_handle *file = op_of(state)->handle;
-    bool is_finished_read = status != STATUS_UNSUPPORTED && state->kind == OP_READ;
-    if (is_finished_read)
+    if (status != STATUS_UNSUPPORTED && state->kind == OP_READ) {
         post_early(file, state, status);
+        handle_end_use(file);
+        return;
+    }
     handle_lock(file);
-    if (is_finished_read)
-        file->users--;
-    else if (status == STATUS_UNSUPPORTED)
+    if (status == STATUS_UNSUPPORTED)
         file_wait_for_thread(file, state);
     else
         file_complete(file, state, status);

@@ -157,6 +157,7 @@ static bool spin(struct pool_thread *self, uint64_t start_ns) {
     }
     STORE_RELAXED(&pool->spinning, false);
     atomic_fetch_sub(&pool->seekers, 1);
+    /* Pairs with inbox_post and pass_on, which may have counted on this seeker. */
     atomic_thread_fence(memory_order_seq_cst);
     return !inbox_is_empty(&pool->queue);
 }
@@ -234,6 +235,7 @@ static bool go_idle(struct pool_thread *self) {
         pool->standing_by = NULL;
         atomic_fetch_sub(&pool->seekers, 1);
     }
+    /* Pairs with inbox_post and pass_on, which may have counted on the thread that stood by. */
     atomic_thread_fence(memory_order_seq_cst);
     if (!inbox_is_empty(&pool->queue))
         return false;

@@ -4,7 +4,8 @@
  * thread that has taken a task and left others, each call one if there is none; so tasks that
  * block each get a thread, one after another. A seeker looks once more after it has stepped down,
  * and the fence on each side means that it sees the task or else the other sees it gone. The most
- * recently idle thread is called first, so that spare ones stay idle and retire.
+ * recently idle thread is called first, so that spare ones stay idle and retire. With none idle, a
+ * new one is started, and becomes a seeker once its start hook, which may be slow, has returned.
  *
  * More threads only slow a stream of tasks that take a few microseconds each. While the pool is
  * *brisk* like that, a called thread *stands by*: it stays the seeker, and naps for as long as the
@@ -44,7 +45,7 @@ struct thread_pool {
     struct pool_thread *retired; /* The last to exit, which nobody has joined yet. */
     uint32_t threads;
     uint32_t idle_count;
-    bool starting; /* A new thread is on its way: no seeker yet, as its start hook may be slow. */
+    bool starting; /* A new thread is not yet a seeker. There is one at a time. */
     bool stopping;
 };
 

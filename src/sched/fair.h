@@ -37,8 +37,7 @@ struct entry {
 
 _Static_assert(sizeof(struct entry) <= sizeof(quern_fair_entry), "an entry must fit");
 
-/* Each level that a slot moves writes to its job, which is seldom cached, so the heap is shallow.
- */
+/* The heap is shallow, since moving a slot writes to its job, which is seldom cached. */
 enum {
     HEAP_CHILDREN = 4
 };
