@@ -184,9 +184,9 @@ static const chain_work folders = WORK(3, MKDIR, RENAME, RMDIR);
 
 static const chain_plan plans[] = {
     {.name = "stat", .work = &stats, .chains = 1},
-    {.name = "50 of stat", .work = &stats, .chains = 50},
+    {.name = "50 of stat", .work = &stats, .chains = 50, .libuv_threads = 4},
     {.name = "open, stat, close", .work = &opens, .chains = 1},
-    {.name = "50 of open, stat, close", .work = &opens, .chains = 50},
+    {.name = "50 of open, stat, close", .work = &opens, .chains = 50, .libuv_threads = 4},
     {.name = "10 of create, close, unlink", .work = &creations, .chains = 10},
     {.name = "mkdir, rename, rmdir", .work = &folders, .chains = 1},
     {.name = "list 10 names", .work = &listings, .chains = 1, .input = 10},
