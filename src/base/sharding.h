@@ -14,7 +14,7 @@ enum {
 };
 
 static inline uint32_t sharding_count(uint32_t workers) {
-    return SMALLER((workers + WORKERS_A_SHARD - 1) / WORKERS_A_SHARD, MOST_SHARDS);
+    return 1 + SMALLER((workers - 1) / WORKERS_A_SHARD, MOST_SHARDS - 1);
 }
 
 /* Multiplying by the golden ratio spreads evenly even if numbers come in strides. */

@@ -139,7 +139,7 @@ static size_t wait_for_any(struct poller *poller, struct event *events, size_t c
     for (uint32_t i = 0; i < count; i++)
         queues[i] = (struct pollfd){poller->epolls[i], POLLIN, 0};
     int ready = poll(queues, count, -1);
-    size_t stored = 0, share = capacity / (ready > 0 ? (size_t)ready : count);
+    size_t stored = 0, share = capacity / (ready > 0 ? (size_t)ready : MOST_SHARDS);
     for (uint32_t i = 0; i < count; i++)
         if (ready < 0 || queues[i].revents)
             stored += take_events(poller, i, false, events + stored, share);

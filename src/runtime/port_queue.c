@@ -90,7 +90,7 @@ static size_t take_packets(struct port_queue *queue, struct haul *haul, size_t m
 }
 
 static bool only_hands_out(quern_task *task) {
-    return task->run == op_deliver && !op_state(op_of_task(task))->done;
+    return task && task->run == op_deliver && !op_state(op_of_task(task))->done;
 }
 
 static size_t take_tasks(struct port_queue *queue, struct haul *haul, size_t most) {

@@ -13,9 +13,8 @@ static inline bool task_list_is_empty(const struct task_list *list) {
     return list->last == NULL;
 }
 
-/* The list is not empty. */
 static inline quern_task *task_list_first(const struct task_list *list) {
-    return list->last->next;
+    return list->last ? list->last->next : NULL;
 }
 
 static inline void task_list_append(struct task_list *list, quern_task *task) {
