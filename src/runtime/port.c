@@ -225,8 +225,10 @@ int quern_port_wait(quern_port *port, quern_packet *packets, int capacity, uint6
     struct member *member = member_join(port);
     status = member ? 0 : QUERN_ENOMEM;
     if (member) {
+        STORE_RELAXED(&member->returning, true);
         mutex_lock_soon(&port->mutex);
         poll_if_overdue(port, member);
+        STORE_RELAXED(&member->returning, false);
         struct waiter waiter = {port, {packets, capacity, .allowance = SIZE_MAX}};
         status = await_work(port, member, &waiter.haul, timeout_ns);
         uv_mutex_unlock(&port->mutex);

@@ -52,6 +52,8 @@ struct member {
     _Atomic(quern_port *) port;
     _Atomic(quern_port *) interrupted;
 
+    atomic_bool returning; /* It has come back for more, and needs its port's mutex. */
+
     /* Guarded by its port's mutex. */
     struct link in_port;
     struct link in_waiters;

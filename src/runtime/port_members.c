@@ -72,6 +72,9 @@ bool members_examine(quern_port *port, uint64_t elapsed_ns) {
         if (member->state != MEMBER_RUNNING && member->state != MEMBER_SEEMS_BLOCKED)
             continue;
         member->verdict = verdict_on(&member->probe, member->verdict, &member->cpu_ns, elapsed_ns);
+        /* After the verdict: a member says so before it can sleep on the mutex held here. */
+        if (LOAD_RELAXED(&member->returning))
+            member->verdict = VERDICT_MOVING;
         member_set_state(port, member,
                          member->verdict == VERDICT_BLOCKED ? MEMBER_SEEMS_BLOCKED
                                                             : MEMBER_RUNNING);
