@@ -1,10 +1,12 @@
 #include "base/service.h"
 
 #include "base/status.h"
+#include "base/system.h"
 
 #include <quern/types.h>
 
 enum {
+    SPIN_NS = 60000,
     LAST_STANDARD_DESCRIPTOR = 2,
     /* The seven descriptors that a first loop may need, and the three standard ones. */
     RESERVED_DESCRIPTORS = 10
@@ -37,9 +39,17 @@ static void read_mail(uv_async_t *bell) {
     uv_mutex_unlock(&service->mutex);
 }
 
+/* As a worker does, it spins after a sleep so short that a spin would nearly have covered it. */
 static void run_loop(void *argument) {
     current_service = argument;
-    uv_run(&current_service->loop, UV_RUN_DEFAULT);
+    uv_loop_t *loop = &current_service->loop;
+    bool may_spin = system_cpu_count() > 1;
+    for (uint64_t slept_at_ns = uv_hrtime(); uv_run(loop, UV_RUN_ONCE); slept_at_ns = uv_hrtime()) {
+        uint64_t woke_at_ns = uv_hrtime();
+        if (may_spin && woke_at_ns - slept_at_ns < 2 * SPIN_NS)
+            while (uv_run(loop, UV_RUN_NOWAIT) && uv_hrtime() - woke_at_ns < SPIN_NS)
+                system_yield();
+    }
 }
 
 static void close_descriptor(uv_file descriptor) {
