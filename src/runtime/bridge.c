@@ -221,19 +221,18 @@ static void decide_who_polls(quern_uv_bridge *bridge, struct turn *turn) {
     }
 }
 
-/* Returns whether it polled in vain. */
+/* Returns whether another thread held the shard that is readable. */
 static bool take_turn(quern_uv_bridge *bridge, uint32_t readable, int crossings) {
     struct scheduler *scheduler = bridge->executor.scheduler;
     struct worker *outer = worker_enter(&bridge->guest);
     struct turn turn = {.start_ns = bridge->guest.now_ns, .transfers = crossings};
-    if (readable != BELL_RUNG) {
-        turn.fruitless = true;
-        shard_poll(&scheduler->shards[readable], turn.start_ns);
-    }
+    bool polls = readable != BELL_RUNG;
+    bool was_held = polls && !shard_poll(&scheduler->shards[readable], turn.start_ns);
+    turn.fruitless = polls && !was_held;
     run_rounds(bridge, &turn);
     worker_exit(&bridge->guest, outer);
     decide_who_polls(bridge, &turn);
-    return turn.fruitless;
+    return was_held;
 }
 
 static void answer_bell(void *owner, uint32_t readable) {
@@ -253,7 +252,7 @@ static void answer_bell(void *owner, uint32_t readable) {
     quern_runtime *outer_runtime = current_runtime;
     running_bridge = bridge;
     current_runtime = runtime_of(&bridge->executor);
-    bool fruitless = take_turn(bridge, readable, crossings);
+    bool was_held = take_turn(bridge, readable, crossings);
     running_bridge = outer_bridge;
     current_runtime = outer_runtime;
 
@@ -263,8 +262,8 @@ static void answer_bell(void *owner, uint32_t readable) {
     bridge->pending += bridge->unsettled;
     bridge->unsettled = 0;
     settle_and_unlock(bridge);
-    /* The same event may have woken a worker, which holds it and waits for this processor. */
-    if (fruitless)
+    /* The same event may have woken a worker, which waits for this processor. */
+    if (was_held)
         system_yield();
 }
 

@@ -41,14 +41,15 @@ static void ring_and_give_up(struct shard *shard, uint64_t now_ns) {
     spin_unlock(&shard->polling);
 }
 
-void shard_poll(struct shard *shard, uint64_t now_ns) {
+bool shard_poll(struct shard *shard, uint64_t now_ns) {
     if (!shard_try_to_hold(shard))
-        return;
+        return false;
     struct driver *driver = shard->scheduler->driver;
     note_polled(shard);
     if (shard->index < driver->queue_count)
         driver->poll(driver, shard->index);
     ring_and_give_up(shard, now_ns);
+    return true;
 }
 
 /* Where one queue has all the events, it is every worker's. */

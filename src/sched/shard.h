@@ -36,8 +36,9 @@ static inline bool shard_try_to_hold(struct shard *shard) {
     return !LOAD_RELAXED(&shard->polling.held) && spin_try_lock(&shard->polling);
 }
 
-/* Takes events and due alarms without waiting, unless another thread is at it. Any thread. */
-void shard_poll(struct shard *shard, uint64_t now_ns);
+/* Takes events and due alarms without waiting. Returns false if another thread is at it. Any
+ * thread. */
+bool shard_poll(struct shard *shard, uint64_t now_ns);
 
 /* The same for the worker's own shard; and for that and the next of the others. */
 void shards_poll_own(struct worker *worker);
