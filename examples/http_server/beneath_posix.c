@@ -35,7 +35,7 @@ static uv_file walk(const char *path, size_t trusted) {
         opened = openat(folder, name, flags | O_NOFOLLOW | O_CLOEXEC);
         if (opened < 0)
             opened = uv_translate_sys_error(errno);
-        if (folder != AT_FDCWD)
+        if (folder != (int)AT_FDCWD) /* Solaris defines it as unsigned. */
             close(folder);
         folder = opened;
         name = rest;
