@@ -15,14 +15,12 @@
 #include <windows.h>
 #include <ws2tcpip.h>
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
-#include <cmocka.h>
+#include "../support/cmocka_compat.h"
 
 /* Defines a test. CMake finds it by this line. */
 #define TEST(name)                                                                                 \

@@ -1,12 +1,10 @@
 #include "common/histogram.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <cmocka.h>
+#include "../support/cmocka_compat.h"
 
 enum {
     VALUES = 2000

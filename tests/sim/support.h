@@ -5,12 +5,10 @@
 #include <quern.h>
 #include <quern/sim.h>
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <cmocka.h>
+#include "../support/cmocka_compat.h"
 
 extern quern_sim *sim;
 

@@ -13,13 +13,11 @@
 #include <quern.h>
 #include <uv.h>
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <cmocka.h>
+#include "cmocka_compat.h"
 
 #include "counter.h"
 

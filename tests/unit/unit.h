@@ -5,13 +5,11 @@
 
 #include <uv.h>
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <cmocka.h>
+#include "../support/cmocka_compat.h"
 
 /* Each `stream` gives another sequence from the same seed. */
 static inline uint64_t random_seed(unsigned stream) {

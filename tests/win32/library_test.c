@@ -2,10 +2,7 @@
 #include <quern.h>
 #include <uv.h>
 
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
+#include "../support/cmocka_compat.h"
 
 typedef void any_function(void);
 typedef int create_function(const quern_config *, quern_runtime **);
