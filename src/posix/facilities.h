@@ -10,6 +10,28 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
+
+/* musl before 1.2.5 lacks preadv2 and pwritev2, which Linux has had since 4.6. */
+#if defined(__linux__) && !defined(RWF_NOWAIT)
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static inline ssize_t transfer_with_flags(long call, int descriptor, const struct iovec *vectors,
+                                          int count, off_t offset, int flags) {
+    /* The kernel takes the offset in two words, and ignores the second if the first holds it. */
+    long result = syscall(call, (long)descriptor, vectors, (long)count, (long)offset,
+                          (long)((unsigned long long)offset >> 32), (long)flags);
+    if (result < 0 && errno == ENOSYS)
+        errno = EOPNOTSUPP;
+    return result;
+}
+
+#define RWF_NOWAIT 8
+#define preadv2(...) transfer_with_flags(SYS_preadv2, __VA_ARGS__)
+#define pwritev2(...) transfer_with_flags(SYS_pwritev2, __VA_ARGS__)
+#endif
 
 /* SOCK_NONBLOCK and SOCK_CLOEXEC, and accept4 to pass them to. */
 #if defined(SOCK_NONBLOCK) && defined(SOCK_CLOEXEC) && !defined(QUERN_BASIC_POSIX)
