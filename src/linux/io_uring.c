@@ -5,70 +5,110 @@
  * there. A parked request would complete only when its submitter returned from a callback, or else
  * interrupt that callback's own system calls, and would be cancelled if the submitter exited.
  *
- * Files do have to wait in a ring, so theirs is driven by a thread that runs no user code. That
- * thread also creates the workers' rings: closing a ring signals every thread that has used it, and
- * none of those may be the program's. */
+ * Files go to the blocking pool, as on epoll. A ring reads them no faster, gives wrong bytes after
+ * a short read on FUSE, and keeps a killed process's file locks until its requests have ended. */
 #include "base/compiler.h"
 #include "base/status.h"
-#include "linux/file_ring.h"
+#include "base/thread.h"
 #include "linux/page_cache.h"
 #include "linux/poller.h"
 #include "posix/calls.h"
 
 #include <errno.h>
+#include <liburing.h>
 #include <sys/socket.h>
 
 enum {
     BATCH_ENTRIES = 32,
+    FEWEST_ENTRIES = 4,
     FEWEST_WORTH_A_BATCH = 3
 };
 
 extern const struct backend_type io_uring_backend;
 
+struct ring {
+    struct io_uring queues;
+    unsigned entries;
+    /* The kernel once took only part of a batch. The rest is still queued, and points to requests
+     * that have ended, so the ring must never be entered again. Its worker makes plain calls. */
+    bool retired;
+};
+
 struct uring {
     struct poller poller;
-    struct file_rings files;
-    uint32_t wanted_rings;
     uint32_t ring_count;
-    struct io_uring rings[]; /* One for each worker. */
+    struct ring rings[]; /* One for each worker. */
 };
 
 static struct uring *uring_of(struct backend *backend) {
     return QUERN_CONTAINER_OF(backend, struct uring, poller.backend);
 }
 
-static int create_rings(void *context) {
-    struct uring *uring = context;
-    for (; uring->ring_count < uring->wanted_rings; uring->ring_count++) {
-        int status = ring_create(&uring->rings[uring->ring_count], BATCH_ENTRIES, 0);
-        if (status < 0)
-            return status;
+/* The ring is smaller if locked memory is short. Returns a status. */
+static int create_ring(struct ring *ring, const char **step) {
+    struct io_uring_params parameters;
+    int error;
+    ring->entries = 2 * BATCH_ENTRIES;
+    do {
+        parameters = (struct io_uring_params){0};
+        error = io_uring_queue_init_params(ring->entries /= 2, &ring->queues, &parameters);
+    } while (error == -ENOMEM && ring->entries > FEWEST_ENTRIES);
+    *step = "io_uring_setup";
+    if (error < 0)
+        return status_from_system(-error);
+
+    /* Linux 5.12 made a ring's helpers threads of the process; older rings are not trusted. A
+     * seccomp filter may allow making a ring and deny using it, so that is tried too. */
+    bool is_recent = parameters.features & IORING_FEAT_NATIVE_WORKERS;
+    *step = is_recent ? "io_uring_enter" : "the check for Linux 5.12 or later";
+    error = is_recent ? io_uring_submit_and_get_events(&ring->queues) : -ENOTSUP;
+    if (error >= 0)
+        return 0;
+    io_uring_queue_exit(&ring->queues);
+    return status_from_system(-error);
+}
+
+struct setup {
+    struct uring *uring;
+    uint32_t workers;
+    const char **step;
+    int status;
+};
+
+static void create_rings(void *argument) {
+    struct setup *setup = argument;
+    struct uring *uring = setup->uring;
+    while (setup->status == 0 && uring->ring_count < setup->workers) {
+        setup->status = create_ring(&uring->rings[uring->ring_count], setup->step);
+        uring->ring_count += setup->status == 0;
     }
-    return 0;
-}
-
-static void close_rings(struct uring *uring) {
-    for (uint32_t i = 0; i < uring->ring_count; i++)
-        io_uring_queue_exit(&uring->rings[i]);
-    poller_close(&uring->poller.backend);
-}
-
-static int open_backend(const quern_config *config, struct backend **backend, const char **step) {
-    size_t size = sizeof(struct uring) + config->workers * sizeof(struct io_uring);
-    int status = poller_open(&io_uring_backend, config, size, backend, step);
-    if (status < 0)
-        return status;
-    struct uring *uring = uring_of(*backend);
-    uring->wanted_rings = config->workers;
-    status = file_rings_start(&uring->files, config, create_rings, uring, step);
-    if (status < 0)
-        close_rings(uring);
-    return status;
 }
 
 static void close_backend(struct backend *backend) {
-    file_rings_stop(&uring_of(backend)->files);
-    close_rings(uring_of(backend));
+    struct uring *uring = uring_of(backend);
+    for (uint32_t i = 0; i < uring->ring_count; i++)
+        io_uring_queue_exit(&uring->rings[i].queues);
+    poller_close(backend);
+}
+
+/* Closing a ring interrupts every thread that has created or used it. None of those may be the
+ * program's, so a short-lived thread creates the rings. */
+static int open_backend(const quern_config *config, struct backend **backend, const char **step) {
+    size_t size = sizeof(struct uring) + config->workers * sizeof(struct ring);
+    int status = poller_open(&io_uring_backend, config, size, backend, step);
+    if (status < 0)
+        return status;
+    struct setup setup = {uring_of(*backend), config->workers, step, 0};
+    uv_thread_t thread;
+    *step = "starting a thread";
+    status = thread_start(&thread, 0, create_rings, &setup);
+    if (status == 0) {
+        uv_thread_join(&thread);
+        status = setup.status;
+    }
+    if (status < 0)
+        close_backend(*backend);
+    return status;
 }
 
 static bool suits_a_batch(const struct request *request) {
@@ -91,72 +131,51 @@ static void prepare(struct io_uring_sqe *entry, struct request *request, struct 
     io_uring_sqe_set_data(entry, request);
 }
 
-/* Short of memory, the kernel may take only some entries. The rest are withdrawn, which is safe
- * because it reads the queue only during a call. */
-static void withdraw(struct io_uring *ring, struct backend *backend) {
-    unsigned head = *ring->sq.khead;
-    for (unsigned i = head; i != ring->sq.sqe_tail; i++) {
-        uint64_t request = ring->sq.sqes[i & ring->sq.ring_mask].user_data;
-        posix_perform(backend, (struct request *)(uintptr_t)request);
-    }
-    *ring->sq.ktail = ring->sq.sqe_head = ring->sq.sqe_tail = head;
-}
-
-static void run_batch(struct io_uring *ring, struct backend *backend, unsigned count) {
-    int taken = io_uring_submit(ring);
-    if (UNLIKELY(taken != (int)count))
-        withdraw(ring, backend);
-    for (int i = 0; i < taken;) {
+static void run_batch(struct ring *ring, struct backend *backend, struct request **batch,
+                      unsigned count) {
+    int submitted = io_uring_submit(&ring->queues);
+    unsigned taken = (unsigned)LARGER(submitted, 0);
+    for (unsigned reaped = 0; reaped < taken;) {
         struct io_uring_cqe *completion;
-        if (UNLIKELY(io_uring_wait_cqe(ring, &completion) < 0))
+        if (UNLIKELY(io_uring_wait_cqe(&ring->queues, &completion) < 0))
             continue;
         struct request *request = io_uring_cqe_get_data(completion);
-        if (UNLIKELY(completion->res == -EINTR || completion->res == -ENOMEM))
+        int result = completion->res;
+        if (UNLIKELY(result == -EINTR || result == -ENOMEM || result == -ENOBUFS))
             posix_perform(backend, request);
         else
-            posix_set_outcome(request, completion->res);
-        io_uring_cqe_seen(ring, completion);
-        i++;
+            posix_set_outcome(request, result);
+        io_uring_cqe_seen(&ring->queues, completion);
+        reaped++;
     }
-}
-
-static void submit_batches(struct uring *uring, struct io_uring *ring, struct request *requests,
-                           size_t count) {
-    struct msghdr messages[BATCH_ENTRIES];
-    unsigned prepared = 0;
-    for (struct request *request = requests; request < requests + count; request++) {
-        if (!suits_a_batch(request)) {
-            page_cache_submit(&uring->poller.backend, request);
-            continue;
-        }
-        if (prepared == ring->sq.ring_entries) {
-            run_batch(ring, &uring->poller.backend, prepared);
-            prepared = 0;
-        }
-        prepare(io_uring_get_sqe(ring), request, &messages[prepared++]);
+    /* The kernel takes entries in order, and stops early if it is short of memory. */
+    for (unsigned i = taken; i < count; i++) {
+        ring->retired = true;
+        posix_perform(backend, batch[i]);
     }
-    if (prepared != 0)
-        run_batch(ring, &uring->poller.backend, prepared);
-}
-
-/* The kernel gives a sync or a buffered write to a helper thread of its own, so through the ring
- * they would pass one more thread than through the blocking pool. */
-static bool suits_the_file_ring(const struct request *request) {
-    return request->name.verb == VERB_READ ||
-           (request->name.verb == VERB_WRITE && (request->name.endpoint->traits & TRAIT_DIRECT));
 }
 
 static void submit(struct backend *backend, struct request *requests, size_t count, uint32_t slot) {
     struct uring *uring = uring_of(backend);
-    if (count >= FEWEST_WORTH_A_BATCH && slot < uring->ring_count) {
-        submit_batches(uring, &uring->rings[slot], requests, count);
-        return;
-    }
+    bool batches = count >= FEWEST_WORTH_A_BATCH && slot < uring->ring_count;
+    struct ring *ring = batches ? &uring->rings[slot] : NULL;
+    struct request *batch[BATCH_ENTRIES];
+    struct msghdr messages[BATCH_ENTRIES];
+    unsigned prepared = 0;
     for (struct request *request = requests; request < requests + count; request++) {
-        page_cache_submit(backend, request);
-        if (request->outcome.status == STATUS_UNSUPPORTED && suits_the_file_ring(request))
-            file_rings_submit(&uring->files, request);
+        if (!ring || ring->retired || !suits_a_batch(request)) {
+            page_cache_submit(backend, request);
+            continue;
+        }
+        prepare(io_uring_get_sqe(&ring->queues), request, &messages[prepared]);
+        batch[prepared++] = request;
+        if (prepared == ring->entries) {
+            run_batch(ring, backend, batch, prepared);
+            prepared = 0;
+        }
     }
+    if (prepared != 0)
+        run_batch(ring, backend, batch, prepared);
 }
 
 const struct backend_type io_uring_backend = {

@@ -36,8 +36,8 @@ static _Atomic(void *) *miss_mark(struct endpoint *file) {
     return (_Atomic(void *) *)&file->data;
 }
 
-/* A read that misses starts the disk on its own, which costs several times as much as doing so in a
- * batch. So after one miss the cache is asked first, until there is a hit again. */
+/* A read that misses still starts the disk, at the caller's expense. So after one miss the cache is
+ * asked first, until there is a hit again. */
 static bool read_cached(struct request *request) {
     struct endpoint *file = request->name.endpoint;
     bool missed = LOAD_RELAXED(miss_mark(file)) != NULL;

@@ -111,9 +111,8 @@ SYSTEM_FAULT(fallocate64, int, ENOSPC, true, (int a, int b, off_t c, off_t d), (
 SYSTEM_FAULT(flock, int, ENOMEM, true, (int a, int b), (a, b))
 
 #ifdef WITH_IO_URING
-UV_FAULT(io_uring_queue_init, ENOMEM, (unsigned a, void *b, unsigned c), (a, b, c))
+UV_FAULT(io_uring_queue_init_params, ENOMEM, (unsigned a, void *b, void *c), (a, b, c))
 UV_FAULT(io_uring_submit, EAGAIN, (void *a), (a))
-UV_FAULT(io_uring_submit_and_wait, EAGAIN, (void *a, unsigned b), (a, b))
 UV_FAULT(io_uring_submit_and_get_events, EPERM, (void *a), (a))
 #endif
 // clang-format on

@@ -118,12 +118,12 @@ TEST(a_file_that_is_cold_or_partly_cached_is_read_whole_and_not_by_a_worker) {
     }
 }
 
-TEST(a_large_read_is_copied_by_the_blocking_pool_and_not_by_the_ring) {
+TEST(a_large_read_is_copied_by_the_blocking_pool) {
     struct probe *read = start_on_worker(cold_file(0), NULL, FILE_SIZE);
     assert_transfers(read, FILE_SIZE);
     assert_true(is_pattern(read->data, FILE_SIZE, 0));
-    const char *backend = quern_runtime_backend(runtime());
-    assert_true(strcmp(backend, "io_uring") != 0 || atomic_load(&cold_calls_elsewhere) > 0);
+    assert_int_equal(atomic_load(&cold_calls_on_workers), 0);
+    assert_true(atomic_load(&cold_calls_elsewhere) > 0);
 }
 
 static void start_cold_read(void *argument) {
@@ -131,8 +131,7 @@ static void start_cold_read(void *argument) {
     quern_file_read(&read->probe.op, read->file, read->probe.data, 4 * KIB, read->size, probe_done);
 }
 
-TEST(cold_reads_from_many_threads_arrive_when_many_workers_have_several_rings) {
-    start_runtime((quern_config){.workers = 20});
+TEST(cold_reads_from_many_threads_all_arrive) {
     quern_handle *file = cold_file(0);
     struct transfer *reads = NEW_ARRAY(struct transfer, 12);
     for (size_t i = 0; i < 12; i++) {
