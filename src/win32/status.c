@@ -42,6 +42,8 @@ int status_from_windows(DWORD error) {
     case ERROR_WORKING_SET_QUOTA:
     case ERROR_NOT_ENOUGH_QUOTA:
         return QUERN_ENOMEM;
+    case ERROR_NO_DATA: /* The pipe's other end is closed. From 1.49, libuv says EAGAIN. */
+        return QUERN_EPIPE;
     case WSAENOPROTOOPT:
         return QUERN_ENOPROTOOPT;
     case DISK_QUOTA_EXCEEDED:
