@@ -51,6 +51,10 @@ int socket_access_unsent_limit(uv_os_sock_t socket, bool set, uint64_t *bytes) {
 #endif
 }
 
+int socket_backlog_argument(uint32_t backlog) {
+    return backlog == 0 || backlog > INT32_MAX ? INT32_MAX : (int)backlog;
+}
+
 int socket_access_byte(uv_os_sock_t socket, int name, bool set, uint64_t *value) {
     unsigned char byte = (unsigned char)*value;
     socklen_t size = sizeof byte;

@@ -36,10 +36,8 @@ int socket_configure(uv_os_sock_t socket, const struct socket_plan *plan) {
         socklen_t size = (socklen_t)address_to_system(plan->local, &address);
         status = socket_checked(bind(socket, &address.any, size));
     }
-    if (status == 0 && plan->listen) {
-        bool most = config->backlog == 0 || config->backlog > INT_MAX;
-        status = socket_checked(listen(socket, most ? INT_MAX : (int)config->backlog));
-    }
+    if (status == 0 && plan->listen)
+        status = socket_checked(listen(socket, socket_backlog_argument(config->backlog)));
     return status;
 }
 

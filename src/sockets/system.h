@@ -13,6 +13,9 @@ int socket_last_status(void);
  * no other socket unless the plan says so. */
 int socket_claim_address(uv_os_sock_t socket, const struct socket_plan *plan);
 
+/* What to give listen() so that `backlog` connections may wait; 0 stands for the system's most. */
+int socket_backlog_argument(uint32_t backlog);
+
 /* Sets or reads the silence before keep-alive probes. */
 int socket_access_keep_idle(const struct endpoint *endpoint, bool set, uint64_t *seconds);
 

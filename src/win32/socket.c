@@ -8,7 +8,9 @@
 enum {
     DEFAULT_KEEP_IDLE_SECONDS = 7200,
     KEEP_ALIVE_INTERVAL_MS = 1000,
-    LEAST_BUFFER_BYTES = 4096
+    LEAST_BUFFER_BYTES = 4096,
+    MOST_PLAIN_BACKLOG = 200,
+    MOST_HINTED_BACKLOG = 65535
 };
 
 int socket_last_status(void) {
@@ -22,6 +24,14 @@ int socket_claim_address(uv_os_sock_t socket, const struct socket_plan *plan) {
                               : QUERN_ENOTSUP;
     bool serves = plan->listen || plan->datagram;
     return serves ? socket_set_integer(socket, SOL_SOCKET, SO_EXCLUSIVEADDRUSE, 1) : 0;
+}
+
+/* Windows cuts a plain backlog, even SOMAXCONN, to about 200, and it refuses the clients that do
+ * not fit. A longer one is asked for by its negative: that is SOMAXCONN_HINT, which MinGW lacks. */
+int socket_backlog_argument(uint32_t backlog) {
+    if (backlog == 0 || backlog > MOST_HINTED_BACKLOG)
+        backlog = MOST_HINTED_BACKLOG;
+    return backlog <= MOST_PLAIN_BACKLOG ? (int)backlog : -(int)backlog;
 }
 
 int socket_access_unsent_limit(uv_os_sock_t socket, bool set, uint64_t *bytes) {
