@@ -236,14 +236,21 @@ int system_advise_memory(void *data, size_t size, quern_advice advice);
 
 struct backend;
 
-/* The functions of quern/path.h, for a backend whose files are not the OS's. */
+/* A directory's names, as they are being collected. */
+struct listing;
+
+/* Copies `name` into the listing. Returns false if memory has run out. */
+bool listing_add(struct listing *listing, const char *name, quern_file_type type);
+
+/* The functions of quern/path.h, for a backend that does not use libuv's. */
 struct path_calls {
-    int (*stat)(struct backend *backend, const char *path, quern_file_info *info);
+    int (*stat)(struct backend *backend, const char *path, bool follow_links,
+                quern_file_info *info);
     int (*rename)(struct backend *backend, const char *path, const char *new_path);
     int (*remove)(struct backend *backend, const char *path, quern_file_type type);
     int (*mkdir)(struct backend *backend, const char *path);
-    /* The listing is the backend's, and valid until its next call. */
-    int (*list)(struct backend *backend, const char *path, quern_listing *listing);
+    /* Gives each name to listing_add(), in any order. */
+    int (*list)(struct backend *backend, const char *path, struct listing *listing);
 };
 
 /* Calls that answer at once, or that the blocking pool makes. Backends of one OS share them. */

@@ -33,7 +33,7 @@ static int do_stat(quern_op *op) {
     const struct path_parcel *parcel = blocking_parcel(op);
     struct io *io = io_of_op(op);
     if (io->calls->paths)
-        return io->calls->paths->stat(io->backend, parcel->path, parcel->result);
+        return io->calls->paths->stat(io->backend, parcel->path, parcel->flags, parcel->result);
     return stat_path(parcel->path, parcel->flags, parcel->result);
 }
 
@@ -75,12 +75,7 @@ static int do_rmdir(quern_op *op) {
     if (io->calls->paths)
         return io->calls->paths->remove(io->backend, path, QUERN_FILE_DIRECTORY);
     uv_fs_t request;
-    quern_file_info info = {0};
     int status = finish(&request, uv_fs_rmdir(NULL, &request, path, NULL));
-    /* On Windows, libuv says that a file is missing. */
-    if (status == QUERN_ENOENT && stat_path(path, false, &info) == 0 &&
-        info.type != QUERN_FILE_DIRECTORY)
-        return QUERN_ENOTDIR;
     return status == QUERN_EEXIST ? QUERN_ENOTEMPTY : status; /* POSIX allows either. */
 }
 
@@ -94,13 +89,13 @@ struct listing {
     quern_listing head;
     quern_allocator allocator;
     quern_directory_entry *entries;
-    char *names;
+    char *names; /* Each is preceded by a byte that holds its type. */
     size_t names_size;
     size_t names_room;
 };
 
-static bool add_name(struct listing *listing, const char *name) {
-    size_t size = strlen(name) + 1;
+bool listing_add(struct listing *listing, const char *name, quern_file_type type) {
+    size_t size = 1 + strlen(name) + 1;
     if (size > listing->names_room - listing->names_size) {
         listing->names_room = 2 * (listing->names_room + size);
         char *names = memory_allocate(&listing->allocator, listing->names_room);
@@ -111,8 +106,10 @@ static bool add_name(struct listing *listing, const char *name) {
         memory_release(&listing->allocator, listing->names);
         listing->names = names;
     }
-    memcpy(listing->names + listing->names_size, name, size);
+    listing->names[listing->names_size] = (char)type;
+    memcpy(listing->names + listing->names_size + 1, name, size - 1);
     listing->names_size += size;
+    listing->head.count++;
     return true;
 }
 
@@ -142,62 +139,41 @@ static int compare_names(const void *a, const void *b) {
                   ((const quern_directory_entry *)b)->name);
 }
 
-static bool make_room(struct listing *listing, size_t count) {
+/* Makes the entries, once the names have stopped moving. */
+static int seal(struct listing *listing) {
+    size_t count = listing->head.count;
     listing->entries = memory_allocate(&listing->allocator, (count + 1) * sizeof *listing->entries);
-    return listing->entries != NULL;
-}
-
-/* The names have stopped moving. */
-static void seal(struct listing *listing, size_t count) {
+    if (!listing->entries)
+        return QUERN_ENOMEM;
     const char *name = listing->names;
     bool sorted = true; /* On Unix, libuv has seen to that. */
     for (size_t i = 0; i < count; i++, name += strlen(name) + 1) {
+        listing->entries[i].type = (quern_file_type)*name++;
         listing->entries[i].name = name;
         sorted = sorted && (i == 0 || strcmp(listing->entries[i - 1].name, name) < 0);
     }
     if (!sorted)
         qsort(listing->entries, count, sizeof *listing->entries, compare_names);
-    listing->head = (quern_listing){count, listing->entries};
+    listing->head.entries = listing->entries;
+    return 0;
 }
 
-static int fill(struct listing *listing, uv_fs_t *request, size_t count, const char *directory) {
-    if (!make_room(listing, count))
-        return QUERN_ENOMEM;
-    size_t filled = 0;
-    for (uv_dirent_t entry; filled < count && uv_fs_scandir_next(request, &entry) == 0; filled++) {
-        if (!add_name(listing, entry.name))
+static int fill(struct listing *listing, uv_fs_t *request, const char *directory) {
+    for (uv_dirent_t entry; uv_fs_scandir_next(request, &entry) == 0;)
+        if (!listing_add(listing, entry.name, type_of(directory, &entry)))
             return QUERN_ENOMEM;
-        listing->entries[filled].type = type_of(directory, &entry);
-    }
-    seal(listing, filled);
     return 0;
 }
 
 static int list_by_libuv(struct listing *listing, const char *path) {
     uv_fs_t request;
     int count = uv_fs_scandir(NULL, &request, path, 0, NULL);
-    int status = count < 0 ? status_of(count) : fill(listing, &request, (size_t)count, path);
+    int status = count < 0 ? status_of(count) : fill(listing, &request, path);
     /* libuv leaks the last name unless it is asked for one more. */
     for (uv_dirent_t entry; count > 0 && uv_fs_scandir_next(&request, &entry) == 0;) {
     }
     uv_fs_req_cleanup(&request);
     return status;
-}
-
-static int list_by_backend(struct listing *listing, struct io *io, const char *path) {
-    quern_listing found;
-    int status = io->calls->paths->list(io->backend, path, &found);
-    if (status < 0)
-        return status;
-    if (!make_room(listing, found.count))
-        return QUERN_ENOMEM;
-    for (size_t i = 0; i < found.count; i++) {
-        if (!add_name(listing, found.entries[i].name))
-            return QUERN_ENOMEM;
-        listing->entries[i].type = found.entries[i].type;
-    }
-    seal(listing, found.count);
-    return 0;
 }
 
 static int do_list(quern_op *op) {
@@ -208,8 +184,10 @@ static int do_list(quern_op *op) {
         return QUERN_ENOMEM;
     listing->allocator = *allocator;
     struct io *io = io_of_op(op);
-    int status = io->calls->paths ? list_by_backend(listing, io, parcel->path)
+    int status = io->calls->paths ? io->calls->paths->list(io->backend, parcel->path, listing)
                                   : list_by_libuv(listing, parcel->path);
+    if (status == 0)
+        status = seal(listing);
     if (status < 0)
         quern_listing_free(&listing->head);
     else

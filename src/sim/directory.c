@@ -70,7 +70,6 @@ void sim_disk_destroy(struct disk *disk) {
         free_node(QUERN_CONTAINER_OF(link, struct node, link));
     }
     free(disk->journal);
-    free(disk->listing);
     free(disk);
 }
 
@@ -246,7 +245,9 @@ void sim_node_describe(const struct node *node, quern_file_info *info) {
                               .links = node->named};
 }
 
-static int stat_path(struct backend *backend, const char *path, quern_file_info *info) {
+static int stat_path(struct backend *backend, const char *path, bool follow_links,
+                     quern_file_info *info) {
+    (void)follow_links; /* A simulated disk has no links. */
     struct place place;
     int status = find_existing(machine_of(backend), path, &place);
     if (status == 0)
@@ -305,20 +306,15 @@ static int make_directory(struct backend *backend, const char *path) {
     return 0;
 }
 
-static int list_directory(struct backend *backend, const char *path, quern_listing *listing) {
+static int list_directory(struct backend *backend, const char *path, struct listing *listing) {
     struct place place;
     int status = find_directory(backend, path, &place);
     if (status < 0)
         return status;
-    struct disk *disk = place.node->disk;
-    disk->listing =
-        sim_resize(disk->listing, (place.node->entry_count + 1) * sizeof *disk->listing);
-    *listing = (quern_listing){0, disk->listing};
     for (size_t i = 0; i < place.node->entry_count; i++) {
         const struct name_entry *entry = place.node->entries[i];
-        if (entry->node)
-            disk->listing[listing->count++] =
-                (quern_directory_entry){entry->name, entry->node->type};
+        if (entry->node && !listing_add(listing, entry->name, entry->node->type))
+            return QUERN_ENOMEM;
     }
     return 0;
 }

@@ -44,7 +44,6 @@ struct disk {
     struct change *journal;
     size_t journal_length;
     size_t journal_capacity;
-    quern_directory_entry *listing; /* The last that was asked for. */
 };
 
 struct disk *sim_disk_create(void);

@@ -7,26 +7,21 @@
 #include "win32/file.h"
 
 #include "base/slices.h"
+#include "win32/directory.h"
 #include "win32/path.h"
 #include "win32/record.h"
 #include "win32/status.h"
 #include "win32/waited.h"
 
-#define SHARE_ALL (FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
 #define AT_THE_END UINT64_MAX
 
 enum {
     SMALL_APPEND_BYTES = 16 * 1024
 };
 
-static bool is_directory(const wchar_t *path) {
-    DWORD attributes = GetFileAttributesW(path);
-    return attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_DIRECTORY);
-}
-
 static int why_not_opened(const wchar_t *path, unsigned flags) {
     int status = last_status();
-    if (status == QUERN_EACCES && is_directory(path))
+    if (status == QUERN_EACCES && win32_is_directory(path))
         return flags & QUERN_OPEN_EXCLUSIVE ? QUERN_EEXIST : QUERN_EISDIR;
     return status == QUERN_EINVAL && (flags & QUERN_OPEN_DIRECT) ? QUERN_ENOTSUP : status;
 }
@@ -68,27 +63,6 @@ int win32_open_file(struct backend *backend, const char *path, unsigned flags,
     int status = win32_file_path(allocator, path, &wide);
     if (status == 0)
         status = open_wide(wide, flags, endpoint);
-    memory_release(allocator, wide);
-    return status;
-}
-
-/* Flushing needs the right to write, which for a directory is the right to add a file. */
-static int flush_directory(const wchar_t *path) {
-    HANDLE directory = CreateFileW(path, FILE_ADD_FILE, SHARE_ALL, NULL, OPEN_EXISTING,
-                                   FILE_FLAG_BACKUP_SEMANTICS, NULL);
-    if (directory == INVALID_HANDLE_VALUE)
-        return last_status();
-    int status = is_directory(path) ? checked(FlushFileBuffers(directory)) : QUERN_ENOTDIR;
-    CloseHandle(directory);
-    return status;
-}
-
-int win32_sync_directory(struct backend *backend, const char *path) {
-    const quern_allocator *allocator = iocp_of(backend)->allocator;
-    wchar_t *wide;
-    int status = win32_file_path(allocator, path, &wide);
-    if (status == 0)
-        status = flush_directory(wide);
     memory_release(allocator, wide);
     return status;
 }

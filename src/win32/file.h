@@ -4,13 +4,17 @@
 
 #include "win32/iocp.h"
 
+#define SHARE_ALL (FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
+
+/* Fills in `info`, and returns a status. */
+int win32_stat_handle(HANDLE file, quern_file_info *info);
+
 /* Does a file's request, on the blocking pool. */
 void win32_file_perform(struct iocp *iocp, struct request *request);
 
 /* Members of `struct system_calls`. */
 int win32_open_file(struct backend *backend, const char *path, unsigned flags,
                     struct endpoint *endpoint);
-int win32_sync_directory(struct backend *backend, const char *path);
 int win32_control_file(struct backend *backend, const struct endpoint *endpoint,
                        const struct file_control *control);
 

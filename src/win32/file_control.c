@@ -1,34 +1,42 @@
 /* What is done to an open file besides moving data. */
-#include "base/status.h"
-#include "io/file.h"
 #include "win32/file.h"
 #include "win32/status.h"
 #include "win32/waited.h"
 
-#include <io.h>
 #include <winternl.h>
 
 /* Windows keeps readers and writers out of a locked range. A byte that no file reaches makes the
  * lock advisory. */
 #define LOCKED_BYTE (UINT64_C(1) << 62)
 
-/* Through libuv, like a path's, so that the two agree. It takes a C library descriptor. */
-static int stat_file(HANDLE file, quern_file_info *info) {
-    HANDLE process = GetCurrentProcess(), copy;
-    if (!DuplicateHandle(process, file, process, &copy, 0, FALSE, DUPLICATE_SAME_ACCESS))
-        return last_status();
-    uv_file descriptor = uv_open_osfhandle(copy);
-    if (descriptor < 0) {
-        CloseHandle(copy);
-        return QUERN_EMFILE;
+/* File times count 100 ns from the start of 1601. */
+#define UNIX_EPOCH_TICKS UINT64_C(116444736000000000)
+
+static uint64_t join_halves(DWORD high, DWORD low) {
+    return (uint64_t)high << 32 | low;
+}
+
+int win32_stat_handle(HANDLE file, quern_file_info *info) {
+    BY_HANDLE_FILE_INFORMATION facts;
+    if (GetFileType(file) != FILE_TYPE_DISK) {
+        *info = (quern_file_info){.type = QUERN_FILE_OTHER, .permissions = 0666, .links = 1};
+        return 0;
     }
-    uv_fs_t request;
-    int status = status_from_uv(uv_fs_fstat(NULL, &request, descriptor, NULL));
-    if (status == 0)
-        file_info_from_uv(&request.statbuf, info);
-    uv_fs_req_cleanup(&request);
-    _close(descriptor); /* libuv would leave 0, 1 and 2 open. */
-    return status;
+    if (!GetFileInformationByHandle(file, &facts))
+        return last_status();
+    bool directory = facts.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY;
+    FILETIME modified = facts.ftLastWriteTime;
+    uint64_t ticks = join_halves(modified.dwHighDateTime, modified.dwLowDateTime);
+    *info = (quern_file_info){
+        .type = directory ? QUERN_FILE_DIRECTORY : QUERN_FILE_REGULAR,
+        .permissions = facts.dwFileAttributes & FILE_ATTRIBUTE_READONLY ? 0444 : 0666,
+        .size = directory ? 0 : join_halves(facts.nFileSizeHigh, facts.nFileSizeLow),
+        .modified_ns = (int64_t)((ticks - UNIX_EPOCH_TICKS) * 100),
+        .device = facts.dwVolumeSerialNumber,
+        .inode = join_halves(facts.nFileIndexHigh, facts.nFileIndexLow),
+        .links = facts.nNumberOfLinks,
+    };
+    return 0;
 }
 
 static bool is_writable(HANDLE file) {
@@ -115,7 +123,7 @@ int win32_control_file(struct backend *backend, const struct endpoint *endpoint,
         return QUERN_EBADF;
     switch (control->action) {
     case ACTION_STAT:
-        return stat_file(file, control->result);
+        return win32_stat_handle(file, control->result);
     case ACTION_TRUNCATE:
         return resize(file, control->size);
     case ACTION_MAP:

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "sockets/socket.h"
 #include "win32/descriptor.h"
+#include "win32/directory.h"
 #include "win32/file.h"
 #include "win32/pipe_listener.h"
 #include "win32/record.h"
@@ -205,6 +206,7 @@ static const struct system_calls calls = {
     .route = socket_route,
     .copy_descriptor = win32_copy_descriptor,
     .open_local = win32_open_local,
+    .paths = &win32_path_calls,
     .sync_directory = win32_sync_directory,
     .control_file = win32_control_file,
     .open_file = win32_open_file,

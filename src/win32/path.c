@@ -5,6 +5,8 @@
 
 enum {
     PREFIX_ROOM = 16,
+    /* A directory must leave room for a name of the form 8.3. */
+    LONGEST_PLAIN_PATH = MAX_PATH - 12 - 1,
     LONGEST_PIPE_PATH = 256
 };
 
@@ -19,7 +21,7 @@ static int widen(const quern_allocator *allocator, const char *path, wchar_t **w
     return 0;
 }
 
-/* Leaves room for a prefix. */
+/* Leaves room for a prefix, and for a suffix of two characters. */
 static int make_full(const quern_allocator *allocator, const char *path, wchar_t **full) {
     wchar_t *given = NULL;
     *full = NULL;
@@ -49,10 +51,10 @@ static bool names_device(const wchar_t *full) {
     return wcsncmp(full, L"\\\\.\\", 4) == 0 || wcsncmp(full, L"\\\\?\\", 4) == 0;
 }
 
-/* Past MAX_PATH, Windows takes only a path that begins with `\\?\`, or `\\?\UNC\` for a share. */
+/* Windows takes a long path only if it begins with `\\?\`, or `\\?\UNC\` for a share. */
 int win32_file_path(const quern_allocator *allocator, const char *path, wchar_t **wide) {
     int status = make_full(allocator, path, wide);
-    if (status == 0 && wcslen(*wide) >= MAX_PATH && !names_device(*wide)) {
+    if (status == 0 && wcslen(*wide) > LONGEST_PLAIN_PATH && !names_device(*wide)) {
         bool is_share = **wide == L'\\';
         replace_start(*wide, is_share, is_share ? L"\\\\?\\UNC" : L"\\\\?\\");
     }

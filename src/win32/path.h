@@ -5,7 +5,8 @@
 #include <quern/runtime.h>
 #include <wchar.h>
 
-/* Each returns a status. Release `*wide`, which may be NULL, also on failure. */
+/* Each returns a status. Release `*wide`, which may be NULL, also on failure. It has room for two
+ * more characters. */
 int win32_file_path(const quern_allocator *allocator, const char *path, wchar_t **wide);
 
 /* A path that is not a pipe's stands for the pipe that is named after its full form. */

@@ -25,6 +25,9 @@ const char *os_known_defect(const char *test) {
          "Wine finds a file's end and writes there in two steps."},
         {"an_icmp_error_fails_one_operation_of_a_connected_socket",
          "Wine swallows the ICMP error of a UDP socket that is polled, and stops polling it."},
+        {"a_rename_replaces_a_file_that_is_open", "Wine has no POSIX semantics for renaming."},
+        {"the_name_of_an_open_file_is_free_as_soon_as_it_is_removed",
+         "Wine 8 has no POSIX semantics for deleting."},
         {"leaving a group twice", "Wine turns EADDRNOTAVAIL from an option into WSAEINVAL."},
         {"listening on a local name twice", "Wine ignores FILE_FLAG_FIRST_PIPE_INSTANCE."},
     };
