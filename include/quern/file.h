@@ -62,7 +62,8 @@ QUERN_API int quern_file_write_vectored(quern_op *op, quern_handle *file, const 
                                         size_t count, uint64_t offset, quern_op_fn *done);
 
 /** Starts writing at the end of the file, and reports where in `op->offset`. Appends land in call
- *  order, and those that wait go in one system call. When one fails, so do those queued behind it.
+ *  order, and those that wait go in one system call. When one fails, is cancelled or times out, so
+ *  does every later one that was started before its callback began, so that the file has no gap.
  *  If it was written in part, all later ones fail too until the file has been truncated, so that no
  *  record follows a torn one. */
 QUERN_API int quern_file_append(quern_op *op, quern_handle *file, const void *data, size_t size,

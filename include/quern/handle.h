@@ -72,8 +72,10 @@ typedef enum quern_option {
     /** When operations are pending on a stream and no byte moves either way for this many
      *  nanoseconds, they complete with `QUERN_ETIMEDOUT`; 0, the default, is off. */
     QUERN_OPTION_PROGRESS_TIMEOUT_NS,
-    /** A send that would take quern_queued_bytes() above this fails with `QUERN_ENOBUFS` and sends
-     *  nothing, unless the queue is empty; 0, the default, is no limit. */
+    /** How many bytes may wait for a peer that reads too slowly. While the OS takes no more, a send
+     *  that takes quern_queued_bytes() above this fails with `QUERN_ENOBUFS` and sends nothing,
+     *  unless it is first in the queue. Sends that the OS has room for are never refused. 0, the
+     *  default, is no limit. */
     QUERN_OPTION_SEND_LIMIT,
     /** UDP: allow sending to broadcast addresses. Off by default. */
     QUERN_OPTION_BROADCAST,
@@ -84,7 +86,11 @@ typedef enum quern_option {
     /** The kernel takes no more while it holds this many bytes that it has not yet sent
      *  (`TCP_NOTSENT_LOWAT`). Unlike a small send buffer, this does not limit the bytes in flight.
      *  0 is the OS's default. `QUERN_ENOPROTOOPT` where the OS has no such option. */
-    QUERN_OPTION_UNSENT_LIMIT
+    QUERN_OPTION_UNSENT_LIMIT,
+    /** When sends are pending and the OS takes no byte of them for this many nanoseconds, they
+     *  complete with `QUERN_ETIMEDOUT`, and so does a graceful close that waits for them. Receives
+     *  are not limited, so a peer that is merely silent is left alone. 0, the default, is off. */
+    QUERN_OPTION_SEND_TIMEOUT_NS
 } quern_option;
 
 /** Sets an option. Any thread.

@@ -61,7 +61,8 @@ typedef struct quern_ticket {
 } quern_ticket;
 
 /** Gives the next start of @p op a deadline on the clock of quern_now(). If it passes first, the
- *  operation is cancelled as by quern_cancel(), with `QUERN_ETIMEDOUT`.
+ *  operation is cancelled as by quern_cancel(), with `QUERN_ETIMEDOUT`. An operation that starts
+ *  after its deadline times out and has no effect, even if it would not have had to wait.
  *  @return 0, or `QUERN_EINFLIGHT`. */
 QUERN_API int quern_op_set_deadline(quern_op *op, uint64_t deadline_ns);
 

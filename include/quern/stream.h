@@ -25,8 +25,11 @@ QUERN_API int quern_receive(quern_op *op, quern_handle *stream, void *data, size
 QUERN_API int quern_receive_pooled(quern_op *op, quern_handle *stream, quern_op_fn *done);
 
 /** Starts a send. It completes once the OS has taken all @p size bytes, or fails and says in
- *  `op->bytes` how many went. Once a send stops part-way, later ones fail with `QUERN_EPIPE`, so
- *  the peer never sees a hole. A peer that has gone gives `QUERN_ECONNRESET`, and no signal.
+ *  `op->bytes` how many went. A peer that has gone gives `QUERN_ECONNRESET`, and no signal.
+ *
+ *  The peer of a stream never sees a gap that the program does not know of. When a send fails, so
+ *  does every later one that was started before its callback began, with `QUERN_ECANCELED` unless
+ *  it has a cause of its own. If it stopped part-way, all later sends fail with `QUERN_EPIPE`.
  *
  *  Sends that one callback starts on a worker or a bridge leave together, in one system call. */
 QUERN_API int quern_send(quern_op *op, quern_handle *stream, const void *data, size_t size,
@@ -46,7 +49,7 @@ QUERN_API int quern_send_file(quern_op *op, quern_handle *stream, quern_handle *
 QUERN_API int quern_shutdown(quern_op *op, quern_handle *stream, quern_op_fn *done);
 
 /** Sends what the OS takes at once, and stores how much that was in @p sent. Any thread.
- *  @return 0; `QUERN_EAGAIN` if it takes nothing or sends are queued; or an error of
+ *  @return 0; `QUERN_EAGAIN` if it takes nothing or sends are pending; or an error of
  *  quern_send(). */
 QUERN_API int quern_try_send(quern_handle *stream, const void *data, size_t size, size_t *sent);
 

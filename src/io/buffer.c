@@ -67,6 +67,19 @@ static NEVER_INLINE int take_share(quern_handle *handle, struct buffer_pool *poo
     return QUERN_EAGAIN;
 }
 
+void buffer_stop_waiting(quern_handle *handle) {
+    struct buffer_pool *pool = &handle_io(handle)->buffers;
+    if (!handle->extras || !atomic_load(&pool->has_waiters))
+        return;
+    spin_lock(&pool->lock);
+    if (link_is_listed(&handle->extras->waiter)) {
+        link_remove(&handle->extras->waiter);
+        handle->strand.references--;
+        atomic_store(&pool->has_waiters, !list_is_empty(&pool->waiters));
+    }
+    spin_unlock(&pool->lock);
+}
+
 /* The caller has taken a share if the stream needs one. */
 static inline int attach_buffer(quern_handle *handle, quern_op *op) {
     struct io *io = handle_io(handle);

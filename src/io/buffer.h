@@ -25,4 +25,7 @@ int buffer_lend(quern_handle *handle, quern_op *op);
 /* With the handle's lock held. Takes back `op->buffer`, if there is one. */
 void buffer_take_back(quern_handle *handle, quern_op *op);
 
+/* With the handle's lock held, as it closes. */
+void buffer_stop_waiting(quern_handle *handle);
+
 #endif

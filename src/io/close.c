@@ -1,6 +1,7 @@
 #include "io/close.h"
 
 #include "base/clock.h"
+#include "io/buffer.h"
 #include "io/file.h"
 #include "io/side.h"
 
@@ -45,6 +46,7 @@ static bool try_to_detach(quern_handle *handle) {
         return false;
     bool reset = handle->flags & HANDLE_RESET;
     handle->state = HANDLE_DETACHING;
+    buffer_stop_waiting(handle);
     if (handle->extras)
         wheel_remove(&handle_shard(handle)->wheel, &handle->extras->alarm);
 

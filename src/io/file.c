@@ -226,7 +226,7 @@ static struct op_queue *queue_of(quern_handle *file, const struct op_state *stat
     return state->place == PLACE_PARKED ? &queues->parked : &queues->waiting;
 }
 
-void file_cancel(quern_handle *file, struct op_state *state, int status) {
+static void cancel_one(quern_handle *file, struct op_state *state, int status) {
     if (state->place == PLACE_ACTIVE) {
         op_leave_reason(state, status); /* For a lock that would try again. */
         return;
@@ -235,6 +235,18 @@ void file_cancel(quern_handle *file, struct op_state *state, int status) {
     op_queue_remove(queue, state);
     file->file->waiting_count -= queue == &file->file->waiting;
     file_complete(file, state, status);
+}
+
+/* The appends behind a cancelled one go with it, so that the file has no gap. */
+void file_cancel(quern_handle *file, struct op_state *state, int status) {
+    struct op_queue *appends = &file->file->appends;
+    bool leaves_gap = state->kind == OP_APPEND && state->place != PLACE_ACTIVE;
+    struct op_state *later = leaves_gap ? op_queue_next(appends, state) : NULL;
+    cancel_one(file, state, status);
+    for (struct op_state *next; later; later = next) {
+        next = op_queue_next(appends, later);
+        cancel_one(file, later, QUERN_ECANCELED);
+    }
 }
 
 void file_cancel_all(quern_handle *file, int status, bool spare_changes) {
@@ -246,7 +258,7 @@ void file_cancel_all(quern_handle *file, int status, bool spare_changes) {
         for (struct op_state *state = all[i]->first, *next; state; state = next) {
             next = op_queue_next(all[i], state);
             if (!spare_changes || !(changes_file(state) || state->kind == OP_SYNC))
-                file_cancel(file, state, status);
+                cancel_one(file, state, status);
         }
     }
 }

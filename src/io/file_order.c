@@ -114,6 +114,8 @@ static int start_append(quern_op *op) {
     queues->append_count++;
     if (queues->append_error < 0)
         file_complete(file, op_state(op), queues->append_error);
+    else if (file->unreported_failures != 0)
+        file_complete(file, op_state(op), QUERN_ECANCELED);
     else
         file_join_queue(file, op_state(op), &queues->appends, &queues->appending, run_appends);
     handle_unlock(file);

@@ -31,6 +31,14 @@ static uint64_t own_deadline(const struct op_state *state) {
     return state->flags & OP_HAS_DEADLINE ? state->deadline_ns : QUERN_FOREVER;
 }
 
+int op_why_not_start(quern_op *op) {
+    const struct op_state *state = op_state(op);
+    if (scheduler_is_cancelling(state->executor->scheduler))
+        return QUERN_ECANCELED;
+    uint64_t deadline_ns = own_deadline(state);
+    return deadline_ns != QUERN_FOREVER && deadline_ns <= clock_now() ? QUERN_ETIMEDOUT : 0;
+}
+
 int op_arm_guarded(quern_op *op, op_cancel_fn *cancel, uint64_t deadline_ns) {
     struct op_state *state = op_state(op);
     struct io *io = io_of(state->executor);
@@ -46,12 +54,13 @@ int op_arm_guarded(quern_op *op, op_cancel_fn *cancel, uint64_t deadline_ns) {
     guard->cancel = cancel;
     guard->spent = false;
     guard->deadline_ns = SMALLER(deadline_ns, own_deadline(state));
+    int refusal = op_why_not_start(op);
     state->guard = guard;
     if (state->ticket)
         *state->ticket = (quern_ticket){guard, guard->generation};
     guard->shard = guard->deadline_ns == QUERN_FOREVER ? NULL : shard_for(state->executor);
-    if (scheduler_is_cancelling(&io->scheduler))
-        trip(guard, QUERN_ECANCELED);
+    if (refusal < 0)
+        trip(guard, refusal);
     else if (guard->shard)
         shard_set_alarm(guard->shard, &guard->alarm, guard->deadline_ns, ring);
     spin_unlock(&guard->lock);

@@ -76,7 +76,7 @@ struct extras *handle_extras(quern_handle *handle) {
         if (!extras)
             return NULL;
         extras->alarm_ns = extras->resume_ns = QUERN_FOREVER;
-        extras->progress_timeout_ns = extras->send_limit = 0;
+        extras->progress.timeout_ns = extras->sending.timeout_ns = extras->send_limit = 0;
         extras->was_emptied = false;
         /* Pairs with the load in a late alarm, which goes on to lock the handle. */
         STORE_RELEASE(&extras->handle, handle);
@@ -200,6 +200,12 @@ void handle_refuse(quern_handle *handle, struct op_state *state, int status) {
     else
         handle_complete(handle, state, status);
     handle_unlock(handle);
+}
+
+void handle_report_failure(quern_handle *handle) {
+    handle_lock(handle);
+    handle->unreported_failures--;
+    spin_unlock(&handle->strand.lock);
 }
 
 void handle_uncount(quern_handle *handle) {

@@ -54,6 +54,12 @@ enum handle_flag {
     HANDLE_END_UNSURE = 1 << 7 /* An end of stream waits to see whether a send met a reset. */
 };
 
+/* Limits how long operations may be pending while no byte moves. */
+struct stall_timer {
+    uint64_t timeout_ns; /* 0 is off. */
+    uint64_t since_ns;   /* When bytes last moved, or the wait for them began. */
+};
+
 /* What few handles need, kept apart so that an idle connection stays small. Guarded by the lock of
  * its handle. */
 struct extras {
@@ -61,9 +67,9 @@ struct extras {
     _Atomic(quern_handle *) handle;
     struct alarm alarm;
     uint64_t alarm_ns;
-    uint64_t resume_ns; /* When a paused listener, or a file's parked locks, try again. */
-    uint64_t progress_timeout_ns;
-    uint64_t progress_ns; /* When bytes last moved, or the wait for them began. */
+    uint64_t resume_ns;          /* When a paused listener, or a file's parked locks, try again. */
+    struct stall_timer progress; /* QUERN_OPTION_PROGRESS_TIMEOUT_NS. */
+    struct stall_timer sending;  /* QUERN_OPTION_SEND_TIMEOUT_NS. */
     uint64_t send_limit;
     /* A listener that has been found with no connection waiting. Only its request touches this. */
     bool was_emptied;
@@ -87,6 +93,9 @@ struct quern_handle {
     };
     uint32_t counted; /* Operations; each holds a reference. */
     uint32_t users;   /* Of the descriptor, besides the sides. */
+    /* Sends or appends that have failed, and whose callbacks have not begun. Until they have, the
+     * program cannot know that bytes are missing, so no later one may succeed. */
+    uint32_t unreported_failures;
     quern_op *close_op;
     void *context;
 };
@@ -166,6 +175,9 @@ int handle_arm(quern_op *op, uint64_t deadline_ns);
 /* Completes an admitted operation without queueing it, and unlocks. */
 void handle_refuse(quern_handle *handle, struct op_state *state, int status);
 
+/* Just before the callback of a send or append that failed. */
+void handle_report_failure(quern_handle *handle);
+
 /* After the callback of a counted operation. */
 void handle_uncount(quern_handle *handle);
 
@@ -196,6 +208,8 @@ static inline void handle_append_to_strand(quern_handle *handle, quern_task *tas
 /* Completes an operation that is in no queue. */
 static inline void handle_complete(quern_handle *handle, struct op_state *state, int status) {
     op_of(state)->status = status;
+    if (UNLIKELY(status < 0) && op_is_sequential(state))
+        handle->unreported_failures++;
     if (LIKELY(state->executor == &handle->strand.executor))
         handle_append_to_strand(handle, &state->task);
     else

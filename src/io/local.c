@@ -27,9 +27,8 @@ static int connect_local(quern_op *op) {
 }
 
 static int connect_at_once(quern_op *op, quern_executor *executor, const char *path) {
-    return scheduler_is_cancelling(executor->scheduler)
-               ? QUERN_ECANCELED
-               : open_local(executor, path, ENDPOINT_STREAM, &op->opened);
+    int status = op_why_not_start(op);
+    return status < 0 ? status : open_local(executor, path, ENDPOINT_STREAM, &op->opened);
 }
 
 int quern_local_connect(quern_op *op, quern_executor *executor, const char *path,

@@ -146,6 +146,8 @@ void op_deliver(quern_task *task) {
         release_arguments(state);
     if (scheduler_counts_pending(scheduler))
         executor_count_pending(executor, -1);
+    if (UNLIKELY(op->status < 0) && op_is_sequential(state))
+        handle_report_failure(op->handle);
 
     quern_handle *handle = op->handle;
     quern_op_fn *done = state->done;

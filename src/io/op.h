@@ -152,6 +152,11 @@ static inline int op_reason(const struct op_state *state) {
     return state->reason == REASON_TIMED_OUT ? QUERN_ETIMEDOUT : QUERN_ECANCELED;
 }
 
+/* Sends and appends: each continues the bytes of the one before it. */
+static inline bool op_is_sequential(const struct op_state *state) {
+    return state->kind == OP_SEND || state->kind == OP_SEND_FILE || state->kind == OP_APPEND;
+}
+
 /* Takes the operation out of its source and completes it with `status`, or leaves that as its
  * reason. Called at most once a start, with the guard's lock held. */
 typedef void op_cancel_fn(quern_op *op, int status);
@@ -168,6 +173,10 @@ static inline void op_post(quern_op *op, int status) {
     op->status = status;
     executor_post(op_state(op)->executor, &op_state(op)->task, POST_EVENT);
 }
+
+/* Why a prepared operation must not take effect, or 0: shutdown is cancelling, or its deadline has
+ * passed. Arming checks this too, so it is only for an operation that may finish unarmed. */
+int op_why_not_start(quern_op *op);
 
 /* Completes a prepared operation that has not been armed. Returns 0. */
 int op_finish_early(quern_op *op, int status);

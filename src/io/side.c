@@ -14,7 +14,7 @@ static bool is_send(const struct op_state *state) {
     return state->kind == OP_SEND || state->kind == OP_SEND_FILE;
 }
 
-void side_fail(quern_handle *handle, struct side *side, struct op_state *state, int status) {
+static void fail_one(quern_handle *handle, struct side *side, struct op_state *state, int status) {
     quern_op *op = op_of(state);
     if (side->queue.first == state && !(side->flags & SIDE_IN_FLIGHT)) {
         /* What comes next may not have to wait. But silent input stays so until its event. */
@@ -37,9 +37,27 @@ void side_fail(quern_handle *handle, struct side *side, struct op_state *state, 
     handle_complete(handle, state, status);
 }
 
+struct op_state *side_fail(quern_handle *handle, struct side *side, struct op_state *state,
+                           int status) {
+    struct op_state *later = op_queue_next(&side->queue, state), *first_left = NULL;
+    bool leaves_gap = is_send(state) && handle->endpoint.kind == ENDPOINT_STREAM;
+    fail_one(handle, side, state, status);
+    if (!leaves_gap)
+        return later;
+    status = side->error != 0 ? side->error : status == QUERN_ENOBUFS ? status : QUERN_ECANCELED;
+    for (struct op_state *next; later; later = next) {
+        next = op_queue_next(&side->queue, later);
+        if (is_send(later))
+            fail_one(handle, side, later, op_reason(later) < 0 ? op_reason(later) : status);
+        else if (!first_left)
+            first_left = later;
+    }
+    return first_left;
+}
+
 void side_append(quern_handle *handle, struct side *side, struct op_state *state) {
     if (UNLIKELY(handle->extras))
-        watchdog_note_start(handle);
+        watchdog_note_start(handle, side);
     /* These need no readiness, and no event may come for them. */
     if (UNLIKELY(side->error != 0 || state->kind == OP_SHUTDOWN ||
                  (handle->endpoint.kind == ENDPOINT_FOREIGN && !state->repeated)))
@@ -47,9 +65,44 @@ void side_append(quern_handle *handle, struct side *side, struct op_state *state
     op_queue_append(&side->queue, state);
 }
 
-static bool is_over_limit(const quern_handle *handle, size_t size) {
-    uint64_t limit = handle->extras->send_limit, queued = handle->queued_bytes;
+static bool is_over_limit(const quern_handle *handle, uint64_t queued, size_t size) {
+    uint64_t limit = handle->extras->send_limit;
     return limit != 0 && queued != 0 && (queued > limit || size > limit - queued);
+}
+
+void side_enforce_send_limit(quern_handle *handle) {
+    struct side *side = &handle->sides[DIRECTION_OUT];
+    if (!is_over_limit(handle, handle->queued_bytes, 0))
+        return;
+    uint64_t kept = 0;
+    for (struct op_state *state = side->queue.first; state;) {
+        size_t size = is_send(state) ? vector_left(state) : 0;
+        if (is_send(state) && is_over_limit(handle, kept, size)) {
+            state = side_fail(handle, side, state, QUERN_ENOBUFS);
+        } else {
+            kept += size;
+            state = op_queue_next(&side->queue, state);
+        }
+    }
+}
+
+/* Whether the queued sends wait for the peer, rather than for their turn to be tried. */
+static bool waits_for_peer(const quern_handle *handle, const struct side *side) {
+    if (!(side->flags & SIDE_IN_FLIGHT))
+        return !(side->flags & SIDE_READY);
+    bool may_pend_long =
+        handle_io(handle)->backend->type->cancel || (handle->endpoint.traits & TRAIT_BLOCKING);
+    return may_pend_long && !(side->flags & SIDE_CALLING) && !(handle->endpoint.traits & TRAIT_TCP);
+}
+
+static NEVER_INLINE int why_not_send(const quern_handle *handle, size_t size) {
+    const struct side *side = &handle->sides[DIRECTION_OUT];
+    if (handle->extras && is_over_limit(handle, handle->queued_bytes, size) &&
+        waits_for_peer(handle, side))
+        return QUERN_ENOBUFS;
+    if (handle->unreported_failures == 0 || handle->endpoint.kind != ENDPOINT_STREAM)
+        return 0;
+    return side->error != 0 ? side->error : QUERN_ECANCELED;
 }
 
 int side_enqueue(quern_op *op, unsigned kinds) {
@@ -58,9 +111,12 @@ int side_enqueue(quern_op *op, unsigned kinds) {
     size_t size = is_send(state) ? vector_left(state) : 0;
     if (!handle_admit(op, kinds))
         return 0;
-    if (UNLIKELY(handle->extras) && is_send(state) && is_over_limit(handle, size)) {
-        handle_refuse(handle, state, QUERN_ENOBUFS);
-        return 0;
+    if (UNLIKELY(handle->extras || handle->unreported_failures != 0) && is_send(state)) {
+        int status = why_not_send(handle, size);
+        if (status < 0) {
+            handle_refuse(handle, state, status);
+            return 0;
+        }
     }
     handle->queued_bytes += size;
     side_append(handle, side_of_op(handle, state), state);
@@ -71,11 +127,9 @@ int side_enqueue(quern_op *op, unsigned kinds) {
 void side_deactivate(quern_handle *handle, struct side *side) {
     struct op_state *state = side->queue.first;
     while (state && (state->place == PLACE_ACTIVE || state->reason != REASON_NONE)) {
-        struct op_state *next = op_queue_next(&side->queue, state);
         state->place = PLACE_QUEUED;
-        if (state->reason != REASON_NONE)
-            side_fail(handle, side, state, op_reason(state));
-        state = next;
+        state = state->reason != REASON_NONE ? side_fail(handle, side, state, op_reason(state))
+                                             : op_queue_next(&side->queue, state);
     }
 }
 

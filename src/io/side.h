@@ -35,7 +35,13 @@ static inline void side_succeed(quern_handle *handle, struct side *side, struct 
     handle_complete(handle, state, 0);
 }
 
-void side_fail(quern_handle *handle, struct side *side, struct op_state *state, int status);
+/* A stream's failed send takes the sends behind it along, so that the peer sees no gap. Returns the
+ * first operation that is left behind `state`, or NULL. */
+struct op_state *side_fail(quern_handle *handle, struct side *side, struct op_state *state,
+                           int status);
+
+/* The OS takes no more for now: refuses the queued sends that are beyond the handle's limit. */
+void side_enforce_send_limit(quern_handle *handle);
 
 /* The request is over: operations that it covered and did not complete wait again, unless a cancel
  * reached them meanwhile. So do those that side_cancel_all marked behind them. */

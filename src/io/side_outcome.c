@@ -188,7 +188,9 @@ void side_finish(quern_handle *handle, const struct request_name *name,
     if (side->queue.first)
         side_deactivate(handle, side);
     if (UNLIKELY(handle->extras) && outcome->bytes != 0)
-        watchdog_note_progress(handle);
+        watchdog_note_progress(handle, side);
+    if (UNLIKELY(handle->extras) && side->direction == DIRECTION_OUT && status == QUERN_EAGAIN)
+        side_enforce_send_limit(handle);
     if (UNLIKELY(handle->state != HANDLE_OPEN)) {
         if (handle_is_closing_plainly(handle) && status == QUERN_EAGAIN)
             side_cancel_all(handle, side, QUERN_ECANCELED);
@@ -203,7 +205,7 @@ int side_finish_try(quern_handle *handle, struct side *side, const struct outcom
                      : judge_receive(handle, side, VERB_RECEIVE, outcome);
     side_deactivate(handle, side);
     if (UNLIKELY(handle->extras) && outcome->bytes != 0)
-        watchdog_note_progress(handle);
+        watchdog_note_progress(handle, side);
     if (handle_is_closing_plainly(handle))
         side_stop_waiting(handle, side);
     close_check_grace(handle);

@@ -122,29 +122,30 @@ int quern_peer_address(quern_handle *socket, quern_address *address) {
 
 /* With the lock held. */
 static int access_own_option(quern_handle *handle, quern_option option, bool set, uint64_t *value) {
-    bool is_limit = option == QUERN_OPTION_SEND_LIMIT;
     if (handle->endpoint.kind != ENDPOINT_STREAM && handle->endpoint.kind != ENDPOINT_DATAGRAM)
         return QUERN_ENOPROTOOPT;
-    if (!set && !handle->extras)
-        *value = 0;
-    else if (!set)
-        *value = is_limit ? handle->extras->send_limit : handle->extras->progress_timeout_ns;
-    else if (!handle_extras(handle))
+    struct extras *extras = handle_extras(handle);
+    if (!extras)
         return QUERN_ENOMEM;
-    else if (is_limit)
-        handle->extras->send_limit = *value;
+    struct stall_timer *timer =
+        option == QUERN_OPTION_SEND_TIMEOUT_NS ? &extras->sending : &extras->progress;
+    if (!set)
+        *value = option == QUERN_OPTION_SEND_LIMIT ? extras->send_limit : timer->timeout_ns;
+    else if (option == QUERN_OPTION_SEND_LIMIT)
+        extras->send_limit = *value;
     else
-        watchdog_set_timeout(handle, *value);
+        watchdog_set_timeout(handle, timer, *value);
     return 0;
 }
 
 static int access_option(quern_handle *handle, quern_option option, bool set, uint64_t *value) {
-    if (!value || (unsigned)option > QUERN_OPTION_UNSENT_LIMIT)
+    if (!value || (unsigned)option > QUERN_OPTION_SEND_TIMEOUT_NS)
         return QUERN_EINVAL;
     int status = begin_socket_use(handle);
     if (status < 0)
         return status;
-    if (option == QUERN_OPTION_PROGRESS_TIMEOUT_NS || option == QUERN_OPTION_SEND_LIMIT) {
+    if (option == QUERN_OPTION_PROGRESS_TIMEOUT_NS || option == QUERN_OPTION_SEND_LIMIT ||
+        option == QUERN_OPTION_SEND_TIMEOUT_NS) {
         handle_lock(handle);
         status = access_own_option(handle, option, set, value);
         handle_unlock(handle);

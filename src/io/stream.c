@@ -78,7 +78,8 @@ static int why_not_now(quern_handle *stream, const struct side *side) {
         return QUERN_ECANCELED;
     if (side->queue.first || (side->flags & (SIDE_IN_FLIGHT | SIDE_CALLING)))
         return QUERN_EAGAIN;
-    return side->error;
+    bool follows_gap = side->direction == DIRECTION_OUT && stream->unreported_failures != 0;
+    return side->error == 0 && follows_gap ? QUERN_EAGAIN : side->error;
 }
 
 /* The side is not claimed: a request that is in flight with its cancel sent gives no owner anything

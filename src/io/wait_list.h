@@ -40,12 +40,6 @@ static inline int wait_list_prepare(const struct wait_list *list, quern_op *op,
     return op_prepare(op, OP_WAIT, executor, done);
 }
 
-/* An operation that need not wait can do without a guard and a reference: its starter tries it
- * first, and ends it with op_finish_early. Not once shutdown cancels, when it must be refused. */
-static inline bool wait_list_may_try(const struct wait_list *list) {
-    return !scheduler_is_cancelling(list->scheduler);
-}
-
 /* Arms a prepared operation and locks the list. Returns false, unlocked, if the operation has been
  * completed instead. Otherwise the caller appends it, or else unlocks and posts it. */
 bool wait_list_admit(struct wait_list *list, quern_op *op);

@@ -1,20 +1,22 @@
 #include "io/watchdog.h"
 
 #include "base/clock.h"
+#include "io/close.h"
 #include "io/file.h"
+#include "io/side.h"
 
 enum {
     PAUSE_NS = 20 * 1000 * 1000
 };
 
-static bool has_pending(const quern_handle *handle) {
-    return handle->sides[DIRECTION_IN].queue.first || handle->sides[DIRECTION_OUT].queue.first;
+/* Whether any operation that `timer` limits is pending. */
+static bool is_running(const quern_handle *handle, const struct stall_timer *timer) {
+    return handle->sides[DIRECTION_OUT].queue.first ||
+           (timer == &handle->extras->progress && handle->sides[DIRECTION_IN].queue.first);
 }
 
-static uint64_t stall_deadline(const struct extras *extras) {
-    if (extras->progress_timeout_ns == 0)
-        return QUERN_FOREVER;
-    return clock_add(extras->progress_ns, extras->progress_timeout_ns);
+static uint64_t deadline_of(const struct stall_timer *timer) {
+    return timer->timeout_ns == 0 ? QUERN_FOREVER : clock_add(timer->since_ns, timer->timeout_ns);
 }
 
 static void ring(struct alarm *alarm, uint64_t now_ns);
@@ -26,6 +28,18 @@ static void ring_by(quern_handle *handle, uint64_t deadline_ns) {
         extras->alarm_ns = deadline_ns;
         shard_set_alarm(handle_shard(handle), &extras->alarm, deadline_ns, ring);
     }
+}
+
+static void check_stall(quern_handle *handle, struct stall_timer *timer, uint64_t now_ns) {
+    if (is_running(handle, timer) && deadline_of(timer) <= now_ns) {
+        close_give_up(handle, QUERN_ETIMEDOUT);
+        if (timer == &handle->extras->progress)
+            side_cancel_all(handle, &handle->sides[DIRECTION_IN], QUERN_ETIMEDOUT);
+        side_cancel_all(handle, &handle->sides[DIRECTION_OUT], QUERN_ETIMEDOUT);
+        timer->since_ns = now_ns;
+    }
+    if (is_running(handle, timer))
+        ring_by(handle, deadline_of(timer));
 }
 
 static void ring(struct alarm *alarm, uint64_t now_ns) {
@@ -42,33 +56,41 @@ static void ring(struct alarm *alarm, uint64_t now_ns) {
                 file_retry_locks(handle);
         }
         ring_by(handle, extras->resume_ns);
-        if (has_pending(handle) && stall_deadline(extras) <= now_ns) {
-            handle_cancel_all(handle, QUERN_ETIMEDOUT);
-            extras->progress_ns = now_ns;
-        }
-        if (has_pending(handle))
-            ring_by(handle, stall_deadline(extras));
+        check_stall(handle, &extras->progress, now_ns);
+        check_stall(handle, &extras->sending, now_ns);
     }
     handle_unlock(handle);
 }
 
-void watchdog_note_start(quern_handle *handle) {
-    if (handle->extras->progress_timeout_ns != 0 && !has_pending(handle)) {
-        handle->extras->progress_ns = clock_now();
-        ring_by(handle, stall_deadline(handle->extras));
+static void restart(struct stall_timer *timer) {
+    if (timer->timeout_ns != 0)
+        timer->since_ns = clock_now();
+}
+
+static void start_if_idle(quern_handle *handle, struct stall_timer *timer) {
+    if (timer->timeout_ns != 0 && !is_running(handle, timer)) {
+        restart(timer);
+        ring_by(handle, deadline_of(timer));
     }
 }
 
-void watchdog_note_progress(quern_handle *handle) {
-    if (handle->extras->progress_timeout_ns != 0)
-        handle->extras->progress_ns = clock_now();
+void watchdog_note_start(quern_handle *handle, const struct side *side) {
+    start_if_idle(handle, &handle->extras->progress);
+    if (side->direction == DIRECTION_OUT)
+        start_if_idle(handle, &handle->extras->sending);
 }
 
-void watchdog_set_timeout(quern_handle *handle, uint64_t timeout_ns) {
-    handle->extras->progress_timeout_ns = timeout_ns;
-    watchdog_note_progress(handle);
-    if (has_pending(handle))
-        ring_by(handle, stall_deadline(handle->extras));
+void watchdog_note_progress(quern_handle *handle, const struct side *side) {
+    restart(&handle->extras->progress);
+    if (side->direction == DIRECTION_OUT)
+        restart(&handle->extras->sending);
+}
+
+void watchdog_set_timeout(quern_handle *handle, struct stall_timer *timer, uint64_t timeout_ns) {
+    timer->timeout_ns = timeout_ns;
+    restart(timer);
+    if (is_running(handle, timer))
+        ring_by(handle, deadline_of(timer));
 }
 
 void watchdog_pause(quern_handle *handle) {

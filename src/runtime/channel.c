@@ -129,8 +129,9 @@ static int start(quern_op *op, quern_channel *channel, void *item, bool sending,
     if (status < 0)
         return status;
     size_t item_size = channel->item_size; /* The partner's callback may destroy the channel. */
-    status =
-        wait_list_may_try(&channel->waiting) ? exchange_now(channel, item, sending) : QUERN_EAGAIN;
+    status = op_why_not_start(op);
+    if (status == 0)
+        status = exchange_now(channel, item, sending);
     if (status != QUERN_EAGAIN) {
         op->bytes = status == 0 ? item_size : 0;
         return op_finish_early(op, status);

@@ -150,6 +150,7 @@ int quern_job_submit(quern_job *job, quern_executor *lane, const quern_job_spec 
         return 0;
     }
     jobs->rejected += status == QUERN_ENOBUFS;
+    jobs->cancelled += status == QUERN_ECANCELED || status == QUERN_ETIMEDOUT;
     spin_unlock(&jobs->lock);
     op_post(&job->op, status);
     return 0;

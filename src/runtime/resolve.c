@@ -224,8 +224,9 @@ static bool is_family(int family) {
 
 static int answer_numeric(quern_op *op, const quern_address *address, int family,
                           quern_address *result) {
-    if (scheduler_is_cancelling(op_state(op)->executor->scheduler))
-        return op_finish_early(op, QUERN_ECANCELED);
+    int status = op_why_not_start(op);
+    if (status < 0)
+        return op_finish_early(op, status);
     if (family != 0 && family != address->family)
         return op_finish_early(op, QUERN_ENONAME);
     *result = *address;

@@ -52,9 +52,11 @@ int quern_semaphore_acquire(quern_op *op, quern_semaphore *semaphore, uint64_t p
     int status = wait_list_prepare(semaphore ? &semaphore->waiting : NULL, op, executor, done);
     if (status < 0)
         return status;
-    if (wait_list_may_try(&semaphore->waiting) &&
-        quern_semaphore_try_acquire(semaphore, permits) == 0)
-        return op_finish_early(op, 0);
+    status = op_why_not_start(op);
+    if (status == 0)
+        status = quern_semaphore_try_acquire(semaphore, permits);
+    if (status != QUERN_EAGAIN)
+        return op_finish_early(op, status);
     op_state(op)->offset = permits;
     if (wait_list_admit(&semaphore->waiting, op)) {
         wait_list_append(&semaphore->waiting, op);

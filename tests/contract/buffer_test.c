@@ -141,6 +141,27 @@ TEST(a_receive_that_waits_for_a_buffer_can_be_cancelled_or_closed) {
     quern_buffer_release(second);
 }
 
+TEST(streams_that_close_while_in_line_for_a_buffer_are_freed) {
+    start_runtime((quern_config){.buffer_size = 16, .buffer_limit = 1});
+    struct connection *hoarder = new_connection(pool());
+    receive_buffer(hoarder);
+    receive_buffer(hoarder);
+    struct listener listener = listen_on(pool(), NULL);
+    size_t warm_bytes = 0;
+    for (int i = 0; i < 700; i++) {
+        warm_bytes = i == 100 ? usage.live_bytes : warm_bytes;
+        struct connection *connection = accept_peer(&listener, NULL);
+        quern_buffer *first = receive_buffer(connection);
+        peer_send(connection, 1);
+        struct probe *second = start_pooled_receive(new_probe(), connection->stream);
+        assert_completes(start_close(connection->stream), QUERN_OK);
+        assert_completes(second, QUERN_ECANCELED);
+        quern_buffer_release(first);
+        reset_peer(connection);
+    }
+    assert_true(usage.live_bytes < warm_bytes + 64 * KIB);
+}
+
 static void free_after_send(quern_op *op) {
     quern_buffer_release(op->buffer);
     free(op);

@@ -93,19 +93,6 @@ TEST(a_cancel_takes_one_receive_out_of_the_middle_of_the_queue) {
     assert_true(is_pattern(receives[2]->data, 1, 1));
 }
 
-TEST(a_send_cancelled_before_it_began_leaves_the_others_whole) {
-    struct connection *connection = new_connection(pool());
-    start_stalled_send(new_probe(), connection);
-    struct probe *cancelled = ticketed_probe();
-    assert_ok(quern_send(&cancelled->op, connection->stream, "cancelled", 9, probe_done));
-    struct probe *behind = start_send(new_probe(), connection, 100);
-    quern_cancel(cancelled->ticket);
-    assert_completes(cancelled, QUERN_ECANCELED);
-    assert_int_equal(cancelled->op.bytes, 0);
-    assert_true(peer_receives(connection, connection->sent));
-    assert_transfers(behind, 100);
-}
-
 TEST(a_send_that_stops_part_way_says_how_far_and_fails_later_sends) {
     struct connection *connection = new_connection(pool());
     struct probe *send = start_stalled_send(ticketed_probe(), connection);

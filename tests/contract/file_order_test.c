@@ -107,24 +107,6 @@ TEST(appending_needs_write_access_and_can_exclude_other_writes) {
     check_read(log, 20, 0, 7);
 }
 
-TEST(a_cancelled_append_leaves_no_gap) {
-    use_one_blocking_thread();
-    quern_handle *file = pattern_file(pool(), 0);
-    struct hold *hold = hold_blocking_job(runtime());
-    struct probe *first = start_append(new_probe(), file, 10, 0);
-    struct probe *cancelled = start_append(ticketed_probe(), file, 10, 500);
-    struct probe *late = start_append(timed_probe(SOON_NS), file, 10, 500);
-    struct probe *last = start_append(new_probe(), file, 10, 10);
-    quern_cancel(cancelled->ticket);
-    assert_completes(cancelled, QUERN_ECANCELED);
-    assert_completes(late, QUERN_ETIMEDOUT);
-    release_hold(hold);
-    assert_transfers(first, 10);
-    assert_transfers(last, 10);
-    assert_int_equal(last->op.offset, 10);
-    check_read(file, 100, 0, 20);
-}
-
 TEST(a_sync_completes_after_every_change_that_was_started_before_it) {
     enum {
         ROUNDS = 20,

@@ -248,11 +248,11 @@ TEST(a_send_past_the_limit_is_refused_whole_unless_the_queue_is_empty) {
     assert_ok(quern_set_option(connection->stream, QUERN_OPTION_SEND_LIMIT, KIB));
     struct probe *large = start_stalled_send(new_probe(), connection), *refused = new_probe();
     assert_ok(quern_send(&refused->op, connection->stream, "refused", 7, probe_done));
+    assert_completes(refused, QUERN_ENOBUFS);
     assert_ok(quern_set_option(connection->stream, QUERN_OPTION_SEND_LIMIT, STALLED_SIZE + KIB));
     struct probe *fitting = start_send(new_probe(), connection, KIB);
     assert_true(peer_receives(connection, connection->sent));
     assert_transfers(large, STALLED_SIZE);
-    assert_completes(refused, QUERN_ENOBUFS);
     assert_int_equal(refused->op.bytes, 0);
     assert_transfers(fitting, KIB);
     check_round_trip(connection);
@@ -264,6 +264,69 @@ TEST(a_send_past_the_limit_is_refused_while_the_peer_still_does_not_read) {
     assert_ok(quern_set_option(connection->stream, QUERN_OPTION_SEND_LIMIT, KIB));
     start_stalled_send(new_probe(), connection);
     assert_completes(start_send(new_probe(), connection, 1), QUERN_ENOBUFS);
+}
+
+struct burst {
+    quern_handle *stream;
+    size_t size;
+    struct probe sends[16];
+};
+
+static void send_burst(void *argument) {
+    struct burst *burst = argument;
+    for (size_t i = 0; i < COUNT_OF(burst->sends); i++)
+        quern_send(&burst->sends[i].op, burst->stream, pattern_at(i * burst->size), burst->size,
+                   probe_done);
+}
+
+static struct burst *send_from_one_callback(struct connection *connection, size_t size) {
+    struct burst *burst = NEW(struct burst);
+    burst->stream = connection->stream;
+    burst->size = size;
+    run_on(pool(), send_burst, burst);
+    return burst;
+}
+
+TEST(the_limit_refuses_no_send_that_the_os_has_room_for) {
+    struct connection *connection = new_connection(pool());
+    assert_ok(quern_set_option(connection->stream, QUERN_OPTION_SEND_LIMIT, 200));
+    struct burst *burst = send_from_one_callback(connection, 100);
+    for (size_t i = 0; i < COUNT_OF(burst->sends); i++)
+        assert_transfers(&burst->sends[i], 100);
+    assert_true(peer_receives(connection, 100 * COUNT_OF(burst->sends)));
+}
+
+TEST(the_limit_holds_for_the_sends_of_one_callback_once_the_os_is_full) {
+    struct connection *connection = new_connection(pool());
+    assert_ok(quern_set_option(connection->stream, QUERN_OPTION_SEND_LIMIT, KIB));
+    struct burst *burst = send_from_one_callback(connection, 4 * MIB);
+    assert_completes(&burst->sends[COUNT_OF(burst->sends) - 1], QUERN_ENOBUFS);
+    assert_true(quern_queued_bytes(connection->stream) <= 4 * MIB);
+}
+
+TEST(the_send_timeout_spares_a_silent_peer_and_ends_sends_to_one_that_does_not_read) {
+    struct connection *connection = new_connection(pool());
+    struct probe *receive = start_receive(new_probe(), connection->stream, 1);
+    struct probe *stalled = start_stalled_send(new_probe(), connection);
+    assert_ok(quern_set_option(connection->stream, QUERN_OPTION_SEND_TIMEOUT_NS, SOON_NS));
+    assert_completes(stalled, QUERN_ETIMEDOUT);
+    assert_pending(receive);
+    peer_send(connection, 1);
+    assert_transfers(receive, 1);
+}
+
+TEST(a_peer_that_only_sends_does_not_put_off_the_send_timeout) {
+    struct connection *connection = new_connection(pool());
+    fill_connection(connection);
+    assert_ok(quern_set_option(connection->stream, QUERN_OPTION_SEND_TIMEOUT_NS, 10 * SOON_NS));
+    struct probe *stalled = start_send(new_probe(), connection, STALLED_SIZE);
+    for (uint64_t end_ns = quern_now() + PATIENCE_NS; counter_value(&stalled->completions) == 0;) {
+        assert_true(quern_now() < end_ns);
+        peer_send(connection, 1);
+        assert_transfers(start_receive(new_probe(), connection->stream, 1), 1);
+        settle();
+    }
+    assert_completes(stalled, QUERN_ETIMEDOUT);
 }
 
 TEST(operations_time_out_when_no_byte_moves) {

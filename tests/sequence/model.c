@@ -5,6 +5,7 @@ struct past {
     const struct call *close;
     bool sending_ended, may_refuse_sends;
     size_t last_order[2];
+    size_t last_failure_order; /* Of the sends that failed, the latest callback. */
 };
 
 static bool is_explained(const struct call *call, const struct past *past) {
@@ -17,7 +18,7 @@ static bool is_explained(const struct call *call, const struct past *past) {
     case QUERN_EAGAIN:
         return call->immediate;
     case QUERN_ECANCELED:
-        return call->cancelled;
+        return call->cancelled || (call->kind == CALL_SEND && call->follows_failure);
     case QUERN_ECONNRESET:
         return call->peer_had_closed;
     case QUERN_EPIPE:
@@ -33,6 +34,12 @@ static void check_call(struct call *call, struct past *past) {
     const quern_op *op = &call->op;
     assert_int_equal(counter_value(&call->completions), 1);
     assert_false(call->on_starting_stack);
+    /* One more callback may have begun without having been counted yet. */
+    call->follows_failure = past->last_failure_order > call->callbacks_before;
+    if (call->kind == CALL_SEND && past->last_failure_order > call->callbacks_after + 1)
+        assert_true(op->status < 0 && op->bytes == 0);
+    if (call->kind == CALL_SEND && op->status < 0 && call->order > past->last_failure_order)
+        past->last_failure_order = call->order;
     if (!is_explained(call, past))
         fail_msg("call %d, of kind %d, cannot end in %s", (int)(call - call->end->calls),
                  call->kind, quern_status_name(op->status));

@@ -27,6 +27,10 @@ struct call {
     char *data;
     /* An immediate call is one of the `try` functions, and has no callback. */
     bool immediate, pooled, timed, cancelled;
+    /* A send that started before the callback of an earlier one that failed had begun. */
+    bool follows_failure;
+    /* How many callbacks its end had begun just before and just after it was started. */
+    size_t callbacks_before, callbacks_after;
     /* As its completion found things. */
     bool on_starting_stack, peer_had_closed;
     /* Its place among the callbacks of its end. */

@@ -71,6 +71,7 @@ static void send_some(struct actor *actor, struct end *end) {
     call->origin = below(actor, (size_t)1 << LARGEST_POWER);
     char *data = pattern_at(call->origin);
     size_t cut = below(actor, call->size), way = below(actor, 4);
+    call->callbacks_before = atomic_load(&end->callbacks);
     call->slices[0] = (quern_slice){data, cut};
     call->slices[2] = (quern_slice){data + cut, call->size - cut};
     if (call->immediate) {
@@ -84,6 +85,7 @@ static void send_some(struct actor *actor, struct end *end) {
     } else {
         quern_send(&call->op, end->handle, data, call->size, on_completed);
     }
+    call->callbacks_after = atomic_load(&end->callbacks);
 }
 
 static void receive_some(struct actor *actor, struct end *end) {
