@@ -57,11 +57,7 @@ elseif(CMAKE_SYSTEM_NAME STREQUAL "SunOS")
   set(system_libraries -lsocket -lnsl)
 endif()
 
-set(sources
-    accept.c apc.c channel.c checked.c connection.c console.c file.c file_transfer.c
-    format.c handle.c heap.c lock.c lookup.c message.c native.c option.c pages.c path.c
-    port.c readiness.c request.c select.c socket.c status.c system.c thread.c transfer.c
-    transmit.c wait.c waitable.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 foreach(linkage IN LISTS quern_linkages)
   set(target quern_iocp_${linkage})
   quern_add_linkage(${target} iocp ${linkage} ${sources})

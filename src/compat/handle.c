@@ -5,7 +5,7 @@
  *
  * Each page of slots belongs to a shard, which lists those that are free. A thread opens its
  * handles from one shard, so threads that close what they opened share no lock. */
-#include "handle.h"
+#include "compat/handle.h"
 
 #include "base/compiler.h"
 

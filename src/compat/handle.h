@@ -3,7 +3,7 @@
 #define COMPAT_HANDLE_H
 
 #include "base/list.h"
-#include "status.h"
+#include "compat/status.h"
 
 #include <quern.h>
 #include <quern_iocp.h>

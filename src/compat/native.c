@@ -1,5 +1,5 @@
 /* The layer's runtime, and sockets that pass between the layer and Quern's own API. */
-#include "socket.h"
+#include "compat/io/socket.h"
 
 #include "posix/new_socket.h"
 

@@ -1,4 +1,4 @@
-#include "status.h"
+#include "compat/status.h"
 
 #include <quern/status.h>
 

@@ -1,0 +1,16 @@
+/* Completion ports, over Quern's. */
+#ifndef COMPAT_PORT_H
+#define COMPAT_PORT_H
+
+#include "compat/handle.h"
+
+struct port {
+    struct object object;
+    quern_port *native;
+    quern_executor *executor;
+};
+
+/* From a task on the port's executor: hands `entry` to the wait that is running it. */
+void compat_port_deliver(struct port *port, const OVERLAPPED_ENTRY *entry);
+
+#endif

@@ -1,0 +1,86 @@
+/* Calls that are queued: to one thread, or to the pool. */
+#include "compat/sync/wait.h"
+
+struct user_apc {
+    struct apc apc;
+    PAPCFUNC function;
+    ULONG_PTR argument;
+};
+
+struct work_item {
+    quern_task task;
+    LPTHREAD_START_ROUTINE function;
+    void *argument;
+};
+
+bool compat_apc_queue(struct thread *thread, struct apc *apc) {
+    pthread_mutex_lock(&thread->lock);
+    bool alive = !thread->exiting;
+    if (alive) {
+        list_append(&thread->apcs, &apc->link);
+        uv_cond_signal(&thread->wake);
+        if (thread->alertable_port)
+            quern_port_interrupt(thread->alertable_port, thread->port_thread);
+    }
+    pthread_mutex_unlock(&thread->lock);
+    return alive;
+}
+
+bool compat_apcs_run(struct thread *thread, bool dropped) {
+    for (bool any = false;; any = true) {
+        pthread_mutex_lock(&thread->lock);
+        struct link *first = thread->apcs.next;
+        if (first != &thread->apcs)
+            link_remove(first);
+        pthread_mutex_unlock(&thread->lock);
+        if (first == &thread->apcs)
+            return any;
+        struct apc *apc = CONTAINING_RECORD(first, struct apc, link);
+        apc->run(apc, dropped);
+    }
+}
+
+static void run_user_apc(struct apc *apc, bool dropped) {
+    struct user_apc call = *(struct user_apc *)apc;
+    free(apc);
+    if (!dropped)
+        call.function(call.argument);
+}
+
+DWORD QueueUserAPC(PAPCFUNC function, HANDLE handle, ULONG_PTR argument) {
+    struct thread *thread = (struct thread *)compat_waitable_get(handle, KIND_THREAD);
+    struct user_apc *call = malloc(sizeof *call);
+    DWORD error = !thread     ? ERROR_INVALID_HANDLE
+                  : !function ? ERROR_INVALID_PARAMETER
+                  : !call     ? ERROR_NOT_ENOUGH_MEMORY
+                              : 0;
+    if (error == 0) {
+        *call = (struct user_apc){{.run = run_user_apc}, function, argument};
+        error = compat_apc_queue(thread, &call->apc) ? 0 : ERROR_GEN_FAILURE;
+    }
+    compat_release(thread);
+    if (error != 0)
+        free(call);
+    return error == 0 || compat_fail(error);
+}
+
+static void run_work_item(quern_task *task) {
+    struct work_item item = *(struct work_item *)task;
+    free(task);
+    item.function(item.argument);
+}
+
+BOOL QueueUserWorkItem(LPTHREAD_START_ROUTINE function, PVOID argument, ULONG flags) {
+    if (!function || (flags & ~(ULONG)WT_EXECUTELONGFUNCTION))
+        return compat_fail(ERROR_INVALID_PARAMETER);
+    quern_runtime *runtime = quern_iocp_runtime();
+    struct work_item *item = runtime ? malloc(sizeof *item) : NULL;
+    if (!item)
+        return compat_fail(ERROR_NOT_ENOUGH_MEMORY);
+    *item = (struct work_item){.function = function, .argument = argument};
+    int status = quern_post(&item->task, flags ? quern_blocking_pool(runtime) : quern_pool(runtime),
+                            run_work_item);
+    if (status < 0)
+        free(item);
+    return compat_win32_result(compat_from_quern(status));
+}
