@@ -2,8 +2,14 @@
  * given, and acknowledges each once it is durable.
  * write_ahead_log --simulate SEEDS: runs the same log through simulated power loss.
  *
- * A record is a checksum, a length and that many bytes. It is acknowledged after its append and
- * then a sync. Recovery cuts the log at the first record that is not whole. */
+ * An entry is a checksum, a length and that many bytes. It holds a record or a mark, which says up
+ * to which offset the file had been synced. A record is appended, synced, marked, and only then
+ * acknowledged.
+ *
+ * A power loss may keep any of the sectors that were not synced, so whole entries can follow a torn
+ * one. The marks tell that from damage: a bad entry below a marked offset had been durable, and
+ * recovery then fails without changing the file. Marks need no sync of their own, since one that
+ * reaches the disk is always true. A log in format 1 has no marks until it is next added to. */
 #include <quern.h>
 #include <quern/sim.h>
 #include <stdio.h>
@@ -13,20 +19,47 @@
 enum {
     HEADER_BYTES = 8,
     MOST_RECORD_BYTES = 4096,
+    MOST_ENTRY_BYTES = HEADER_BYTES + MOST_RECORD_BYTES,
+    TAG_BYTES = 8,
+    MARK_BYTES = TAG_BYTES + 8,
+    SECTOR_BYTES = 512,
     MOST_PATH_BYTES = 4096
 };
+
+/* Quern's statuses are negative. */
+enum {
+    LOG_DAMAGED = 1
+};
+
+static const char mark_tag[TAG_BYTES] = "\0SYNCED";
 
 struct log {
     quern_runtime *runtime;
     quern_executor *strand; /* For every record's callbacks. */
     quern_port *port;       /* For the steps of recovery, which the main thread waits for. */
     quern_handle *file;
+    /* What recovery found. */
+    uint64_t end; /* Of the whole entries. */
+    uint64_t torn_bytes;
+    bool has_marks;
 };
 
 struct record {
     quern_op op;
     void (*done)(struct record *record, int status);
-    unsigned char bytes[HEADER_BYTES + MOST_RECORD_BYTES];
+    size_t entry_size;
+    unsigned char bytes[MOST_ENTRY_BYTES];
+    unsigned char mark[HEADER_BYTES + MARK_BYTES];
+};
+
+/* Reads a log in blocks, from front to back. */
+struct reader {
+    uint64_t block_offset;
+    size_t block_size;
+    bool is_last_block;
+    const unsigned char *entry; /* Where seek() went. */
+    size_t left;                /* Less than MOST_ENTRY_BYTES only if the file ends there. */
+    unsigned char block[8 * MOST_ENTRY_BYTES];
 };
 
 typedef void replay_fn(const char *data, size_t size);
@@ -51,25 +84,55 @@ static uint32_t load(const unsigned char *bytes) {
     return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
 }
 
-static void on_synced(quern_op *op) {
+static size_t make_entry(unsigned char *entry, const void *data, size_t size) {
+    store(entry + 4, (uint32_t)size);
+    memcpy(entry + HEADER_BYTES, data, size);
+    store(entry, checksum(entry + 4, 4 + size));
+    return HEADER_BYTES + size;
+}
+
+static size_t make_mark(unsigned char *entry, uint64_t synced) {
+    unsigned char mark[MARK_BYTES];
+    memcpy(mark, mark_tag, TAG_BYTES);
+    store(mark + TAG_BYTES, (uint32_t)synced);
+    store(mark + TAG_BYTES + 4, (uint32_t)(synced >> 32));
+    return make_entry(entry, mark, MARK_BYTES);
+}
+
+static bool has_mark_tag(const void *data, size_t size) {
+    return size == MARK_BYTES && memcmp(data, mark_tag, TAG_BYTES) == 0;
+}
+
+static void on_finished(quern_op *op) {
     struct record *record = QUERN_CONTAINER_OF(op, struct record, op);
     record->done(record, op->status);
 }
 
-/* Syncs that wait together share one system call, so there is no batching to write here. */
-static void on_appended(quern_op *op) {
+static void on_synced(quern_op *op) {
+    struct record *record = QUERN_CONTAINER_OF(op, struct record, op);
     if (op->status < 0)
-        on_synced(op);
+        on_finished(op);
     else
-        quern_file_sync(op, op->handle, QUERN_SYNC_DATA, on_synced);
+        quern_file_append(op, op->handle, record->mark, sizeof record->mark, on_finished);
 }
 
-/* `size` is at most MOST_RECORD_BYTES. A record that fails may be in the log all the same. */
-static void log_append(struct log *log, struct record *record, const char *data, size_t size) {
-    store(record->bytes + 4, (uint32_t)size);
-    memcpy(record->bytes + HEADER_BYTES, data, size);
-    store(record->bytes, checksum(record->bytes + 4, 4 + size));
-    quern_file_append(&record->op, log->file, record->bytes, HEADER_BYTES + size, on_appended);
+/* Syncs that wait together share one system call, so there is no batching to write here. */
+static void on_appended(quern_op *op) {
+    struct record *record = QUERN_CONTAINER_OF(op, struct record, op);
+    if (op->status < 0) {
+        on_finished(op);
+        return;
+    }
+    make_mark(record->mark, op->offset + record->entry_size);
+    quern_file_sync(op, op->handle, QUERN_SYNC_DATA, on_synced);
+}
+
+/* A record that fails later may be in the log all the same. */
+static int log_append(struct log *log, struct record *record, const char *data, size_t size) {
+    if (size > MOST_RECORD_BYTES || has_mark_tag(data, size))
+        return QUERN_EINVAL;
+    size = record->entry_size = make_entry(record->bytes, data, size);
+    return quern_file_append(&record->op, log->file, record->bytes, size, on_appended);
 }
 
 static quern_op *to_port(struct log *log, quern_op *op) {
@@ -88,21 +151,89 @@ static int await(struct log *log, int started) {
     return count < 0 ? count : packet.op->status;
 }
 
-/* Stores where the whole records end. */
-static int replay_records(struct log *log, replay_fn *replay, uint64_t *end) {
-    unsigned char bytes[HEADER_BYTES + MOST_RECORD_BYTES];
-    quern_op op = {0};
-    for (*end = 0;;) {
-        int status = await(
-            log, quern_file_read(to_port(log, &op), log->file, bytes, sizeof bytes, *end, NULL));
-        if (status < 0 || op.bytes < HEADER_BYTES)
+/* `offset` never decreases, and is not past the end of the file. */
+static int seek(struct log *log, struct reader *reader, uint64_t offset) {
+    if (!reader->is_last_block &&
+        offset + MOST_ENTRY_BYTES >= reader->block_offset + reader->block_size) {
+        quern_op op = {0};
+        int status = await(log, quern_file_read(to_port(log, &op), log->file, reader->block,
+                                                sizeof reader->block, offset, NULL));
+        if (status < 0)
             return status;
-        size_t size = load(bytes + 4);
-        if (size > op.bytes - HEADER_BYTES || load(bytes) != checksum(bytes + 4, 4 + size))
-            return 0;
-        replay((const char *)bytes + HEADER_BYTES, size);
-        *end += HEADER_BYTES + size;
+        reader->block_offset = offset;
+        reader->block_size = op.bytes;
+        reader->is_last_block = op.bytes < sizeof reader->block;
     }
+    size_t skipped = (size_t)(offset - reader->block_offset);
+    reader->entry = reader->block + skipped;
+    reader->left = reader->block_size - skipped;
+    return 0;
+}
+
+static bool length_fits(const struct reader *reader) {
+    return reader->left >= HEADER_BYTES && load(reader->entry + 4) <= MOST_RECORD_BYTES &&
+           load(reader->entry + 4) <= reader->left - HEADER_BYTES;
+}
+
+static bool is_whole(const struct reader *reader) {
+    return length_fits(reader) &&
+           load(reader->entry) == checksum(reader->entry + 4, 4 + load(reader->entry + 4));
+}
+
+static bool is_mark(const struct reader *reader) {
+    return length_fits(reader) &&
+           has_mark_tag(reader->entry + HEADER_BYTES, load(reader->entry + 4)) && is_whole(reader);
+}
+
+static uint64_t marked_offset(const struct reader *reader) {
+    const unsigned char *number = reader->entry + HEADER_BYTES + TAG_BYTES;
+    return load(number) | (uint64_t)load(number + 4) << 32;
+}
+
+/* Whether the bad entry at `offset` was once written in full. A power loss leaves an entry cut
+ * short, or with zeros from some byte up to the end of a sector or of the entry. */
+static bool was_complete(const struct reader *reader, uint64_t offset) {
+    if (reader->left >= HEADER_BYTES && reader->left <= MOST_ENTRY_BYTES) {
+        unsigned char last[MOST_ENTRY_BYTES];
+        make_entry(last, reader->entry + HEADER_BYTES, reader->left - HEADER_BYTES);
+        if (load(last) == load(reader->entry)) /* Only its length is wrong. */
+            return true;
+    }
+    if (!length_fits(reader))
+        return false;
+    size_t size = HEADER_BYTES + load(reader->entry + 4);
+    for (size_t i = 1; i <= size; i++)
+        if (reader->entry[i - 1] == 0 && (i == size || (offset + i) % SECTOR_BYTES == 0))
+            return false;
+    return true;
+}
+
+/* Decides whether what follows the whole entries is a torn tail. The bad entry's length cannot be
+ * trusted, so every offset is tried. Without marks, any whole entry may have been acknowledged. */
+static int check_tail(struct log *log, struct reader *reader) {
+    if (!log->has_marks && was_complete(reader, log->end))
+        return LOG_DAMAGED;
+    int status = 0;
+    while (status == 0 && reader->left > 0) {
+        if (log->has_marks ? is_mark(reader) && marked_offset(reader) > log->end : is_whole(reader))
+            return LOG_DAMAGED;
+        status = seek(log, reader, log->end + ++log->torn_bytes);
+    }
+    return status;
+}
+
+static int replay_records(struct log *log, replay_fn *replay) {
+    struct reader reader = {0};
+    int status;
+    while ((status = seek(log, &reader, log->end)) == 0 && is_whole(&reader)) {
+        size_t size = load(reader.entry + 4);
+        if (is_mark(&reader))
+            log->has_marks = true;
+        else
+            replay((const char *)reader.entry + HEADER_BYTES, size);
+        log->end += HEADER_BYTES + size;
+    }
+    return status < 0 ? status : check_tail(log, &reader);
 }
 
 /* The last run may have died before it made the file's name durable, so every run does that. */
@@ -111,16 +242,15 @@ static int recover(struct log *log, const char *directory, replay_fn *replay) {
     if ((size_t)snprintf(path, sizeof path, "%s/records.log", directory) >= sizeof path)
         return QUERN_ENAMETOOLONG;
     quern_op op = {0};
-    uint64_t end = 0;
     unsigned flags = QUERN_OPEN_READ | QUERN_OPEN_WRITE | QUERN_OPEN_CREATE;
     int status = await(log, quern_file_open(to_port(log, &op), log->strand, path, flags, NULL));
     quern_handle *file = log->file = op.opened;
     if (status == 0)
         status = await(log, quern_file_lock(to_port(log, &op), file, QUERN_LOCK_EXCLUSIVE, NULL));
     if (status == 0)
-        status = replay_records(log, replay, &end);
-    if (status == 0)
-        status = await(log, quern_file_truncate(to_port(log, &op), file, end, NULL));
+        status = replay_records(log, replay);
+    if (status == 0 && log->torn_bytes > 0)
+        status = await(log, quern_file_truncate(to_port(log, &op), file, log->end, NULL));
     if (status == 0)
         status = await(log, quern_file_sync(to_port(log, &op), file, QUERN_SYNC_ALL, NULL));
     if (status == 0)
@@ -128,7 +258,7 @@ static int recover(struct log *log, const char *directory, replay_fn *replay) {
     return status;
 }
 
-/* Whatever it returns, destroy the runtime afterwards, which frees the rest. */
+/* Returns 0, LOG_DAMAGED or an error. In each case, destroying the runtime frees the rest. */
 static int log_open(struct log *log, const char *directory, replay_fn *replay) {
     *log = (struct log){0};
     int status = quern_runtime_create(NULL, &log->runtime);
@@ -137,6 +267,19 @@ static int log_open(struct log *log, const char *directory, replay_fn *replay) {
     if (status == 0)
         status = quern_port_create(log->runtime, 1, &log->port);
     return status < 0 ? status : recover(log, directory, replay);
+}
+
+/* Call it before the first append. A durable mark tells recovery that later records have marks. */
+static int log_prepare(struct log *log) {
+    if (log->has_marks)
+        return 0;
+    unsigned char mark[HEADER_BYTES + MARK_BYTES];
+    size_t size = make_mark(mark, log->end);
+    quern_op op = {0};
+    int status = await(log, quern_file_append(to_port(log, &op), log->file, mark, size, NULL));
+    if (status == 0)
+        status = await(log, quern_file_sync(to_port(log, &op), log->file, QUERN_SYNC_DATA, NULL));
+    return status;
 }
 
 /* On real files. */
@@ -164,18 +307,30 @@ static int add_records(const char *directory, char **texts, int count) {
     struct log log = {0};
     struct record *records = calloc((size_t)count + 1, sizeof *records);
     int status = records ? log_open(&log, directory, print_record) : QUERN_ENOMEM;
+    if (status == 0 && log.torn_bytes > 0)
+        fprintf(stderr, "write_ahead_log: %s: cut off a torn tail of %llu bytes\n", directory,
+                (unsigned long long)log.torn_bytes);
+    if (fflush(stdout) != 0 || ferror(stdout)) /* Add nothing that cannot be acknowledged. */
+        count = 0;
+    if (status == 0 && count > 0)
+        status = log_prepare(&log);
     for (int i = 0; i < count && status == 0; i++) {
         records[i].op.context = texts[i];
         records[i].done = acknowledge;
-        log_append(&log, &records[i], texts[i], strlen(texts[i]));
+        status = log_append(&log, &records[i], texts[i], strlen(texts[i]));
     }
     if (log.runtime) /* Waits for the records. */
         quern_runtime_shutdown(log.runtime, QUERN_FOREVER, QUERN_FOREVER, NULL);
     free(records);
-    status = status < 0 ? status : first_failure;
-    if (status < 0)
+    status = status != 0 ? status : first_failure;
+    if (status == LOG_DAMAGED)
+        fprintf(stderr,
+                "write_ahead_log: %s/records.log is damaged at byte %llu, and was left as it is; "
+                "restore it, or truncate it there to give up the rest\n",
+                directory, (unsigned long long)log.end);
+    else if (status < 0)
         fprintf(stderr, "write_ahead_log: %s: %s\n", directory, quern_strerror(status));
-    return status < 0;
+    return status != 0;
 }
 
 /* On the simulator. Each record's number decides its bytes. */
@@ -229,8 +384,10 @@ static const char *restart(quern_sim *sim) {
     memset(trial.found, 0, sizeof trial.found);
     quern_sim_set_faults(sim, &(quern_sim_faults){.short_transfers = 0.3});
     int status = log_open(&trial.log, ".", note_found);
-    if (status < 0)
-        return quern_strerror(status);
+    if (status == 0)
+        status = log_prepare(&trial.log);
+    if (status != 0)
+        return status == LOG_DAMAGED ? "a torn tail was taken for damage" : quern_strerror(status);
     for (unsigned i = 0; i < trial.started; i++)
         if (trial.acknowledged[i] && !trial.found[i])
             return "an acknowledged record was lost";
@@ -276,7 +433,7 @@ static int simulate(unsigned long seeds) {
     return 0;
 }
 
-int main(int argc, char **argv) {
+static int run(int argc, char **argv) {
     if (argc >= 2 && argv[1][0] != '-' && argv[1][0] != '\0')
         return add_records(argv[1], argv + 2, argc - 2);
     char *rest = "";
@@ -288,4 +445,12 @@ int main(int argc, char **argv) {
           "       write_ahead_log --simulate SEEDS\n",
           help ? stdout : stderr);
     return help ? 0 : 2;
+}
+
+int main(int argc, char **argv) {
+    int status = run(argc, argv);
+    if (!ferror(stdout) && fclose(stdout) == 0)
+        return status;
+    fputs("write_ahead_log: cannot write to standard output\n", stderr);
+    return 1;
 }
