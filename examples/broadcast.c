@@ -34,6 +34,7 @@ struct subscriber {
 static struct {
     quern_executor *strand;
     quern_handle *publisher_listener;
+    quern_handle *subscriber_listener;
     struct subscriber *subscribers;
     size_t recent_sizes[LAG_MOST]; /* Of the latest buffers: a ring, with its oldest and its sum. */
     size_t oldest;
@@ -60,10 +61,16 @@ static void on_subscriber_ended(quern_op *op) {
     quern_close_abortively(op, op->handle, on_subscriber_closed);
 }
 
+static void accept_subscriber(quern_op *op);
+
 static void on_subscriber_accepted(quern_op *op) {
-    struct subscriber *subscriber = op->status == 0 ? calloc(1, sizeof *subscriber) : NULL;
-    if (subscriber == NULL) { /* At shutdown, program_fail() does nothing. */
-        program_fail("cannot accept: %s", quern_strerror(op->status ? op->status : QUERN_ENOMEM));
+    if (op->status < 0) {
+        program_accept_failed(op, accept_subscriber);
+        return;
+    }
+    struct subscriber *subscriber = calloc(1, sizeof *subscriber);
+    if (subscriber == NULL) {
+        quern_close_abortively(op, op->opened, accept_subscriber);
         return;
     }
     subscriber->socket = quern_handle_retain(op->opened);
@@ -73,7 +80,11 @@ static void on_subscriber_accepted(quern_op *op) {
         subscriber->next->link = &subscriber->next;
     hub.subscribers = subscriber;
     quern_receive_pooled(&subscriber->op, subscriber->socket, on_subscriber_ended);
-    quern_accept(op, op->handle, NULL, on_subscriber_accepted);
+    accept_subscriber(op);
+}
+
+static void accept_subscriber(quern_op *op) {
+    quern_accept(op, hub.subscriber_listener, NULL, on_subscriber_accepted);
 }
 
 /* What makes a send fail also ends the subscriber's receive, so there is nothing more to do. */
@@ -114,7 +125,7 @@ static void on_published(quern_op *op) {
 
 static void on_publisher_accepted(quern_op *op) {
     if (op->status < 0)
-        program_fail("cannot accept: %s", quern_strerror(op->status));
+        program_accept_failed(op, accept_publisher);
     else
         quern_receive_pooled(op, op->opened, on_published);
 }
@@ -141,16 +152,16 @@ int main(int argc, char **argv) {
     }
 
     quern_socket_config config = {.send_buffer = KERNEL_BUFFER_SIZE};
-    quern_handle *listener = NULL;
     hub.publisher_listener = program_listen(hub.strand, NULL, (uint16_t)publish_port, NULL);
     if (hub.publisher_listener != NULL)
-        listener = program_listen(hub.strand, NULL, (uint16_t)subscribe_port, &config);
+        hub.subscriber_listener =
+            program_listen(hub.strand, NULL, (uint16_t)subscribe_port, &config);
 
     quern_op publishing = {0};
     quern_op subscribing = {0};
-    if (listener != NULL) {
+    if (hub.subscriber_listener != NULL) {
         accept_publisher(&publishing);
-        quern_accept(&subscribing, listener, NULL, on_subscriber_accepted);
+        accept_subscriber(&subscribing);
     }
     return program_finish(); /* This also frees the strand and the listeners. */
 }

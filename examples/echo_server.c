@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 static quern_runtime *runtime;
+static quern_handle *listener;
 static void on_received(quern_op *op);
 
 static void check(int status, const char *what) {
@@ -30,12 +31,13 @@ static void on_received(quern_op *op) {
         quern_send(op, op->handle, quern_buffer_data(op->buffer), op->bytes, on_sent);
 }
 
+/* After a failed accept, or with no memory for the client, it pauses and then runs again. */
 static void on_accepted(quern_op *op) {
-    if (op->status == QUERN_ECANCELED) /* Shutdown. */
-        return;
-    check(op->status, "cannot accept");
-    check(quern_receive_pooled(calloc(1, sizeof *op), op->opened, on_received), "out of memory");
-    quern_accept(op, op->handle, NULL, on_accepted);
+    if (op->status == 0 &&
+        (!op->opened || quern_receive_pooled(calloc(1, sizeof *op), op->opened, on_received) == 0))
+        quern_accept(op, listener, NULL, on_accepted);
+    else if (op->status != QUERN_ECANCELED) /* That is shutdown. */
+        quern_sleep(op, quern_pool(runtime), 100 * QUERN_MILLISECOND, on_accepted);
 }
 
 static void on_signal(int number) {
@@ -48,13 +50,11 @@ int main(int argc, char **argv) {
     char *rest = "";
     long port = argc == 2 && *argv[1] != '\0' ? strtol(argv[1], &rest, 10) : -1;
     quern_address address;
-    quern_handle *listener;
     check(quern_address_parse(&address, NULL, *rest ? -1 : port), "give one port, 0 to 65535");
     check(quern_runtime_create(NULL, &runtime), "cannot start");
     signal(SIGINT, on_signal);
     signal(SIGTERM, on_signal);
     check(quern_listen(quern_pool(runtime), &address, NULL, &listener), "cannot listen");
     quern_accept(&(quern_op){0}, listener, NULL, on_accepted); /* The op lasts as long as main. */
-    quern_runtime_wait(runtime);
-    return quern_runtime_destroy(runtime) < 0; /* Cancels, so every client closes and is freed. */
+    return quern_runtime_wait(runtime) < 0 || quern_runtime_destroy(runtime) < 0; /* Closes all. */
 }

@@ -209,7 +209,7 @@ int main(int argc, char **argv) {
         check(workers[i] != NULL, "start a worker");
     }
     printf("listening on 127.0.0.1:%u (iocp, %lu workers)\n", bound, count);
-    fflush(stdout);
+    check(fflush(stdout) == 0 && !ferror(stdout), "write to standard output");
     do {
         for (LONG missing = InterlockedExchange(&missing_accepts, 0); missing > 0; missing--)
             add_accept();

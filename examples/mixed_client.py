@@ -6,14 +6,15 @@ import socket
 import sys
 import threading
 import time
+from io import BufferedIOBase
 
 
-def connect(port):
+def connect(port: int) -> BufferedIOBase:
     with socket.create_connection(("127.0.0.1", port), timeout=60) as client:
         return client.makefile("rwb")
 
 
-def ask(stream, limit):
+def ask(stream: BufferedIOBase, limit: int) -> None:
     stream.write(b"%d\n" % limit)
     stream.flush()
     reply = stream.readline()
@@ -21,26 +22,33 @@ def ask(stream, limit):
         raise OSError(f"the server answered {reply!r}")
 
 
-def keep_asking(stream):
-    while True:
-        ask(stream, 500000)
+def keep_asking(stream: BufferedIOBase, failures: "list[OSError]") -> None:
+    try:
+        while True:
+            ask(stream, 500000)
+    except OSError as error:
+        failures.append(error)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("port", type=int)
     parser.add_argument("--long", type=int, default=2, help="how many long clients (default: 2)")
     options = parser.parse_args()
+    failures: "list[OSError]" = []
     for _ in range(options.long):
-        threading.Thread(target=keep_asking, args=[connect(options.port)], daemon=True).start()
+        arguments = [connect(options.port), failures]
+        threading.Thread(target=keep_asking, args=arguments, daemon=True).start()
 
     stream, times, end = connect(options.port), [], time.perf_counter() + 3
     while (start := time.perf_counter()) < end:
         ask(stream, 100)
         times.append((time.perf_counter() - start) * 1e3)
+    if failures:  # The times were taken under less load than was asked for.
+        raise failures[0]
     times.sort()
     print(f"{len(times)} short requests in 3 s: median {times[len(times) // 2]:.3f} ms, "
-          f"p99 {times[len(times) * 99 // 100]:.3f} ms")
+          f"p99 {times[len(times) * 99 // 100]:.3f} ms", flush=True)
 
 
 if __name__ == "__main__":

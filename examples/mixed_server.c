@@ -44,8 +44,14 @@ static void on_transferred(quern_op *op) {
 }
 
 static void on_received(quern_op *op) {
-    QUERN_CONTAINER_OF(op, struct client, op)->received += op->bytes;
-    on_transferred(op);
+    struct client *client = QUERN_CONTAINER_OF(op, struct client, op);
+    client->received += op->bytes;
+    if (op->status == 0 && op->bytes == 0 && client->received > 0) {
+        client->input[client->received++] = '\n'; /* The last line had no end of its own. */
+        serve(client);
+    } else {
+        on_transferred(op);
+    }
 }
 
 static void on_refused(quern_op *op) {
@@ -102,15 +108,13 @@ static void serve(struct client *client) {
     quern_job_submit(&client->job, pool, &spec, count_primes, on_counted);
 }
 
-static void on_accepted(quern_op *op) {
-    struct client *client = op->status == 0 ? calloc(1, sizeof *client) : NULL;
-    if (client == NULL) { /* At shutdown, program_fail() does nothing. */
-        program_fail("cannot accept: %s", quern_strerror(op->status ? op->status : QUERN_ENOMEM));
-        return;
-    }
-    client->socket = op->opened;
+static bool start_client(quern_handle *socket) {
+    struct client *client = calloc(1, sizeof *client);
+    if (client == NULL)
+        return false;
+    client->socket = socket;
     serve(client);
-    quern_accept(op, op->handle, NULL, on_accepted);
+    return true;
 }
 
 int main(int argc, char **argv) {
@@ -130,9 +134,6 @@ int main(int argc, char **argv) {
     quern_config config = {.workers = (uint32_t)workers,
                            .jobs = {.mode = fifo ? QUERN_FAIR_FIFO : QUERN_FAIR_SMITH}};
     pool = quern_pool(program_start("mixed_server", &config));
-    quern_handle *listener = program_listen(pool, NULL, (uint16_t)port, NULL);
-    quern_op accepting = {0};
-    if (listener != NULL)
-        quern_accept(&accepting, listener, NULL, on_accepted);
+    program_serve(NULL, (uint16_t)port, start_client);
     return program_finish();
 }

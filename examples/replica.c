@@ -12,6 +12,8 @@ enum {
 static quern_runtime *runtime;
 static const char *name;
 
+static void accept_next(quern_op *op);
+
 static void check(int status, const char *what) {
     if (status < 0) {
         fprintf(stderr, "replica: %s: %s\n", what, quern_strerror(status));
@@ -32,10 +34,20 @@ static void on_accepted(quern_op *op) {
         quern_close(op, op->handle, on_closed);
         return;
     }
-    check(op->status, "cannot accept");
-    quern_op *reply = calloc(1, sizeof *reply);
-    check(quern_send(reply, op->opened, name, strlen(name), on_sent), "out of memory");
-    quern_accept(op, op->handle, NULL, on_accepted);
+    check(op->status == QUERN_EINVAL ? op->status : 0, "the socket is not listening");
+    if (op->status < 0) {
+        fprintf(stderr, "replica: cannot accept: %s\n", quern_strerror(op->status));
+        quern_sleep(op, quern_pool(runtime), 100 * QUERN_MILLISECOND, accept_next);
+    } else if (quern_send(calloc(1, sizeof *op), op->opened, name, strlen(name), on_sent) < 0) {
+        quern_close_abortively(op, op->opened, accept_next); /* There is no memory for it. */
+    } else {
+        accept_next(op);
+    }
+}
+
+/* The operation's context is the listener. */
+static void accept_next(quern_op *op) {
+    quern_accept(op, op->context, NULL, on_accepted);
 }
 
 static void on_signal(quern_op *op) {
@@ -73,12 +85,15 @@ int main(int argc, char **argv) {
     quern_signal *watch;
     check(quern_signal_create(runtime, QUERN_SIGTERM, &watch), "cannot watch SIGTERM");
     quern_signal_wait(&waiting, watch, quern_pool(runtime), on_signal);
-    check(quern_accept(calloc(1, sizeof waiting), listener, NULL, on_accepted), "out of memory");
+    quern_op *accepting = calloc(1, sizeof *accepting);
+    check(accepting ? 0 : QUERN_ENOMEM, "cannot start");
+    accepting->context = listener;
+    accept_next(accepting);
 
     char text[QUERN_ADDRESS_TEXT_SIZE];
     printf("listening on %s (%s, %u workers)\n", quern_address_format(&address, text),
            quern_runtime_backend(runtime), (unsigned)quern_runtime_workers(runtime));
-    fflush(stdout);
+    check(fflush(stdout) != 0 || ferror(stdout) ? QUERN_EIO : 0, "cannot write");
     quern_runtime_wait(runtime);
     check(quern_runtime_shutdown(runtime, 5 * QUERN_SECOND, QUERN_FOREVER, NULL), "cannot stop");
 }

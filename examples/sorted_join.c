@@ -13,6 +13,7 @@
 enum {
     MOST_RUNS = 16,
     HINTED_AT_ONCE = 256,
+    WRITTEN_AT_ONCE = 16 << 20, /* A write that has begun cannot be interrupted. */
     /* A run's columns follow each other, in words: keys, starts, then two values for each key, and
      * a time and a change for each value. */
     WORDS_FOR_EACH_KEY = 8
@@ -41,7 +42,7 @@ static void generate_run(uint64_t *keys, uint64_t run) {
     uint64_t *starts = keys + keys_in_run, *values = starts + keys_in_run + 1;
     uint64_t *times = values + 2 * keys_in_run;
     int64_t *changes = (int64_t *)(times + 2 * keys_in_run);
-    for (uint64_t i = 0; i < keys_in_run; i++) {
+    for (uint64_t i = 0; i < keys_in_run && !program_is_interrupted(); i++) {
         keys[i] = 2 * i + scramble(i * MOST_RUNS + run) % 2;
         starts[i] = 2 * i;
         for (uint64_t j = 2 * i; j < 2 * i + 2; j++) {
@@ -93,7 +94,7 @@ static int64_t count_at(quern_cursor *cursor, const quern_run *runs, uint64_t ti
 static void join_and_reduce(quern_cursor *cursor, const quern_run *runs, const uint64_t *batch,
                             struct answer *answer) {
     size_t count = (size_t)batch_size;
-    for (size_t i = 0, hinted = 0; i < count; i++) {
+    for (size_t i = 0, hinted = 0; i < count && !program_is_interrupted(); i++) {
         /* Staying a whole helping ahead keeps the device busy while this loop works. */
         while (hinted < count && hinted <= i + HINTED_AT_ONCE) {
             size_t more = count - hinted < HINTED_AT_ONCE ? count - hinted : HINTED_AT_ONCE;
@@ -118,6 +119,13 @@ static void join_and_reduce(quern_cursor *cursor, const quern_run *runs, const u
     }
 }
 
+static bool may_go_on(void) {
+    if (!program_is_interrupted())
+        return true;
+    program_fail("interrupted");
+    return false;
+}
+
 static bool report(const char *name, const uint64_t *words, quern_hinting hinting,
                    const uint64_t *batch) {
     quern_run runs[MOST_RUNS];
@@ -135,6 +143,8 @@ static bool report(const char *name, const uint64_t *words, quern_hinting hintin
     join_and_reduce(cursor, runs, batch, &answer);
     double elapsed_ms = (double)(quern_now() - start_ns) / QUERN_MILLISECOND;
     quern_cursor_destroy(cursor);
+    if (!may_go_on())
+        return false;
     printf("%s, %-8s join: %" PRIu64 " rows, sum %" PRIu64 "; reduce: %" PRIu64
            " keys, sum %" PRIu64 "; %.2f ms\n",
            name, hinting == QUERN_HINT_NOTHING ? "no hints" : "hints", answer.joined,
@@ -174,13 +184,22 @@ static bool report_mapped(quern_handle *file, quern_hinting hinting, const uint6
     return succeeded;
 }
 
+static bool write_runs(quern_handle *file, const char *bytes, size_t size) {
+    for (size_t done = 0; done < size; done += WRITTEN_AT_ONCE) {
+        size_t part = size - done < WRITTEN_AT_ONCE ? size - done : WRITTEN_AT_ONCE;
+        if (!await(quern_file_write(&op, file, bytes + done, part, done, on_done), "write") ||
+            !may_go_on())
+            return false;
+    }
+    return await(quern_file_sync(&op, file, QUERN_SYNC_DATA, on_done), "sync");
+}
+
 static void report_from_file(const uint64_t *words, size_t size, const uint64_t *batch) {
     unsigned flags = QUERN_OPEN_READ | QUERN_OPEN_WRITE | QUERN_OPEN_EXCLUSIVE;
     if (!await(quern_file_open(&op, quern_pool(runtime), path, flags, on_done), "create"))
         return;
     quern_handle *file = op.opened;
-    if (await(quern_file_write(&op, file, words, size, 0, on_done), "write") &&
-        await(quern_file_sync(&op, file, QUERN_SYNC_DATA, on_done), "sync") &&
+    if (write_runs(file, (const char *)words, size) &&
         report_mapped(file, QUERN_HINT_NOTHING, batch))
         report_mapped(file, QUERN_HINT_PAGED, batch);
     await(quern_close(&op, file, on_done), "close");
@@ -191,7 +210,7 @@ static void generate(uint64_t *words, uint64_t *batch) {
     for (size_t run = 0; run < run_count; run++)
         generate_run(words + run * run_words(), run);
     uint64_t gap = 2 * keys_in_run / batch_size + 1;
-    for (size_t i = 0; i < batch_size; i++)
+    for (size_t i = 0; i < batch_size && !program_is_interrupted(); i++)
         batch[i] = i * gap + scramble(i) % gap;
 }
 
@@ -214,7 +233,7 @@ int main(int argc, char **argv) {
     } else {
         quern_wait_group_add(pending, 1);
         generate(words, batch);
-        if (report("memory", words, QUERN_HINT_NOTHING, batch) &&
+        if (may_go_on() && report("memory", words, QUERN_HINT_NOTHING, batch) &&
             report("memory", words, QUERN_HINT_MEMORY, batch))
             report_from_file(words, run_words() * (size_t)run_count * sizeof *words, batch);
     }
@@ -222,5 +241,6 @@ int main(int argc, char **argv) {
     free(words);
     free(batch);
     quern_runtime_stop(runtime);
-    return program_finish();
+    int status = program_finish();
+    return program_close_output("sorted_join") ? status : EXIT_FAILURE;
 }

@@ -4,6 +4,7 @@
  * again. That is the backpressure: a side that does not read stops the other from being read, and a
  * connection never holds more than two buffers. Both sockets share a strand, so nothing is locked.
  */
+#include "common/descriptors.h"
 #include "common/flags.h"
 #include "common/program.h"
 #include "common/resolve.h"
@@ -36,8 +37,10 @@ static void on_received(quern_op *op);
 /* A close completes after its socket's other callbacks, so the last one may free. */
 static void on_closed(quern_op *op) {
     struct tunnel *tunnel = op->context;
-    if (--tunnel->open_sockets == 0)
+    if (--tunnel->open_sockets == 0) {
         free(tunnel);
+        program_client_left();
+    }
 }
 
 static void close_end(struct end *end, bool reset) {
@@ -159,6 +162,8 @@ int main(int argc, char **argv) {
         return EXIT_FAILURE;
     }
     program_start("tcp_proxy", &config);
+    /* A client that took the last descriptor would leave none for its server. */
+    program_limit_clients(descriptors_available() / 2 + 1);
     program_serve(host, (uint16_t)port, serve);
     return program_finish();
 }

@@ -5,6 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Each file that is being counted takes a descriptor and a block. */
+enum {
+    FILES_AT_ONCE = 8
+};
+
 struct count {
     quern_op op;
     const char *path;
@@ -14,10 +19,14 @@ struct count {
     char block[65536];
 };
 
+static quern_runtime *runtime;
 static quern_uv_bridge *bridge;
 /* Only the loop's thread touches these, so they need no lock. */
 static uint64_t total_lines;
 static bool failed;
+static char **waiting_paths; /* They end with NULL. */
+
+static void start_next(void);
 
 static void check(int status, const char *what) {
     if (status < 0) {
@@ -36,6 +45,7 @@ static void report(quern_op *op) {
     failed |= count->status < 0;
     total_lines += count->status < 0 ? 0 : count->lines;
     free(count);
+    start_next();
     quern_uv_bridge_unhold(bridge);
 }
 
@@ -66,21 +76,29 @@ static void on_opened(quern_op *op) {
         quern_file_read(op, count->file, count->block, sizeof count->block, 0, on_read);
 }
 
+/* On the loop's thread. */
+static void start_next(void) {
+    if (*waiting_paths == NULL)
+        return;
+    struct count *count = calloc(1, sizeof *count);
+    check(count ? 0 : QUERN_ENOMEM, *waiting_paths);
+    count->path = *waiting_paths++;
+    quern_op_set_executor(&count->op, quern_uv_bridge_executor(bridge));
+    quern_file_open(&count->op, quern_pool(runtime), count->path, QUERN_OPEN_READ, on_opened);
+    if (*waiting_paths == NULL)
+        quern_uv_bridge_close(bridge, NULL, NULL); /* It closes once nothing is pending. */
+}
+
 int main(int argc, char **argv) {
-    quern_runtime *runtime;
     uv_loop_t *loop = uv_default_loop();
     check(argc < 2 ? QUERN_EINVAL : 0, "name at least one file");
     check(quern_runtime_create(NULL, &runtime), "cannot start");
     check(quern_uv_bridge_create(runtime, loop, &bridge), "cannot join the loop");
-    for (int i = 1; i < argc; i++) {
-        struct count *count = calloc(1, sizeof *count);
-        check(count ? 0 : QUERN_ENOMEM, argv[i]);
-        count->path = argv[i];
-        quern_op_set_executor(&count->op, quern_uv_bridge_executor(bridge));
-        quern_file_open(&count->op, quern_pool(runtime), argv[i], QUERN_OPEN_READ, on_opened);
-    }
-    quern_uv_bridge_close(bridge, NULL, NULL); /* It closes once nothing is pending. */
+    waiting_paths = argv + 1;
+    for (int i = 0; i < FILES_AT_ONCE; i++)
+        start_next();
     uv_run(loop, UV_RUN_DEFAULT);
     printf("%llu in all\n", (unsigned long long)total_lines);
+    check(ferror(stdout) || fclose(stdout) != 0 ? QUERN_EIO : 0, "cannot write");
     return quern_runtime_destroy(runtime) < 0 || uv_loop_close(loop) < 0 || failed;
 }

@@ -4,6 +4,8 @@
  * recently that checking it does not wait for a disk. */
 #include "cache.h"
 
+#include "common/descriptors.h"
+
 #include <string.h>
 
 enum {
@@ -16,6 +18,10 @@ static struct set {
     struct document *places[PLACES];
     unsigned evictions;
 } sets[SETS];
+
+/* Most descriptors must be left for clients, and for the files that they are being sent. */
+static uint64_t most_open_files;
+static atomic_uint open_files;
 
 static atomic_bool stopped;
 static quern_timer *emptying;
@@ -49,14 +55,24 @@ struct document *cache_find(const char *name) {
     return NULL;
 }
 
+/* Under the lock of the place's set. `document` may be NULL. */
+static void fill_place(struct document **place, struct document *document) {
+    if (*place != NULL && (*place)->file != NULL)
+        atomic_fetch_sub(&open_files, 1);
+    if (document != NULL && document->file != NULL)
+        atomic_fetch_add(&open_files, 1);
+    document_release(*place);
+    *place = document != NULL ? document_retain(document) : NULL;
+}
+
 void cache_add(struct document *document) {
     struct set *set = lock_set(document->name);
-    if (document->is_settled && !atomic_load(&stopped)) {
+    bool has_room = document->file == NULL || atomic_load(&open_files) < most_open_files;
+    if (has_room && document->is_settled && !atomic_load(&stopped)) {
         struct document **place = find_place(set, document->name);
         if (place == NULL)
             place = &set->places[set->evictions++ % PLACES];
-        document_release(*place);
-        *place = document_retain(document);
+        fill_place(place, document);
     }
     uv_mutex_unlock(&set->lock);
 }
@@ -66,15 +82,14 @@ static void empty(quern_timer *timer, void *context) {
     (void)context;
     for (struct set *set = sets; set < sets + SETS; set++) {
         uv_mutex_lock(&set->lock);
-        for (size_t i = 0; i < PLACES; i++) {
-            document_release(set->places[i]);
-            set->places[i] = NULL;
-        }
+        for (size_t i = 0; i < PLACES; i++)
+            fill_place(&set->places[i], NULL);
         uv_mutex_unlock(&set->lock);
     }
 }
 
 bool cache_start(quern_runtime *runtime) {
+    most_open_files = descriptors_available() / 4;
     for (size_t i = 0; i < SETS; i++) {
         if (uv_mutex_init(&sets[i].lock) < 0)
             return false;

@@ -58,19 +58,37 @@ static struct command *parse(const char *line) {
     return NULL;
 }
 
+/* Reads a line without its LF or CRLF. Returns false at the end of the file. */
+static bool read_line(FILE *file, char line[LINE_LIMIT + 1], const char *place) {
+    size_t length = 0;
+    int letter;
+    while ((letter = getc(file)) != EOF && letter != '\n') {
+        if (letter == '\r') {
+            if ((letter = getc(file)) == EOF || letter == '\n')
+                break;
+            refuse(place, "a carriage return within a command; end lines with LF or CRLF");
+        }
+        if (letter == '\0')
+            refuse(place, "a NUL byte within a command; if the file is UTF-16, save it as UTF-8");
+        if (length == LINE_LIMIT)
+            refuse(place, "a command may have 8192 bytes at most");
+        line[length++] = (char)letter;
+    }
+    line[length] = '\0';
+    return !ferror(file) && (length > 0 || letter != EOF);
+}
+
 struct command *commands_read(const char *path) {
     static struct command *first;
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "r");
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
     if (file == NULL)
         refuse(path, strerror(errno));
     struct command **end = &first;
-    char line[LINE_LIMIT + sizeof "\r\n"], place[32];
-    for (unsigned long number = 1; fgets(line, sizeof line, file) != NULL; number++) {
+    char line[LINE_LIMIT + 1] = "", place[32];
+    for (unsigned long number = 1;; number++) {
         snprintf(place, sizeof place, "line %lu", number);
-        size_t length = strcspn(line, "\r\n");
-        if (length > LINE_LIMIT)
-            refuse(place, "a command may have 8192 bytes at most");
-        line[length] = '\0';
+        if (!read_line(file, line, place))
+            break;
         const char *start = strncmp(line, "\xEF\xBB\xBF", 3) == 0 ? line + 3 : line;
         start += strspn(start, " \t");
         if (*start == '\0')

@@ -3,13 +3,16 @@
 
 #include "common/program.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* A directory that is being listed. */
+/* A directory that is being listed, or waits for that. */
 struct visit {
     quern_op op;
+    struct visit *next;
+    quern_op_fn *done;
     quern_listing *listing;
     char *path;
     bool in_subfolder;
@@ -20,7 +23,8 @@ static struct {
     const char *top;
     quern_executor *strand;
     void (*on_listed)(void);
-    size_t visits;
+    size_t visits; /* Being listed. */
+    struct visit *waiting;
     bool recognised;
 } walk;
 
@@ -37,6 +41,15 @@ static void give_up(const char *path, int status) {
     program_fail("cannot list %s: %s", path, quern_strerror(status));
 }
 
+static void list_waiting(void) {
+    while (walk.waiting != NULL && walk.visits < walk.store->most_open) {
+        struct visit *visit = walk.waiting;
+        walk.waiting = visit->next;
+        walk.visits++;
+        quern_directory_list(&visit->op, walk.strand, visit->path, &visit->listing, visit->done);
+    }
+}
+
 static void start_visit(const char *directory, const char *name, bool in_subfolder,
                         quern_op_fn *done) {
     struct visit *visit = calloc(1, sizeof *visit);
@@ -49,8 +62,10 @@ static void start_visit(const char *directory, const char *name, bool in_subfold
     }
     visit->path = path;
     visit->in_subfolder = in_subfolder;
-    walk.visits++;
-    quern_directory_list(&visit->op, walk.strand, path, &visit->listing, done);
+    visit->done = done;
+    visit->next = walk.waiting;
+    walk.waiting = visit;
+    list_waiting();
 }
 
 static void end_visit(struct visit *visit) {
@@ -60,7 +75,9 @@ static void end_visit(struct visit *visit) {
     quern_listing_free(visit->listing);
     free(visit->path);
     free(visit);
-    if (--walk.visits != 0)
+    walk.visits--;
+    list_waiting();
+    if (walk.visits != 0)
         return;
     if (!walk.recognised) {
         walk.store->lost = true;
@@ -97,9 +114,46 @@ static void on_folder(quern_op *op) {
     end_visit(visit);
 }
 
+/* A window's depth bounds the messages that are open, but not those that are still being closed.
+ * So an open waits while too many are, and at most twice `most_open` descriptors are in use. */
+static atomic_size_t closing;
+
+static int open_message(quern_fetch *fetch);
+
+static void on_waited(quern_op *op) {
+    quern_fetch *fetch = QUERN_CONTAINER_OF(op, quern_fetch, op);
+    int status = op->status < 0 ? op->status : open_message(fetch);
+    if (status != QUERN_FETCH_PENDING)
+        quern_fetch_done(fetch, status);
+}
+
+static int open_message(quern_fetch *fetch) {
+    if (atomic_load(&closing) <= walk.store->most_open)
+        return quern_source_files().type->open(fetch);
+    quern_sleep(&fetch->op, fetch->strand, 100 * QUERN_MICROSECOND, on_waited);
+    return QUERN_FETCH_PENDING;
+}
+
+static void on_message_closed(quern_op *op) {
+    atomic_fetch_sub(&closing, 1);
+    quern_fetch_finish(op);
+}
+
+/* The object of a source of files is the file's handle. */
+static int close_message(quern_fetch *fetch) {
+    atomic_fetch_add(&closing, 1);
+    quern_close(&fetch->op, fetch->object, on_message_closed);
+    return QUERN_FETCH_PENDING;
+}
+
 void maildir_open(struct store *store, const char *path, quern_executor *strand,
                   void (*on_listed)(void)) {
+    static quern_source_type type;
     store->source = quern_source_files();
+    type = *store->source.type;
+    type.open = open_message;
+    type.close = close_message;
+    store->source.type = &type;
     walk.store = store;
     walk.top = path;
     walk.strand = strand;

@@ -5,6 +5,7 @@
 #include "commands.h"
 #include "store.h"
 
+#include "common/descriptors.h"
 #include "common/flags.h"
 #include "common/program.h"
 
@@ -16,8 +17,11 @@
 enum {
     /* Nearly every header ends within its first step, and then no more is read. */
     HEADER_STEP = 8 * 1024,
+    MOST_ADAPTIVE_DEPTH = 256,
     MOST_DEPTH = 4096
 };
+
+static const char redis_scheme[] = "redis://";
 
 static struct {
     const char *location;
@@ -115,7 +119,7 @@ static void on_ready(quern_window *window, void *context) {
         if (status == QUERN_EAGAIN)
             return;
         mail.finished = status == QUERN_EEOF && mail.asking == NULL;
-        /* A stop signal shuts the runtime down, which cancels the reads. */
+        /* A failure shuts the runtime down, which cancels the reads. */
         if (status < 0 || result.status == QUERN_ECANCELED)
             break;
         answer(&result);
@@ -129,12 +133,15 @@ static void on_listed(void) {
     on_ready(mail.window, NULL);
 }
 
+static bool is_redis(void) {
+    return strncmp(mail.location, redis_scheme, strlen(redis_scheme)) == 0;
+}
+
 static void start(quern_task *task) {
-    static const char scheme[] = "redis://";
     (void)task;
     quern_executor *strand = quern_window_executor(mail.window);
-    if (strncmp(mail.location, scheme, strlen(scheme)) == 0)
-        redis_open(&mail.store, mail.location + strlen(scheme), strand, on_listed);
+    if (is_redis())
+        redis_open(&mail.store, mail.location + strlen(redis_scheme), strand, on_listed);
     else
         maildir_open(&mail.store, mail.location, strand, on_listed);
 }
@@ -144,12 +151,13 @@ static struct command *read_arguments(int argc, char **argv, quern_window_config
     uint64_t depth = 0, byte_limit = 16 << 20;
     const struct flag flags[] = {
         {"MAILDIR", .help = "a Maildir, or redis://HOST:PORT/PREFIX", .text = &mail.location},
-        {"--body", "TEXT", "find these bytes in the body", .text = &texts[SCOPE_BODY]},
+        {"--body", "TEXT", "find these bytes in the body", .once = true,
+         .text = &texts[SCOPE_BODY]},
         {"--header", "TEXT", "find this in a header field, unfolded, in any ASCII case",
-         .text = &texts[SCOPE_HEADER]},
-        {"--text", "TEXT", "find these bytes anywhere", .text = &texts[SCOPE_TEXT]},
+         .once = true, .text = &texts[SCOPE_HEADER]},
+        {"--text", "TEXT", "find these bytes anywhere", .once = true, .text = &texts[SCOPE_TEXT]},
         {"--commands", "FILE", "run search, fetch and status lines; - is standard input",
-         .text = &script},
+         .once = true, .text = &script},
         {"--depth", "N", "messages read ahead; 1 is none (default: adaptive)", .whole = &depth,
          .least = 1, .most = MOST_DEPTH},
         {"--bytes", "N", "the most bytes read ahead (default 16M)", .bytes = &byte_limit,
@@ -162,7 +170,7 @@ static struct command *read_arguments(int argc, char **argv, quern_window_config
         program_complain(PROGRAM, "give exactly one of --body, --header, --text and --commands");
         exit(2);
     }
-    config->depth = (uint32_t)depth;
+    config->depth = depth != 0 ? (uint32_t)depth : MOST_ADAPTIVE_DEPTH;
     config->adaptive = depth == 0;
     config->byte_limit = (size_t)byte_limit;
     config->item_limit = (uint32_t)depth + 512;
@@ -175,20 +183,31 @@ static struct command *read_arguments(int argc, char **argv, quern_window_config
 int main(int argc, char **argv) {
     static quern_task task;
     quern_window_config config = {.on_ready = on_ready};
+    descriptors_use_binary_streams();
     struct command *commands = mail.asking = read_arguments(argc, argv, &config);
     quern_runtime *runtime = program_start(PROGRAM, NULL);
+    uint64_t share = descriptors_available() / 2;
+    if (!is_redis() && share < config.depth)
+        config.depth = share > 0 ? (uint32_t)share : 1;
+    mail.store.most_open = config.depth;
     int status = quern_window_create(quern_pool(runtime), &config, &mail.window);
     if (status < 0)
         program_fail("cannot start: %s", quern_strerror(status));
     else
         quern_post(&task, quern_window_executor(mail.window), start);
 
+    quern_runtime_wait(runtime);
+    if (program_is_interrupted()) {
+        /* Nothing needs undoing, and a shutdown would wait for a callback that is stuck in a write
+         * to a full pipe. */
+        program_complain(PROGRAM, "interrupted");
+        _Exit(EXIT_FAILURE);
+    }
     int exit_status = program_finish();
-    bool written = fflush(stdout) == 0 && !ferror(stdout);
-    if (exit_status == 0 && !(written && mail.finished))
-        program_complain(PROGRAM, written ? "interrupted" : "cannot write the results");
+    bool written = program_close_output(PROGRAM);
     redis_free();
     store_free(&mail.store);
     commands_free(commands);
-    return written && mail.finished && mail.failed == 0 ? exit_status : EXIT_FAILURE;
+    bool complete = mail.finished && mail.failed == 0 && mail.store.left_out == 0;
+    return written && complete ? exit_status : EXIT_FAILURE;
 }

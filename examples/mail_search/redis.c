@@ -164,9 +164,14 @@ static int read_message(quern_fetch *fetch) {
 }
 
 static void add_key(const redisReply *key) {
-    if (key->type != REDIS_REPLY_STRING || strlen(key->str) != (size_t)key->len ||
+    if (key->type != REDIS_REPLY_STRING ||
         strncmp(key->str, redis.prefix, strlen(redis.prefix)) != 0)
         return;
+    if (strlen(key->str) != (size_t)key->len) {
+        redis.store->left_out++;
+        program_complain("mail_search", "%s...: the key has a NUL byte", key->str);
+        return;
+    }
     char *copy = malloc((size_t)key->len + 1);
     store_add_key(redis.store, copy != NULL ? memcpy(copy, key->str, (size_t)key->len + 1) : NULL);
 }

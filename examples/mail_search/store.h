@@ -8,7 +8,9 @@ struct store {
     quern_byte_source source;
     char **keys;
     size_t count, room;
-    bool lost; /* It has failed as a whole, and said why with program_fail(). */
+    size_t left_out;  /* Messages that could not be listed, each with a line that said why. */
+    size_t most_open; /* How many directories or messages may be open at once. */
+    bool lost;        /* It has failed as a whole, and said why with program_fail(). */
 };
 
 /* Each fills in `store`, and then calls `on_listed` on `strand`, also if it is lost. */

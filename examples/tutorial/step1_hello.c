@@ -22,5 +22,6 @@ int main(void) {
     quern_sleep(&op, quern_pool(runtime), 100 * QUERN_MILLISECOND, on_woken);
 
     quern_runtime_wait(runtime);
+    check(fflush(stdout) != 0 || ferror(stdout) ? QUERN_EIO : 0, "cannot write");
     return quern_runtime_destroy(runtime) < 0;
 }

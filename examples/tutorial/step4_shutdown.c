@@ -7,6 +7,9 @@ struct client {
     char data[4096];
 };
 
+static quern_handle *listener;
+
+static void accept_next(quern_op *op);
 static void on_received(quern_op *op);
 
 static void check(int status, const char *what) {
@@ -14,6 +17,10 @@ static void check(int status, const char *what) {
         fprintf(stderr, "server: %s: %s\n", what, quern_strerror(status));
         exit(EXIT_FAILURE);
     }
+}
+
+static void flush(void) {
+    check(fflush(stdout) != 0 || ferror(stdout) ? QUERN_EIO : 0, "cannot write");
 }
 
 static long number(const char *text) {
@@ -60,7 +67,7 @@ static void on_received(quern_op *op) {
 static void on_listener_closed(quern_op *op) {
     (void)op;
     puts("no longer listening");
-    fflush(stdout);
+    fflush(stdout); /* An error must not cut the drain short, so main reports it. */
 }
 
 static void on_accepted(quern_op *op) {
@@ -68,26 +75,36 @@ static void on_accepted(quern_op *op) {
         quern_close(op, op->handle, on_listener_closed);
         return;
     }
-    check(op->status, "cannot accept");
+    if (op->status < 0) {
+        fprintf(stderr, "server: cannot accept: %s\n", quern_strerror(op->status));
+        quern_sleep(op, quern_handle_executor(listener), 100 * QUERN_MILLISECOND, accept_next);
+        return;
+    }
     struct client *client = calloc(1, sizeof *client);
-    check(client ? 0 : QUERN_ENOMEM, "cannot serve a client");
+    if (client == NULL) {
+        quern_close(op, op->opened, accept_next);
+        return;
+    }
     receive(client, op->opened);
-    quern_accept(op, op->handle, NULL, on_accepted);
+    accept_next(op);
+}
+
+static void accept_next(quern_op *op) {
+    quern_accept(op, listener, NULL, on_accepted);
 }
 
 static void serve(quern_runtime *runtime, long port) {
     static quern_op accepting;
     quern_address address;
-    quern_handle *listener;
     check(quern_address_parse(&address, "127.0.0.1", port), "bad address");
     check(quern_listen(quern_pool(runtime), &address, NULL, &listener), "cannot listen");
     check(quern_local_address(listener, &address), "cannot tell the port");
-    quern_accept(&accepting, listener, NULL, on_accepted);
+    accept_next(&accepting);
 
     char text[QUERN_ADDRESS_TEXT_SIZE];
     printf("listening on %s (%s, %u workers)\n", quern_address_format(&address, text),
            quern_runtime_backend(runtime), (unsigned)quern_runtime_workers(runtime));
-    fflush(stdout);
+    flush();
 }
 
 static void on_signal(quern_op *op) {
@@ -117,4 +134,5 @@ int main(int argc, char **argv) {
     quern_signal_destroy(terminate);
     check(quern_runtime_shutdown(runtime, patience_ns, 30 * QUERN_SECOND, NULL), "work is stuck");
     puts("stopped");
+    flush();
 }

@@ -115,9 +115,20 @@ class Maildir(MailTest):
             ([top / "missing", "--body", "x"], 1, "missing.*no such file"),
             ([top], 2, "exactly one of"),
             ([top, "--body", "x", "--header", "y"], 2, "exactly one of"),
+            ([top, "--body", "x", "--body", "y"], 2, "only once"),
             ([top, "--commands", __file__], 2, "line 1: expected"),
         ):
             self.assert_fails(command("mail_search", *arguments), status, message)
+
+    def test_no_part_of_a_command_is_dropped(self):
+        top = self.maildir(SAMPLES)
+        longest = b"search body ".ljust(8192, b"x")
+        self.assertEqual(self.search(top, "--commands", "-", script=longest + b"\r\n"), b"")
+        for line, cause in ((b"search body a\0b", b"NUL"), (b"search body a\rb", b"carriage return"),
+                            (b"\0status", b"NUL"), (longest + b"x", b"8192")):
+            result = self.attempt(top, "--commands", "-", script=b"status\n" + line + b"\n")
+            self.assertRegex(result.stderr, rb"\Amail_search: line 2: .*" + cause)
+            self.assertEqual((result.returncode, result.stdout), (2, b""))
 
     def test_a_stop_signal_ends_a_search_with_a_failure(self):
         process = self.start(command("mail_search", self.maildir(SAMPLES), "--commands", "-",
@@ -182,6 +193,12 @@ class Redis(MailTest):
         _, address = self.start_redis({**messages, "other": b"\n" + NEEDLE})
         self.check_samples(f"{address}/mail:", "mail:")
         self.check_pipeline(f"{address}/mail:", "mail:")
+
+    def test_a_key_that_cannot_be_asked_for_is_reported(self):
+        _, address = self.start_redis({"a\0b": b"\n" + NEEDLE, "c": b"\n" + NEEDLE})
+        result = self.attempt(address, "--body", "needle")
+        self.assertIn(b"NUL", result.stderr)
+        self.assertEqual((result.returncode, result.stdout), (1, b"c\n"))
 
     def test_a_server_that_dies_in_mid_search_is_a_clear_error(self):
         # The matches overfill the pipe, so the search cannot end before the test reads on.

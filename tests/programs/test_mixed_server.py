@@ -21,6 +21,12 @@ class MixedServer(ProgramTest):
         self.addCleanup(replies.close)
         return client, replies
 
+    def test_a_last_line_without_an_end_is_answered(self):
+        self.start_server()
+        client, replies = self.ask(b"10\n100")
+        client.shutdown(1)
+        self.assertEqual(replies.read(), b"4\n25\n")
+
     def test_short_requests_overtake_long_ones(self):
         self.start_server("--timeout", 10**9)
         long_clients = [self.ask(ENDLESS)[0] for _ in range(4)]

@@ -1,6 +1,13 @@
 #include "common/descriptors.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
+
+enum {
+    SPARE = 4,
+    /* Descriptors are given out lowest first, so the rest are taken to be free after such a gap. */
+    LONG_GAP = 256
+};
 
 uint64_t descriptors_raise_limit(void) {
     struct rlimit limit;
@@ -14,4 +21,17 @@ uint64_t descriptors_raise_limit(void) {
             limit = wanted;
     }
     return limit.rlim_cur == RLIM_INFINITY ? UINT64_MAX : (uint64_t)limit.rlim_cur;
+}
+
+uint64_t descriptors_available(void) {
+    uint64_t limit = descriptors_raise_limit(), used = SPARE;
+    for (int descriptor = 0, gap = 0; (uint64_t)descriptor < limit && gap < LONG_GAP;
+         descriptor++) {
+        gap = fcntl(descriptor, F_GETFD) < 0 ? gap + 1 : 0;
+        used += gap == 0;
+    }
+    return limit > used ? limit - used : 1;
+}
+
+void descriptors_use_binary_streams(void) {
 }

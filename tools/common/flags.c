@@ -114,6 +114,8 @@ static bool parse(const char *program, const struct flag *flags, int argc, char 
         if (flag == NULL)
             return program_complain(program, "%s '%s'; see --help",
                                     is_flag(value) ? "unknown flag" : "unexpected argument", value);
+        if (flag->once && (seen & bit_of(flags, flag)) != 0)
+            return program_complain(program, "%s may be given only once", flag->name);
         if (!is_positional(flag)) {
             value = strchr(value, '=');
             if (value != NULL)
@@ -138,7 +140,7 @@ void flags_parse(const char *program, const char *summary, const struct flag *fl
     for (int index = 1; index < argc; index++) {
         if (strcmp(argv[index], "--help") == 0 || strcmp(argv[index], "-h") == 0) {
             print_help(program, summary, flags);
-            exit(EXIT_SUCCESS);
+            exit(program_close_output(program) ? EXIT_SUCCESS : EXIT_FAILURE);
         }
     }
     if (!parse(program, flags, argc, argv))

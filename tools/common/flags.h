@@ -12,6 +12,7 @@ struct flag {
     const char *value_name; /**< What the help calls a flag's value; NULL for a switch. */
     const char *help;
     bool required; /**< Positional arguments always are. */
+    bool once;     /**< Refuse a second value, which would otherwise replace the first. */
 
     bool *on;          /**< A switch. */
     const char **text; /**< Any text but the empty one. */

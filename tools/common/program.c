@@ -4,17 +4,21 @@
 #include "common/resolve.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <uv.h>
 
 #define SHUTDOWN_LIMIT_NS (30 * QUERN_SECOND)
+#define ACCEPT_PAUSE_NS (100 * QUERN_MILLISECOND)
 
 enum {
-    MESSAGE_SIZE = 512,
+    MESSAGE_SIZE = 9 * 1024, /* The cause comes last, perhaps after a long path. */
     STANDARD_ERROR = 2
 };
 
@@ -24,9 +28,13 @@ static struct {
     /* Whoever sets `decided` may write `failure`. It is read once the runtime has ended. */
     atomic_bool decided;
     char failure[MESSAGE_SIZE];
+    atomic_bool interrupted;
     int progress_width;
     quern_handle *listener;
     bool (*serve)(quern_handle *client);
+    bool limits_clients;
+    atomic_int places; /* For further clients; -1 while accepting waits for one. */
+    quern_op accepting;
 } program;
 
 bool program_complain(const char *name, const char *format, ...) {
@@ -44,7 +52,8 @@ bool program_complain(const char *name, const char *format, ...) {
 }
 
 static void on_stop_signal(int number) {
-    signal(number, SIG_IGN);             /* Some systems have just restored the default action. */
+    signal(number, SIG_IGN); /* Some systems have just restored the default action. */
+    program.interrupted = true;
     quern_runtime_stop(program.runtime); /* NOLINT(bugprone-signal-handler): documented as safe. */
 }
 
@@ -66,6 +75,10 @@ quern_runtime *program_start(const char *name, const quern_config *config) {
     signal(SIGINT, on_stop_signal);
     signal(SIGTERM, on_stop_signal);
     return program.runtime;
+}
+
+bool program_is_interrupted(void) {
+    return atomic_load_explicit(&program.interrupted, memory_order_relaxed);
 }
 
 quern_handle *program_listen(quern_executor *executor, const char *host, uint16_t port,
@@ -90,8 +103,22 @@ quern_handle *program_listen(quern_executor *executor, const char *host, uint16_
     }
     printf("listening on %s (%s, %u workers)\n", text, quern_runtime_backend(program.runtime),
            (unsigned)quern_runtime_workers(program.runtime));
-    fflush(stdout);
+    /* Whoever closed standard output on purpose does not wait for the line. */
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EBADF) {
+        program_fail("cannot write to standard output: %s", strerror(errno));
+        return NULL;
+    }
     return listener;
+}
+
+void program_accept_failed(quern_op *op, quern_op_fn *retry) {
+    int status = op->status;
+    if (status == QUERN_EINVAL || status == QUERN_EBADF || status == QUERN_ECLOSED) {
+        program_fail("cannot accept: %s", quern_strerror(status));
+    } else if (status != QUERN_ECANCELED) {
+        program_complain(program.name, "cannot accept: %s", quern_strerror(status));
+        quern_sleep(op, quern_handle_executor(op->handle), ACCEPT_PAUSE_NS, retry);
+    }
 }
 
 static void on_accepted(quern_op *op);
@@ -100,21 +127,36 @@ static void accept_next(quern_op *op) {
     quern_accept(op, program.listener, NULL, on_accepted);
 }
 
+static void accept_if_room(void) {
+    if (!program.limits_clients || atomic_fetch_sub(&program.places, 1) > 0)
+        accept_next(&program.accepting);
+}
+
 static void on_accepted(quern_op *op) {
     if (op->status < 0)
-        program_fail("cannot accept: %s", quern_strerror(op->status));
+        program_accept_failed(op, accept_next);
     else if (program.serve(op->opened))
-        accept_next(op);
+        accept_if_room();
     else
         quern_close_abortively(op, op->opened, accept_next);
 }
 
 void program_serve(const char *host, uint16_t port, bool (*serve)(quern_handle *client)) {
-    static quern_op accepting;
     program.serve = serve;
     program.listener = program_listen(quern_pool(program.runtime), host, port, NULL);
     if (program.listener != NULL)
-        accept_next(&accepting);
+        accept_if_room();
+}
+
+void program_limit_clients(uint64_t most) {
+    program.limits_clients = true;
+    atomic_store(&program.places, most < INT_MAX ? (int)most : INT_MAX);
+}
+
+/* The listener stays open until every operation has ended, so this is safe during shutdown. */
+void program_client_left(void) {
+    if (atomic_fetch_add(&program.places, 1) < 0)
+        accept_next(&program.accepting);
 }
 
 void program_fail(const char *format, ...) {
@@ -159,4 +201,15 @@ int program_finish(void) {
         return EXIT_SUCCESS;
     program_complain(program.name, "%s", program.failure);
     return EXIT_FAILURE;
+}
+
+bool program_close_output(const char *name) {
+    if (!program_is_interrupted()) { /* Some senders repeat their signal. */
+        signal(SIGINT, SIG_DFL);
+        signal(SIGTERM, SIG_DFL);
+    }
+    bool failed_before = ferror(stdout) != 0;
+    if (fclose(stdout) != 0)
+        return program_complain(name, "cannot write to standard output: %s", strerror(errno));
+    return !failed_before || program_complain(name, "cannot write to standard output");
 }

@@ -6,10 +6,7 @@
 #include "report.h"
 #include "traffic.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static const char name[] = "quern-load";
 
@@ -37,8 +34,8 @@ static bool report(const struct plan *plan, const struct outcome *outcome, bool 
     if (outcome->latency_ns.count == 0)
         return program_complain(name, "interrupted before any request was measured");
     (json ? report_json : report_text)(plan, outcome);
-    if (fflush(stdout) != 0 || ferror(stdout))
-        return program_complain(name, "cannot write the report: %s", strerror(errno));
+    if (!program_close_output(name))
+        return false;
     return outcome->complete ||
            program_complain(name, "interrupted: the report is of the requests answered so far");
 }
