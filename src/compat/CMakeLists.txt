@@ -21,13 +21,17 @@ if(WIN32)
 endif()
 
 # Programs spell the headers in any case, and such names cannot share a checkout on every system.
-# Each part of a name may be in lower case, in upper case or capitalised.
+# Each word of a name may be in lower case, in upper case or capitalised. What is left of a name
+# between the words that are known here counts as a word too.
+set(words "api|def|ms|nt|sdk|ddk|sock|str|tcp|win|dbg|mm|ws2|shl|base|char")
 set(headers ${PROJECT_SOURCE_DIR}/include/quern/iocp)
 set(spellings ${PROJECT_BINARY_DIR}/include/quern/iocp/spellings)
-foreach(header windows win-sock win-sock-2 ms-w-sock ws2-tcp-ip ms-tcp-ip ws2-def win-base win-def
-               win-error nt-status process str-safe t-char sal)
-  string(REPLACE "-" "" plain ${header})
-  string(REPLACE "-" ";" parts ${header})
+file(GLOB header_names CONFIGURE_DEPENDS RELATIVE ${headers} ${headers}/*.h)
+list(FILTER header_names EXCLUDE REGEX "^quern")
+foreach(header IN LISTS header_names)
+  string(REPLACE ".h" "" stem ${header})
+  string(REGEX REPLACE "(${words})" ";\\1;" parts ${stem})
+  list(FILTER parts EXCLUDE REGEX "^$")
   set(names /)
   foreach(part IN LISTS parts)
     string(TOUPPER ${part} upper)
@@ -42,7 +46,7 @@ foreach(header windows win-sock win-sock-2 ms-w-sock ws2-tcp-ip ms-tcp-ip ws2-de
   foreach(name IN LISTS names)
     foreach(path ${spellings}${name}.h ${spellings}${name}.H)
       if(NOT EXISTS ${path})
-        file(WRITE ${path} "#include <quern/iocp/${plain}.h>\n")
+        file(WRITE ${path} "#include <quern/iocp/${header}>\n")
       endif()
     endforeach()
   endforeach()

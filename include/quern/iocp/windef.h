@@ -44,10 +44,31 @@
 #define FALSE 0
 #endif
 
-typedef char CHAR, TCHAR, *PCHAR, *PSTR, *LPSTR, *PTSTR, *LPTSTR;
-typedef const char *PCSTR, *LPCSTR, *PCTSTR, *LPCTSTR;
-typedef wchar_t WCHAR, *PWSTR, *LPWSTR;
-typedef const wchar_t *PCWSTR, *LPCWSTR;
+/* A WCHAR is a UTF-16 unit, as on Windows: the type of u"text", and not the system's wchar_t. */
+#ifdef __cplusplus
+typedef char16_t WCHAR;
+#else
+typedef unsigned short WCHAR;
+#endif
+
+/* QUERN_IOCP_AW(Name) is NameW in a UNICODE build, and otherwise NameA. */
+#ifdef UNICODE
+typedef WCHAR TCHAR;
+#define QUERN_IOCP_AW(name) name##W
+#define __TEXT(text) u##text
+#else
+typedef char TCHAR;
+#define QUERN_IOCP_AW(name) name##A
+#define __TEXT(text) text
+#endif
+#define TEXT(text) __TEXT(text)
+
+typedef char CHAR, *PCHAR, *PCH, *LPCH, *PSTR, *LPSTR;
+typedef const char *PCSTR, *LPCSTR, *LPCCH;
+typedef WCHAR *PWCHAR, *PWCH, *LPWCH, *PWSTR, *LPWSTR;
+typedef const WCHAR *PCWSTR, *LPCWSTR, *LPCWCH;
+typedef TCHAR *PTCHAR, *PTSTR, *LPTSTR;
+typedef const TCHAR *PCTSTR, *LPCTSTR;
 typedef unsigned char BYTE, UCHAR, BOOLEAN, UINT8, *PBYTE, *LPBYTE, *PUCHAR;
 typedef signed char INT8;
 typedef short SHORT, INT16, *PSHORT;
@@ -110,7 +131,6 @@ typedef struct _LIST_ENTRY {
 #define INFINITE 0xFFFFFFFFu
 #define INVALID_HANDLE_VALUE ((HANDLE)(LONG_PTR)-1)
 
-#define TEXT(text) text
 #define MAKEWORD(low, high) ((WORD)((BYTE)(low) | (WORD)(BYTE)(high) << 8))
 #define MAKELONG(low, high) ((LONG)((WORD)(low) | (DWORD)(WORD)(high) << 16))
 #define LOBYTE(word) ((BYTE)(DWORD_PTR)(word))

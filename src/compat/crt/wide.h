@@ -1,0 +1,26 @@
+/* Conversion between the two forms of text. A WCHAR is a UTF-16 unit, as on Windows, and narrow
+ * text is UTF-8. A `W` call converts its arguments and uses the `A` call. Whatever is not valid in
+ * its encoding becomes U+FFFD. */
+#ifndef COMPAT_CRT_WIDE_H
+#define COMPAT_CRT_WIDE_H
+
+#include "compat/status.h"
+
+struct conversion {
+    size_t needed;  /* Units of the whole result. */
+    size_t written; /* Units stored. A character is stored whole or not at all. */
+    bool replaced;  /* Some of the input was not valid. */
+};
+
+/* These convert exactly `count` units, and add no terminator. `to` may be NULL if `room` is 0. */
+struct conversion compat_utf16_to_utf8(const WCHAR *from, size_t count, char *to, size_t room);
+struct conversion compat_utf8_to_utf16(const char *from, size_t count, WCHAR *to, size_t room);
+
+size_t compat_wide_length(const WCHAR *text);
+
+/* These store a terminated copy, which the caller frees, or NULL if the text is NULL. Without
+ * memory they store NULL, set the last error and return false. */
+bool compat_narrow(const WCHAR *text, char **copy);
+bool compat_widen(const char *text, WCHAR **copy);
+
+#endif
