@@ -12,14 +12,17 @@
 QUERN_BEGIN_DECLS
 
 /** Listens on a Unix socket, or on Windows a named pipe, for quern_accept(). A pipe's name is
- *  like `\\.\pipe\name`. Closing the listener removes the name. Any thread.
+ *  like `\\.\pipe\name`. Closing the listener removes the name, unless another file has taken
+ *  it over. Any thread.
  *  @return 0; `QUERN_EADDRINUSE` if the name exists; `QUERN_ENAMETOOLONG`; `QUERN_EINVAL`;
  *  `QUERN_EFORKED`; or another error of the OS. */
 QUERN_API int quern_local_listen(quern_executor *executor, const char *path,
                                  quern_handle **listener);
 
 /** Starts connecting to such a listener, into `op->opened`, whose callbacks will run on
- *  @p executor. @p path is copied. A missing name gives `QUERN_ENOENT`. */
+ *  @p executor. @p path is copied. A missing name gives `QUERN_ENOENT`. On Unix, a server that
+ *  is alive but cannot take the connection now, as when its backlog is full, gives `QUERN_EAGAIN`,
+ *  and `QUERN_ECONNREFUSED` means that the name has no server. */
 QUERN_API int quern_local_connect(quern_op *op, quern_executor *executor, const char *path,
                                   quern_op_fn *done);
 
@@ -39,7 +42,8 @@ enum quern_standard_descriptor {
  *  alone, since other programs may share it.
  *
  *  Transfers therefore go through the blocking pool, and the `try` calls give `QUERN_ENOTSUP`. A
- *  send that has begun cannot be cancelled. Any thread.
+ *  send that has begun cannot be cancelled. If the descriptor is a file, check the status of the
+ *  stream's close: some file systems report a failed write only then. Any thread.
  *  @return 0; `QUERN_EBADF`; `QUERN_EINVAL`; `QUERN_EFORKED`; or the OS's error. */
 QUERN_API int quern_descriptor_open(quern_executor *executor, int descriptor,
                                     quern_handle **stream);

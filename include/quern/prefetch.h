@@ -101,8 +101,14 @@ QUERN_API void quern_fetch_finish(quern_op *op);
 QUERN_API quern_byte_source quern_source_memory(const void *data, size_t size);
 
 /** A mapped file. Keys are ignored and nothing is copied. A range is paged in on the blocking pool
- *  before it is delivered. Any thread. */
+ *  before it is delivered, and fails as quern_mapping_page_in() does. Any thread. */
 QUERN_API quern_byte_source quern_source_mapping(const quern_mapping *mapping);
+
+/** Blocks until @p size bytes at @p offset in @p mapping, as far as its end, are in memory. Unlike
+ *  touching them, it never faults. Any thread that may block.
+ *  @return 0; `QUERN_EIO` if a page cannot be read, as when the file has been cut short;
+ *  `QUERN_EINVAL`; or the OS's error. */
+QUERN_API int quern_mapping_page_in(const quern_mapping *mapping, size_t offset, size_t size);
 
 /** One file that is open for reading. Keys are ignored. @p size may be ::QUERN_REST. Any thread. */
 QUERN_API quern_byte_source quern_source_file(quern_handle *file, uint64_t size);
@@ -116,7 +122,8 @@ typedef struct quern_window quern_window;
 /** A window's callback. It may call any function of the window. */
 typedef void quern_window_fn(quern_window *window, void *context);
 
-/** How to set up a window. Zero means the default, in every field but #on_ready. */
+/** How to set up a window. Zero means the default, in every field but #on_ready. A limit that is
+ *  set to its type's maximum is no limit. */
 typedef struct quern_window_config {
     /** Runs once after quern_window_next() has answered `QUERN_EAGAIN`, when it no longer would. */
     quern_window_fn *on_ready;
@@ -199,9 +206,9 @@ QUERN_API quern_executor *quern_window_executor(const quern_window *window);
  *  the next quern_window_next() or the end of this callback on.
  *
  *  A range that fits the byte limit comes whole. A larger one, or the rest of an object of unknown
- *  size, comes in pieces of a quarter of the limit. A range that starts where the previous item's
- *  ends, in the same object, shares its open and its read if those have not started, up to the size
- *  of a piece.
+ *  size, comes in pieces of a quarter of the limit, or of 1 MiB if there is none. A range that
+ * starts where the previous item's ends, in the same object, shares its open and its read if those
+ * have not started, up to the size of a piece.
  *  @return 0; `QUERN_ENOBUFS` at quern_window_config::item_limit; `QUERN_EINVAL`; `QUERN_ENOMEM`;
  *  `QUERN_ECLOSED`. */
 QUERN_API int quern_window_ask(quern_window *window, const quern_item *item);

@@ -13,6 +13,8 @@
 #ifndef IO_BACKEND_H
 #define IO_BACKEND_H
 
+#include "base/spin.h"
+
 #include <quern/file.h>
 #include <quern/handle.h>
 #include <quern/net.h>
@@ -230,9 +232,10 @@ struct file_control {
     void *result;
 };
 
-/* Each OS folder implements these two, since a mapping outlives its backend. */
+/* Each OS folder implements these, since a mapping outlives its backend. */
 void system_unmap(void *data, size_t size);
 int system_advise_memory(void *data, size_t size, quern_advice advice);
+int system_page_in(void *data, size_t size); /* As quern_mapping_page_in. */
 
 struct backend;
 
@@ -334,6 +337,11 @@ struct backend {
      * with a descriptor that is readable while that queue has events. */
     const int *descriptors;
     uint32_t descriptor_count;
+    /* For the system calls: the runtime's allocator, set after `open`, and the names that local
+     * listeners have created. */
+    const quern_allocator *allocator;
+    struct spin local_names_lock;
+    struct local_name *local_names;
 };
 
 /* The backends that are built in, best first, then NULL. */

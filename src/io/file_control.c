@@ -4,6 +4,7 @@
 #include "io/blocking.h"
 #include "io/watchdog.h"
 
+#include <quern/prefetch.h>
 #include <sys/stat.h>
 
 static struct endpoint file_endpoint(quern_native native, unsigned flags) {
@@ -126,7 +127,8 @@ int quern_file_stat(quern_op *op, quern_handle *file, quern_file_info *info, que
 
 int quern_file_advise(quern_op *op, quern_handle *file, uint64_t offset, uint64_t size,
                       quern_advice advice, quern_op_fn *done) {
-    struct file_control control = {ACTION_ADVISE, advice, offset, size, NULL};
+    struct file_control control = {ACTION_ADVISE, advice, offset, size == UINT64_MAX ? 0 : size,
+                                   NULL};
     return start(op, file, control, (unsigned)advice <= QUERN_ADVICE_NOT_NEEDED, done);
 }
 
@@ -152,6 +154,16 @@ int quern_mapping_advise(const quern_mapping *mapping, size_t offset, size_t siz
         return 0;
     return system_advise_memory((char *)mapping->data + offset,
                                 SMALLER(size, mapping->size - offset), advice);
+}
+
+int quern_mapping_page_in(const quern_mapping *mapping, size_t offset, size_t size) {
+    if (!mapping)
+        return QUERN_EINVAL;
+    if (offset >= mapping->size || size == 0)
+        return 0;
+    /* The advice asks for all the pages at once, so that their reads overlap. */
+    quern_mapping_advise(mapping, offset, size, QUERN_ADVICE_NEEDED);
+    return system_page_in((char *)mapping->data + offset, SMALLER(size, mapping->size - offset));
 }
 
 void file_info_from_uv(const uv_stat_t *stat, quern_file_info *info) {

@@ -3,14 +3,20 @@
 
 #include "base/compiler.h"
 #include "base/status.h"
+#include "base/system.h"
 #include "io/address.h"
 #include "posix/new_socket.h"
+#include "posix/shared_sigpipe.h"
 #include "sockets/socket.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+enum {
+    SHORTAGE_PAUSE_NS = 5 * 1000 * 1000
+};
 
 int posix_status(int error) {
     return status_from_system(error == EDQUOT ? ENOSPC : error == EOPNOTSUPP ? ENOTSUP : error);
@@ -65,6 +71,10 @@ static ssize_t connect_socket(const struct request *request) {
         error = cause != 0 ? cause : error;
     }
     if (error == 0 || error == EISCONN)
+        error = socket_reject_self_connection(request->name.endpoint, request->address)
+                    ? ECONNREFUSED
+                    : 0;
+    if (error == 0)
         return 0;
     if (error == EAGAIN)
         error = EADDRNOTAVAIL; /* Out of ports: no event would follow. */
@@ -124,7 +134,31 @@ void posix_perform(struct backend *backend, struct request *request) {
     do
         result = call(request);
     while (result < 0 && errno == EINTR);
-    posix_set_outcome(request, result < 0 ? -errno : result);
+    enum verb verb = request->name.verb;
+    /* No event tells when such a shortage is over. A caller that cannot wait is told that nothing
+     * was done, in the way that does not promise one. */
+    if (UNLIKELY(result < 0 && errno == ENOBUFS && (verb == VERB_SEND || verb == VERB_SEND_FILE)))
+        request->outcome.status =
+            request->flags & REQUEST_IMMEDIATE ? QUERN_ECANCELED : STATUS_UNSUPPORTED;
+    else
+        posix_set_outcome(request, result < 0 ? -errno : result);
+}
+
+static void perform_on_pool(struct backend *backend, struct request *request) {
+    bool writes_shared = (request->name.endpoint->traits & TRAIT_BLOCKING) &&
+                         verb_direction(request->name.verb) == DIRECTION_OUT;
+    struct shared_write write;
+    if (writes_shared)
+        shared_write_begin(&write, posix_descriptor(request));
+    posix_perform(backend, request);
+    if (writes_shared)
+        shared_write_end(&write);
+    /* The stream is writable all through a shortage, so only this pause prevents a spin. The
+     * request ends after each one, which lets a cancel or a deadline through. */
+    if (request->outcome.status == STATUS_UNSUPPORTED) {
+        system_nap(SHORTAGE_PAUSE_NS);
+        request->outcome.status = QUERN_EAGAIN;
+    }
 }
 
 void posix_submit(struct backend *backend, struct request *request) {
@@ -143,14 +177,14 @@ void posix_submit(struct backend *backend, struct request *request) {
 }
 
 static int close_endpoint(struct backend *backend, const struct endpoint *endpoint, bool reset) {
-    (void)backend;
     int descriptor = (int)endpoint->native;
-    posix_remove_name(endpoint);
+    if (endpoint->traits & TRAIT_OWNS_NAME)
+        posix_remove_name(backend, endpoint);
     if (reset)
-        setsockopt(descriptor, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
-                   sizeof(struct linger));
-    /* The descriptor is gone whatever close says. Only a file has anything to report. */
-    if (close(descriptor) == 0 || errno == EINTR || endpoint->kind != ENDPOINT_FILE)
+        socket_reset_on_close(descriptor);
+    /* The descriptor is gone whatever close says. Only a file has anything to report, also when it
+     * serves as a stream: NFS and FUSE tell of a failed write here, and tell only once. */
+    if (close(descriptor) == 0 || errno == EINTR || endpoint_has_readiness(endpoint))
         return 0;
     return posix_status(errno);
 }
@@ -167,6 +201,6 @@ const struct system_calls posix_calls = {
     .sync_directory = posix_sync_directory,
     .control_file = posix_control_file,
     .open_file = posix_open_file,
-    .perform = posix_perform,
+    .perform = perform_on_pool,
     .close = close_endpoint,
 };

@@ -31,7 +31,8 @@ int posix_status(int error);
 /* `result` is a count of bytes, or a negated errno. */
 void posix_set_outcome(struct request *request, ssize_t result);
 
-/* Does a request with one plain call, which may block. */
+/* Does a request with one plain call, which may block. A send that meets a passing shortage of
+ * kernel buffers is answered STATUS_UNSUPPORTED, so that the blocking pool tries it again. */
 void posix_perform(struct backend *backend, struct request *request);
 
 /* The same if it would not block, and otherwise answers STATUS_UNSUPPORTED or QUERN_EAGAIN. */
@@ -43,8 +44,9 @@ ssize_t posix_call_datagrams(struct request *request);
 ssize_t posix_write_pipe(const struct request *request);
 ssize_t posix_send_file(struct request *request);
 
-/* Unlinks the name of an endpoint that has TRAIT_OWNS_NAME. */
-void posix_remove_name(const struct endpoint *endpoint);
+/* For an endpoint that has TRAIT_OWNS_NAME, once, before it is closed: unlinks its name, unless
+ * that now belongs to another file. */
+void posix_remove_name(struct backend *backend, const struct endpoint *endpoint);
 
 /* Members of `struct system_calls`. */
 int posix_open_local(struct backend *backend, const char *path, struct endpoint *endpoint);

@@ -11,6 +11,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+    SMALLEST_BLOCK = 512
+};
+
 static int set_up_file(int file, unsigned flags) {
     struct stat facts;
     if (fstat(file, &facts) < 0)
@@ -62,6 +66,27 @@ static ssize_t transfer(const struct request *request) {
                    : pwrite(file, request->slices->data, request->slices->size, offset);
 }
 
+/* The caller takes a direct read that stops inside a block for the end of the file, since a disk
+ * could not go on from there. FUSE can stop anywhere, so this reads on to the block's end. */
+static ssize_t finish_block(const struct request *request, size_t count) {
+    const quern_slice *slice = request->slices;
+    for (size_t slice_start = 0; count % SMALLEST_BLOCK != 0 && count < request->size;) {
+        while (count - slice_start >= slice->size)
+            slice_start += slice++->size;
+        size_t used = count - slice_start;
+        ssize_t more = pread(posix_descriptor(request), (char *)slice->data + used,
+                             SMALLER(SMALLEST_BLOCK - count % SMALLEST_BLOCK, slice->size - used),
+                             (off_t)(request->offset + count));
+        /* A file system that refuses the odd offset stops there only at the end of the file. */
+        if (more == 0 || (more < 0 && errno == EINVAL))
+            break;
+        if (more < 0)
+            return -1;
+        count += (size_t)more;
+    }
+    return (ssize_t)count;
+}
+
 /* Nothing else uses the descriptor's position, and appends come one at a time. */
 static ssize_t append(struct request *request) {
     int file = posix_descriptor(request);
@@ -89,8 +114,11 @@ static int sync_file(int file, bool data_only) {
 
 ssize_t posix_call_file(struct request *request) {
     enum verb verb = request->name.verb;
-    if (verb == VERB_READ || verb == VERB_WRITE)
-        return transfer(request);
+    if (verb == VERB_READ || verb == VERB_WRITE) {
+        ssize_t count = transfer(request);
+        bool reads_directly = verb == VERB_READ && (request->name.endpoint->traits & TRAIT_DIRECT);
+        return count > 0 && reads_directly ? finish_block(request, (size_t)count) : count;
+    }
     return verb == VERB_APPEND ? append(request)
                                : sync_file(posix_descriptor(request), verb == VERB_SYNC_DATA);
 }

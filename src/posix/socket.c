@@ -1,6 +1,7 @@
 /* Making sockets on Unix systems. */
 #include "sockets/socket.h"
 
+#include "base/compiler.h"
 #include "base/status.h"
 #include "posix/calls.h"
 #include "posix/new_socket.h"
@@ -11,6 +12,11 @@
 #ifdef __APPLE__
 #include <libproc.h>
 #endif
+
+/* The largest datagram, and the kernel's own records of it. */
+enum {
+    DATAGRAM_BUFFER_BYTES = 128 * 1024
+};
 
 int socket_last_status(void) {
     return status_from_system(errno);
@@ -64,6 +70,19 @@ int socket_access_byte(uv_os_sock_t socket, int name, bool set, uint64_t *value)
     return socket_checked(result);
 }
 
+/* macOS and the BSDs refuse a datagram that is larger than the send buffer, 9,216 bytes by default,
+ * and drop one that is larger than the receive buffer. If the system will not give more, such a
+ * send still fails with its own clear error. */
+static void make_room_for_any_datagram(int socket) {
+    static const int buffers[] = {SO_SNDBUF, SO_RCVBUF};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
+        uint64_t size = 0;
+        if (socket_access_integer(socket, SOL_SOCKET, buffers[i], false, &size) == 0 &&
+            size < DATAGRAM_BUFFER_BYTES)
+            socket_set_integer(socket, SOL_SOCKET, buffers[i], DATAGRAM_BUFFER_BYTES);
+    }
+}
+
 int posix_open_socket(struct backend *backend, const struct socket_plan *plan,
                       struct endpoint *endpoint) {
     (void)backend;
@@ -71,6 +90,8 @@ int posix_open_socket(struct backend *backend, const struct socket_plan *plan,
                                          plan->datagram ? SOCK_DGRAM : SOCK_STREAM);
     if (descriptor < 0)
         return status_from_system(errno);
+    if (plan->datagram)
+        make_room_for_any_datagram(descriptor);
     int status = socket_configure(descriptor, plan);
     if (status < 0)
         close(descriptor);

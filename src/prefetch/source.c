@@ -4,11 +4,6 @@
 
 #include <assert.h>
 
-/* No supported system has smaller pages. */
-enum {
-    SMALLEST_PAGE = 4096
-};
-
 static quern_fetch *fetch_of(quern_op *op) {
     return QUERN_CONTAINER_OF(op, quern_fetch, op);
 }
@@ -39,17 +34,11 @@ quern_byte_source quern_source_memory(const void *data, size_t size) {
     return (quern_byte_source){&type, (void *)data, data ? size : 0};
 }
 
-/* The advice asks for all the pages at once, and touching them waits until they are there. */
 static int page_in(quern_op *op) {
     const quern_fetch *fetch = fetch_of(op);
-    const volatile char *bytes = fetch->data;
     quern_mapping whole = {fetch->source.context, (size_t)fetch->source.size};
-    quern_mapping_advise(&whole, (size_t)fetch->offset, fetch->size, QUERN_ADVICE_NEEDED);
-    for (size_t i = 0; i < fetch->size; i += SMALLEST_PAGE)
-        (void)bytes[i];
-    (void)bytes[fetch->size - 1];
     op->bytes = fetch->size;
-    return 0;
+    return quern_mapping_page_in(&whole, (size_t)fetch->offset, fetch->size);
 }
 
 static int read_mapping(quern_fetch *fetch) {

@@ -65,6 +65,8 @@ int config_resolve(quern_config *config) {
                            "the config was not zeroed, or is from a later version of Quern");
     if (!config->allocator.allocate != !config->allocator.release)
         return config_fail(config, QUERN_EINVAL, "an allocator needs both of its functions");
+    if (config->stand_ins == UINT32_MAX)
+        config->stand_ins = MOST_THREADS;
     if (config->stand_ins > MOST_THREADS)
         return config_fail(config, QUERN_EINVAL, "there can be at most %d stand-ins", MOST_THREADS);
     if (config->buffer_size > MOST_BUFFER_BYTES)
@@ -123,8 +125,10 @@ int config_open_backend(const quern_config *config, struct backend **backend, ch
             continue;
         const char *step = "starting";
         status = (*type)->open(config, backend, &step);
-        if (status == 0)
+        if (status == 0) {
+            (*backend)->allocator = &config->allocator;
             return 0;
+        }
         text_add(&failures, "%s%s: %s failed: %s", *reason ? "; " : "", (*type)->name, step,
                  quern_strerror(status));
     }

@@ -179,3 +179,18 @@ int socket_address(struct backend *backend, const struct endpoint *endpoint, boo
                                      : getsockname(socket, &system.any, &size));
     return status < 0 ? status : address_from_system(&system.any, address);
 }
+
+void socket_reset_on_close(uv_os_sock_t socket) {
+    set_bytes(socket, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
+}
+
+bool socket_reject_self_connection(const struct endpoint *endpoint, const quern_address *target) {
+    /* The target's host cannot be compared: it may be a wildcard that stands for the loopback. */
+    quern_address local = {0}, peer = {0};
+    if (socket_address(NULL, endpoint, false, &local) < 0 || local.port != target->port ||
+        socket_address(NULL, endpoint, true, &peer) < 0 ||
+        memcmp(local.bytes, peer.bytes, sizeof local.bytes) != 0)
+        return false;
+    socket_reset_on_close(socket_of(endpoint));
+    return true;
+}

@@ -22,6 +22,14 @@ int socket_configure(uv_os_sock_t socket, const struct socket_plan *plan);
 /* Fills in the kind and traits of a socket that the program made, and turns Nagle's delay off. */
 int socket_examine(struct endpoint *endpoint);
 
+/* Makes closing the socket abort its connection. */
+void socket_reset_on_close(uv_os_sock_t socket);
+
+/* For a TCP socket that has just connected to `target`. If nobody listens on a local port, the OS
+ * can choose that same port for the connecting end, which then meets itself. Returns true if so;
+ * the socket must then be closed, and will give the port up at once. */
+bool socket_reject_self_connection(const struct endpoint *endpoint, const quern_address *target);
+
 /* Members of `struct system_calls`. */
 int socket_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
                   bool set, uint64_t *value);

@@ -7,3 +7,10 @@ target_link_options(linux_tests PRIVATE
 quern_add_suite(linux_file_tests LABELS os SOURCES full_disk_test.c page_cache_test.c)
 target_link_options(linux_file_tests PRIVATE
   LINKER:--wrap=pread64,--wrap=preadv64v2,--wrap=sendfile64)
+quern_add_suite(linux_mock_tests LABELS os LIBRARIES quern_private SOURCES
+  fuse_test.c shared_sigpipe_test.c small_buffers_test.c)
+target_link_options(linux_mock_tests PRIVATE LINKER:--wrap=send,--wrap=socket)
+if(io_uring IN_LIST QUERN_BACKENDS)
+  quern_add_suite(ring_tests LABELS os SOURCES ring_test.c)
+  target_link_options(ring_tests PRIVATE LINKER:--wrap=io_uring_submit)
+endif()

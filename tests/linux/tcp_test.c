@@ -66,3 +66,21 @@ TEST(a_connect_that_gets_no_answer_can_time_out_or_be_cancelled) {
     assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
     assert_completes(abandoned, QUERN_ECANCELED);
 }
+
+/* The OS does this by chance, when it chooses the target's port for the connecting end. */
+TEST(a_connect_that_meets_itself_is_refused_and_leaves_the_port_free) {
+    /* Nothing else uses this address, so nothing can take the port in between. */
+    struct listener gone = listen_on(pool(), "127.81.82.83");
+    assert_completes(start_close(gone.handle), QUERN_OK);
+    quern_socket_config config = {.local = &gone.address};
+    struct probe *connect = start_connect(new_probe(), &gone.address, &config);
+    assert_completes(connect, QUERN_ECONNREFUSED);
+    assert_null(connect->op.opened);
+    assert_ok(quern_listen(pool(), &gone.address, NULL, &gone.handle));
+
+    /* The same port at another address is another socket. */
+    quern_address neighbour = address_of("127.81.82.84");
+    neighbour.port = gone.address.port;
+    config.local = &neighbour;
+    assert_completes(start_connect(new_probe(), &gone.address, &config), QUERN_OK);
+}

@@ -1,5 +1,6 @@
 /* The built-in sources, through the backend. Every object holds the pattern. */
 #include "files.h"
+#include "os.h"
 
 enum {
     ITEMS = 60,
@@ -108,6 +109,35 @@ TEST(a_mapped_file_gives_any_range) {
     assert_completes(probe, QUERN_OK);
     defer(unmap, mapping);
     check_source(quern_source_mapping(mapping), NULL);
+}
+
+TEST(the_part_of_a_mapping_that_was_cut_off_fails_its_own_items) {
+    const size_t kept = 128 * KIB, item_size = 4000;
+    quern_handle *file = pattern_file(pool(), 2 * kept);
+    quern_mapping *mapping = NEW(quern_mapping);
+    struct probe *probe = new_probe();
+    assert_ok(quern_file_map(&probe->op, file, 0, SIZE_MAX, false, mapping, probe_done));
+    assert_completes(probe, QUERN_OK);
+    defer(unmap, mapping);
+    assert_ok(quern_mapping_page_in(mapping, 1, SIZE_MAX));
+    assert_ok(quern_mapping_page_in(mapping, SIZE_MAX, 1));
+    assert_status(quern_mapping_page_in(NULL, 0, 1), QUERN_EINVAL);
+    if (os_local_prefix())
+        skip(); /* This is Windows, which does not let a mapped file be cut. */
+
+    assert_completes(start_truncate(new_probe(), file, kept), QUERN_OK);
+    assert_ok(quern_mapping_page_in(mapping, 0, kept));
+    assert_status(quern_mapping_page_in(mapping, 1, kept), QUERN_EIO);
+    struct reading *reading = NEW(struct reading);
+    for (size_t i = 0; i < ITEMS; i++)
+        reading->items[i] = (quern_item){
+            .source = quern_source_mapping(mapping), .offset = i * item_size, .size = item_size};
+    read_items(reading, 0, ITEMS);
+    for (size_t i = 0; i < ITEMS; i++) {
+        bool is_kept = (i + 1) * item_size <= kept;
+        assert_status(reading->statuses[i], is_kept ? QUERN_OK : QUERN_EIO);
+        assert_int_equal(reading->sizes[i], is_kept ? item_size : 0);
+    }
 }
 
 TEST(an_open_file_gives_any_range_whether_or_not_its_size_is_known) {
