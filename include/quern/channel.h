@@ -14,7 +14,8 @@ QUERN_BEGIN_DECLS
 typedef struct quern_channel quern_channel;
 
 /** Creates a channel that holds up to @p capacity items. With 0, each send waits for a receive.
- *  Any thread.
+ *  With `SIZE_MAX` there is no limit: it grows as needed, and a send never waits but can fail with
+ *  `QUERN_ENOMEM`. Any thread.
  *  @return 0; `QUERN_EINVAL` if @p item_size is 0; `QUERN_ENOMEM`; `QUERN_EFORKED`. */
 QUERN_API int quern_channel_create(quern_runtime *runtime, size_t item_size, size_t capacity,
                                    quern_channel **channel);
@@ -36,7 +37,7 @@ QUERN_API int quern_channel_receive(quern_op *op, quern_channel *channel, void *
                                     quern_executor *executor, quern_op_fn *done);
 
 /** Sends without waiting. Any thread.
- *  @return 0; `QUERN_EAGAIN`; `QUERN_ECLOSED`; `QUERN_EINVAL`; `QUERN_EFORKED`. */
+ *  @return 0; `QUERN_EAGAIN`; `QUERN_ECLOSED`; `QUERN_ENOMEM`; `QUERN_EINVAL`; `QUERN_EFORKED`. */
 QUERN_API int quern_channel_try_send(quern_channel *channel, const void *item);
 
 /** Receives without waiting. Any thread. Errors are those of quern_channel_try_send(). */

@@ -45,7 +45,8 @@ typedef struct quern_slow_callback {
     quern_lane lane;        /**< Where it ran. */
 } quern_slow_callback;
 
-/** How to set up a runtime. Zero means the default, in every field. */
+/** How to set up a runtime. Zero means the default, in every field. A limit that is set to its
+ *  type's maximum is no limit, except that there are never more than 1024 stand-ins. */
 typedef struct quern_config {
     /** A name from quern_backend_name(). The default is the environment variable `QUERN_BACKEND`,
      *  or else the first built-in backend that works here. A named one never falls back. */

@@ -73,6 +73,9 @@ static void on_opened(struct transfer *transfer) {
     transfer->piece_size = step != 0 ? SMALLER(step, window->config.byte_limit)
                            : fits    ? window->config.byte_limit
                                      : window->piece_size;
+    /* Without a limit every range fits, but one whose end is unknown cannot come whole. */
+    if (transfer->end == QUERN_REST && transfer->piece_size == SIZE_MAX)
+        transfer->piece_size = window->piece_size;
 }
 
 static void on_read(struct request *piece) {

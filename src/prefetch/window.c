@@ -17,7 +17,8 @@ static void run(quern_task *task);
 
 int quern_window_create(quern_executor *executor, const quern_window_config *config,
                         quern_window **window) {
-    if (!executor || !config || !window || !config->on_ready || config->depth > MOST_DEPTH ||
+    if (!executor || !config || !window || !config->on_ready ||
+        (config->depth > MOST_DEPTH && config->depth != UINT32_MAX) ||
         !memory_is_zero(config->reserved, sizeof config->reserved))
         return QUERN_EINVAL;
     quern_executor *strand;
@@ -44,7 +45,8 @@ int quern_window_create(quern_executor *executor, const quern_window_config *con
     created->allocator = allocator;
     created->strand = strand;
     created->pool = quern_pool(runtime);
-    created->piece_size = LARGER(own->byte_limit / PIECES_IN_LIMIT, 1);
+    size_t shared_bytes = own->byte_limit == SIZE_MAX ? DEFAULT_BYTE_LIMIT : own->byte_limit;
+    created->piece_size = LARGER(shared_bytes / PIECES_IN_LIMIT, 1);
     created->stats.depth = own->adaptive ? SMALLER(own->depth, DEFAULT_DEPTH) : own->depth;
     list_init(&created->unplanned);
     *window = created;

@@ -7,6 +7,10 @@
 
 #include <quern/channel.h>
 
+enum {
+    FIRST_ROOM = 16
+};
+
 struct quern_channel {
     struct wait_list waiting;
     size_t item_size;
@@ -16,8 +20,19 @@ struct quern_channel {
     bool closed;
     size_t first;
     size_t count;
-    char items[];
+    /* A ring with room for this many items. A channel of unlimited capacity allocates its ring as
+     * it grows; any other has it in `fixed_items`. */
+    size_t room;
+    char *items;
+    char fixed_items[];
 };
+
+static void dispose(struct wait_list *list) {
+    quern_channel *channel = QUERN_CONTAINER_OF(list, quern_channel, waiting);
+    if (channel->items != channel->fixed_items)
+        memory_release(list->scheduler->allocator, channel->items);
+    wait_list_free(list);
+}
 
 static int check(const quern_channel *channel, const void *item) {
     return channel && item ? wait_list_check(&channel->waiting) : QUERN_EINVAL;
@@ -28,16 +43,19 @@ int quern_channel_create(quern_runtime *runtime, size_t item_size, size_t capaci
     int status = channel && item_size != 0 ? runtime_check(runtime) : QUERN_EINVAL;
     if (status < 0)
         return status;
-    if (capacity > (SIZE_MAX / 2 - sizeof **channel) / item_size)
+    size_t room = capacity == SIZE_MAX ? 0 : capacity;
+    if (room > (SIZE_MAX / 2 - sizeof **channel) / item_size)
         return QUERN_ENOMEM;
     quern_channel *created =
-        memory_allocate(&runtime->config.allocator, sizeof *created + capacity * item_size);
+        memory_allocate(&runtime->config.allocator, sizeof *created + room * item_size);
     if (!created)
         return QUERN_ENOMEM;
     memset(created, 0, sizeof *created);
-    wait_list_init(&created->waiting, &runtime->io.scheduler, wait_list_free);
+    wait_list_init(&created->waiting, &runtime->io.scheduler, dispose);
     created->item_size = item_size;
     created->capacity = capacity;
+    created->room = room;
+    created->items = created->fixed_items;
     *channel = created;
     return 0;
 }
@@ -59,8 +77,26 @@ void quern_channel_destroy(quern_channel *channel) {
 
 static char *item_at(quern_channel *channel, size_t index) {
     size_t position = channel->first + index;
-    position -= position >= channel->capacity ? channel->capacity : 0;
+    position -= position >= channel->room ? channel->room : 0;
     return channel->items + position * channel->item_size;
+}
+
+/* With the lock held, on a ring that is full. Returns false when memory has run out. */
+static NEVER_INLINE bool grow(quern_channel *channel) {
+    const quern_allocator *allocator = channel->waiting.scheduler->allocator;
+    size_t room = LARGER(2 * channel->room, FIRST_ROOM), size = channel->item_size;
+    char *items = room <= SIZE_MAX / 2 / size ? memory_allocate(allocator, room * size) : NULL;
+    if (!items)
+        return false;
+    size_t before_wrap = (channel->room - channel->first) * size;
+    memcpy(items, channel->items + channel->first * size, before_wrap);
+    memcpy(items + before_wrap, channel->items, channel->first * size);
+    if (channel->items != channel->fixed_items)
+        memory_release(allocator, channel->items);
+    channel->items = items;
+    channel->room = room;
+    channel->first = 0;
+    return true;
 }
 
 /* These two need the lock. `*partner` is a waiting operation that they have finished. */
@@ -69,8 +105,12 @@ static int put(quern_channel *channel, const void *item, quern_op **partner) {
     if (channel->closed)
         return QUERN_ECLOSED;
     *partner = channel->senders_wait ? NULL : wait_list_pop(&channel->waiting);
-    if (!*partner && channel->count == channel->capacity)
-        return QUERN_EAGAIN;
+    if (!*partner && channel->count == channel->room) {
+        if (channel->count == channel->capacity)
+            return QUERN_EAGAIN;
+        if (!grow(channel))
+            return QUERN_ENOMEM;
+    }
     void *place = *partner ? op_state(*partner)->data : item_at(channel, channel->count++);
     memcpy(place, item, channel->item_size);
     return 0;
@@ -86,7 +126,7 @@ static int take(quern_channel *channel, void *item, quern_op **partner) {
         return 0;
     }
     memcpy(item, item_at(channel, 0), channel->item_size);
-    channel->first = channel->first + 1 == channel->capacity ? 0 : channel->first + 1;
+    channel->first = channel->first + 1 == channel->room ? 0 : channel->first + 1;
     channel->count--;
     if (offered)
         memcpy(item_at(channel, channel->count++), offered, channel->item_size);

@@ -273,3 +273,27 @@ TEST(the_adaptive_depth_follows_latency_and_consumption) {
     }
     close_rig(rig);
 }
+
+TEST(a_window_without_limits_reads_everything_ahead_and_an_unknown_size_in_pieces) {
+    struct rig *rig = rig_with(BY_HAND, (quern_window_config){.depth = UINT32_MAX,
+                                                              .byte_limit = SIZE_MAX,
+                                                              .item_limit = UINT32_MAX});
+    rig->objects[0].size = rig->objects[1].size = 2 * MIB + 5;
+    rig->objects[1].hides_size = rig->objects[2].hides_size = true;
+    ask(rig, "a", 0, QUERN_REST);
+    ask(rig, "b", 5, QUERN_REST);
+    quern_item stepped = item_of(rig, "c", 0, QUERN_REST);
+    stepped.step = SIZE_MAX;
+    assert_ok(quern_window_ask(rig->window, &stepped));
+    for (size_t i = 0; i < 300; i++)
+        ask(rig, "d", 0, 10);
+    expect_wait(rig);
+    assert_int_equal(rig->pending_count, 303);
+
+    expect(rig, "a", 0, 2 * MIB + 5, true);
+    expect(rig, "b", 5, MIB, false);
+    expect(rig, "b", MIB + 5, MIB, false);
+    expect(rig, "b", 2 * MIB + 5, 0, true);
+    expect(rig, "c", 0, 1000, true);
+    close_rig(rig);
+}
