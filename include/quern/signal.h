@@ -19,8 +19,9 @@ enum quern_signal_number {
 typedef struct quern_signal quern_signal;
 
 /** Starts catching the signal @p number, in place of whatever the process did with it. Other
- *  signals, and every thread's mask, are left alone. Each watch of a signal, in any runtime, sees
- *  each arrival. Any thread.
+ *  signals, and the masks of the program's threads, are left alone; a signal that is sent to the
+ *  process arrives even if they all block it. Each watch of a signal, in any runtime, sees each
+ *  arrival. Any thread.
  *  @return 0; `QUERN_EINVAL` if it is no signal, cannot be caught, or reports a fault (such as
  *  `SIGSEGV`); `QUERN_ENOMEM`; `QUERN_EFORKED`; or the OS's error. */
 QUERN_API int quern_signal_create(quern_runtime *runtime, int number, quern_signal **watch);

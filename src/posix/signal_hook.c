@@ -1,12 +1,21 @@
-/* libuv sets a signal to its default action when the last handle stops, whatever it was before. And
- * in a forked child its handler would report the child's signals to the parent's loop. So the
- * earlier action is kept here, and put back in both cases. */
+/* Quern's signal handler.
+ *
+ * libuv's handler is not enough, for two reasons. It reports through a pipe, and drops what does
+ * not fit. And libuv sets the default action when a signal's last handle stops, so a signal that
+ * was ignored or handled before could end the process at that moment. The handler here counts
+ * arrivals instead, and the earlier action is put back in one step.
+ *
+ * The program's own uv_signal_t handles may want the same signal, and libuv replaces the handler
+ * whenever its first handle starts or its last one stops. So where the default action would return
+ * anyway, which is when the earlier action is that or libuv's, the signal is shared: each hook
+ * keeps a libuv handle started, and the handler here calls libuv's. */
 #include "base/signal_hook.h"
 
+#include "base/spin.h"
 #include "base/status.h"
 
+#include <errno.h>
 #include <pthread.h>
-#include <quern/status.h>
 #include <quern/types.h>
 #include <signal.h>
 
@@ -14,91 +23,193 @@ enum {
     LAST_SIGNAL = 128
 };
 
+typedef void handler_fn(int number);
+
+/* Guards everything below. Its holder blocks all signals, so no handler interrupts it. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-/* Guarded by the mutex. */
-static struct link hooks = {&hooks, &hooks};
-static bool hooks_are_inherited;
-static struct {
-    unsigned hooks;
-    struct sigaction earlier;
+static sigset_t mask_before_lock;
+static struct link inherited_hooks; /* Those that were started before a fork. */
+static struct caught_signal {
+    struct spin lock; /* For the handler. A change of `hooks` takes it after the mutex. */
+    struct link hooks;
+    atomic_bool is_shared;
+    struct sigaction earlier; /* libuv's, if it is shared. */
 } signals[LAST_SIGNAL + 1];
+static handler_fn *_Atomic libuv_handler; /* NULL until it has been seen. */
 
 static int fork_error;
 
 static void lock(void) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_mutex_lock(&mutex);
+    mask_before_lock = before;
 }
 
 static void unlock(void) {
+    sigset_t before = mask_before_lock;
     pthread_mutex_unlock(&mutex);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-static void restore_in_child(void) {
-    for (int number = 1; number <= LAST_SIGNAL; number++) {
-        if (signals[number].hooks != 0)
-            sigaction(number, &signals[number].earlier, NULL);
-        signals[number].hooks = 0;
+static struct signal_hook *hook_of(struct link *link) {
+    return QUERN_CONTAINER_OF(link, struct signal_hook, link);
+}
+
+static void count_arrival(int number) {
+    int saved_errno = errno;
+    struct caught_signal *caught = &signals[number];
+    spin_lock(&caught->lock);
+    for (struct link *link = caught->hooks.next; link != &caught->hooks; link = link->next) {
+        atomic_fetch_add(&hook_of(link)->arrivals, 1);
+        uv_async_send(&hook_of(link)->waker);
     }
-    hooks_are_inherited = true;
+    spin_unlock(&caught->lock);
+    handler_fn *next = atomic_load(&caught->is_shared) ? atomic_load(&libuv_handler) : NULL;
+    if (next)
+        next(number);
+    errno = saved_errno;
+}
+
+static struct sigaction action_of(int number) {
+    struct sigaction action = {0};
+    sigaction(number, NULL, &action);
+    return action;
+}
+
+/* A handler that the program has installed since is left in place. */
+static void restore(int number, const struct sigaction *action) {
+    if (action_of(number).sa_handler == count_arrival)
+        sigaction(number, action, NULL);
+}
+
+/* Signals are blocked across the fork, so one that is sent to the child at once gets the restored
+ * action too. */
+static void restore_in_child(void) {
+    static const struct sigaction default_action = {.sa_handler = SIG_DFL};
+    for (int number = 1; number <= LAST_SIGNAL; number++) {
+        struct caught_signal *caught = &signals[number];
+        if (!list_is_empty(&caught->hooks))
+            restore(number, atomic_load(&caught->is_shared) ? &default_action : &caught->earlier);
+        while (!list_is_empty(&caught->hooks)) {
+            struct link *link = caught->hooks.next;
+            link_remove(link);
+            list_append(&inherited_hooks, link);
+        }
+        caught->lock = (struct spin){0}; /* Another thread's handler may have held it. */
+    }
     unlock();
 }
 
-static void install_fork_handlers(void) {
+static void set_up(void) {
+    list_init(&inherited_hooks);
+    for (int number = 1; number <= LAST_SIGNAL; number++)
+        list_init(&signals[number].hooks);
     fork_error = pthread_atfork(lock, unlock, restore_in_child);
 }
 
-/* Left until the child wants signals itself, since calling libuv is not safe right after a fork. */
-static void forget_inherited_hooks(void) {
-    for (struct link *link = hooks.next; link != &hooks; link = link->next) {
-        uv_signal_t *handle = &QUERN_CONTAINER_OF(link, struct signal_hook, link)->handle;
-        int number = handle->signum;
-        struct sigaction current;
-        sigaction(number, NULL, &current);
-        uv_signal_stop(handle);
-        sigaction(number, &current, NULL);
+/* Returns a status. */
+static int start_shared(struct signal_hook *hook, uv_signal_cb caught, int number) {
+    /* Left until a forked child needs it, since calling libuv is not safe right after a fork. */
+    for (struct link *link = inherited_hooks.next; link != &inherited_hooks; link = link->next)
+        if (hook_of(link)->number == number)
+            uv_signal_stop(&hook_of(link)->shared);
+    bool was_default = action_of(number).sa_handler == SIG_DFL;
+    int status = status_from_uv(uv_signal_start(&hook->shared, caught, number));
+    handler_fn *installed = action_of(number).sa_handler;
+    if (was_default && installed != SIG_DFL)
+        atomic_store(&libuv_handler, installed);
+    return status;
+}
+
+/* libuv does not export its handler. To see it, this has libuv catch, for a moment, a signal whose
+ * present action is to do nothing. Returns a status. */
+static int find_libuv_handler(struct signal_hook *hook, uv_signal_cb caught) {
+    static const int harmless[] = {SIGURG, SIGWINCH, SIGCONT};
+    int status = 0;
+    for (size_t i = 0; i < sizeof harmless / sizeof *harmless && status == 0; i++) {
+        if (atomic_load(&libuv_handler) || action_of(harmless[i]).sa_handler != SIG_DFL)
+            continue;
+        status = start_shared(hook, caught, harmless[i]);
+        uv_signal_stop(&hook->shared);
     }
-    list_init(&hooks);
-    hooks_are_inherited = false;
+    return status;
+}
+
+/* For a signal's first hook. Returns a status. */
+static int decide_sharing(struct signal_hook *hook, uv_signal_cb caught, int number) {
+    handler_fn *earlier = action_of(number).sa_handler;
+    int status = earlier == SIG_DFL || earlier == SIG_IGN ? 0 : find_libuv_handler(hook, caught);
+    atomic_store(&signals[number].is_shared,
+                 earlier == SIG_DFL || earlier == atomic_load(&libuv_handler));
+    return status;
+}
+
+static void remove_hook(struct signal_hook *hook, struct caught_signal *from) {
+    spin_lock(&from->lock);
+    link_remove(&hook->link);
+    spin_unlock(&from->lock);
+    uv_signal_stop(&hook->shared);
+}
+
+/* With the mutex held. Returns a status. */
+static int add_hook(struct signal_hook *hook, uv_signal_cb caught, int number) {
+    struct caught_signal *to = &signals[number];
+    bool is_first = list_is_empty(&to->hooks);
+    int status = is_first ? decide_sharing(hook, caught, number) : 0;
+    spin_lock(&to->lock);
+    list_append(&to->hooks, &hook->link);
+    spin_unlock(&to->lock);
+    if (status == 0 && atomic_load(&to->is_shared))
+        status = start_shared(hook, caught, number);
+    struct sigaction action = {.sa_handler = count_arrival, .sa_flags = SA_RESTART};
+    sigfillset(&action.sa_mask);
+    if (status == 0 && is_first && sigaction(number, &action, &to->earlier) != 0)
+        status = status_from_system(errno);
+    if (status < 0)
+        remove_hook(hook, to);
+    return status;
 }
 
 int signal_hook_start(struct signal_hook *hook, uv_signal_cb caught, int number) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (number > LAST_SIGNAL || number == SIGBUS)
         return QUERN_EINVAL;
-    pthread_once(&once, install_fork_handlers);
+    pthread_once(&once, set_up);
     if (fork_error != 0)
         return status_from_system(fork_error);
 
     lock();
-    if (hooks_are_inherited)
-        forget_inherited_hooks();
-    struct sigaction before = {0}, after = {0};
-    sigaction(number, NULL, &before);
-    int status = status_from_uv(uv_signal_start(&hook->handle, caught, number));
-    sigaction(number, NULL, &after);
+    int status = add_hook(hook, caught, number);
     if (status == 0) {
-        list_append(&hooks, &hook->link);
-        /* If libuv had it already, for the program's own loop, its handler must not come back. */
-        if (before.sa_handler == after.sa_handler)
-            before.sa_handler = SIG_DFL;
-        if (signals[number].hooks++ == 0)
-            signals[number].earlier = before;
+        hook->number = number;
+        /* This thread accepts the signal, since all of the program's threads may block it. */
+        sigdelset(&mask_before_lock, number);
     }
     unlock();
     return status;
 }
 
+static bool has_hook_on(const uv_loop_t *loop, struct link *hooks) {
+    for (struct link *link = hooks->next; link != hooks; link = link->next)
+        if (hook_of(link)->waker.loop == loop)
+            return true;
+    return false;
+}
+
 void signal_hook_stop(struct signal_hook *hook) {
-    int number = hook->handle.signum;
-    if (number == 0)
+    if (hook->number == 0)
         return;
+    struct caught_signal *caught = &signals[hook->number];
     lock();
-    link_remove(&hook->link);
-    uv_signal_stop(&hook->handle);
-    /* Any other action means that a loop of the program's still watches it. */
-    struct sigaction current;
-    if (--signals[number].hooks == 0 && sigaction(number, NULL, &current) == 0 &&
-        current.sa_handler == SIG_DFL)
-        sigaction(number, &signals[number].earlier, NULL);
+    /* If this puts libuv's handler back, libuv then sets the default action, unless the program
+     * still has a handle. */
+    if (caught->hooks.next == caught->hooks.previous)
+        restore(hook->number, &caught->earlier);
+    remove_hook(hook, caught);
+    if (!has_hook_on(hook->waker.loop, &caught->hooks))
+        sigaddset(&mask_before_lock, hook->number);
+    hook->number = 0;
     unlock();
 }

@@ -4,9 +4,9 @@
 #include "base/status.h"
 
 int signal_hook_start(struct signal_hook *hook, uv_signal_cb caught, int number) {
-    return status_from_uv(uv_signal_start(&hook->handle, caught, number));
+    return status_from_uv(uv_signal_start(&hook->shared, caught, number));
 }
 
 void signal_hook_stop(struct signal_hook *hook) {
-    uv_signal_stop(&hook->handle);
+    uv_signal_stop(&hook->shared);
 }
