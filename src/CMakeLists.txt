@@ -3,6 +3,7 @@ option(QUERN_TINY_QUEUES "Shrink the internal queues, so that tests reach their 
 set(sources
     base/clock.c base/memory.c base/service.c base/slab.c base/spin.c base/status.c base/text.c
     base/thread.c base/version.c
+    base/host_name.c
     sched/evidence.c sched/executor.c sched/fair.c sched/parking.c sched/queues.c sched/scheduler.c
     sched/shard.c sched/strand.c sched/timer.c sched/wheel.c sched/worker.c
     io/address.c io/blocking.c io/buffer.c io/close.c io/datagram.c io/detour.c io/file.c

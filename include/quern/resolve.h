@@ -10,7 +10,8 @@
  *  keeps its thread, and shutdown reports it among quern_shutdown_report::blocking_jobs.
  *
  *  A name that does not exist gives `QUERN_ENONAME`; a resolver that fails or gets no answer gives
- *  `QUERN_ELOOKUP`. */
+ *  `QUERN_ELOOKUP`, or `QUERN_EMFILE`, `QUERN_ENFILE` or `QUERN_ENOMEM` if it is known to have run
+ *  out of descriptors or memory. */
 #ifndef QUERN_RESOLVE_H
 #define QUERN_RESOLVE_H
 
@@ -25,8 +26,12 @@ QUERN_BEGIN_DECLS
  *  of them are stored in @p addresses, each once, with @p port, in the OS's order of preference.
  *  `op->bytes` is how many; at least 1. What quern_address_parse() accepts needs no resolver.
  *
+ *  An international name may be in any letter case, with its accents composed or not. It is mapped
+ *  as in the nontransitional processing of UTS #46, and then encoded in Punycode.
+ *
  *  @p family is a ::quern_family, or 0 for both. It fails with `QUERN_EINVAL` for another family, a
- *  port that is not 0 to 65535 or a @p capacity of 0, and with `QUERN_ENAMETOOLONG`. */
+ *  port that is not 0 to 65535, a @p capacity of 0 or a @p host that is not UTF-8, and with
+ *  `QUERN_ENAMETOOLONG`. */
 QUERN_API int quern_resolve(quern_op *op, quern_executor *executor, const char *host, long port,
                             int family, quern_address *addresses, size_t capacity,
                             quern_op_fn *done);

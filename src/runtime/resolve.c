@@ -6,12 +6,14 @@
  * there. */
 #include "runtime/resolve.h"
 
+#include "base/host_name.h"
 #include "base/status.h"
 #include "io/address.h"
 #include "io/errand.h"
 #include "runtime/runtime.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <quern/resolve.h>
 
 struct lookup {
@@ -28,7 +30,11 @@ static quern_runtime *runtime_of_lookup(const struct lookup *lookup) {
     return QUERN_CONTAINER_OF(lookup->waiting.scheduler, quern_runtime, io.scheduler);
 }
 
+/* `errno` was 0 before the lookup. A resolver that could not open its files or its socket may say
+ * that the name does not exist, as glibc's does, and leaves the real cause only there. */
 static int lookup_status(int error) {
+    if (error != 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+        return errno == EMFILE ? QUERN_EMFILE : errno == ENFILE ? QUERN_ENFILE : QUERN_ENOMEM;
     switch (error) {
     case UV_EAI_NONAME:
     case UV_EAI_NODATA:
@@ -103,18 +109,31 @@ static void find_simulated_name(struct lookup *lookup, uv_loop_t *loop) {
     op_post(op, known ? 0 : QUERN_ENONAME);
 }
 
-static void find_addresses(struct lookup *lookup, uv_loop_t *loop) {
+/* Returns a status. After a success, the caller frees the request's addresses. */
+static int ask_resolver(const struct lookup *lookup, uv_loop_t *loop, uv_getaddrinfo_t *request) {
     struct addrinfo hints = {.ai_family = AF_UNSPEC, .ai_socktype = SOCK_STREAM};
     if (lookup->address.family != 0)
         hints.ai_family = lookup->address.family == QUERN_IPV4 ? AF_INET : AF_INET6;
-    uv_getaddrinfo_t request;
-    int error = uv_getaddrinfo(loop, &request, NULL, lookup->host, NULL, &hints);
+    /* libuv encodes a name in Punycode just as it is spelled. */
+    char host[QUERN_HOST_NAME_SIZE];
+    int status = host_name_normalize(lookup->host, host, sizeof host);
+    if (status < 0)
+        return status;
+    if (*host == '\0') /* It was all invisible characters. */
+        return QUERN_ENONAME;
+    errno = 0;
+    return lookup_status(uv_getaddrinfo(loop, request, NULL, host, NULL, &hints));
+}
+
+static void find_addresses(struct lookup *lookup, uv_loop_t *loop) {
+    uv_getaddrinfo_t request = {0};
+    int status = ask_resolver(lookup, loop, &request);
     quern_op *op = claim(lookup);
-    if (op && error == 0)
+    if (op && status == 0)
         op->bytes = copy_addresses(lookup, request.addrinfo, op_state(op)->data);
     if (op)
-        op_post(op, error == 0 && op->bytes == 0 ? QUERN_ENONAME : lookup_status(error));
-    if (error == 0)
+        op_post(op, status == 0 && op->bytes == 0 ? QUERN_ENONAME : status);
+    if (status == 0)
         uv_freeaddrinfo(request.addrinfo);
 }
 
@@ -122,6 +141,7 @@ static void find_name(struct lookup *lookup, uv_loop_t *loop) {
     union socket_address address;
     address_to_system(&lookup->address, &address);
     uv_getnameinfo_t request;
+    errno = 0;
     int status = lookup_status(uv_getnameinfo(loop, &request, NULL, &address.any, NI_NAMEREQD));
     if (status == 0 && strlen(request.host) >= QUERN_HOST_NAME_SIZE)
         status = QUERN_ENAMETOOLONG;

@@ -1,12 +1,14 @@
 /* Lookups and connections by name, against a mock of the resolver that the linker puts in.
  *
- * A name is a list of addresses with commas between; "missing" and "broken" fail. With "slow," in
- * front it waits for a gate. A connect to SILENT never gets an answer, and one to NO_ROUTE fails;
- * neither reaches the OS. */
+ * A name is a list of addresses with commas between; "missing", "broken" and "starved" fail, and
+ * INTERNATIONAL has one address. With "slow," in front it waits for a gate. A connect to SILENT
+ * never gets an answer, and one to NO_ROUTE fails; neither reaches the OS. */
 #include "connection.h"
 
+#include <errno.h>
 #include <stdio.h>
 
+#define INTERNATIONAL u8"b\u00FCcher.test"
 #define SILENT "127.0.0.98"
 #define NO_ROUTE "127.0.0.99"
 
@@ -51,6 +53,15 @@ int __wrap_uv_getaddrinfo(uv_loop_t *loop, uv_getaddrinfo_t *request, uv_getaddr
     }
     if (strcmp(host, "missing") == 0 || strcmp(host, "broken") == 0)
         return *host == 'm' ? UV_EAI_NONAME : UV_EAI_AGAIN;
+    if (strcmp(host, "starved") == 0) {
+        errno = EMFILE;
+        return UV_EAI_NONAME;
+    }
+    if (strstr(host, ".test")) {
+        if (strcmp(host, INTERNATIONAL) != 0)
+            return UV_EAI_NONAME;
+        host = "127.0.0.9";
+    }
     struct addrinfo **next = &request->addrinfo;
     for (*next = NULL; *host != '\0'; host += *host == ',') {
         size_t length = strcspn(host, ",");
@@ -145,6 +156,22 @@ TEST(a_missing_name_differs_from_a_broken_resolver) {
     assert_completes(dial, QUERN_ENONAME);
     assert_null(dial->op.opened);
     assert_completes(start_dial(new_probe(), "127.0.0.1,", 65536), QUERN_EINVAL);
+}
+
+TEST(a_resolver_without_descriptors_is_not_believed_that_a_name_is_missing) {
+    start_mock((quern_config){.blocking_threads = 1});
+    assert_completes(start_resolve(new_probe(), "starved", 1), QUERN_EMFILE);
+    assert_completes(start_resolve(new_probe(), "missing", 1), QUERN_ENONAME);
+}
+
+TEST(an_international_name_is_found_however_it_is_spelled) {
+    start_mock((quern_config){0});
+    const char *spellings[] = {INTERNATIONAL, u8"B\u00DCCHER.test", u8"bu\u0308cher.test"};
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        assert_transfers(start_resolve(new_probe(), spellings[i], 1), 1);
+    assert_completes(start_resolve(new_probe(), "b\xFCr.test", 1), QUERN_EINVAL);
+    assert_completes(start_resolve(new_probe(), u8"\u00AD", 1), QUERN_ENONAME);
+    assert_int_equal(counter_value(&mock->entered), COUNT_OF(spellings));
 }
 
 static struct probe *start_reverse(struct probe *probe, const char *host) {
