@@ -17,7 +17,7 @@ typedef struct quern_watch quern_watch;
 enum quern_watch_change {
     QUERN_WATCH_RENAMED = 1, /**< The name appeared or went: created, moved or removed. */
     QUERN_WATCH_CHANGED = 2, /**< Its contents or attributes changed. */
-    QUERN_WATCH_OVERFLOW = 4 /**< Events were dropped here. Look at everything again. */
+    QUERN_WATCH_OVERFLOW = 4 /**< Events may be missing here. Look at everything again. */
 };
 
 /** Enough room for any name within a directory, with its terminator. */
@@ -32,11 +32,17 @@ typedef struct quern_watch_event {
 } quern_watch_event;
 
 /** Starts watching a file, or a directory's own entries (not those of its subdirectories). Changes
- *  made after it returns are seen. @p path is UTF-8.
+ *  made after it returns are seen. @p path is UTF-8, and a relative one is taken from the working
+ *  directory at the time of this call.
+ *
+ *  The watch follows the path, not the file. When the path comes to name another file or none, an
+ *  event with ::QUERN_WATCH_RENAMED gives its last part, and the watch goes on with whatever is
+ *  there, now or later. A new directory also brings a ::QUERN_WATCH_OVERFLOW.
  *
  *  Events wait in a queue of @p queue_size bytes, or 16 KiB for 0. Each takes 2 bytes more than its
  *  name, and merges with the one before it if they have the same name. Once one does not fit, all
- *  are dropped until the queue has been read, up to an event of ::QUERN_WATCH_OVERFLOW. Any thread.
+ *  are dropped until the queue has been read, up to an event of ::QUERN_WATCH_OVERFLOW. An
+ *  overflow of the OS's own queue is reported in the same way. Any thread.
  *  @return 0; `QUERN_ENOENT`; `QUERN_EACCES`; `QUERN_ENOSPC` if the OS allows no more watches;
  *  `QUERN_EINVAL`; `QUERN_ENOMEM`; `QUERN_EFORKED`; or another error of the OS. */
 QUERN_API int quern_watch_create(quern_runtime *runtime, const char *path, size_t queue_size,

@@ -1,5 +1,6 @@
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   list(APPEND sources linux/system.c)
+  list(APPEND sources linux/inotify.c linux/watch.c)
 endif()
 if(epoll IN_LIST QUERN_BACKENDS OR io_uring IN_LIST QUERN_BACKENDS)
   list(APPEND sources linux/page_cache.c linux/poller.c)

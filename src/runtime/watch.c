@@ -1,18 +1,20 @@
 /* File watches. The queue is a ring of bytes, in which an event is its changes, its name and a
  * terminator. */
-#include "base/status.h"
+#include "base/watch_source.h"
 #include "runtime/resident.h"
 
 #include <quern/watch.h>
+#include <stdio.h>
 
 enum {
     DEFAULT_QUEUE_SIZE = 16 * 1024,
+    DIRECTORY_SIZE = 4096,
     EVENT_OVERHEAD = 2
 };
 
 struct quern_watch {
     struct resident resident;
-    uv_fs_event_t handle;
+    struct watch_source source;
     size_t size;
     /* Guarded by the resident's lock. */
     size_t first;
@@ -20,7 +22,7 @@ struct quern_watch {
     size_t newest_size; /* Of the last event, if any is queued. */
     bool overflowed;
     int error;
-    char queue[];
+    char queue[]; /* The path follows it. */
 };
 
 static quern_watch *watch_of(struct resident *resident) {
@@ -45,6 +47,7 @@ static bool merge_with_newest(quern_watch *watch, unsigned changes, const char *
 
 static void enqueue(quern_watch *watch, unsigned changes, const char *name) {
     size_t length = strlen(name), size = length + EVENT_OVERHEAD;
+    watch->overflowed |= changes == QUERN_WATCH_OVERFLOW;
     if (watch->overflowed || merge_with_newest(watch, changes, name, size))
         return;
     watch->overflowed = length >= QUERN_WATCH_NAME_SIZE || size > watch->size - watch->used;
@@ -82,42 +85,81 @@ static bool take(struct resident *resident, quern_op *op) {
     return watch->error != 0;
 }
 
-static void note_event(uv_fs_event_t *handle, const char *name, int events, int error) {
-    quern_watch *watch = QUERN_CONTAINER_OF(handle, quern_watch, handle);
-    unsigned changes = (events & UV_RENAME ? QUERN_WATCH_RENAMED : 0) |
-                       (events & UV_CHANGE ? QUERN_WATCH_CHANGED : 0);
-    /* Windows would report the same error for ever. */
-    if (error < 0)
-        uv_fs_event_stop(handle);
+static void note_event(struct watch_source *source, unsigned changes, const char *name) {
+    quern_watch *watch = QUERN_CONTAINER_OF(source, quern_watch, source);
     spin_lock(&watch->resident.waiting.lock);
-    if (error < 0)
-        watch->error = status_from_uv(error);
-    else
-        enqueue(watch, changes, name ? name : "");
+    enqueue(watch, changes, name);
     resident_serve_and_unlock(&watch->resident);
 }
 
-static int start(struct resident *resident, uv_loop_t *loop, const void *path) {
-    uv_fs_event_t *handle = &watch_of(resident)->handle;
-    int error = uv_fs_event_init(loop, handle);
-    return status_from_uv(error < 0 ? error : uv_fs_event_start(handle, note_event, path, 0));
+static void note_failure(struct watch_source *source, int status) {
+    quern_watch *watch = QUERN_CONTAINER_OF(source, quern_watch, source);
+    spin_lock(&watch->resident.waiting.lock);
+    watch->error = status;
+    resident_serve_and_unlock(&watch->resident);
+}
+
+/* The source of another of the runtime's watches, or NULL. */
+static struct watch_source *find_sibling(struct resident *resident) {
+    struct link *residents = &resident_runtime(resident)->residents;
+    for (struct link *link = residents->previous; link != residents; link = link->previous) {
+        struct resident *other = QUERN_CONTAINER_OF(link, struct resident, link);
+        if (other != resident && other->type == resident->type)
+            return &watch_of(other)->source;
+    }
+    return NULL;
+}
+
+static int start(struct resident *resident, uv_loop_t *loop, const void *unused) {
+    (void)unused;
+    struct watch_source *source = &watch_of(resident)->source;
+    uv_timer_init(loop, &source->timer);
+    return watch_source_start(source, find_sibling(resident));
+}
+
+static void stop(struct resident *resident) {
+    watch_source_stop(&watch_of(resident)->source);
+}
+
+/* The path is looked up again and again, so it must not depend on the working directory. It stays
+ * as it is if it means nothing below that directory: it may begin with a drive, for instance. */
+static void copy_as_absolute(char *copy, size_t size, const char *directory, const char *path) {
+    if (*directory != '\0') {
+        snprintf(copy, size, "%s/%s", directory, path);
+        uv_fs_t request;
+        int error = uv_fs_stat(NULL, &request, copy, NULL);
+        uv_fs_req_cleanup(&request);
+        if (error == 0)
+            return;
+    }
+    snprintf(copy, size, "%s", path);
 }
 
 int quern_watch_create(quern_runtime *runtime, const char *path, size_t queue_size,
                        quern_watch **watch) {
-    static const struct resident_type type = {.start = start, .take = take};
+    static const struct resident_type type = {.start = start, .take = take, .stop = stop};
     int status = path && watch ? runtime_check(runtime) : QUERN_EINVAL;
     if (status < 0)
         return status;
+    char directory[DIRECTORY_SIZE];
+    size_t directory_size = sizeof directory;
+    if (*path == '\0' || *path == '/' || *path == '\\' || uv_cwd(directory, &directory_size) < 0)
+        *directory = '\0';
+    size_t path_size = strlen(directory) + strlen(path) + sizeof "/";
     size_t size = queue_size != 0 ? queue_size : DEFAULT_QUEUE_SIZE;
+    const quern_allocator *allocator = &runtime->config.allocator;
     quern_watch *created =
-        size > SIZE_MAX / 4 ? NULL
-                            : memory_allocate(&runtime->config.allocator, sizeof *created + size);
+        size > SIZE_MAX / 4 ? NULL : memory_allocate(allocator, sizeof *created + size + path_size);
     if (!created)
         return QUERN_ENOMEM;
     memset(created, 0, sizeof *created);
     created->size = size;
-    status = resident_start(runtime, &created->resident, &type, &created->handle, path);
+    copy_as_absolute(created->queue + size, path_size, directory, path);
+    created->source.path = created->queue + size;
+    created->source.allocator = allocator;
+    created->source.report = note_event;
+    created->source.fail = note_failure;
+    status = resident_start(runtime, &created->resident, &type, &created->source.timer, NULL);
     if (status == 0)
         *watch = created;
     return status;

@@ -66,6 +66,58 @@ TEST(a_files_watch_sees_its_changes_and_not_its_neighbours) {
     assert_true(event->changes & QUERN_WATCH_CHANGED);
 }
 
+static void rename_path(const char *from, const char *to) {
+    uv_fs_t request;
+    assert_int_equal(uv_fs_rename(NULL, &request, from, to, NULL), 0);
+    uv_fs_req_cleanup(&request);
+}
+
+static void make_folder(const char *path) {
+    uv_fs_t request;
+    assert_int_equal(uv_fs_mkdir(NULL, &request, path, 0700, NULL), 0);
+    uv_fs_req_cleanup(&request);
+}
+
+/* Reads events until none comes for a while. */
+static void drain(quern_watch *watch) {
+    int status;
+    while ((status = probe_wait(start_next(timed_probe(10 * SOON_NS), watch))) == QUERN_OK)
+        continue;
+    assert_status(status, QUERN_ETIMEDOUT);
+}
+
+TEST(a_files_watch_follows_its_name_when_the_file_is_replaced_or_made_again) {
+    const char *folder = new_folder(), *path = write_file(folder, "settings");
+    quern_watch *watch = new_watch(path, 0);
+    for (int round = 0; round < 3; round++) {
+        if (round < 2) {
+            rename_path(write_file(folder, "draft"), path);
+        } else {
+            remove_path(path);
+            drain(watch);
+            write_file(folder, "settings");
+        }
+        await_event(watch, "settings", QUERN_WATCH_RENAMED);
+        drain(watch);
+        write_file(folder, "settings");
+        await_event(watch, "settings", QUERN_WATCH_CHANGED);
+    }
+}
+
+TEST(a_directorys_watch_asks_for_a_new_look_when_the_directory_is_made_again) {
+    const char *path = temporary_path("spool");
+    make_folder(path);
+    quern_watch *watch = new_watch(path, 0);
+    /* It is moved, since Wine puts a removal off, unannounced, until the directory is closed. */
+    rename_path(path, temporary_path("old"));
+    await_event(watch, "spool", QUERN_WATCH_RENAMED);
+    make_folder(path);
+    while (event_of(start_next(new_probe(), watch))->changes != QUERN_WATCH_OVERFLOW)
+        continue;
+    write_file(path, "job");
+    await_event(watch, "job", QUERN_WATCH_RENAMED);
+}
+
 TEST(events_keep_their_order_as_a_small_queue_wraps_around) {
     const char *folder = new_folder();
     quern_watch *watch = new_watch(folder, 61);
@@ -115,6 +167,7 @@ TEST(a_wait_for_a_change_ends_by_cancel_deadline_destroy_or_shutdown) {
 TEST(a_watch_that_cannot_start_names_its_cause) {
     quern_watch *watch;
     assert_status(quern_watch_create(runtime(), temporary_path("none"), 0, &watch), QUERN_ENOENT);
+    assert_status(quern_watch_create(runtime(), "", 0, &watch), QUERN_ENOENT);
     assert_status(quern_watch_create(runtime(), NULL, 0, &watch), QUERN_EINVAL);
     assert_status(quern_watch_create(runtime(), new_folder(), SIZE_MAX, &watch), QUERN_ENOMEM);
 }

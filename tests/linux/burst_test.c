@@ -1,0 +1,118 @@
+/* Bursts of signals and file events that pile up in the kernel while the process is stopped. */
+#include "child.h"
+#include "files.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* More than a pipe of 64 KiB can report. */
+#define SIGNAL_COUNT 5000
+
+/* `victim` stops itself once it is ready, and goes on after `burst`. */
+static void run_stopped(void (*victim)(void), void (*burst)(pid_t id)) {
+    pid_t id = fork();
+    assert_true(id >= 0);
+    if (id == 0) {
+        victim();
+        _exit(0);
+    }
+    int status;
+    assert_int_equal(waitpid(id, &status, WUNTRACED), id);
+    assert_true(WIFSTOPPED(status));
+    burst(id);
+    kill(id, SIGCONT);
+    assert_int_equal(waitpid(id, &status, 0), id);
+    assert_int_equal(status, 0);
+}
+
+static size_t await_arrivals(quern_signal *watch) {
+    struct probe *probe = new_probe();
+    assert_ok(quern_signal_wait(&probe->op, watch, pool(), probe_done));
+    assert_completes(probe, QUERN_OK);
+    return probe->op.bytes;
+}
+
+static void count_signals(void) {
+    quern_signal *noisy, *quiet;
+    assert_ok(quern_signal_create(runtime(), SIGRTMIN, &noisy));
+    assert_ok(quern_signal_create(runtime(), SIGRTMIN + 1, &quiet));
+    raise(SIGSTOP);
+    assert_int_equal(await_arrivals(quiet), 1);
+    size_t total = 0;
+    while (total < SIGNAL_COUNT)
+        total += await_arrivals(noisy);
+    assert_int_equal(total, SIGNAL_COUNT);
+}
+
+static void send_signals(pid_t id) {
+    for (int i = 0; i <= SIGNAL_COUNT; i++)
+        if (sigqueue(id, SIGRTMIN + (i == SIGNAL_COUNT), (union sigval){0}) != 0) {
+            /* RLIMIT_SIGPENDING is too low. */
+            kill(id, SIGKILL);
+            child_skip();
+        }
+}
+
+static void run_signal_burst(void *unused) {
+    (void)unused;
+    /* ThreadSanitizer merges arrivals itself, and qemu-user does not queue them all. */
+    if (MERGES_SIGNALS)
+        child_skip();
+    run_stopped(count_signals, send_signals);
+}
+
+TEST(a_burst_of_one_signal_is_counted_and_hides_no_other) {
+    assert_true(child_succeeds(run_signal_burst, NULL));
+}
+
+static const quern_watch_event *next_event(quern_watch *watch) {
+    struct probe *probe = new_probe();
+    quern_watch_event *event = NEW(quern_watch_event);
+    assert_ok(quern_watch_next(&probe->op, watch, event, pool(), probe_done));
+    assert_completes(probe, QUERN_OK);
+    return event;
+}
+
+static long kernel_queue_length;
+
+static void await_overflow(void) {
+    quern_watch *busy, *quiet;
+    assert_ok(quern_watch_create(runtime(), "busy", 0, &busy));
+    assert_ok(quern_watch_create(runtime(), "quiet", 0, &quiet));
+    raise(SIGSTOP);
+    assert_int_equal(next_event(quiet)->changes, QUERN_WATCH_OVERFLOW);
+    /* The file's replacement was among the lost events. */
+    assert_true(next_event(quiet)->changes & QUERN_WATCH_RENAMED);
+    make_file("quiet", 1);
+    assert_int_equal(next_event(quiet)->changes, QUERN_WATCH_CHANGED);
+}
+
+static void flood_kernel_queue(pid_t id) {
+    (void)id;
+    /* The kernel merges an event with an equal one just before it. */
+    for (long i = 0; i <= kernel_queue_length; i++)
+        chmod(i % 2 ? "busy/a" : "busy/b", 0600);
+    rename("draft", "quiet");
+}
+
+static void run_event_burst(void *unused) {
+    (void)unused;
+    char text[32];
+    FILE *limit = fopen("/proc/sys/fs/inotify/max_queued_events", "r");
+    if (!limit || !fgets(text, sizeof text, limit) ||
+        (kernel_queue_length = strtol(text, NULL, 10)) > 1 << 20)
+        child_skip();
+    assert_int_equal(chdir(new_folder()), 0);
+    assert_int_equal(mkdir("busy", 0700), 0);
+    const char *files[] = {"busy/a", "busy/b", "quiet", "draft"};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        make_file(files[i], 0);
+    run_stopped(await_overflow, flood_kernel_queue);
+}
+
+TEST(an_overflow_of_the_kernels_queue_is_reported_to_every_watch) {
+    assert_true(child_succeeds(run_event_burst, NULL));
+}
