@@ -65,9 +65,11 @@ static void note_event(struct inotify_mark *mark, const struct inotify_event *ev
     struct step *step = QUERN_CONTAINER_OF(mark, struct step, mark);
     struct watch_state *state = step->state;
     bool is_target = step == state->target && !state->failed;
-    /* Some file systems ignore case. A target's loss of a link shows as a change of attributes. */
+    /* If the target's entry could not be marked, only a change of attributes shows its removal. */
+    bool lacks_entry = is_target && (!step->next || step->next->entry[0] == '\0');
+    /* Some file systems ignore case. */
     if (event->len != 0 ? event->mask & ENTRY_EVENTS && strcasecmp(event->name, step->entry) == 0
-                        : event->mask & (GONE_EVENTS | (is_target ? IN_ATTRIB : 0)))
+                        : event->mask & (GONE_EVENTS | (lacks_entry ? IN_ATTRIB : 0)))
         follow_path_soon(state);
     unsigned changes = (event->mask & (ENTRY_EVENTS | IN_MOVE_SELF) ? QUERN_WATCH_RENAMED : 0) |
                        (event->mask & CONTENT_EVENTS ? QUERN_WATCH_CHANGED : 0);

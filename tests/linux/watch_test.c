@@ -126,3 +126,30 @@ static void change_directory(void *unused) {
 TEST(a_relative_path_keeps_its_meaning_when_the_working_directory_changes) {
     assert_true(child_succeeds(change_directory, NULL));
 }
+
+static void withhold_permissions(void *unused) {
+    (void)unused;
+    const uid_t nobody = 65534;
+    assert_done(chdir(new_folder()));
+    /* Root may read everything. */
+    if (geteuid() == 0 && (chown(".", nobody, nobody) != 0 || setuid(nobody) != 0))
+        child_skip();
+    assert_done(mkdir("hidden", 0300));
+    quern_watch *plain = new_watch(make_file("plain", 1));
+    quern_watch *hidden = new_watch(make_file("hidden/file", 1));
+
+    assert_done(chmod("plain", 0));
+    await_changes(plain, QUERN_WATCH_CHANGED);
+    settle();
+    assert_done(chmod("plain", 0600));
+    await_changes(plain, QUERN_WATCH_CHANGED);
+
+    assert_true(open("hidden/file", O_RDONLY | O_CLOEXEC) >= 0);
+    assert_done(rename("plain", "hidden/file"));
+    await_changes(hidden, QUERN_WATCH_RENAMED | QUERN_WATCH_CHANGED);
+    assert_done(chmod("hidden", 0700));
+}
+
+TEST(a_watch_goes_on_while_its_file_or_its_directory_may_not_be_read) {
+    assert_true(child_succeeds(withhold_permissions, NULL));
+}

@@ -8,3 +8,7 @@ if(QUERN_BUILD_SHARED)
   target_compile_definitions(win32_library PRIVATE
                              LIBRARY_NAME="$<TARGET_FILE_NAME:quern_shared>")
 endif()
+if(NOT MSVC) # Its linker cannot put a mock in.
+  quern_add_suite(watch_overflow_tests LABELS os SOURCES watch_overflow_test.c)
+  target_link_options(watch_overflow_tests PRIVATE LINKER:--wrap=uv_fs_event_start)
+endif()
