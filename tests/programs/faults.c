@@ -17,6 +17,7 @@ enum {
 
 /* These have other names in C, since C libraries declare the real ones with differing types. */
 int failing_accept(int listener, void *address, socklen_t *size, int flags) __asm__("accept4");
+int failing_basic_accept(int listener, void *address, socklen_t *size) __asm__("accept");
 int moving_bind(int socket, const void *address, socklen_t size) __asm__("bind");
 int interrupted_sync(int file) __asm__("fdatasync");
 
@@ -29,6 +30,10 @@ int failing_accept(int listener, void *address, socklen_t *size, int flags) {
     int (*real)(int, void *, socklen_t *, int);
     *(void **)&real = dlsym(RTLD_NEXT, "accept4");
     return real(listener, address, size, flags);
+}
+
+int failing_basic_accept(int listener, void *address, socklen_t *size) {
+    return failing_accept(listener, address, size, 0);
 }
 
 int moving_bind(int socket, const void *address, socklen_t size) {

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import List
+from typing import List, Tuple
 
 from support import HOST, PATIENCE, ProgramTest, command, receive, run, wait_until, with_limit
 
@@ -38,6 +38,7 @@ class FailedOutput(FolderTest):
     def test_each_program_says_so_and_fails(self) -> None:
         message = self.write("cur/1", b"\nneedle\n")
         port = self.start_echo()[1]
+        cases: List[List[object]]
         cases = [["write_ahead_log", self.top, "one"], ["write_ahead_log", "--help"],
                  ["sorted_join", self.top / "runs", "--keys", 10], ["uv_bridge", message],
                  ["mail_search", self.top, "--body", "needle"], ["quern-echo", "--help"],
@@ -88,6 +89,8 @@ class FailedAccepts(FolderTest):
         self.assertIn(b"cannot accept", server.communicate(timeout=PATIENCE)[1])
 
     def test_each_server_goes_on(self) -> None:
+        echoes: List[List[object]]
+        cases: List[Tuple[List[object], bytes, bytes]]
         echoes = [["quern-echo", "--port", 0], ["step2_echo", 0], ["step3_deadlines", 0, 1000],
                   ["step4_shutdown", 0, 1000],
                   ["tcp_proxy", "--port", 0, "--target-port", self.start_echo()[1]]]
@@ -129,7 +132,7 @@ class FailedAccepts(FolderTest):
 class FewDescriptors(FolderTest):
     def test_mail_search_reads_every_message(self) -> None:
         paths = [self.write(f".{number % 150}/cur/{number}", b"\nneedle") for number in range(900)]
-        for limit, flags in (128, ["--latency", 2]), (128, ["--depth", 4096]), (48, []):
+        for limit, flags in (128, ["--latency", "2"]), (128, ["--depth", "4096"]), (48, []):
             result = run(with_limit(f"-n {limit}",
                                     command("mail_search", self.top, "--body", "needle", *flags)))
             self.assertEqual((result.returncode, result.stderr), (0, ""))
