@@ -132,9 +132,9 @@ class FailedAccepts(FolderTest):
 class FewDescriptors(FolderTest):
     def test_mail_search_reads_every_message(self) -> None:
         paths = [self.write(f".{number % 150}/cur/{number}", b"\nneedle") for number in range(900)]
-        for limit, flags in (128, ["--latency", "2"]), (128, ["--depth", "4096"]), (48, []):
+        for limit, flag in (128, "--latency=2"), (128, "--depth=4096"), (48, "--latency=0"):
             result = run(with_limit(f"-n {limit}",
-                                    command("mail_search", self.top, "--body", "needle", *flags)))
+                                    command("mail_search", self.top, "--body", "needle", flag)))
             self.assertEqual((result.returncode, result.stderr), (0, ""))
             self.assertEqual(result.stdout.splitlines(), sorted(map(str, paths)))
 
