@@ -18,6 +18,7 @@
 #include <pthread.h>
 #include <quern/types.h>
 #include <signal.h>
+#include <unistd.h>
 
 enum {
     LAST_SIGNAL = 128
@@ -25,9 +26,8 @@ enum {
 
 typedef void handler_fn(int number);
 
-/* Guards everything below. Its holder blocks all signals, so no handler interrupts it. */
+/* Guards everything below. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static sigset_t mask_before_lock;
 static struct link inherited_hooks; /* Those that were started before a fork. */
 static struct caught_signal {
     struct spin lock; /* For the handler. A change of `hooks` takes it after the mutex. */
@@ -36,29 +36,36 @@ static struct caught_signal {
     struct sigaction earlier; /* libuv's, if it is shared. */
 } signals[LAST_SIGNAL + 1];
 static handler_fn *_Atomic libuv_handler; /* NULL until it has been seen. */
+static _Atomic pid_t forking_process;     /* 0 except during a fork. */
 
 static int fork_error;
 
-static void lock(void) {
+/* Blocks all signals, so that the handler cannot wait for a lock that its own thread holds. Returns
+ * the mask from before. */
+static sigset_t lock(void) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_mutex_lock(&mutex);
-    mask_before_lock = before;
+    return before;
 }
 
-static void unlock(void) {
-    sigset_t before = mask_before_lock;
+static void unlock(const sigset_t *mask) {
     pthread_mutex_unlock(&mutex);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_sigmask(SIG_SETMASK, mask, NULL);
 }
 
 static struct signal_hook *hook_of(struct link *link) {
     return QUERN_CONTAINER_OF(link, struct signal_hook, link);
 }
 
+static void restore_action_in_child(int number) {
+    static const struct sigaction default_action = {.sa_handler = SIG_DFL};
+    struct caught_signal *caught = &signals[number];
+    sigaction(number, atomic_load(&caught->is_shared) ? &default_action : &caught->earlier, NULL);
+}
+
 static void count_arrival(int number) {
-    int saved_errno = errno;
     struct caught_signal *caught = &signals[number];
     spin_lock(&caught->lock);
     for (struct link *link = caught->hooks.next; link != &caught->hooks; link = link->next) {
@@ -69,6 +76,18 @@ static void count_arrival(int number) {
     handler_fn *next = atomic_load(&caught->is_shared) ? atomic_load(&libuv_handler) : NULL;
     if (next)
         next(number);
+}
+
+static void handle_signal(int number) {
+    int saved_errno = errno;
+    pid_t parent = atomic_load(&forking_process);
+    if (parent != 0 && getpid() != parent) {
+        /* It has reached a new child ahead of the fork handler. */
+        restore_action_in_child(number);
+        raise(number);
+    } else {
+        count_arrival(number);
+    }
     errno = saved_errno;
 }
 
@@ -78,20 +97,26 @@ static struct sigaction action_of(int number) {
     return action;
 }
 
-/* A handler that the program has installed since is left in place. */
-static void restore(int number, const struct sigaction *action) {
-    if (action_of(number).sa_handler == count_arrival)
-        sigaction(number, action, NULL);
+/* The program may have installed another handler since, which is then left in place. */
+static bool is_handled_here(int number) {
+    return action_of(number).sa_handler == handle_signal;
 }
 
-/* Signals are blocked across the fork, so one that is sent to the child at once gets the restored
- * action too. */
-static void restore_in_child(void) {
-    static const struct sigaction default_action = {.sa_handler = SIG_DFL};
+static void begin_fork(void) {
+    pthread_mutex_lock(&mutex);
+    atomic_store(&forking_process, getpid());
+}
+
+static void end_fork(void) {
+    atomic_store(&forking_process, 0);
+    pthread_mutex_unlock(&mutex);
+}
+
+static void end_fork_in_child(void) {
     for (int number = 1; number <= LAST_SIGNAL; number++) {
         struct caught_signal *caught = &signals[number];
-        if (!list_is_empty(&caught->hooks))
-            restore(number, atomic_load(&caught->is_shared) ? &default_action : &caught->earlier);
+        if (!list_is_empty(&caught->hooks) && is_handled_here(number))
+            restore_action_in_child(number);
         while (!list_is_empty(&caught->hooks)) {
             struct link *link = caught->hooks.next;
             link_remove(link);
@@ -99,14 +124,14 @@ static void restore_in_child(void) {
         }
         caught->lock = (struct spin){0}; /* Another thread's handler may have held it. */
     }
-    unlock();
+    end_fork();
 }
 
 static void set_up(void) {
     list_init(&inherited_hooks);
     for (int number = 1; number <= LAST_SIGNAL; number++)
         list_init(&signals[number].hooks);
-    fork_error = pthread_atfork(lock, unlock, restore_in_child);
+    fork_error = pthread_atfork(begin_fork, end_fork, end_fork_in_child);
 }
 
 /* Returns a status. */
@@ -163,7 +188,7 @@ static int add_hook(struct signal_hook *hook, uv_signal_cb caught, int number) {
     spin_unlock(&to->lock);
     if (status == 0 && atomic_load(&to->is_shared))
         status = start_shared(hook, caught, number);
-    struct sigaction action = {.sa_handler = count_arrival, .sa_flags = SA_RESTART};
+    struct sigaction action = {.sa_handler = handle_signal, .sa_flags = SA_RESTART};
     sigfillset(&action.sa_mask);
     if (status == 0 && is_first && sigaction(number, &action, &to->earlier) != 0)
         status = status_from_system(errno);
@@ -180,14 +205,14 @@ int signal_hook_start(struct signal_hook *hook, uv_signal_cb caught, int number)
     if (fork_error != 0)
         return status_from_system(fork_error);
 
-    lock();
+    sigset_t mask = lock();
     int status = add_hook(hook, caught, number);
     if (status == 0) {
         hook->number = number;
         /* This thread accepts the signal, since all of the program's threads may block it. */
-        sigdelset(&mask_before_lock, number);
+        sigdelset(&mask, number);
     }
-    unlock();
+    unlock(&mask);
     return status;
 }
 
@@ -202,14 +227,14 @@ void signal_hook_stop(struct signal_hook *hook) {
     if (hook->number == 0)
         return;
     struct caught_signal *caught = &signals[hook->number];
-    lock();
+    sigset_t mask = lock();
     /* If this puts libuv's handler back, libuv then sets the default action, unless the program
      * still has a handle. */
-    if (caught->hooks.next == caught->hooks.previous)
-        restore(hook->number, &caught->earlier);
+    if (caught->hooks.next == caught->hooks.previous && is_handled_here(hook->number))
+        sigaction(hook->number, &caught->earlier, NULL);
     remove_hook(hook, caught);
     if (!has_hook_on(hook->waker.loop, &caught->hooks))
-        sigaddset(&mask_before_lock, hook->number);
+        sigaddset(&mask, hook->number);
     hook->number = 0;
-    unlock();
+    unlock(&mask);
 }
