@@ -1,15 +1,14 @@
 #include "base/service.h"
 
+#include "base/pipe.h"
+#include "base/process_state.h"
 #include "base/status.h"
-#include "base/system.h"
 
 #include <quern/types.h>
 
 enum {
-    SPIN_NS = 60000,
-    LAST_STANDARD_DESCRIPTOR = 2,
-    /* The seven descriptors that a first loop may need, and the three standard ones. */
-    RESERVED_DESCRIPTORS = 10
+    /* A first loop may need seven descriptors, and pipes come in pairs. */
+    RESERVED_DESCRIPTORS = 8
 };
 
 static THREAD_LOCAL struct service *current_service;
@@ -39,57 +38,69 @@ static void read_mail(uv_async_t *bell) {
     uv_mutex_unlock(&service->mutex);
 }
 
-/* As a worker does, it spins after a sleep so short that a spin would nearly have covered it. */
-static void run_loop(void *argument) {
-    current_service = argument;
-    uv_loop_t *loop = &current_service->loop;
-    bool may_spin = system_cpu_count() > 1;
-    for (uint64_t slept_at_ns = uv_hrtime(); uv_run(loop, UV_RUN_ONCE); slept_at_ns = uv_hrtime()) {
-        uint64_t woke_at_ns = uv_hrtime();
-        if (may_spin && woke_at_ns - slept_at_ns < 2 * SPIN_NS)
-            while (uv_run(loop, UV_RUN_NOWAIT) && uv_hrtime() - woke_at_ns < SPIN_NS)
-                system_yield();
-    }
-}
-
 static void close_descriptor(uv_file descriptor) {
     uv_fs_t request;
     uv_fs_close(NULL, &request, descriptor, NULL);
     uv_fs_req_cleanup(&request);
 }
 
-/* libuv aborts if descriptors run out while it makes the process's first loop, and when it closes
- * a loop that was given the number of a closed standard stream. So this shows first that there are
- * enough, and holds the standard numbers meanwhile. */
-static int open_loop(uv_loop_t *loop) {
+/* libuv aborts if descriptors run out while it makes the process's first loop, so this shows first
+ * that there are enough. */
+static int check_descriptors(void) {
     uv_file reserved[RESERVED_DESCRIPTORS];
-    int count = 0, error = 0;
-    while (count < RESERVED_DESCRIPTORS && (error = uv_pipe(&reserved[count], 0, 0)) == 0)
+    int count = 0, status = 0;
+    while (count < RESERVED_DESCRIPTORS && (status = pipe_create(&reserved[count], 0, 0)) == 0)
         count += 2;
     for (int i = 0; i < count; i++)
-        if (reserved[i] > LAST_STANDARD_DESCRIPTOR)
-            close_descriptor(reserved[i]);
-    if (error == 0)
-        error = uv_loop_init(loop);
-    for (int i = 0; i < count; i++)
-        if (reserved[i] <= LAST_STANDARD_DESCRIPTOR)
-            close_descriptor(reserved[i]);
-    return status_from_uv(error);
+        close_descriptor(reserved[i]);
+    return status;
 }
 
-static int start(struct service *service) {
-    int status = open_loop(&service->loop);
+static int open_loop(struct service *service) {
+    process_state_fill_standard_descriptors();
+    int status = check_descriptors();
+    if (status == 0)
+        status = status_from_uv(uv_loop_init(&service->loop));
     if (status < 0)
         return status;
     status = status_from_uv(uv_async_init(&service->loop, &service->bell, read_mail));
-    if (status == 0) {
-        status = thread_start(&service->thread, service->stack_size, run_loop, service);
-        if (status == 0)
-            return 0;
-        uv_close((uv_handle_t *)&service->bell, NULL);
-        uv_run(&service->loop, UV_RUN_DEFAULT);
-    }
+    if (status < 0)
+        uv_loop_close(&service->loop);
+    return status;
+}
+
+struct startup {
+    struct service *service;
+    uv_sem_t finished;
+    int status;
+};
+
+/* The loop is made and closed on this thread. Since libuv 1.45 it holds an io_uring, and closing
+ * that interrupts the system calls of each thread that has used it. */
+static void run_loop(void *argument) {
+    struct startup *startup = argument;
+    struct service *service = current_service = startup->service;
+    int status = startup->status = open_loop(service);
+    uv_sem_post(&startup->finished);
+    if (status < 0)
+        return;
+    uv_run(&service->loop, UV_RUN_DEFAULT);
     uv_loop_close(&service->loop);
+}
+
+static int start(struct service *service) {
+    struct startup startup = {.service = service};
+    int status = status_from_uv(uv_sem_init(&startup.finished, 0));
+    if (status < 0)
+        return status;
+    status = thread_start(&service->thread, service->stack_size, run_loop, &startup);
+    if (status == 0) {
+        uv_sem_wait(&startup.finished);
+        status = startup.status;
+        if (status < 0)
+            uv_thread_join(&service->thread);
+    }
+    uv_sem_destroy(&startup.finished);
     return status;
 }
 
@@ -164,7 +175,6 @@ void service_destroy(struct service *service) {
         struct message last = {.run = close_bell};
         service_post(service, &last);
         uv_thread_join(&service->thread);
-        uv_loop_close(&service->loop);
     }
     waitable_destroy(&service->mutex, &service->answered);
 }

@@ -2,7 +2,7 @@
  *
  * It starts when it is first needed. A loop and its handles may be touched by their own thread
  * only, so other threads send it messages, which it runs in the order posted. Nothing that runs
- * there may block or call the program's callbacks.
+ * there may call the program's callbacks, or block for longer than it takes to start a child.
  *
  * A forked child has no service thread, and must leave its parent's service alone. */
 #ifndef BASE_SERVICE_H

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/compiler.h"
+#include "base/process_state.h"
 #include "base/status.h"
 
 THREAD_LOCAL struct simulator *current_simulator;
@@ -15,7 +16,7 @@ unsigned thread_take_number(void) {
 
 int thread_start(uv_thread_t *thread, size_t stack_size, uv_thread_cb run, void *argument) {
     uv_thread_options_t options = {.flags = UV_THREAD_HAS_STACK_SIZE, .stack_size = stack_size};
-    return status_from_uv(uv_thread_create_ex(thread, &options, run, argument));
+    return status_from_uv(process_state_create_thread(thread, &options, run, argument));
 }
 
 void mutex_lock_soon(uv_mutex_t *mutex) {

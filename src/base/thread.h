@@ -11,7 +11,8 @@
 extern THREAD_LOCAL unsigned thread_own_number;
 unsigned thread_take_number(void);
 
-/* A `stack_size` of 0 is the OS's default. Returns a status. */
+/* The thread takes no signal that is meant for the program. A `stack_size` of 0 is the OS's
+ * default. Returns a status. */
 int thread_start(uv_thread_t *thread, size_t stack_size, uv_thread_cb run, void *argument);
 
 /* A small number, from 1 up, that no other thread has. */

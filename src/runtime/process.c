@@ -1,22 +1,25 @@
-/* Child processes. A process lingers for as long as its child runs, so that libuv collects it.
- * Collecting and killing both happen on the service thread, so a kill cannot hit a reused ID. */
+/* Child processes. A process lingers for as long as its child runs, so that the child is collected.
+ *
+ * The service thread starts, signals and collects every child. It also lives as long as the
+ * runtime, which matters to a child that asks Linux for a signal when its parent thread ends. */
+#include "base/child.h"
+#include "base/pipe.h"
+#include "base/process_state.h"
 #include "base/status.h"
 #include "io/local.h"
 #include "runtime/resident.h"
 
+#include <assert.h>
 #include <quern/process.h>
-
-enum {
-    STREAM_COUNT = 3
-};
 
 struct quern_process {
     struct resident resident;
-    uv_process_t handle;
-    int64_t id;
+    struct child child;
     bool awaited; /* Shutdown has killed it. The service thread's own. */
     /* Guarded by the resident's lock. */
+    bool given_up; /* It was destroyed before shutdown began to cancel. */
     bool ended;
+    int status;
     quern_exit result;
 };
 
@@ -24,11 +27,14 @@ static quern_process *process_of(struct resident *resident) {
     return QUERN_CONTAINER_OF(resident, quern_process, resident);
 }
 
-static void note_exit(uv_process_t *handle, int64_t code, int number) {
-    quern_process *process = QUERN_CONTAINER_OF(handle, quern_process, handle);
+static void note_exit(struct child *child, int status, quern_exit result) {
+    quern_process *process = QUERN_CONTAINER_OF(child, quern_process, child);
+    assert(process->resident.lingers);
+    resident_close_handle(&process->resident);
     spin_lock(&process->resident.waiting.lock);
     process->ended = true;
-    process->result = (quern_exit){number != 0 ? -1 : code, number};
+    process->status = status;
+    process->result = result;
     resident_serve_and_unlock(&process->resident);
     if (process->awaited)
         scheduler_count(process->resident.waiting.scheduler, COUNTER_OPS_DELIVERED, 1);
@@ -39,35 +45,43 @@ static int start(struct resident *resident, uv_loop_t *loop, const void *options
     quern_process *process = process_of(resident);
     if (scheduler_is_cancelling(resident->waiting.scheduler))
         return QUERN_ECANCELED;
-    int error = uv_spawn(loop, &process->handle, options);
-    resident->lingers = error == 0;
-    process->id = process->handle.pid;
-    return error == UV_E2BIG ? QUERN_EMSGSIZE : status_from_uv(error);
+    process->child.ended = note_exit;
+    int status = child_start(&process->child, loop, options);
+    resident->lingers = status == 0;
+    return status;
 }
 
 static bool take(struct resident *resident, quern_op *op) {
     quern_process *process = process_of(resident);
-    if (process->ended)
+    if (process->ended) {
         *(quern_exit *)op_state(op)->data = process->result;
+        op->status = process->status;
+    }
     return process->ended;
 }
 
 static int send_signal(quern_process *process, int number) {
-    if (!process->resident.lingers)
-        return QUERN_ESRCH;
-    return status_from_uv(uv_process_kill(&process->handle, number));
+    return process->resident.lingers ? child_signal(&process->child, number) : QUERN_ESRCH;
 }
 
 /* Its end counts as an operation, so shutdown waits for it, and reports a child that is stuck. */
 static void cancel(struct resident *resident) {
     quern_process *process = process_of(resident);
-    process->awaited = send_signal(process, QUERN_SIGKILL) == 0;
+    spin_lock(&resident->waiting.lock);
+    bool given_up = process->given_up;
+    spin_unlock(&resident->waiting.lock);
+    process->awaited = !given_up && send_signal(process, QUERN_SIGKILL) == 0;
     if (process->awaited)
         scheduler_count(resident->waiting.scheduler, COUNTER_OPS_STARTED, 1);
 }
 
+static void stop(struct resident *resident) {
+    if (resident->lingers)
+        child_detach(&process_of(resident)->child);
+}
+
 static bool is_valid(const quern_process_config *config, bool has_streams) {
-    for (int i = 0; i < STREAM_COUNT; i++)
+    for (int i = 0; i < CHILD_STREAM_COUNT; i++)
         if ((unsigned)config->stdio[i] > QUERN_STDIO_PIPE ||
             (config->stdio[i] == QUERN_STDIO_PIPE && !has_streams))
             return false;
@@ -79,8 +93,8 @@ static bool is_valid(const quern_process_config *config, bool has_streams) {
 static int open_pipe(quern_executor *executor, bool child_reads, int *child_end,
                      quern_handle **stream) {
     uv_file ends[2];
-    int status = status_from_uv(
-        uv_pipe(ends, child_reads ? 0 : UV_NONBLOCK_PIPE, child_reads ? UV_NONBLOCK_PIPE : 0));
+    int status =
+        pipe_create(ends, child_reads ? 0 : UV_NONBLOCK_PIPE, child_reads ? UV_NONBLOCK_PIPE : 0);
     if (status < 0)
         return status;
     *child_end = ends[!child_reads];
@@ -100,23 +114,18 @@ static int check_directory(const char *path) {
     return status_from_uv(error);
 }
 
-static int spawn(quern_runtime *runtime, const quern_process_config *config,
-                 uv_stdio_container_t *stdio, quern_process **process) {
-    static const struct resident_type type = {.start = start, .take = take, .cancel = cancel};
-    uv_process_options_t options = {.exit_cb = note_exit,
-                                    .file = config->arguments[0],
-                                    .args = (char **)config->arguments,
-                                    .env = (char **)config->environment,
-                                    .cwd = config->directory,
-                                    .stdio_count = STREAM_COUNT,
-                                    .stdio = stdio};
+static int spawn(quern_runtime *runtime, const struct child_options *options,
+                 quern_process **process) {
+    static const struct resident_type type = {
+        .start = start, .take = take, .cancel = cancel, .stop = stop};
+    const quern_process_config *config = options->config;
     int status = config->directory ? check_directory(config->directory) : 0;
     if (status < 0)
         return status;
     quern_process *created = memory_zeroed(&runtime->config.allocator, sizeof *created);
     if (!created)
         return QUERN_ENOMEM;
-    status = resident_start(runtime, &created->resident, &type, &created->handle, &options);
+    status = resident_start(runtime, &created->resident, &type, &created->child.handle, options);
     if (status == 0)
         *process = created;
     return status;
@@ -127,19 +136,21 @@ int quern_process_spawn(quern_executor *executor, const quern_process_config *co
     int status = io_check(executor, config && process && is_valid(config, streams != NULL));
     if (status < 0)
         return status;
-    uv_stdio_container_t stdio[STREAM_COUNT] = {0};
-    quern_handle *piped[STREAM_COUNT] = {NULL};
-    for (int i = 0; i < STREAM_COUNT && status == 0; i++) {
-        stdio[i].flags = config->stdio[i] == QUERN_STDIO_IGNORE ? UV_IGNORE : UV_INHERIT_FD;
-        stdio[i].data.fd = i;
+    quern_runtime *runtime = runtime_of(executor);
+    struct child_options options = {.config = config, .allocator = &runtime->config.allocator};
+    quern_handle *piped[CHILD_STREAM_COUNT] = {NULL};
+    /* A pipe must not take the number of a stream that the child is to inherit. */
+    process_state_fill_standard_descriptors();
+    for (int i = 0; i < CHILD_STREAM_COUNT && status == 0; i++) {
+        options.descriptors[i] = config->stdio[i] == QUERN_STDIO_IGNORE ? CHILD_NULL_DEVICE : i;
         if (config->stdio[i] == QUERN_STDIO_PIPE)
-            status = open_pipe(executor, i == QUERN_STDIN, &stdio[i].data.fd, &piped[i]);
+            status = open_pipe(executor, i == QUERN_STDIN, &options.descriptors[i], &piped[i]);
     }
     if (status == 0)
-        status = spawn(runtime_of(executor), config, stdio, process);
-    for (int i = 0; i < STREAM_COUNT; i++) {
+        status = spawn(runtime, &options, process);
+    for (int i = 0; i < CHILD_STREAM_COUNT; i++) {
         if (piped[i])
-            local_close_descriptor(stdio[i].data.fd);
+            local_close_descriptor(options.descriptors[i]);
         if (piped[i] && status < 0)
             handle_discard(piped[i]);
         if (streams)
@@ -173,9 +184,15 @@ int quern_process_kill(quern_process *process, int number) {
 }
 
 int64_t quern_process_id(const quern_process *process) {
-    return process->id;
+    return process->child.id;
 }
 
 void quern_process_destroy(quern_process *process) {
-    resident_destroy(process ? &process->resident : NULL);
+    if (!process || wait_list_check(&process->resident.waiting) < 0)
+        return;
+    /* The callback of a wait that shutdown has cancelled may get here before the kill. */
+    spin_lock(&process->resident.waiting.lock);
+    process->given_up = !scheduler_is_cancelling(process->resident.waiting.scheduler);
+    spin_unlock(&process->resident.waiting.lock);
+    resident_destroy(&process->resident);
 }

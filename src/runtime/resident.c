@@ -1,16 +1,25 @@
 #include "runtime/resident.h"
 
+#include "base/process_state.h"
+
 static void release(uv_handle_t *handle) {
     struct resident *resident = handle->data;
     wait_list_release(&resident->waiting);
 }
 
-static void close_handle(struct resident *resident) {
+void resident_close_handle(struct resident *resident) {
+    atomic_fetch_add_explicit(&resident->waiting.references, 1, memory_order_relaxed);
+    resident->handle->data = resident;
+    uv_close(resident->handle, release);
+}
+
+static void retire(struct resident *resident) {
     link_remove(&resident->link);
     if (resident->type->stop)
         resident->type->stop(resident);
-    resident->handle->data = resident;
-    uv_close(resident->handle, release);
+    if (!uv_is_closing(resident->handle))
+        resident_close_handle(resident);
+    wait_list_release(&resident->waiting);
 }
 
 struct start {
@@ -23,10 +32,11 @@ static void start_handle(void *argument, uv_loop_t *loop) {
     struct start *start = argument;
     struct resident *resident = start->resident;
     list_append(&resident_runtime(resident)->residents, &resident->link);
+    process_state_fill_standard_descriptors();
     start->status = resident->type->start(resident, loop, start->arguments);
     /* A handle whose own initialisation failed has no loop, and must not be closed. */
     if (start->status < 0 && resident->handle->loop) {
-        close_handle(resident);
+        retire(resident);
     } else if (start->status < 0) {
         link_remove(&resident->link);
         wait_list_release(&resident->waiting);
@@ -72,7 +82,7 @@ int resident_wait(struct resident *resident, quern_op *op, void *result, quern_e
 void resident_stop_lingering(struct resident *resident) {
     resident->lingers = false;
     if (resident->destroyed)
-        close_handle(resident);
+        retire(resident);
 }
 
 static void give_up(void *argument, uv_loop_t *loop) {
@@ -82,7 +92,7 @@ static void give_up(void *argument, uv_loop_t *loop) {
     wait_list_finish_all(&resident->waiting, QUERN_ECLOSED);
     resident->destroyed = true;
     if (!resident->lingers)
-        close_handle(resident);
+        retire(resident);
 }
 
 void resident_destroy(struct resident *resident) {
@@ -105,7 +115,7 @@ static void close_all(void *argument, uv_loop_t *loop) {
     struct link *residents = &((quern_runtime *)argument)->residents;
     for (struct link *link = residents->next, *next; link != residents; link = next) {
         next = link->next;
-        close_handle(QUERN_CONTAINER_OF(link, struct resident, link));
+        retire(QUERN_CONTAINER_OF(link, struct resident, link));
     }
 }
 

@@ -2,8 +2,8 @@
  * what it reports. Signal watches, child processes and file watches are residents.
  *
  * The service thread records an event under the list's lock and then serves the waiters; a new wait
- * does the same from its side. A resident has one reference besides its operations', which goes
- * when libuv has closed its handle. */
+ * does the same from its side. Besides its operations' references, a resident has one until it
+ * is destroyed and lingers no more, and one while libuv is closing its handle. */
 #ifndef RUNTIME_RESIDENT_H
 #define RUNTIME_RESIDENT_H
 
@@ -44,6 +44,9 @@ int resident_wait(struct resident *resident, quern_op *op, void *result, quern_e
 
 /* With the lock held, which it releases. Completes the waits that can be. */
 void resident_serve_and_unlock(struct resident *resident);
+
+/* On the service thread. Closes a handle that has nothing more to report; the resident stays. */
+void resident_close_handle(struct resident *resident);
 
 /* On the service thread. Clears `lingers`, which may close the handle. */
 void resident_stop_lingering(struct resident *resident);

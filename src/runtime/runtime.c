@@ -1,6 +1,7 @@
 /* Creating and freeing a runtime. */
 #include "runtime/runtime.h"
 
+#include "base/process_state.h"
 #include "base/status.h"
 #include "runtime/config.h"
 #include "runtime/port.h"
@@ -13,6 +14,7 @@ THREAD_LOCAL quern_runtime *current_runtime;
 void runtime_enter_thread(quern_runtime *runtime, quern_thread_role role) {
     static const char *const names[] = {"worker", "stand-in", "blocking"};
     current_runtime = runtime;
+    process_state_unblock_after_fork();
     if (runtime->tracing)
         trace_name_thread(names[role]);
     if (runtime->config.on_thread_start)
@@ -152,6 +154,7 @@ int quern_runtime_create(const quern_config *config, quern_runtime **runtime) {
     int status = config_resolve(&resolved);
     if (status < 0)
         return status;
+    process_state_fill_standard_descriptors();
     status = system_watch_forks();
     quern_runtime *created =
         status < 0 ? NULL : memory_zeroed(&resolved.allocator, sizeof *created);

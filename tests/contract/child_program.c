@@ -41,6 +41,8 @@ int main(int argc, char **argv) {
         return (int)strtol(argv[2], NULL, 10);
     if (strcmp(mode, "copy") == 0)
         copy();
+    if (strcmp(mode, "sleep") == 0)
+        uv_sleep(120000);
     if (strcmp(mode, "directory") == 0 && uv_cwd(text, &size) == 0)
         put(1, text, size);
     if (strcmp(mode, "id") == 0)

@@ -182,6 +182,16 @@ TEST(shutdown_cancels_waits_and_ends_the_children) {
     assert_int_equal(uv_kill(id, 0), UV_ESRCH);
 }
 
+TEST(shutdown_leaves_a_child_that_was_given_up) {
+    struct child child = spawn((quern_process_config){.arguments = COMMAND("sleep")});
+    int id = (int)quern_process_id(child.process);
+    quern_process_destroy(child.process);
+    assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
+    assert_int_equal(uv_kill(id, 0), 0);
+    assert_int_equal(uv_kill(id, QUERN_SIGKILL), 0);
+    assert_eventually(uv_kill(id, 0) != 0);
+}
+
 static int try_spawn(quern_process_config config) {
     struct child child = {0};
     config.stdio[QUERN_STDOUT] = QUERN_STDIO_PIPE;

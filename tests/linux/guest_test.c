@@ -140,6 +140,16 @@ TEST(the_thread_that_made_and_destroyed_a_runtime_is_not_interrupted_afterwards)
     assert_int_equal(epoll_wait(set, &event, 1, 150), 0);
 }
 
+/* Since libuv 1.45 the service thread's loop has a ring too. */
+TEST(the_thread_that_started_the_service_thread_is_not_interrupted_afterwards) {
+    quern_watch *watch;
+    assert_ok(quern_watch_create(runtime(), new_folder(), 0, &watch));
+    int set = (int)own_peer(epoll_create1(EPOLL_CLOEXEC))->peer;
+    assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
+    struct epoll_event event;
+    assert_int_equal(epoll_wait(set, &event, 1, 150), 0);
+}
+
 static unsigned long switches_of(const char *thread) {
     char path[320], line[256];
     snprintf(path, sizeof path, "/proc/self/task/%s/status", thread);

@@ -3,6 +3,7 @@ quern_add_suite(posix_tests LABELS os SOURCES
 quern_add_suite(local_name_tests LABELS os SOURCES local_name_test.c)
 string(COMPARE NOTEQUAL "${QUERN_SANITIZE}${CMAKE_CROSSCOMPILING_EMULATOR}" "" instrumented)
 target_compile_definitions(posix_tests PRIVATE INSTRUMENTED=${instrumented})
+quern_add_suite(posix_process_tests LABELS os SOURCES process_test.c)
 if(QUERN_LARGE_TESTS)
   quern_add_suite(large_tests LABELS os TIMEOUT 300 SOURCES large_test.c)
 endif()

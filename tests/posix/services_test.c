@@ -197,7 +197,6 @@ static size_t count_open(void) {
 static void spawn_in_every_way(void) {
     quern_handle *streams[3];
     assert_int_equal(exit_code_of(spawn_shell("exit 3", streams)), 3);
-    quern_process_destroy(spawn_shell("read line", streams));
     spawn_shell("trap '' TERM; read line", streams);
     quern_process_config config = {.arguments = (const char *[]){"/dev/null", NULL},
                                    .stdio = {QUERN_STDIO_PIPE, QUERN_STDIO_PIPE, QUERN_STDIO_PIPE}};
