@@ -76,8 +76,7 @@ struct command {
     const int *descriptors;
 };
 
-#if (defined(__linux__) || defined(__APPLE__) || defined(__FreeBSD__)) &&                          \
-    !defined(QUERN_BASIC_POSIX)
+#if defined(__APPLE__) || defined(__FreeBSD__) || (defined(__linux__) && defined(QUERN_BASIC_POSIX))
 
 static int add_stream(posix_spawn_file_actions_t *actions, int from, int to) {
     if (from == CHILD_NULL_DEVICE)
@@ -125,7 +124,11 @@ static int create_child(const struct command *command, int error_pipe, pid_t *id
     return error;
 }
 
-#else /* This C library's posix_spawn may be unable to change the directory. */
+#else
+
+/* These are the steps that posix_spawn takes. It will not do on the remaining systems, where it may
+ * be unable to change the directory; nor on Linux, where it blocks SIGCHLD in the calling thread,
+ * so that an earlier child which ends meanwhile interrupts the program (see sigchld.c). */
 
 enum {
     LAST_SIGNAL = 128
@@ -155,7 +158,8 @@ static _Noreturn void run_child(const struct command *command, int error_pipe) {
 static int create_child(const struct command *command, int error_pipe, pid_t *id) {
     sigset_t all, before;
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigdelset(&all, SIGCHLD); /* It is blocked already, unless it has no handler. */
+    pthread_sigmask(SIG_BLOCK, &all, &before);
     pid_t created = vfork();
     if (created == 0)
         run_child(command, error_pipe);

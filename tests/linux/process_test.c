@@ -45,6 +45,31 @@ TEST(the_end_of_a_child_does_not_interrupt_the_program) {
     }
 }
 
+#ifndef QUERN_BASIC_POSIX
+static void spawn_many(void *done) {
+    quern_process_config config = {.arguments = (const char *[]){"true", NULL}};
+    quern_process *process;
+    for (int i = 0; i < 50 && quern_process_spawn(pool(), &config, &process, NULL) == 0; i++)
+        counter_add(done);
+}
+#endif
+
+TEST(children_that_end_during_a_spawn_do_not_interrupt_the_program) {
+#ifdef QUERN_BASIC_POSIX
+    skip(); /* That build runs the code for macOS, which relies on its way of dropping signals. */
+#else
+    int set = (int)own_peer(epoll_create1(EPOLL_CLOEXEC))->peer;
+    struct counter *done = NEW(struct counter);
+    runtime();
+    start_thread(spawn_many, done);
+    struct epoll_event event;
+    for (uint64_t give_up_ns = quern_now() + PATIENCE_NS; counter_value(done) < 50;) {
+        assert_true(quern_now() < give_up_ns);
+        assert_int_equal(epoll_wait(set, &event, 1, 20), 0);
+    }
+#endif
+}
+
 static atomic_int forks;
 
 static void count_fork(void) {
@@ -58,7 +83,7 @@ TEST(spawning_does_not_fork) {
     spawn_reader(&input);
 #ifdef __SANITIZE_THREAD__
     if (atomic_load(&forks) != 0)
-        skip(); /* It turns the vfork of a build with QUERN_BASIC_POSIX into a fork. */
+        skip(); /* It turns a vfork into a fork. */
 #endif
     assert_int_equal(atomic_load(&forks), 0);
 }
