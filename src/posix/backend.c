@@ -8,11 +8,15 @@
  * watches it. Readiness is level-triggered, but acting on an event usually uses it up, so the
  * direction stays armed and the next wait costs no message and no call. It is disarmed only when it
  * is ready and not wanted. Both marks are in one atomic word: a requester either sees that the
- * direction is disarmed, and sends a message, or has its wish seen by the service thread. */
+ * direction is disarmed, and sends a message, or has its wish seen by the service thread.
+ *
+ * The few descriptors that libuv cannot be given go to the selector, and are never armed. */
 #include "base/service.h"
 #include "base/slab.h"
 #include "base/status.h"
 #include "posix/calls.h"
+#include "posix/facilities.h"
+#include "posix/selector.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -34,6 +38,7 @@ struct portable {
     struct backend backend;
     const quern_allocator *allocator;
     struct slab watches;
+    struct selector selector;
     uv_mutex_t mutex;
     uv_cond_t condition;
 
@@ -47,8 +52,10 @@ struct watch {
     struct portable *portable;
     struct endpoint *endpoint;
     struct message arm;
-    atomic_uint marks;  /* Wanted, armed << ARMED_SHIFT, and EVER_WANTED. */
-    atomic_int refusal; /* Why libuv would not watch, until a request has been told. */
+    atomic_uint marks;    /* Wanted, armed << ARMED_SHIFT, and EVER_WANTED. */
+    atomic_int refusal;   /* Why it could not be watched, until a request has been told. */
+    atomic_bool selected; /* The selector watches it, and not libuv. */
+    struct selection selection;
 
     /* The service thread's own. */
     bool in_loop;
@@ -70,16 +77,17 @@ static void report(const struct watch *watch, unsigned directions) {
         io_dispatch(&(struct event){.flags = directions, .name.endpoint = watch->endpoint});
 }
 
-/* libuv is not watching, so whatever waits must make its call again. */
-static void report_stopped(struct watch *watch) {
-    report(watch, atomic_fetch_and(&watch->marks, EVER_WANTED) & BOTH_DIRECTIONS);
+/* Returns the wanted directions, and leaves none wanted or armed. */
+static unsigned take_wanted(struct watch *watch) {
+    return atomic_fetch_and(&watch->marks, EVER_WANTED) & BOTH_DIRECTIONS;
 }
 
 static void on_ready(uv_poll_t *poll, int error, int events) {
     struct watch *watch = QUERN_CONTAINER_OF(poll, struct watch, poll);
-    /* Any error on the socket comes as UV_EBADF, and stops the handle. */
+    /* Any error on the socket comes as UV_EBADF, and stops the handle. Whatever waits must then
+     * make its call again. */
     if (error < 0) {
-        report_stopped(watch);
+        report(watch, take_wanted(watch));
         return;
     }
     unsigned ready = (unsigned)events & BOTH_DIRECTIONS;
@@ -103,41 +111,29 @@ static int watch_copy(uv_poll_t *poll, uv_loop_t *loop, int descriptor) {
     return error < 0 ? error : copy;
 }
 
-/* libuv makes what it is given non-blocking, which those who share it would see. So it is given a
- * decoy, whose number then passes to the real thing. That will not do for a device: kqueue refuses
- * some, and libuv aborts unless it has found so at the start. */
-static int watch_blocking_copy(uv_poll_t *poll, uv_loop_t *loop, int descriptor, int modes) {
+/* Only a descriptor that is shared with others can be blocking, or a named FIFO. */
+static bool needs_selector(const struct endpoint *endpoint) {
+    if (endpoint->kind != ENDPOINT_FOREIGN && !(endpoint->traits & TRAIT_BLOCKING))
+        return false;
+    int descriptor = (int)endpoint->native;
+    if (!(fcntl(descriptor, F_GETFL) & O_NONBLOCK))
+        return true;
+#ifdef NAMED_FIFO_NEEDS_SELECT
+    /* On macOS, a pipe without a name is on no device. */
     struct stat about;
-    if (fstat(descriptor, &about) != 0 || !(S_ISSOCK(about.st_mode) || S_ISFIFO(about.st_mode))) {
-        int copy = watch_copy(poll, loop, descriptor);
-        fcntl(descriptor, F_SETFL, modes);
-        return copy;
-    }
-    uv_file decoy[2];
-    int error = uv_pipe(decoy, 0, 0);
-    if (error < 0)
-        return error;
-    close(decoy[1]);
-    int copy = watch_copy(poll, loop, decoy[0]);
-    close(decoy[0]);
-    if (copy >= 0)
-        (void)REPLACE_DESCRIPTOR(descriptor, copy); /* Both are open, so it cannot fail. */
-    return copy;
+    return fstat(descriptor, &about) == 0 && S_ISFIFO(about.st_mode) && about.st_dev != 0;
+#else
+    return false;
+#endif
 }
 
 /* A shared descriptor is watched through a copy, since two handles may be given the same one, and
  * libuv cannot tell their watches apart. */
 static int enter_loop(struct watch *watch, uv_loop_t *loop) {
-    const struct endpoint *endpoint = watch->endpoint;
-    int descriptor = (int)endpoint->native;
-    bool keeps_mode = endpoint->kind == ENDPOINT_FOREIGN || (endpoint->traits & TRAIT_BLOCKING);
-    int modes = keeps_mode ? fcntl(descriptor, F_GETFL) : O_NONBLOCK;
-    if (modes < 0)
-        return uv_translate_sys_error(errno);
-    bool blocks = !(modes & O_NONBLOCK), copies = blocks || endpoint_is_shared(endpoint);
-    int result = blocks   ? watch_blocking_copy(&watch->poll, loop, descriptor, modes)
-                 : copies ? watch_copy(&watch->poll, loop, descriptor)
-                          : uv_poll_init(loop, &watch->poll, descriptor);
+    int descriptor = (int)watch->endpoint->native;
+    bool copies = endpoint_is_shared(watch->endpoint);
+    int result = copies ? watch_copy(&watch->poll, loop, descriptor)
+                        : uv_poll_init(loop, &watch->poll, descriptor);
     if (result < 0)
         return result;
     watch->in_loop = true;
@@ -148,8 +144,8 @@ static int enter_loop(struct watch *watch, uv_loop_t *loop) {
     return 0;
 }
 
-static void arm(struct message *message, uv_loop_t *loop) {
-    struct watch *watch = QUERN_CONTAINER_OF(message, struct watch, arm);
+/* Returns a status. */
+static int arm_in_loop(struct watch *watch, uv_loop_t *loop) {
     int error = watch->in_loop ? 0 : enter_loop(watch, loop);
     if (error == 0) {
         unsigned wanted = atomic_load(&watch->marks) & BOTH_DIRECTIONS;
@@ -157,10 +153,27 @@ static void arm(struct message *message, uv_loop_t *loop) {
         if (wanted & ~armed)
             error = uv_poll_start(&watch->poll, (int)(wanted | armed), on_ready);
     }
-    if (error < 0) {
-        atomic_store(&watch->refusal, status_from_uv(error));
-        report_stopped(watch);
+    return error < 0 ? status_from_uv(error) : 0;
+}
+
+static void refuse(struct watch *watch, int status, unsigned directions) {
+    atomic_store(&watch->refusal, status);
+    report(watch, directions);
+}
+
+static void arm(struct message *message, uv_loop_t *loop) {
+    struct watch *watch = QUERN_CONTAINER_OF(message, struct watch, arm);
+    if (!watch->in_loop && (LOAD_RELAXED(&watch->selected) || needs_selector(watch->endpoint))) {
+        atomic_store(&watch->selected, true);
+        unsigned wanted = take_wanted(watch);
+        int status = selector_add(&watch->portable->selector, &watch->selection, wanted);
+        if (status < 0)
+            refuse(watch, status, wanted);
+        return;
     }
+    int status = arm_in_loop(watch, loop);
+    if (status < 0)
+        refuse(watch, status, take_wanted(watch));
 }
 
 /* Returns QUERN_EAGAIN, or why no event can be promised. */
@@ -174,13 +187,26 @@ static int await(struct watch *watch, enum direction direction) {
     return QUERN_EAGAIN;
 }
 
+/* Answers a request that posix_submit() found not ready. That asks poll(), which may miss what
+ * select() has reported. */
+static int await_request(const struct request *request) {
+    struct watch *watch = request->name.endpoint->data;
+    enum verb verb = request->name.verb;
+    if (UNLIKELY(atomic_load(&watch->selected)) &&
+        selector_finds_ready(watch->endpoint, verb_direction(verb))) {
+        bool only_waits =
+            verb == VERB_PEEK || verb == VERB_WAIT_READABLE || verb == VERB_WAIT_WRITABLE;
+        return only_waits ? 0 : STATUS_UNSUPPORTED;
+    }
+    return await(watch, verb_direction(verb));
+}
+
 static void submit(struct backend *backend, struct request *requests, size_t count, uint32_t slot) {
     (void)slot;
     for (struct request *request = requests; request < requests + count; request++) {
-        const struct endpoint *endpoint = request->name.endpoint;
         posix_submit(backend, request);
         if (request->outcome.status == QUERN_EAGAIN)
-            request->outcome.status = await(endpoint->data, verb_direction(request->name.verb));
+            request->outcome.status = await_request(request);
     }
 }
 
@@ -193,7 +219,8 @@ static int attach(struct backend *backend, struct endpoint *endpoint) {
     struct watch *watch = slab_take(&portable->watches);
     if (!watch)
         return QUERN_ENOMEM;
-    *watch = (struct watch){.portable = portable, .endpoint = endpoint, .arm.run = arm};
+    *watch = (struct watch){
+        .portable = portable, .endpoint = endpoint, .arm.run = arm, .selection.endpoint = endpoint};
     endpoint->data = watch;
     return 0;
 }
@@ -215,6 +242,7 @@ static void leave_loop(void *argument, uv_loop_t *loop) {
     struct portable *portable = watch->portable;
     service_withdraw(portable->backend.service, &watch->arm);
     if (!watch->in_loop) {
+        selector_remove(&portable->selector, &watch->selection);
         slab_give(&portable->watches, watch);
         return;
     }
@@ -263,6 +291,11 @@ static int open_backend(const quern_config *config, struct backend **backend, co
     if (!portable)
         return QUERN_ENOMEM;
     int status = waitable_init(&portable->mutex, &portable->condition);
+    if (status == 0) {
+        status = selector_init(&portable->selector);
+        if (status < 0)
+            waitable_destroy(&portable->mutex, &portable->condition);
+    }
     if (status < 0) {
         memory_release(&config->allocator, portable);
         return status;
@@ -282,6 +315,7 @@ static void close_backend(struct backend *backend) {
     while (portable->watches_in_loop != 0)
         uv_cond_wait(&portable->condition, &portable->mutex);
     uv_mutex_unlock(&portable->mutex);
+    selector_destroy(&portable->selector);
     waitable_destroy(&portable->mutex, &portable->condition);
     slab_destroy(&portable->watches);
     memory_release(portable->allocator, portable);

@@ -38,11 +38,9 @@ static inline ssize_t transfer_with_flags(long call, int descriptor, const struc
 #define HAVE_SOCKET_FLAGS
 #endif
 
-/* dup2 that keeps the copy from other programs. Without dup3, that takes a second call. */
-#if defined(__APPLE__) || defined(__sun) || defined(QUERN_BASIC_POSIX)
-#define REPLACE_DESCRIPTOR(from, to) (dup2(from, to) < 0 ? -1 : fcntl(to, F_SETFD, FD_CLOEXEC))
-#else
-#define REPLACE_DESCRIPTOR(from, to) dup3(from, to, O_CLOEXEC)
+/* On macOS, neither kqueue nor poll() reports that the other end of a named FIFO has closed. */
+#if defined(__APPLE__) || defined(QUERN_BASIC_POSIX)
+#define NAMED_FIFO_NEEDS_SELECT
 #endif
 
 /* preadv and pwritev. Older versions of macOS and Solaris lack them. */
@@ -73,10 +71,12 @@ static inline ssize_t transfer_with_flags(long call, int descriptor, const struc
 #define HAVE_MESSAGE_BATCHES
 #endif
 
-/* libuv's sendfile copies on Linux when the target is a socket, so there it is called directly. */
+/* libuv's sendfile copies on Linux when the target is a socket, so there it is called directly.
+ * illumos's is not used: even on a non-blocking socket it can wait until the peer has acknowledged
+ * the data, so a stalled peer would hold a thread. */
 #if defined(__linux__) && !defined(QUERN_BASIC_POSIX)
 #define HAVE_LINUX_SENDFILE
-#elif defined(__APPLE__) || defined(__FreeBSD__) || defined(__sun)
+#elif defined(__APPLE__) || defined(__FreeBSD__)
 #define HAVE_OTHER_SENDFILE
 #endif
 

@@ -3,7 +3,7 @@ quern_add_suite(linux_tests LABELS os SOURCES
   thread_failure_test.c)
 target_link_options(linux_tests PRIVATE
   LINKER:--wrap=uv_thread_create_ex,--wrap=open,--wrap=open64,--wrap=uv_poll_init
-  LINKER:--wrap=uv_cond_timedwait)
+  LINKER:--wrap=uv_cond_timedwait,--wrap=poll)
 quern_add_suite(linux_process_tests LABELS os SOURCES process_test.c)
 target_compile_definitions(linux_process_tests PRIVATE $<$<BOOL:${QUERN_BASIC_POSIX}>:QUERN_BASIC_POSIX>)
 quern_add_suite(linux_file_tests LABELS os SOURCES full_disk_test.c page_cache_test.c)
