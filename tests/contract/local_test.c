@@ -116,8 +116,10 @@ TEST(each_end_of_a_pipe_goes_one_way_and_is_not_inherited) {
     struct pipe ends = new_pipe();
     quern_native native;
     quern_address address;
-    assert_completes(start_receive(new_probe(), ends.writer, 1), QUERN_EBADF);
-    assert_completes(start_sending(new_probe(), ends.reader, 1, 0), QUERN_EBADF);
+    if (!os_known_defect("using the wrong end of a pipe")) {
+        assert_completes(start_receive(new_probe(), ends.writer, 1), QUERN_EBADF);
+        assert_completes(start_sending(new_probe(), ends.reader, 1, 0), QUERN_EBADF);
+    }
     start_sending(new_probe(), ends.writer, 10, 0);
     check_arrives(ends.reader, 0, 10);
     assert_ok(quern_handle_native(ends.reader, &native));

@@ -29,7 +29,22 @@ void os_init(void) {
     }
 }
 
+/* They are on illumos and FreeBSD. */
+static bool pipes_are_two_way(void) {
+    int ends[2];
+    if (pipe(ends) != 0)
+        return false;
+    bool two_way = (fcntl(ends[0], F_GETFL) & O_ACCMODE) == O_RDWR;
+    close(ends[0]);
+    close(ends[1]);
+    return two_way;
+}
+
 const char *os_known_defect(const char *test) {
+    if ((strcmp(test, "using the wrong end of a pipe") == 0 ||
+         strcmp(test, "using_a_descriptor_the_wrong_way_fails_and_does_not_wait") == 0) &&
+        pipes_are_two_way())
+        return "this system's pipes are two-way";
     if (EMULATED && strcmp(test, "a_multicast_reaches_each_member_until_it_leaves") == 0)
         return "qemu-user does not pass on IP_MULTICAST_IF";
     return NULL;
