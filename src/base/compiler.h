@@ -65,8 +65,10 @@ static inline uint64_t cpu_cycles(void) {
 
 #else
 
-#ifdef __ELF__
-/* Spares the shared library a call for each access. */
+#ifdef __GLIBC__
+/* Spares a shared library a call for each access. Only glibc keeps enough room for such variables
+ * in a library that dlopen() loads: FreeBSD keeps 128 bytes, and musl none. In a program, the
+ * linker removes the call whatever the model. */
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 #else
 #define THREAD_LOCAL _Thread_local
