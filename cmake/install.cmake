@@ -23,8 +23,9 @@ foreach(linkage IN LISTS quern_linkages)
   install(EXPORT quern-${linkage} NAMESPACE quern:: DESTINATION ${package_folder})
 endforeach()
 configure_file(cmake/quern-config.cmake.in ${generated}/quern-config.cmake @ONLY)
+# A project that asks for an earlier minor version is compiled anew, so only the API matters here.
 write_basic_package_version_file(${generated}/quern-config-version.cmake
-                                 COMPATIBILITY ${quern_compatibility})
+                                 COMPATIBILITY SameMajorVersion)
 install(FILES ${generated}/quern-config.cmake ${generated}/quern-config-version.cmake
         DESTINATION ${package_folder})
 

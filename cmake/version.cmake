@@ -1,5 +1,5 @@
-# Reads the version from its header. Sets quern_version; quern_abi, the part of it that compatible
-# releases share; and quern_compatibility, which says the same to find_package.
+# Reads the version from its header. Sets quern_version, and quern_abi: the part of it that releases
+# with the same ABI share.
 
 set(header ${CMAKE_CURRENT_LIST_DIR}/../include/quern/version.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
@@ -8,8 +8,6 @@ string(REGEX MATCH "_MAJOR ([0-9]+).*_MINOR ([0-9]+).*_PATCH ([0-9]+)" text "${t
 set(quern_version ${CMAKE_MATCH_1}.${CMAKE_MATCH_2}.${CMAKE_MATCH_3})
 if(CMAKE_MATCH_1 EQUAL 0)
   set(quern_abi 0.${CMAKE_MATCH_2})
-  set(quern_compatibility SameMinorVersion)
 else()
   set(quern_abi ${CMAKE_MATCH_1})
-  set(quern_compatibility SameMajorVersion)
 endif()

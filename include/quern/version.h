@@ -1,5 +1,5 @@
 /** @file
- *  Quern's version. Before 1.0, each minor version may change the API and the ABI. */
+ *  Quern's version. Before 1.0, each minor version may change the ABI. */
 #ifndef QUERN_VERSION_H
 #define QUERN_VERSION_H
 
@@ -8,7 +8,7 @@
 QUERN_BEGIN_DECLS
 
 #define QUERN_VERSION_MAJOR 0 /**< The first part of the headers' version. */
-#define QUERN_VERSION_MINOR 1 /**< The second part. */
+#define QUERN_VERSION_MINOR 2 /**< The second part. */
 #define QUERN_VERSION_PATCH 0 /**< The third part. */
 
 /** A version as one number that grows with each release. The preprocessor can compare it. */
