@@ -35,6 +35,8 @@ static void turn_off(void *flag) {
 }
 
 static struct connection *connection_in_a_shortage(void) {
+    if (strcmp(quern_runtime_backend(runtime()), "solaris") == 0)
+        skip(); /* Its sends go through aiowrite, and end with the error. */
     struct connection *connection = new_connection(pool());
     defer(turn_off, &is_short_of_buffers);
     atomic_store(&refusals.value, 0);
