@@ -5,6 +5,7 @@
 
 #include <quern/buffer.h>
 #include <quern/channel.h>
+#include <quern/custom.h>
 #include <quern/executor.h>
 #include <quern/fair.h>
 #include <quern/file.h>
@@ -27,6 +28,7 @@
 #include <quern/stream.h>
 #include <quern/task.h>
 #include <quern/timer.h>
+#include <quern/transport.h>
 #include <quern/types.h>
 #include <quern/udp.h>
 #include <quern/version.h>

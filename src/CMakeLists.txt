@@ -9,8 +9,8 @@ set(sources
     io/address.c io/blocking.c io/buffer.c io/close.c io/datagram.c io/detour.c io/file.c
     io/file_control.c io/file_order.c io/guard.c io/handle.c io/io.c io/local.c io/op.c io/path.c
     io/pump.c io/side.c io/side_outcome.c io/side_request.c io/socket.c io/stream.c io/udp.c
-    io/wait_list.c io/watchdog.c
-    runtime/bell.c runtime/bridge.c runtime/channel.c runtime/config.c runtime/dial.c runtime/job.c
+    io/custom.c io/pair.c io/transport.c io/transport_file.c io/wait_list.c io/watchdog.c
+    runtime/bell.c runtime/bridge.c runtime/channel.c runtime/config.c runtime/connect_by_name.c runtime/job.c
     runtime/monitor.c runtime/observe.c runtime/port.c runtime/port_members.c
     runtime/port_queue.c runtime/process.c
     runtime/resident.c runtime/resolve.c runtime/runtime.c runtime/semaphore.c runtime/shutdown.c

@@ -1,10 +1,11 @@
 # quern_add_test(NAME SOURCES file... [LIBRARIES target...] [LABELS label...] [TIMEOUT seconds]
-#                [PER_BACKEND])
+#                [PER_BACKEND [ENVIRONMENTS VARIABLE=value...]])
 #
 # Builds a CMocka program and registers it with CTest. PER_BACKEND registers it once for each
 # built-in backend, as NAME.BACKEND, with QUERN_BACKEND set and the backend as a further label.
+# With ENVIRONMENTS it is registered once for each of those too, as NAME.value.BACKEND.
 function(quern_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "PER_BACKEND" "TIMEOUT" "SOURCES;LIBRARIES;LABELS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "PER_BACKEND" "TIMEOUT" "SOURCES;LIBRARIES;LABELS;ENVIRONMENTS")
   if(NOT arg_TIMEOUT)
     set(arg_TIMEOUT 120)
   endif()
@@ -18,9 +19,17 @@ function(quern_add_test name)
   endif()
   foreach(backend IN LISTS QUERN_BACKENDS)
     set(labels ${arg_LABELS} ${backend})
-    add_test(NAME ${name}.${backend} COMMAND ${name})
-    set_tests_properties(${name}.${backend} PROPERTIES TIMEOUT ${arg_TIMEOUT} LABELS "${labels}"
-                                                       ENVIRONMENT QUERN_BACKEND=${backend})
+    foreach(setting IN LISTS arg_ENVIRONMENTS)
+      string(REGEX REPLACE "^[^=]*=" "${name}." test "${setting}.${backend}")
+      add_test(NAME ${test} COMMAND ${name})
+      set_tests_properties(${test} PROPERTIES TIMEOUT ${arg_TIMEOUT} LABELS "${labels}"
+                                              ENVIRONMENT "QUERN_BACKEND=${backend};${setting}")
+    endforeach()
+    if(NOT arg_ENVIRONMENTS)
+      add_test(NAME ${name}.${backend} COMMAND ${name})
+      set_tests_properties(${name}.${backend} PROPERTIES TIMEOUT ${arg_TIMEOUT} LABELS "${labels}"
+                                                         ENVIRONMENT QUERN_BACKEND=${backend})
+    endif()
   endforeach()
 endfunction()
 
@@ -30,7 +39,7 @@ endfunction()
 # generated from their TEST() lines, so that no test can be left out of the list. HARNESS names a
 # library with another harness.h.
 function(quern_add_suite name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "HARNESS;TIMEOUT" "SOURCES;LIBRARIES;LABELS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "HARNESS;TIMEOUT" "SOURCES;LIBRARIES;LABELS;ENVIRONMENTS")
   if(NOT arg_HARNESS)
     set(arg_HARNESS quern_test_support)
   endif()
@@ -50,7 +59,8 @@ function(quern_add_suite name)
   set(main ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
   configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/support/tests.c.in ${main} @ONLY)
   quern_add_test(${name} PER_BACKEND SOURCES ${arg_SOURCES} ${main} LABELS ${arg_LABELS}
-                 LIBRARIES ${arg_HARNESS} ${arg_LIBRARIES} TIMEOUT ${arg_TIMEOUT})
+                 LIBRARIES ${arg_HARNESS} ${arg_LIBRARIES} TIMEOUT ${arg_TIMEOUT}
+                 ENVIRONMENTS ${arg_ENVIRONMENTS})
 endfunction()
 
 add_subdirectory(support)

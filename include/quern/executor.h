@@ -22,6 +22,10 @@ QUERN_API quern_executor *quern_pool(quern_runtime *runtime);
  *  Any thread. */
 QUERN_API quern_executor *quern_pool_lane(quern_runtime *runtime, quern_lane lane);
 
+/** The most urgent lane that is not isolated, or the high one if all are. It suits a library's own
+ *  short tasks, which must not wait behind the work that a program has set apart. Any thread. */
+QUERN_API quern_executor *quern_shared_lane(quern_runtime *runtime);
+
 /** The elastic pool for work that is known to block. It starts threads as needed, up to
  *  quern_config::blocking_threads, and retires idle ones. It lives as long as @p runtime.
  *  Any thread. */

@@ -30,6 +30,10 @@ QUERN_API int quern_close_gracefully(quern_op *op, quern_handle *handle, uint64_
 /** Like quern_close(), but a connected stream drops its unsent bytes and resets the connection. */
 QUERN_API int quern_close_abortively(quern_op *op, quern_handle *handle, quern_op_fn *done);
 
+/** Like quern_close() with no callback, for a handle on which nothing is pending: one that must be
+ *  given up because a later step of setting up has failed, say. Any thread. */
+QUERN_API void quern_discard(quern_handle *handle);
+
 /** Cancels every operation that is pending on @p handle, as quern_cancel() does. Any thread. */
 QUERN_API void quern_cancel_all(quern_handle *handle);
 
@@ -53,7 +57,7 @@ QUERN_API void *quern_handle_context(const quern_handle *handle);
 
 /** The OS's own socket or file, for calls that Quern does not wrap. It stays Quern's: do not close
  *  it, transfer on it, or use it once a close has started. Any thread.
- *  @return 0, or `QUERN_ECLOSED`. */
+ *  @return 0; `QUERN_ECLOSED`; `QUERN_ENOTSUP` for a transport that is stacked on none. */
 QUERN_API int quern_handle_native(quern_handle *handle, quern_native *native);
 
 /** Options of a socket. Switches are 0 or 1. */

@@ -53,6 +53,10 @@ QUERN_API int quern_shutdown(quern_op *op, quern_handle *stream, quern_op_fn *do
  *  quern_send(). */
 QUERN_API int quern_try_send(quern_handle *stream, const void *data, size_t size, size_t *sent);
 
+/** Like quern_try_send(), from any number of slices. */
+QUERN_API int quern_try_send_vectored(quern_handle *stream, const quern_slice *slices, size_t count,
+                                      size_t *sent);
+
 /** Receives what is there, and stores how much in @p received: 0 at the end of the stream. Any
  *  thread.
  *  @return 0; `QUERN_EAGAIN` if nothing is there or receives are queued; or an error of

@@ -44,6 +44,7 @@ enum endpoint_trait {
     TRAIT_DIRECT = 1 << 5,       /* QUERN_OPEN_DIRECT. */
     TRAIT_APPEND = 1 << 6,       /* QUERN_OPEN_APPEND. */
     TRAIT_ADOPTED = 1 << 7,      /* A listener that the program made. */
+    TRAIT_TRANSPORT = 1 << 15,   /* The program moves its bytes. No backend sees it. */
     TRAIT_SOLE = TRAIT_APPEND    /* On a foreign descriptor: no other handle has it. */
 };
 
@@ -52,7 +53,7 @@ struct endpoint {
     quern_native native;
     void *data; /* The backend's own, from `attach` to `detach`. */
     uint8_t kind;
-    uint8_t traits;
+    uint16_t traits;
 };
 
 /* Whether a readiness backend has anything to watch. */
@@ -127,7 +128,7 @@ enum request_flag {
     REQUEST_IMMEDIATE = 1 << 0,
     /* The data is a pooled buffer: do not hold it while the peer is silent. */
     REQUEST_POOLED = 1 << 1,
-    /* A connect that was answered QUERN_EAGAIN before. */
+    /* A connect or file send whose operation has made a request before. */
     REQUEST_REPEATED = 1 << 2
 };
 

@@ -4,6 +4,9 @@
 #include "io/buffer.h"
 #include "io/file.h"
 #include "io/side.h"
+#include "io/transport.h"
+
+#include <assert.h>
 
 enum close_mode {
     CLOSE_PLAIN,
@@ -20,8 +23,7 @@ static int release_descriptor(quern_handle *handle, bool reset) {
 }
 
 /* The handle is detaching, and unlocked; this returns with it closed, and locked. */
-static void detach(quern_handle *handle, bool reset) {
-    int status = release_descriptor(handle, reset);
+static void mark_closed(quern_handle *handle, int status) {
     handle_lock(handle);
     handle->state = HANDLE_CLOSED;
     if (!handle->close_op)
@@ -30,9 +32,13 @@ static void detach(quern_handle *handle, bool reset) {
         handle->close_op->status = status;
 }
 
-static void detach_slowly(void *handle) {
-    detach(handle, false);
+void close_finish(quern_handle *handle, int status) {
+    mark_closed(handle, status);
     handle_unlock(handle);
+}
+
+static void detach_slowly(void *handle) {
+    close_finish(handle, release_descriptor(handle, false));
 }
 
 static bool side_is_quiet(const struct side *side) {
@@ -53,9 +59,11 @@ static bool try_to_detach(quern_handle *handle) {
     /* Closing a file can block. Without memory for an errand, that is the lesser evil. */
     bool may_block =
         handle->endpoint.kind == ENDPOINT_FILE || (handle->endpoint.traits & TRAIT_BLOCKING);
-    if (!may_block || handle_send_errand(handle, detach_slowly) < 0) {
+    if (handle_has_transport(handle)) {
+        transport_start_close(handle);
+    } else if (!may_block || handle_send_errand(handle, detach_slowly) < 0) {
         spin_unlock(&handle->strand.lock);
-        detach(handle, reset);
+        mark_closed(handle, release_descriptor(handle, reset));
     }
     return true;
 }
@@ -154,9 +162,9 @@ static int start_close(quern_op *op, quern_handle *handle, enum close_mode mode,
     status = handle_arm(op, deadline_ns);
 
     handle_lock(handle);
-    if (handle->state != HANDLE_OPEN) {
+    if (handle->state != HANDLE_OPEN || transport_upper(handle)) {
         handle_count(handle, state);
-        handle_refuse(handle, state, QUERN_ECLOSED);
+        handle_refuse(handle, state, transport_upper(handle) ? QUERN_EBUSY : QUERN_ECLOSED);
         return 0;
     }
     bool is_stream = handle->endpoint.kind == ENDPOINT_STREAM;
@@ -200,9 +208,11 @@ int quern_close_abortively(quern_op *op, quern_handle *handle, quern_op_fn *done
     return start_close(op, handle, CLOSE_ABORTIVE, QUERN_FOREVER, done);
 }
 
-void handle_discard(quern_handle *handle) {
+void quern_discard(quern_handle *handle) {
     handle_lock(handle);
+    assert(handle->state == HANDLE_OPEN && !transport_upper(handle));
     begin_closing(handle, NULL);
+    cancel_for_close(handle, CLOSE_PLAIN);
     handle_unlock(handle);
 }
 
@@ -211,6 +221,9 @@ void handle_abandon(void *object) {
     if (handle_lock_if_live(handle)) {
         handle->state = HANDLE_CLOSED;
         spin_unlock(&handle->strand.lock);
-        release_descriptor(handle, false);
+        if (handle_has_transport(handle))
+            transport_abandon(handle);
+        else
+            release_descriptor(handle, false);
     }
 }

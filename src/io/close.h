@@ -7,6 +7,9 @@
 /* Takes the next step if it can, and returns whether it did. May unlock meanwhile. */
 bool close_advance(quern_handle *handle);
 
+/* Without the lock: the descriptor or transport of a detaching handle has been closed. */
+void close_finish(quern_handle *handle, int status);
+
 /* Turns a graceful close, if there is one, into a plain one that ends with `status`. */
 void close_give_up(quern_handle *handle, int status);
 

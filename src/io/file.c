@@ -288,6 +288,17 @@ int quern_file_read(quern_op *op, quern_handle *file, void *data, size_t size, u
     return status < 0 ? status : start_transfer(op, offset);
 }
 
+void file_read_in_use(quern_op *op, quern_handle *file, void *data, size_t size, uint64_t offset,
+                      quern_op_fn *done) {
+    vector_prepare_block(file, op, OP_READ, data, size, done);
+    op_state(op)->offset = offset;
+    handle_lock(file);
+    handle_count(file, op_state(op));
+    file->users++;
+    handle_unlock(file);
+    conclude(op_state(op), transfer(op_state(op), false));
+}
+
 int quern_file_read_vectored(quern_op *op, quern_handle *file, const quern_slice *slices,
                              size_t count, uint64_t offset, quern_op_fn *done) {
     int status = vector_prepare_slices(file, op, OP_READ, slices, count, done);

@@ -41,6 +41,11 @@ struct file_state {
 /* handle_admit for a file; `fault` is an error in the arguments, or 0. */
 bool file_admit(quern_op *op, int fault);
 
+/* quern_file_read for a caller that is a user of the descriptor, so it also works during a close.
+ */
+void file_read_in_use(quern_op *op, quern_handle *file, void *data, size_t size, uint64_t offset,
+                      quern_op_fn *done);
+
 void file_on_finished(struct op_state *state, const struct outcome *outcome);
 
 /* Does an operation of file_control.c, on the blocking pool. */

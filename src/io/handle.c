@@ -6,6 +6,7 @@
 #include "io/file.h"
 #include "io/pump.h"
 #include "io/side.h"
+#include "io/transport.h"
 
 static void dispose(quern_executor *executor) {
     quern_handle *handle = QUERN_CONTAINER_OF(strand_of(executor), quern_handle, strand);
@@ -49,7 +50,9 @@ int handle_create(quern_executor *executor, const struct endpoint *endpoint,
     created->state = HANDLE_OPEN;
     spin_unlock(&created->strand.lock);
 
-    int status = io->backend->type->attach(io->backend, &created->endpoint);
+    int status = handle_has_transport(created)
+                     ? 0
+                     : io->backend->type->attach(io->backend, &created->endpoint);
     if (status < 0) {
         handle_lock(created);
         created->state = HANDLE_CLOSED;
@@ -77,6 +80,7 @@ struct extras *handle_extras(quern_handle *handle) {
             return NULL;
         extras->alarm_ns = extras->resume_ns = QUERN_FOREVER;
         extras->progress.timeout_ns = extras->sending.timeout_ns = extras->send_limit = 0;
+        extras->upper = NULL;
         extras->was_emptied = false;
         /* Pairs with the load in a late alarm, which goes on to lock the handle. */
         STORE_RELEASE(&extras->handle, handle);
@@ -277,6 +281,7 @@ int quern_handle_native(quern_handle *handle, quern_native *native) {
     int status = native ? handle_begin_use(handle) : QUERN_EINVAL;
     if (status == 0) {
         *native = handle->endpoint.native;
+        status = *native == NO_NATIVE ? QUERN_ENOTSUP : 0;
         handle_end_use(handle);
     }
     return status;

@@ -71,6 +71,7 @@ struct extras {
     struct stall_timer progress; /* QUERN_OPTION_PROGRESS_TIMEOUT_NS. */
     struct stall_timer sending;  /* QUERN_OPTION_SEND_TIMEOUT_NS. */
     uint64_t send_limit;
+    quern_handle *upper; /* The stream whose transport is stacked on this one, or NULL. */
     /* A listener that has been found with no connection waiting. Only its request touches this. */
     bool was_emptied;
     struct link waiter; /* For a pooled buffer. Guarded by the pool's lock. */
@@ -180,9 +181,6 @@ void handle_report_failure(quern_handle *handle);
 
 /* After the callback of a counted operation. */
 void handle_uncount(quern_handle *handle);
-
-/* Closes a handle on which nothing was ever started, and gives it up. */
-void handle_discard(quern_handle *handle);
 
 /* For slab_visit, once nothing runs any more: closes the descriptor if it is open. */
 void handle_abandon(void *object);

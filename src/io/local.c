@@ -77,7 +77,7 @@ int quern_pipe(quern_executor *executor, quern_handle **reader, quern_handle **w
     }
     status = local_take_pipe_end(executor, ends[1], writer);
     if (status < 0)
-        handle_discard(*reader);
+        quern_discard(*reader);
     return status;
 }
 

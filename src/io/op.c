@@ -7,7 +7,7 @@
 
 #include <quern/buffer.h>
 
-const char *op_kind_name(enum op_kind kind) {
+const char *op_name(const struct op_state *state) {
     static const char *const names[] = {[OP_RECEIVE] = "receive",
                                         [OP_RECEIVE_POOLED] = "receive",
                                         [OP_ACCEPT] = "accept",
@@ -27,7 +27,7 @@ const char *op_kind_name(enum op_kind kind) {
                                         [OP_CLOSE] = "close",
                                         [OP_JOB] = "job done",
                                         [OP_WAIT] = "wait"};
-    return names[kind];
+    return state->kind == OP_CUSTOM ? state->name : names[state->kind];
 }
 
 static int check_idle(quern_op *op) {
@@ -53,6 +53,13 @@ int quern_op_set_ticket(quern_op *op, quern_ticket *ticket) {
     int status = check_idle(op);
     if (status == 0)
         op_state(op)->ticket = ticket;
+    return status;
+}
+
+int quern_op_set_parent(quern_op *step, quern_op *parent) {
+    int status = check_idle(parent) == QUERN_EINFLIGHT ? check_idle(step) : QUERN_EINVAL;
+    if (status == 0)
+        op_state(step)->parent = op_state(parent)->guard;
     return status;
 }
 
@@ -113,7 +120,7 @@ static void drop(quern_op *op, enum op_kind kind) {
     if (kind == OP_RECEIVE_POOLED)
         quern_buffer_release(op->buffer);
     else if ((kind == OP_ACCEPT || kind == OP_CONNECT || kind == OP_OPEN) && op->opened)
-        handle_discard(op->opened);
+        quern_discard(op->opened);
 }
 
 static void hand_out(quern_op *op, quern_executor *executor, enum op_kind kind, unsigned flags) {
@@ -157,6 +164,7 @@ void op_deliver(quern_task *task) {
     if (UNLIKELY(closes && kind == OP_CONNECT))
         op->handle = NULL;
     state->flags = 0;
+    state->parent = NULL;
     state->ticket = NULL;
     state->guard = NULL;
     STORE_RELEASE(&state->in_flight, false);

@@ -15,6 +15,7 @@
 
 #include "sched/scheduler.h"
 
+#include <quern/custom.h>
 #include <quern/net.h>
 #include <quern/op.h>
 
@@ -37,6 +38,7 @@ enum op_kind {
     OP_OPEN,
     OP_CLOSE,
     OP_JOB,
+    OP_CUSTOM,
     OP_WAIT /* Any other that is not on a handle. */
 };
 
@@ -72,10 +74,14 @@ struct parcel {
 
 /* Lies in quern_op.internal. */
 struct op_state {
-    quern_task task; /* While it is queued in a source, `task.next` links the queue. */
     union {
-        quern_ticket *ticket;      /* While idle. */
+        quern_task task;      /* While it is queued in a source, `task.next` links the queue. */
+        struct guard *parent; /* Until it is armed. */
+    };
+    union {
+        quern_ticket *ticket;      /* Until it is armed. */
         struct op_state *previous; /* While queued. */
+        const char *name;          /* Of OP_CUSTOM, once armed. */
     };
     quern_op_fn *done;
     quern_executor *executor;
@@ -105,6 +111,11 @@ struct op_state {
             };
         };
         quern_address address;
+        struct {
+            quern_cancel_fn *function;
+            quern_executor *executor; /* Retained. */
+            void *context;
+        } on_cancel;
     };
     union {
         uint32_t count;
@@ -118,11 +129,12 @@ struct op_state {
     atomic_bool in_flight;
     /* Guarded by the source's lock. */
     uint8_t place : 2;
-    uint8_t reason : 2;   /* A cancel_reason. */
-    uint8_t counted : 1;  /* Its handle's close waits for its callback to return. */
-    uint8_t closes : 1;   /* Delivering it gives up the handle. */
-    uint8_t repeated : 1; /* A connect that has been tried, or a wait for the next edge. */
-    uint8_t epoch : 1;    /* Of a change to a file. */
+    uint8_t reason : 2;  /* A cancel_reason. */
+    uint8_t counted : 1; /* Its handle's close waits for its callback to return. */
+    uint8_t closes : 1;  /* Delivering it gives up the handle. */
+    uint8_t
+        repeated : 1; /* A connect or file send that has been tried, or a wait for the next edge. */
+    uint8_t epoch : 1; /* Of a change to a file. */
 };
 
 _Static_assert(sizeof(struct op_state) <= sizeof((quern_op *)0)->internal, "op_state must fit");
@@ -163,10 +175,10 @@ typedef void op_cancel_fn(quern_op *op, int status);
 
 void op_deliver(quern_task *task);
 
-const char *op_kind_name(enum op_kind kind);
+const char *op_name(const struct op_state *state);
 
 /* op_arm that gives it a guard in any case, whose deadline is at most `deadline_ns`. */
-int op_arm_guarded(quern_op *op, op_cancel_fn *cancel, uint64_t deadline_ns);
+int op_arm_guarded(quern_op *op, op_cancel_fn *on_cancel, uint64_t deadline_ns);
 
 /* Completes an operation that is not on a handle. */
 static inline void op_post(quern_op *op, int status) {
@@ -174,8 +186,9 @@ static inline void op_post(quern_op *op, int status) {
     executor_post(op_state(op)->executor, &op_state(op)->task, POST_EVENT);
 }
 
-/* Why a prepared operation must not take effect, or 0: shutdown is cancelling, or its deadline has
- * passed. Arming checks this too, so it is only for an operation that may finish unarmed. */
+/* Why a prepared operation must not take effect, or 0: shutdown is cancelling, its parent has been
+ * cancelled, or its deadline has passed. Arming checks this too, so it is only for an operation
+ * that may finish unarmed. */
 int op_why_not_start(quern_op *op);
 
 /* Completes a prepared operation that has not been armed. Returns 0. */
@@ -225,11 +238,11 @@ static inline int op_prepare(quern_op *op, enum op_kind kind, quern_executor *ex
     return 0;
 }
 
-/* Gives the operation a guard if it has a deadline or a ticket. From here on `cancel` may be
- * called. Returns an error for the caller to complete the operation with, if that fails. */
+/* Gives the operation a guard if it has a deadline, a ticket or a parent. From here on `cancel` may
+ * be called. Returns an error for the caller to complete the operation with, if that fails. */
 static inline int op_arm(quern_op *op, op_cancel_fn *cancel) {
     struct op_state *state = op_state(op);
-    if (UNLIKELY(state->ticket || (state->flags & OP_HAS_DEADLINE)))
+    if (UNLIKELY(state->ticket || state->parent || (state->flags & OP_HAS_DEADLINE)))
         return op_arm_guarded(op, cancel, QUERN_FOREVER);
     return 0;
 }

@@ -3,6 +3,7 @@
 #include "io/detour.h"
 #include "io/errand.h"
 #include "io/side.h"
+#include "io/transport.h"
 #include "sched/queues.h"
 
 enum {
@@ -40,7 +41,7 @@ static inline quern_handle *finish(const struct request_name *name, struct outco
         opened = adopt_accepted(name, outcome);
     else if (name->verb == VERB_ACCEPT && outcome->status == QUERN_EAGAIN)
         handle->extras->was_emptied = true;
-    if (outcome->bytes != 0)
+    if (outcome->bytes != 0 && !handle_has_transport(handle))
         scheduler_count(&handle_io(handle)->scheduler, verb_counter(name->verb), outcome->bytes);
     handle_lock(handle);
     if (LIKELY(outcome->status != STATUS_PENDING))
@@ -57,7 +58,11 @@ static inline void give_up_side(quern_handle *handle, struct side *side) {
 static NEVER_INLINE void send_cancel(struct backend *backend, quern_handle *handle,
                                      struct side *side) {
     side->flags |= SIDE_CANCEL_SENT | SIDE_CALLING;
-    if (backend->type->cancel) {
+    if (handle_has_transport(handle)) {
+        handle_unlock(handle);
+        transport_cancel(handle);
+        handle_lock(handle);
+    } else if (backend->type->cancel) {
         handle_unlock(handle);
         backend->type->cancel(backend, &handle->endpoint, (enum direction)side->direction);
         handle_lock(handle);
@@ -83,10 +88,16 @@ static size_t pump_batch(struct io *io, void **sides, size_t count, uint32_t slo
             if (side_has_work(handle, side))
                 send_cancel(io->backend, handle, side);
         } else if (side_prepare(handle, side, &requests[request_count], &room)) {
-            datagrams_used += requests[request_count].datagram_count;
-            slices_used += requests[request_count++].slice_count;
+            struct request *request = &requests[request_count];
             handle_unlock(handle);
-            continue;
+            if (LIKELY(!handle_has_transport(handle))) {
+                datagrams_used += request->datagram_count;
+                slices_used += request->slice_count;
+                request_count++;
+                continue;
+            }
+            transport_submit(request);
+            finish(&request->name, &request->outcome);
         }
         give_up_side(handle, side);
     }
@@ -109,7 +120,7 @@ void pump_sides(struct io *io, void **sides, size_t count, uint32_t slot) {
         pumped += pump_batch(io, sides + pumped, count - pumped, slot);
 }
 
-static void pump_one(void *side) {
+void pump_one(void *side) {
     pump_sides(handle_io(handle_of_side(side)), &side, 1, NO_SLOT);
 }
 
@@ -137,7 +148,11 @@ static NEVER_INLINE void pump_without_queue(struct io *io, struct side *side) {
 void pump_schedule(struct side *side) {
     struct io *io = handle_io(handle_of_side(side));
     struct worker *worker = scheduler_own_worker(&io->scheduler);
-    if (UNLIKELY(!worker || !queues_add_chore(worker, side)))
+    if (LIKELY(worker && queues_add_chore(worker, side)))
+        return;
+    if (handle_has_transport(handle_of_side(side)))
+        transport_post_pump(handle_of_side(side), (enum direction)side->direction);
+    else
         pump_without_queue(io, side);
 }
 
@@ -158,7 +173,13 @@ void pump_on_ready(quern_handle *handle, unsigned event_flags) {
         if (event_flags & EVENT_IRREGULAR)
             handle->flags |= HANDLE_IRREGULAR;
     }
+    if (UNLIKELY(handle_has_transport(handle)))
+        transport_note_event(handle);
+    quern_handle *upper = transport_upper(handle);
     handle_unlock(handle);
+    /* A transport may need either direction of the lower stream for either of its own. */
+    if (UNLIKELY(upper))
+        pump_on_ready(upper, EVENT_READABLE | EVENT_WRITABLE);
 }
 
 void pump_on_finished(const struct request_name *name, const struct outcome *outcome) {

@@ -3,6 +3,7 @@
 
 #include "io/buffer.h"
 #include "io/close.h"
+#include "io/transport.h"
 #include "io/vector.h"
 #include "io/watchdog.h"
 
@@ -55,6 +56,18 @@ struct op_state *side_fail(quern_handle *handle, struct side *side, struct op_st
     return first_left;
 }
 
+static void deactivate_from(quern_handle *handle, struct side *side, struct op_state *state) {
+    while (state && (state->place == PLACE_ACTIVE || state->reason != REASON_NONE)) {
+        state->place = PLACE_QUEUED;
+        state = state->reason != REASON_NONE ? side_fail(handle, side, state, op_reason(state))
+                                             : op_queue_next(&side->queue, state);
+    }
+}
+
+void side_deactivate(quern_handle *handle, struct side *side) {
+    deactivate_from(handle, side, side->queue.first);
+}
+
 void side_append(quern_handle *handle, struct side *side, struct op_state *state) {
     if (UNLIKELY(handle->extras))
         watchdog_note_start(handle, side);
@@ -77,7 +90,8 @@ void side_enforce_send_limit(quern_handle *handle) {
     uint64_t kept = 0;
     for (struct op_state *state = side->queue.first; state;) {
         size_t size = is_send(state) ? vector_left(state) : 0;
-        if (is_send(state) && is_over_limit(handle, kept, size)) {
+        bool is_being_sent = (side->flags & SIDE_IN_FLIGHT) && state->place == PLACE_ACTIVE;
+        if (is_send(state) && !is_being_sent && is_over_limit(handle, kept, size)) {
             state = side_fail(handle, side, state, QUERN_ENOBUFS);
         } else {
             kept += size;
@@ -86,17 +100,32 @@ void side_enforce_send_limit(quern_handle *handle) {
     }
 }
 
+void side_narrow_send(quern_handle *handle, size_t bytes) {
+    struct side *side = &handle->sides[DIRECTION_OUT];
+    struct op_state *state = side->queue.first;
+    for (; state && bytes != 0; state = op_queue_next(&side->queue, state))
+        bytes -= SMALLER(bytes, vector_left(state));
+    deactivate_from(handle, side, state);
+    if (handle->extras)
+        side_enforce_send_limit(handle);
+}
+
 /* Whether the queued sends wait for the peer, rather than for their turn to be tried. */
 static bool waits_for_peer(const quern_handle *handle, const struct side *side) {
     if (!(side->flags & SIDE_IN_FLIGHT))
         return !(side->flags & SIDE_READY);
+    if (handle_has_transport(handle))
+        return transport_of(handle)->keeps_output;
     bool may_pend_long =
         handle_io(handle)->backend->type->cancel || (handle->endpoint.traits & TRAIT_BLOCKING);
     return may_pend_long && !(side->flags & SIDE_CALLING) && !(handle->endpoint.traits & TRAIT_TCP);
 }
 
-static NEVER_INLINE int why_not_send(const quern_handle *handle, size_t size) {
+static NEVER_INLINE int why_not_queue(const quern_handle *handle, const struct op_state *state,
+                                      size_t size) {
     const struct side *side = &handle->sides[DIRECTION_OUT];
+    if (transport_upper(handle) || !is_send(state))
+        return transport_upper(handle) ? QUERN_EBUSY : 0;
     if (handle->extras && is_over_limit(handle, handle->queued_bytes, size) &&
         waits_for_peer(handle, side))
         return QUERN_ENOBUFS;
@@ -111,8 +140,8 @@ int side_enqueue(quern_op *op, unsigned kinds) {
     size_t size = is_send(state) ? vector_left(state) : 0;
     if (!handle_admit(op, kinds))
         return 0;
-    if (UNLIKELY(handle->extras || handle->unreported_failures != 0) && is_send(state)) {
-        int status = why_not_send(handle, size);
+    if (UNLIKELY(handle->extras || handle->unreported_failures != 0)) {
+        int status = why_not_queue(handle, state, size);
         if (status < 0) {
             handle_refuse(handle, state, status);
             return 0;
@@ -122,15 +151,6 @@ int side_enqueue(quern_op *op, unsigned kinds) {
     side_append(handle, side_of_op(handle, state), state);
     handle_unlock(handle);
     return 0;
-}
-
-void side_deactivate(quern_handle *handle, struct side *side) {
-    struct op_state *state = side->queue.first;
-    while (state && (state->place == PLACE_ACTIVE || state->reason != REASON_NONE)) {
-        state->place = PLACE_QUEUED;
-        state = state->reason != REASON_NONE ? side_fail(handle, side, state, op_reason(state))
-                                             : op_queue_next(&side->queue, state);
-    }
 }
 
 void side_cancel(quern_handle *handle, struct op_state *state, int status) {

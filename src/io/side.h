@@ -40,6 +40,9 @@ static inline void side_succeed(quern_handle *handle, struct side *side, struct 
 struct op_state *side_fail(quern_handle *handle, struct side *side, struct op_state *state,
                            int status);
 
+/* The pending send will move only its first `bytes`, so the sends beyond those only wait. */
+void side_narrow_send(quern_handle *handle, size_t bytes);
+
 /* The OS takes no more for now: refuses the queued sends that are beyond the handle's limit. */
 void side_enforce_send_limit(quern_handle *handle);
 
@@ -67,6 +70,9 @@ bool side_prepare(quern_handle *handle, struct side *side, struct request *reque
 /* Ends the request in flight. `opened` is the handle made from an accepted socket. */
 void side_finish(quern_handle *handle, const struct request_name *name,
                  const struct outcome *outcome, quern_handle *opened);
+
+/* The `try` form of quern_shutdown. It takes the lock itself. */
+int stream_try_shutdown(quern_handle *stream);
 
 /* Ends a request of quern_try_send or quern_try_receive, and returns its status. */
 int side_finish_try(quern_handle *handle, struct side *side, const struct outcome *outcome);

@@ -12,7 +12,7 @@
 static bool end_is_unsure(quern_handle *handle) {
     struct side *input = &handle->sides[DIRECTION_IN];
     if (!(handle->sides[DIRECTION_OUT].flags & SIDE_IN_FLIGHT) ||
-        (handle->endpoint.traits & TRAIT_PIPE) || (input->flags & SIDE_ENDED) ||
+        (handle->endpoint.traits & (TRAIT_PIPE | TRAIT_TRANSPORT)) || (input->flags & SIDE_ENDED) ||
         (handle->flags & HANDLE_END_UNSURE) ||
         !handle_io(handle)->backend->type->reports_reset_once)
         return false;

@@ -22,6 +22,8 @@ static bool prepare_send(quern_handle *handle, struct side *side, struct request
         request->name.verb = VERB_SEND_FILE;
         request->source = &state->file->endpoint;
         request->offset = state->offset;
+        request->flags = state->repeated ? REQUEST_REPEATED : 0;
+        state->repeated = true;
         request->size = SMALLER(state->size, REQUEST_MOST_BYTES);
         return true;
     }

@@ -2,6 +2,7 @@
 #include "io/socket.h"
 
 #include "io/side.h"
+#include "io/transport.h"
 #include "io/watchdog.h"
 
 #include <quern/net.h>
@@ -106,7 +107,10 @@ static int get_address(quern_handle *socket, bool peer, quern_address *address) 
     int status = address ? begin_socket_use(socket) : QUERN_EINVAL;
     if (status == 0) {
         struct io *io = handle_io(socket);
-        status = io->calls->address(io->backend, &socket->endpoint, peer, address);
+        const quern_handle *lowest = transport_lowest(socket);
+        status = handle_has_transport(lowest)
+                     ? QUERN_ENOTSOCK
+                     : io->calls->address(io->backend, &lowest->endpoint, peer, address);
         handle_end_use(socket);
     }
     return status;
@@ -151,7 +155,10 @@ static int access_option(quern_handle *handle, quern_option option, bool set, ui
         handle_unlock(handle);
     } else {
         struct io *io = handle_io(handle);
-        status = io->calls->option(io->backend, &handle->endpoint, option, set, value);
+        const quern_handle *lowest = transport_lowest(handle);
+        status = handle_has_transport(lowest)
+                     ? QUERN_ENOTSOCK
+                     : io->calls->option(io->backend, &lowest->endpoint, option, set, value);
     }
     handle_end_use(handle);
     return status;

@@ -1,5 +1,6 @@
 /* Starting the operations of quern/stream.h. */
 #include "io/side.h"
+#include "io/transport.h"
 #include "io/vector.h"
 
 #include <quern/stream.h>
@@ -84,44 +85,76 @@ static int why_not_now(quern_handle *stream, const struct side *side) {
 
 /* The side is not claimed: a request that is in flight with its cancel sent gives no owner anything
  * to do. */
-static int transfer_now(quern_handle *stream, enum verb verb, quern_slice slice, size_t *bytes) {
-    if (!stream || !bytes || (!slice.data && slice.size != 0))
+static int transfer_now(quern_handle *stream, struct request *request, size_t *bytes) {
+    if (!stream || !bytes)
         return QUERN_EINVAL;
     if (handle_is_forked(stream))
         return QUERN_EFORKED;
+    struct io *io = handle_io(stream);
+    enum verb verb = request->name.verb;
     struct side *side = &stream->sides[verb_direction(verb)];
-    slice.size = SMALLER(slice.size, REQUEST_MOST_BYTES);
-    *bytes = 0;
+    request->name.endpoint = &stream->endpoint;
+    request->flags = REQUEST_IMMEDIATE;
 
     handle_lock(stream);
     int status = why_not_now(stream, side);
-    if (status == 0 && slice.size != 0) {
-        struct request request = {.name = {&stream->endpoint, NULL, verb},
-                                  .flags = REQUEST_IMMEDIATE,
-                                  .slice_count = 1,
-                                  .slices = &slice,
-                                  .size = slice.size};
-        struct backend *backend = handle_io(stream)->backend;
-        side->asked = (uint32_t)slice.size;
+    /* A stacked transport is told of each event, so it need not ask the OS before one has come. */
+    if (status == 0 && transport_upper(stream) && verb != VERB_SHUTDOWN &&
+        !(side->flags & SIDE_READY))
+        status = QUERN_EAGAIN;
+    if (status == 0 && (request->size != 0 || verb == VERB_SHUTDOWN)) {
+        side->asked = (uint32_t)request->size;
         side->flags = (side->flags & ~SIDE_READY) | SIDE_IN_FLIGHT | SIDE_CANCEL_SENT;
         handle_unlock(stream);
-        backend->type->submit(backend, &request, 1, NO_SLOT);
-        scheduler_count(&handle_io(stream)->scheduler, COUNTER_SOCKET_REQUESTS, 1);
-        scheduler_count(&handle_io(stream)->scheduler, verb_counter(verb), request.outcome.bytes);
+        if (handle_has_transport(stream)) {
+            transport_submit(request);
+        } else {
+            io->backend->type->submit(io->backend, request, 1, NO_SLOT);
+            scheduler_count(&io->scheduler, COUNTER_SOCKET_REQUESTS, 1);
+            scheduler_count(&io->scheduler, verb_counter(verb), request->outcome.bytes);
+        }
         handle_lock(stream);
-        status = side_finish_try(stream, side, &request.outcome);
-        *bytes = request.outcome.bytes;
+        status = side_finish_try(stream, side, &request->outcome);
     }
+    *bytes = request->outcome.bytes;
     handle_unlock(stream);
     return status;
 }
 
+static int transfer_block_now(quern_handle *stream, enum verb verb, void *data, size_t size,
+                              size_t *bytes) {
+    quern_slice slice = {data, SMALLER(size, REQUEST_MOST_BYTES)};
+    struct request request = {
+        .name.verb = verb, .slice_count = 1, .slices = &slice, .size = slice.size};
+    return data || size == 0 ? transfer_now(stream, &request, bytes) : QUERN_EINVAL;
+}
+
 int quern_try_send(quern_handle *stream, const void *data, size_t size, size_t *sent) {
-    return transfer_now(stream, VERB_SEND, (quern_slice){(void *)data, size}, sent);
+    return transfer_block_now(stream, VERB_SEND, (void *)data, size, sent);
+}
+
+int quern_try_send_vectored(quern_handle *stream, const quern_slice *slices, size_t count,
+                            size_t *sent) {
+    if (!vector_is_valid(slices, count))
+        return QUERN_EINVAL;
+    quern_slice room[REQUEST_MOST_SLICES];
+    struct gather gather = {room, 0, REQUEST_MOST_SLICES, 0};
+    for (size_t i = 0; i < count && gather_add(&gather, slices[i].data, slices[i].size);)
+        i++;
+    struct request request = {.name.verb = VERB_SEND};
+    gather_into_request(&gather, &request);
+    return transfer_now(stream, &request, sent);
 }
 
 int quern_try_receive(quern_handle *stream, void *data, size_t size, size_t *received) {
-    return transfer_now(stream, VERB_RECEIVE, (quern_slice){data, size}, received);
+    return transfer_block_now(stream, VERB_RECEIVE, data, size, received);
+}
+
+int stream_try_shutdown(quern_handle *stream) {
+    size_t none;
+    if (stream->endpoint.traits & TRAIT_PIPE)
+        return QUERN_ENOTSUP;
+    return transfer_now(stream, &(struct request){.name.verb = VERB_SHUTDOWN}, &none);
 }
 
 uint64_t quern_queued_bytes(quern_handle *stream) {

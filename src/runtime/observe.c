@@ -21,8 +21,7 @@ void observe_end(quern_runtime *runtime, const struct span *span) {
 static struct span describe(quern_task *task) {
     if (task->run == op_deliver) {
         const struct op_state *state = op_state(op_of_task(task));
-        return (struct span){op_kind_name((enum op_kind)state->kind), NULL, (any_fn *)state->done,
-                             0};
+        return (struct span){op_name(state), NULL, (any_fn *)state->done, 0};
     }
     if (task->run == timer_run) {
         const quern_timer *timer = QUERN_CONTAINER_OF(task, quern_timer, task);

@@ -152,7 +152,7 @@ int quern_process_spawn(quern_executor *executor, const quern_process_config *co
         if (piped[i])
             local_close_descriptor(options.descriptors[i]);
         if (piped[i] && status < 0)
-            handle_discard(piped[i]);
+            quern_discard(piped[i]);
         if (streams)
             streams[i] = status < 0 ? NULL : piped[i];
     }

@@ -197,6 +197,10 @@ quern_executor *quern_pool(quern_runtime *runtime) {
     return runtime ? io_pool(&runtime->io) : NULL;
 }
 
+quern_executor *quern_shared_lane(quern_runtime *runtime) {
+    return runtime ? io_open_lane(&runtime->io) : NULL;
+}
+
 quern_executor *quern_blocking_pool(quern_runtime *runtime) {
     return runtime ? &runtime->blocking.executor : NULL;
 }

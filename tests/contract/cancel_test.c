@@ -110,7 +110,7 @@ TEST(a_send_that_stops_part_way_says_how_far_and_fails_later_sends) {
 
     assert_completes(start_close(connection->stream), QUERN_OK);
     assert_int_equal(peer_receive_to_end(connection), 0);
-    assert_int_equal(connection->peer_received, before + send->op.bytes);
+    check_peer_total(connection, before + send->op.bytes);
 }
 
 TEST(a_cancelled_or_late_accept_leaves_the_listener_usable) {

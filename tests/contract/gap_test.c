@@ -159,6 +159,6 @@ TEST(random_failures_among_queued_sends_leave_a_prefix) {
         }
         assert_completes(close, QUERN_OK);
         assert_int_equal(peer_receive_to_end(connection), 0);
-        assert_int_equal(connection->peer_received, delivered);
+        check_peer_total(connection, delivered);
     }
 }

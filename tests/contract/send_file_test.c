@@ -122,7 +122,7 @@ TEST(a_cancelled_file_says_how_much_went) {
     assert_completes(start_send(new_probe(), connection, 1), QUERN_EPIPE);
     start_shutdown(connection->stream);
     assert_int_equal(peer_receive_to_end(connection), 0);
-    assert_int_equal(connection->peer_received, send->op.bytes);
+    check_peer_total(connection, send->op.bytes);
 }
 
 TEST(closing_a_stream_cancels_its_file_or_gracefully_flushes_it) {

@@ -51,6 +51,10 @@ struct connection *accept_peer(const struct listener *listener, quern_executor *
     assert_completes(probe, QUERN_OK);
     assert_non_null(probe->op.opened);
     connection->stream = probe->op.opened;
+    const char *transport = getenv("QUERN_TEST_TRANSPORT");
+    if (transport)
+        connection->stream =
+            stack_transport(connection->stream, strcmp(transport, "buffering") == 0);
     return connection;
 }
 

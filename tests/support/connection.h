@@ -29,6 +29,13 @@ struct connection *connect_peer(const struct listener *listener);
 struct connection *accept_peer(const struct listener *listener, quern_executor *executor);
 /* The same through a listener of its own, which is closed again. */
 struct connection *new_connection(quern_executor *executor);
+/* Stacks a transport that changes no byte on @p lower. With @p buffering it takes each send into a
+ * buffer of its own first, as TLS does. accept_peer() does this to every connection if
+ * QUERN_TEST_TRANSPORT is "plain" or "buffering". */
+quern_handle *stack_transport(quern_handle *lower, bool buffering);
+/* Asserts that the peer has received @p reported bytes, which sends that were cut short reported.
+ * Those cannot tell how much of what a transport kept went out. */
+void check_peer_total(const struct connection *connection, uint64_t reported);
 /* An address at which nothing listens, and which no other process can take during the test. */
 quern_address refusing_address(void);
 void close_peer(struct connection *connection);

@@ -1,0 +1,72 @@
+/** @file
+ *  Streams of your own.
+ *
+ *  A transport is a few functions that move bytes without waiting. quern_stream_create() makes an
+ *  ordinary handle of them. Order, merging of sends, deadlines, cancelling, pooled buffers, sending
+ *  a file and closing then work as on a socket.
+ *
+ *  A transport may be stacked on another stream, the *lower* one. It then uses quern_try_receive()
+ *  and quern_try_send_vectored() on that, and is called again when the lower stream is ready. */
+#ifndef QUERN_TRANSPORT_H
+#define QUERN_TRANSPORT_H
+
+#include <quern/op.h>
+
+QUERN_BEGIN_DECLS
+
+/** The functions of a stream. Each returns 0, an error, or `QUERN_EAGAIN` if it has done nothing
+ *  and must be called again after quern_stream_notify() or an event of the lower stream. After an
+ *  error, operations in that direction fail with it; an error in receiving ends sending too.
+ *
+ *  They are called on any thread, and must not block. Calls for one stream never overlap. */
+typedef struct quern_transport {
+    /** Stores up to @p size bytes, which is not 0, and how many in @p received. That is 0 at the
+     * end of the stream, and must stay so. */
+    int (*receive)(void *context, void *data, size_t size, size_t *received);
+    /** Takes any leading part of the slices, at least one byte, and stores how many in @p sent. No
+     *  slice is empty. The sends that one callback started come in one call. */
+    int (*send)(void *context, const quern_slice *slices, size_t count, size_t *sent);
+    /** Optional, for a transport that keeps output of its own: passes it on, and returns
+     *  `QUERN_EAGAIN` while any is left. It is called after each of the others, and a send
+     * completes only once it has returned 0. If the send is cancelled first, the bytes that were
+     * kept count as sent. A plain close drops them. */
+    int (*flush)(void *context);
+    /** Optional: marks the end of what is sent. Quern then flushes, and shuts the lower stream
+     *  down. */
+    int (*shutdown)(void *context);
+    /** Optional, and called last: frees @p context. Unless @p abortive, it may try a last send.
+     *  Quern then closes the lower stream. */
+    void (*close)(void *context, bool abortive);
+    /** Room to grow. Leave it zero. */
+    void *reserved[4];
+} quern_transport;
+
+/** Makes a stream whose callbacks run on @p executor. @p transport must outlive it. Any thread.
+ *
+ *  @p lower is NULL, or a connected stream with nothing pending. It then belongs to the new stream,
+ *  which closes it, and which has its addresses and socket options. Only the transport may use it,
+ *  and only through the `try` calls: operations on it fail with `QUERN_EBUSY`.
+ *  @return 0; `QUERN_EINVAL`; `QUERN_ENOMEM`; `QUERN_EFORKED`; or, about @p lower, `QUERN_ECLOSED`,
+ *  `QUERN_EBUSY`, or `QUERN_ENOTSUP` if the `try` calls do not work on it. After an error @p lower
+ *  and @p context are still the caller's. */
+QUERN_API int quern_stream_create(quern_executor *executor, const quern_transport *transport,
+                                  void *context, quern_handle *lower, quern_handle **stream);
+
+/** Says that a function of the transport that returned `QUERN_EAGAIN` may now get further. None is
+ *  called on this call's stack, so it is safe inside them and under their locks. Any thread, until
+ *  quern_transport::close has returned. */
+QUERN_API void quern_stream_notify(quern_handle *stream);
+
+/** The context of @p stream if it was made from @p transport and is not closed; otherwise NULL. Any
+ *  thread. */
+QUERN_API void *quern_stream_context(quern_handle *stream, const quern_transport *transport);
+
+/** Makes two streams that are connected to each other in memory. Each direction holds up to
+ *  @p capacity bytes. Close both. Any thread.
+ *  @return 0; `QUERN_EINVAL`; `QUERN_ENOMEM`; `QUERN_EFORKED`. */
+QUERN_API int quern_stream_pair(quern_executor *executor, size_t capacity, quern_handle **first,
+                                quern_handle **second);
+
+QUERN_END_DECLS
+
+#endif

@@ -1,0 +1,133 @@
+/* Streams of the program's own. The other tests of streams run over transports too. */
+#include "connection.h"
+#include "files.h"
+
+struct pair {
+    quern_handle *first, *second;
+};
+
+static struct pair new_pair(size_t capacity) {
+    struct pair pair;
+    assert_ok(quern_stream_pair(pool(), capacity, &pair.first, &pair.second));
+    return pair;
+}
+
+static struct probe *send_pattern(struct probe *probe, quern_handle *stream, size_t size) {
+    assert_ok(quern_send(&probe->op, stream, pattern_at(0), size, probe_done));
+    return probe;
+}
+
+static void receive_pattern(quern_handle *stream, size_t total, uint64_t *random) {
+    for (size_t received = 0; received < total;) {
+        size_t size = random_below(random, 3000);
+        struct probe *receive = start_receive(new_probe(), stream, size);
+        assert_completes(receive, QUERN_OK);
+        assert_true(size == 0 || receive->op.bytes != 0);
+        assert_true(is_pattern(receive->data, receive->op.bytes, received));
+        received += receive->op.bytes;
+    }
+}
+
+TEST(a_pair_carries_bytes_whatever_its_capacity_and_whatever_is_stacked_on_it) {
+    uint64_t random = random_seed(0);
+    for (int round = 0; round < 16; round++) {
+        struct pair pair = new_pair(1 + random_below(&random, 2000));
+        for (int depth = 0; depth < round % 4; depth++) {
+            pair.first = stack_transport(pair.first, random_below(&random, 2));
+            pair.second = stack_transport(pair.second, random_below(&random, 2));
+        }
+        size_t size = 1 + random_below(&random, 40 * KIB);
+        struct probe *send = round % 3 == 0 ? start_send_file(new_probe(), pair.first,
+                                                              pattern_file(pool(), size), 0, size)
+                                            : send_pattern(new_probe(), pair.first, size);
+        struct probe *shutdown = start_shutdown(pair.first);
+        receive_pattern(pair.second, size, &random);
+        assert_transfers(send, size);
+        assert_completes(shutdown, QUERN_OK);
+        assert_transfers(start_receive(new_probe(), pair.second, 1), 0);
+        assert_transfers(send_pattern(new_probe(), pair.second, 1), 1);
+        assert_transfers(start_pooled_receive(new_probe(), pair.first), 1);
+        assert_completes(start_close(pair.first), QUERN_OK);
+    }
+}
+
+TEST(operations_on_a_pair_time_out_and_are_cancelled) {
+    struct pair pair = new_pair(10);
+    assert_completes(start_receive(timed_probe(SOON_NS), pair.first, 1), QUERN_ETIMEDOUT);
+    struct probe *send = send_pattern(ticketed_probe(), pair.first, 100);
+    assert_transfers(start_receive(new_probe(), pair.second, 0), 0);
+    quern_cancel(send->ticket);
+    assert_completes(send, QUERN_ECANCELED);
+    assert_true(send->op.bytes == 10 || send->op.bytes == 11);
+    assert_completes(send_pattern(new_probe(), pair.first, 1), QUERN_EPIPE);
+}
+
+TEST(the_peer_of_a_pair_tells_a_close_from_a_reset) {
+    struct pair closed = new_pair(10), reset = new_pair(10);
+    assert_completes(start_close(closed.first), QUERN_OK);
+    assert_transfers(start_receive(new_probe(), closed.second, 1), 0);
+    assert_completes(send_pattern(new_probe(), closed.second, 1), QUERN_ECONNRESET);
+    struct probe *receive = start_receive(new_probe(), reset.second, 1), *close = new_probe();
+    assert_ok(quern_close_abortively(&close->op, reset.first, probe_done));
+    assert_completes(receive, QUERN_ECONNRESET);
+}
+
+TEST(a_pair_is_no_socket) {
+    struct pair pair = new_pair(1);
+    quern_native native;
+    assert_status(quern_handle_native(pair.first, &native), QUERN_ENOTSUP);
+    assert_status(quern_peer_address(pair.first, NEW(quern_address)), QUERN_ENOTSOCK);
+    assert_status(quern_set_option(pair.first, QUERN_OPTION_NO_DELAY, 1), QUERN_ENOTSOCK);
+    assert_ok(quern_set_option(pair.first, QUERN_OPTION_SEND_LIMIT, 1));
+    assert_status(quern_stream_pair(pool(), 0, &pair.first, &pair.second), QUERN_EINVAL);
+}
+
+static int fail_to_receive(void *context, void *data, size_t size, size_t *received) {
+    (void)context, (void)data, (void)size;
+    *received = 0;
+    return QUERN_EIO;
+}
+
+static int never_send(void *context, const quern_slice *slices, size_t count, size_t *sent) {
+    (void)context, (void)slices, (void)count;
+    *sent = 0;
+    return QUERN_EAGAIN;
+}
+
+static void count_close(void *closes, bool abortive) {
+    (void)abortive;
+    counter_add(closes);
+}
+
+static const quern_transport broken = {
+    .receive = fail_to_receive, .send = never_send, .close = count_close};
+
+TEST(only_the_transport_may_use_the_lower_stream) {
+    struct connection *connection = new_connection(pool());
+    quern_handle *lower = connection->stream, *other;
+    struct probe *pending = start_receive(ticketed_probe(), lower, 1);
+    assert_status(quern_stream_create(pool(), &broken, NULL, lower, &other), QUERN_EBUSY);
+    quern_cancel(pending->ticket);
+    assert_completes(pending, QUERN_ECANCELED);
+    connection->stream = stack_transport(lower, false);
+    assert_status(quern_stream_create(pool(), &broken, NULL, lower, &other), QUERN_EBUSY);
+    assert_completes(send_pattern(new_probe(), lower, 1), QUERN_EBUSY);
+    assert_completes(start_receive(new_probe(), lower, 1), QUERN_EBUSY);
+    assert_completes(start_close(lower), QUERN_EBUSY);
+    check_round_trip(connection);
+    assert_status(quern_stream_create(pool(), &broken, NULL, pattern_file(pool(), 1), &other),
+                  QUERN_ENOTSUP);
+}
+
+TEST(a_transport_s_error_ends_both_directions_and_shutdown_closes_it) {
+    struct counter *closes = NEW(struct counter);
+    quern_handle *stream;
+    assert_ok(quern_stream_create(pool(), &broken, closes, NULL, &stream));
+    assert_ptr_equal(quern_stream_context(stream, &broken), closes);
+    assert_null(quern_stream_context(new_pair(1).first, &broken));
+    struct probe *send = send_pattern(new_probe(), stream, 1);
+    assert_completes(start_receive(new_probe(), stream, 1), QUERN_EIO);
+    assert_completes(send, QUERN_EIO);
+    assert_ok(end_runtime(runtime(), 0, NEVER_NS, NULL));
+    assert_int_equal(counter_value(closes), 1);
+}
