@@ -27,8 +27,7 @@ TEST(close_cancels_what_is_pending_and_completes_last) {
         assert_true(pending[i]->order < close->order);
     }
     assert_int_equal(peer_receive_to_end(connection), 0);
-    assert_int_equal(connection->peer_received,
-                     connection->sent - STALLED_SIZE + pending[2]->op.bytes);
+    check_peer_total(connection, connection->sent - STALLED_SIZE + pending[2]->op.bytes);
 
     assert_completes(close = start_close(listener.handle), QUERN_OK);
     assert_completes(accept, QUERN_ECANCELED);
