@@ -176,6 +176,8 @@ static void enter_pid_namespace(void *without_pidfds) {
 }
 
 TEST(neither_a_kill_nor_shutdown_reaches_a_process_that_has_a_childs_old_id) {
+#ifndef QUERN_BASIC_POSIX /* That build never uses pidfds. */
     assert_true(child_succeeds(enter_pid_namespace, &(bool){false}));
+#endif
     assert_true(child_succeeds(enter_pid_namespace, &(bool){true}));
 }
