@@ -160,9 +160,10 @@ static int create_child(const struct command *command, int error_pipe, pid_t *id
     sigfillset(&all);
     sigdelset(&all, SIGCHLD); /* It is blocked already, unless it has no handler. */
     pthread_sigmask(SIG_BLOCK, &all, &before);
+    /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): see above. */
     pid_t created = vfork();
     if (created == 0)
-        run_child(command, error_pipe);
+        run_child(command, error_pipe); /* NOLINT(clang-analyzer-unix.Vfork): it never returns. */
     int error = created < 0 ? errno : 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     *id = created;
