@@ -1,7 +1,8 @@
-/* Bursts of signals and file events that pile up in the kernel while the process is stopped. */
+/* Bursts of signals and file events that pile up while the service thread cannot run. */
 #include "child.h"
 #include "files.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -12,7 +13,7 @@
 #define SIGNAL_COUNT 5000
 
 /* `victim` stops itself once it is ready, and goes on after `burst`. */
-static void run_stopped(void (*victim)(void), void (*burst)(pid_t id)) {
+static void run_stopped(void (*victim)(void), void (*burst)(void)) {
     pid_t id = fork();
     assert_true(id >= 0);
     if (id == 0) {
@@ -22,7 +23,7 @@ static void run_stopped(void (*victim)(void), void (*burst)(pid_t id)) {
     int status;
     assert_int_equal(waitpid(id, &status, WUNTRACED), id);
     assert_true(WIFSTOPPED(status));
-    burst(id);
+    burst();
     kill(id, SIGCONT);
     assert_int_equal(waitpid(id, &status, 0), id);
     assert_int_equal(status, 0);
@@ -35,33 +36,43 @@ static size_t await_arrivals(quern_signal *watch) {
     return probe->op.bytes;
 }
 
-static void count_signals(void) {
-    quern_signal *noisy, *quiet;
-    assert_ok(quern_signal_create(runtime(), SIGRTMIN, &noisy));
-    assert_ok(quern_signal_create(runtime(), SIGRTMIN + 1, &quiet));
-    raise(SIGSTOP);
-    assert_int_equal(await_arrivals(quiet), 1);
-    size_t total = 0;
-    while (total < SIGNAL_COUNT)
-        total += await_arrivals(noisy);
-    assert_int_equal(total, SIGNAL_COUNT);
+static atomic_bool is_held;
+
+static void hold_thread_in_handler(int number) {
+    (void)number;
+    atomic_store(&is_held, true);
+    while (atomic_load(&is_held))
+        uv_sleep(1);
 }
 
-static void send_signals(pid_t id) {
-    for (int i = 0; i <= SIGNAL_COUNT; i++)
-        if (sigqueue(id, SIGRTMIN + (i == SIGNAL_COUNT), (union sigval){0}) != 0) {
-            /* RLIMIT_SIGPENDING is too low. */
-            kill(id, SIGKILL);
-            child_skip();
-        }
+/* Only the service thread accepts a watched signal that the program blocks. */
+static void hold_service_thread(void) {
+    quern_signal *watch;
+    assert_ok(quern_signal_create(runtime(), SIGHUP, &watch));
+    sigaction(SIGHUP, &(struct sigaction){.sa_handler = hold_thread_in_handler}, NULL);
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    kill(getpid(), SIGHUP);
+    assert_eventually(atomic_load(&is_held));
 }
 
 static void run_signal_burst(void *unused) {
     (void)unused;
-    /* ThreadSanitizer merges arrivals itself, and qemu-user does not queue them all. */
-    if (MERGES_SIGNALS)
+    /* ThreadSanitizer runs handlers at times of its own choosing. */
+    if (DEFERS_SIGNALS)
         child_skip();
-    run_stopped(count_signals, send_signals);
+    quern_signal *noisy, *quiet;
+    assert_ok(quern_signal_create(runtime(), SIGUSR1, &noisy));
+    assert_ok(quern_signal_create(runtime(), SIGUSR2, &quiet));
+    hold_service_thread();
+    for (int i = 0; i < SIGNAL_COUNT; i++)
+        raise(SIGUSR1);
+    raise(SIGUSR2);
+    atomic_store(&is_held, false);
+    assert_int_equal(await_arrivals(noisy), SIGNAL_COUNT);
+    assert_int_equal(await_arrivals(quiet), 1);
 }
 
 TEST(a_burst_of_one_signal_is_counted_and_hides_no_other) {
@@ -90,8 +101,7 @@ static void await_overflow(void) {
     assert_int_equal(next_event(quiet)->changes, QUERN_WATCH_CHANGED);
 }
 
-static void flood_kernel_queue(pid_t id) {
-    (void)id;
+static void flood_kernel_queue(void) {
     /* The kernel merges an event with an equal one just before it. */
     for (long i = 0; i <= kernel_queue_length; i++)
         chmod(i % 2 ? "busy/a" : "busy/b", 0600);

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static quern_signal *new_watch(int number) {
@@ -27,8 +28,11 @@ static void set_handler(int number, void (*handler)(int)) {
 }
 
 static void send_hang_ups(void *stop) {
-    while (!atomic_load((atomic_bool *)stop))
+    /* A thread that wakes often runs at once, and so in the middle of others' work. */
+    while (!atomic_load((atomic_bool *)stop)) {
         kill(getpid(), SIGHUP);
+        nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
+    }
 }
 
 static void watch_again_and_again(void *unused) {
@@ -37,8 +41,8 @@ static void watch_again_and_again(void *unused) {
     runtime();
     atomic_bool *stop = NEW(atomic_bool);
     struct thread *sender = start_thread(send_hang_ups, stop);
-    for (int i = 0; i < 200; i++) {
-        set_handler(SIGHUP, i < 100 ? SIG_IGN : do_nothing);
+    for (int i = 0; i < 2000; i++) {
+        set_handler(SIGHUP, i < 1000 ? SIG_IGN : do_nothing);
         quern_signal_destroy(new_watch(SIGHUP));
     }
     atomic_store(stop, true);
