@@ -16,6 +16,7 @@ if(QUERN_BASIC_POSIX)
 endif()
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # Never built: it puts the files in the linter's database.
-  add_library(quern_generic_system OBJECT EXCLUDE_FROM_ALL posix/system_generic.c posix/watch_traits.c)
+  add_library(quern_generic_system OBJECT EXCLUDE_FROM_ALL posix/system_generic.c
+              posix/watch_traits.c)
   target_link_libraries(quern_generic_system PRIVATE quern_private PkgConfig::LIBUV)
 endif()

@@ -71,8 +71,8 @@ static void run_signal_burst(void *unused) {
         raise(SIGUSR1);
     raise(SIGUSR2);
     atomic_store(&is_held, false);
-    assert_int_equal(await_arrivals(noisy), SIGNAL_COUNT);
     assert_int_equal(await_arrivals(quiet), 1);
+    assert_int_equal(await_arrivals(noisy), SIGNAL_COUNT);
 }
 
 TEST(a_burst_of_one_signal_is_counted_and_hides_no_other) {

@@ -8,3 +8,5 @@ if(QUERN_LARGE_TESTS)
   quern_add_suite(large_tests LABELS os TIMEOUT 300 SOURCES large_test.c)
 endif()
 quern_add_suite(signal_watch_tests LABELS os SOURCES signal_watch_test.c)
+target_compile_definitions(signal_watch_tests PRIVATE
+  "DEFERS_SIGNALS=$<IN_LIST:thread,${QUERN_SANITIZE}>")

@@ -101,6 +101,9 @@ TEST(a_watch_shares_a_signal_with_a_libuv_handle_and_outlasts_it) {
 }
 
 TEST(a_signal_sent_right_after_a_fork_ends_the_child) {
+    /* ThreadSanitizer holds a signal back, and drops it if its handler has gone meanwhile. */
+    if (DEFERS_SIGNALS)
+        skip();
     new_watch(SIGTERM);
     for (int i = 0; i < 20; i++) {
         pid_t child = fork();
