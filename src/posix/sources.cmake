@@ -19,4 +19,5 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_library(quern_generic_system OBJECT EXCLUDE_FROM_ALL posix/system_generic.c
               posix/watch_traits.c)
   target_link_libraries(quern_generic_system PRIVATE quern_private PkgConfig::LIBUV)
+  target_include_directories(quern_generic_system PRIVATE ${PROJECT_SOURCE_DIR}/include)
 endif()
