@@ -13,7 +13,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 if(MSVC)
-  add_compile_options(/W3 /utf-8 $<$<COMPILE_LANGUAGE:C>:/experimental:c11atomics>
+  add_compile_options(/W3 /utf-8 $<$<COMPILE_LANG_AND_ID:C,MSVC>:/experimental:c11atomics>
                       $<$<BOOL:${QUERN_WERROR}>:/WX>)
 else()
   add_compile_options(-Wall -Wextra -Wshadow -Wundef

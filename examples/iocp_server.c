@@ -60,7 +60,7 @@ static void end_connection(struct connection *connection) {
 
 static BOOL start_accept(struct connection *connection) {
     DWORD bytes;
-    connection->socket = WSASocket(AF_INET, SOCK_STREAM, 0, NULL, 0, WSA_FLAG_OVERLAPPED);
+    connection->socket = WSASocketW(AF_INET, SOCK_STREAM, 0, NULL, 0, WSA_FLAG_OVERLAPPED);
     return connection->socket != INVALID_SOCKET &&
            AcceptEx(listener, connection->socket, connection->data, 0, ADDRESS_SLOT, ADDRESS_SLOT,
                     &bytes, &connection->overlapped);
@@ -158,7 +158,7 @@ static unsigned listen_on(USHORT number) {
     SOCKADDR_IN address = {.sin_family = AF_INET, .sin_port = htons(number)};
     int size = sizeof address;
     address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    listener = WSASocket(AF_INET, SOCK_STREAM, 0, NULL, 0, WSA_FLAG_OVERLAPPED);
+    listener = WSASocketW(AF_INET, SOCK_STREAM, 0, NULL, 0, WSA_FLAG_OVERLAPPED);
     check(listener != INVALID_SOCKET && bind(listener, (SOCKADDR *)&address, size) == 0 &&
               listen(listener, SOMAXCONN) == 0 &&
               getsockname(listener, (SOCKADDR *)&address, &size) == 0 &&

@@ -2,7 +2,10 @@
 add_library(iocp_test_support STATIC harness.c sockets.c)
 target_include_directories(iocp_test_support PUBLIC .)
 target_link_libraries(iocp_test_support PUBLIC quern::iocp PkgConfig::CMOCKA)
-if(NOT MSVC)
+if(MSVC)
+  # The suite covers deprecated calls too, since programs still make them.
+  target_compile_options(iocp_test_support PUBLIC /wd4996)
+else()
   # Callbacks have the parameters that Win32 gives them.
   target_compile_options(iocp_test_support PUBLIC -Wno-unused-parameter)
 endif()
