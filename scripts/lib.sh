@@ -3,6 +3,9 @@
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
 
+# Outside the tree, so that every checkout shares it. The toolchain files look in the same place.
+CACHE=${QUERN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/quern}
+
 # What the library, the tools and the examples are built with, and what the tests add.
 BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkgconf libuv1-dev liburing-dev libhttp-parser-dev
     libhiredis-dev)
@@ -48,6 +51,41 @@ need_packages() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 ||
         die "the installation failed; $advice"
+}
+
+# need_conda_packages NAME PACKAGE...: installs conda-forge's packages into $CACHE/NAME, once.
+need_conda_packages() {
+    local prefix=$CACHE/$1
+    shift
+    [[ $(cat "$prefix/installed" 2>/dev/null) != "$*" ]] || return 0
+    command -v micromamba >/dev/null || die "needs micromamba on PATH, to install: $*"
+    say "Installing into $prefix: $*"
+    rm -rf "$prefix"
+    quietly micromamba create --yes --prefix "$prefix" --override-channels --channel conda-forge \
+        "$@" || die "cannot install: $*"
+    echo "$*" >"$prefix/installed"
+}
+
+# run_parts FUNCTION PART...: calls `FUNCTION PART` for each part, and prints a table of the results.
+# A part stops at its first failed command, and the later parts still run.
+run_parts() {
+    local function=$1 part began result summary=() failed=()
+    for part in "${@:2}"; do
+        say "Checking $part"
+        began=$SECONDS result=ok
+        # Bash ignores `set -e` in whatever is run as a condition, so the status is read afterwards.
+        set +e
+        (
+            set -e
+            "$function" "$part"
+        )
+        # shellcheck disable=SC2181
+        (($? == 0)) || { result=FAILED && failed+=("$part"); }
+        set -e
+        summary+=("$(printf '%-14s %-6s %4d s' "$part" "$result" $((SECONDS - began)))")
+    done
+    printf '%s\n' "${summary[@]}" >&2
+    ((${#failed[@]} == 0)) || die "failed: ${failed[*]}"
 }
 
 # quietly COMMAND...: shows the command's output only if it fails.
