@@ -80,11 +80,6 @@ else()
     set_target_properties(quern_iocp_shared PROPERTIES
                           INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
   endif()
-  if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
-    install(FILES ${PROJECT_BINARY_DIR}/src/compat/quern-iocp.specs
-            DESTINATION ${CMAKE_INSTALL_LIBDIR}/quern)
-    list(APPEND quern_iocp_options [[-specs=${libdir}/quern/quern-iocp.specs]])
-  endif()
   quern_install_pc(quern-iocp "Win32 completion ports and Winsock over Quern"
                    CFLAGS [[-I${includedir}/quern/iocp -I${includedir}/quern/iocp/spellings]]
                           ${quern_iocp_options}

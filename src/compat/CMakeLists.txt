@@ -69,9 +69,7 @@ foreach(linkage IN LISTS quern_linkages)
   if(QUERN_SANITIZE MATCHES thread)
     target_compile_definitions(${target} PRIVATE THREADS_NEVER_RETIRE)
   endif()
-  # Without -fpermissive, GCC refuses the `return;` of a `void main`.
-  target_compile_options(${target} PUBLIC ${options}
-                         INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fpermissive>)
+  target_compile_options(${target} PUBLIC ${options})
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${headers};${spellings}>")
   target_link_libraries(${target} PUBLIC quern_${linkage} Threads::Threads ${system_libraries}
                         PRIVATE $<BUILD_INTERFACE:quern_private> PkgConfig::QUERN_LIBUV)
@@ -84,11 +82,6 @@ if(NOT PROJECT_IS_TOP_LEVEL AND NOT QUERN_INSTALL)
   return()
 endif()
 
-# pkg-config has one set of flags for C and C++; a specs file gives an option to C++ alone.
-if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
-  file(CONFIGURE OUTPUT quern-iocp.specs CONTENT "*cc1plus:\n+ -fpermissive\n")
-  list(APPEND options -specs=${CMAKE_CURRENT_BINARY_DIR}/quern-iocp.specs)
-endif()
 set(requires libuv)
 if(io_uring IN_LIST QUERN_BACKENDS)
   list(APPEND requires liburing)

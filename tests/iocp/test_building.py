@@ -105,17 +105,12 @@ class FromC(BuildTest):
 
     def test_a_call_that_is_not_provided_does_not_build(self):
         self.assertEqual(self.call("CreateEventA(0, 0, 0, 0)").returncode, 0)
-        for name in ("CreateNamedPipeA", "CreateFileW", "TerminateThread", "WSADuplicateSocketA",
-                     "RegOpenKeyExA", "CreateWindowExA"):
+        for name in ("CreateNamedPipeA", "CreateProcessW", "TerminateThread", "WSADuplicateSocketA",
+                     "RegSetValueExA", "CreateWindowExA"):
             with self.subTest(name):
                 result = self.call(f"{name}(0)")
                 self.assertNotEqual(result.returncode, 0)
                 self.assertIn(name, result.stderr)
-
-    def test_wide_text_is_refused_by_name(self):
-        result = self.build(C, includes(["windows.h"]), "-DUNICODE", "-fsyntax-only")
-        self.assertNotEqual(result.returncode, 0)
-        self.assertIn("UNICODE", result.stderr)
 
     def test_a_jump_past_a_finally_block_does_not_go_unnoticed(self):
         self.assertEqual(self.call("__try { return 0; } __finally { puts(\"ran\"); }").returncode, 0)

@@ -75,12 +75,22 @@ QUERN_IOCP_API HANDLE GetStdHandle(DWORD which);
 QUERN_IOCP_API BOOL WriteConsoleA(HANDLE console, LPCVOID text, DWORD size,
                                   quern_iocp_dword_pointer bytes, LPVOID reserved);
 
-#define CreateFile CreateFileA
-#define DeleteFile DeleteFileA
-#define GetFileAttributes GetFileAttributesA
-#define GetTempPath GetTempPathA
-#define GetTempFileName GetTempFileNameA
-#define WriteConsole WriteConsoleA
+QUERN_IOCP_API HANDLE CreateFileW(LPCWSTR path, DWORD access, DWORD share,
+                                  LPSECURITY_ATTRIBUTES security, DWORD disposition, DWORD flags,
+                                  HANDLE model);
+QUERN_IOCP_API BOOL DeleteFileW(LPCWSTR path);
+QUERN_IOCP_API DWORD GetFileAttributesW(LPCWSTR path);
+QUERN_IOCP_API DWORD GetTempPathW(DWORD size, LPWSTR path);
+QUERN_IOCP_API UINT GetTempFileNameW(LPCWSTR folder, LPCWSTR prefix, UINT number, LPWSTR path);
+QUERN_IOCP_API BOOL WriteConsoleW(HANDLE console, LPCVOID text, DWORD count,
+                                  quern_iocp_dword_pointer written, LPVOID reserved);
+
+#define CreateFile QUERN_IOCP_AW(CreateFile)
+#define DeleteFile QUERN_IOCP_AW(DeleteFile)
+#define GetFileAttributes QUERN_IOCP_AW(GetFileAttributes)
+#define GetTempPath QUERN_IOCP_AW(GetTempPath)
+#define GetTempFileName QUERN_IOCP_AW(GetTempFileName)
+#define WriteConsole QUERN_IOCP_AW(WriteConsole)
 
 #if !defined(__cplusplus) && !defined(QUERN_IOCP_BUILDING)
 #define ReadFile(file, data, size, bytes, ...)                                                     \

@@ -39,7 +39,7 @@ typedef void (*LPOVERLAPPED_COMPLETION_ROUTINE)(DWORD error, DWORD bytes, LPOVER
 QUERN_IOCP_API HANDLE CreateIoCompletionPort(HANDLE file, HANDLE existing, ULONG_PTR key,
                                              DWORD concurrency);
 QUERN_IOCP_API BOOL GetQueuedCompletionStatus(HANDLE port, quern_iocp_dword_pointer bytes,
-                                              PULONG_PTR key, LPOVERLAPPED *overlapped,
+                                              quern_iocp_key_pointer key, LPOVERLAPPED *overlapped,
                                               DWORD timeout_ms);
 QUERN_IOCP_API BOOL GetQueuedCompletionStatusEx(HANDLE port, LPOVERLAPPED_ENTRY entries,
                                                 ULONG capacity, quern_iocp_dword_pointer count,
@@ -55,8 +55,14 @@ QUERN_IOCP_API BOOL CancelIo(HANDLE file);
 QUERN_IOCP_API BOOL CancelIoEx(HANDLE file, LPOVERLAPPED overlapped);
 
 #if !defined(__cplusplus) && !defined(QUERN_IOCP_BUILDING)
-#define GetQueuedCompletionStatus(port, bytes, ...)                                                \
-    GetQueuedCompletionStatus(port, QUERN_IOCP_DWORD(bytes), __VA_ARGS__)
+#define CreateIoCompletionPort(file, existing, key, concurrency)                                   \
+    CreateIoCompletionPort(file, existing, QUERN_IOCP_KEY(key), concurrency)
+#define PostQueuedCompletionStatus(port, bytes, key, ...)                                          \
+    PostQueuedCompletionStatus(port, bytes, QUERN_IOCP_KEY(key), __VA_ARGS__)
+#define GetQueuedCompletionStatus(port, bytes, key, ...)                                           \
+    GetQueuedCompletionStatus(                                                                     \
+        port, QUERN_IOCP_DWORD(bytes),                                                             \
+        (QUERN_IOCP_REQUIRE_SIZE(key, sizeof(ULONG_PTR)), (PULONG_PTR)(key)), __VA_ARGS__)
 #define GetQueuedCompletionStatusEx(port, entries, capacity, count, ...)                           \
     GetQueuedCompletionStatusEx(port, entries, capacity, QUERN_IOCP_DWORD(count), __VA_ARGS__)
 #define GetOverlappedResult(file, overlapped, bytes, wait)                                         \

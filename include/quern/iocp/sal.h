@@ -29,7 +29,12 @@
 #define __int8 char
 #define __int16 short
 #define __int32 int
+/* On Windows there is one 64-bit type. quern-port writes `long long` as this, to make it so. */
+#if defined(QUERN_PORT) && defined(__LP64__) && !defined(__APPLE__)
+#define __int64 long
+#else
 #define __int64 long long
+#endif
 
 #undef __declspec
 #define __declspec(what) QUERN_IOCP_DECLSPEC_##what

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "quern_interlocked.h"
 #include "winerror.h"
 
 typedef struct _SECURITY_ATTRIBUTES {
@@ -84,35 +85,5 @@ QUERN_IOCP_API BOOL SleepConditionVariableSRW(PCONDITION_VARIABLE condition, PSR
                                               DWORD timeout_ms, ULONG flags);
 QUERN_IOCP_API void WakeConditionVariable(PCONDITION_VARIABLE condition);
 QUERN_IOCP_API void WakeAllConditionVariable(PCONDITION_VARIABLE condition);
-
-/* These take the width of their target, since programs use `long` and `LONG` alike. */
-#define InterlockedIncrement(target) __atomic_add_fetch((target), 1, __ATOMIC_SEQ_CST)
-#define InterlockedDecrement(target) __atomic_sub_fetch((target), 1, __ATOMIC_SEQ_CST)
-#define InterlockedAdd(target, value) __atomic_add_fetch((target), (value), __ATOMIC_SEQ_CST)
-#define InterlockedExchangeAdd(target, value)                                                      \
-    __atomic_fetch_add((target), (value), __ATOMIC_SEQ_CST)
-#define InterlockedAnd(target, value) __atomic_fetch_and((target), (value), __ATOMIC_SEQ_CST)
-#define InterlockedOr(target, value) __atomic_fetch_or((target), (value), __ATOMIC_SEQ_CST)
-#define InterlockedXor(target, value) __atomic_fetch_xor((target), (value), __ATOMIC_SEQ_CST)
-#define InterlockedExchange(target, value) __atomic_exchange_n((target), (value), __ATOMIC_SEQ_CST)
-#define InterlockedCompareExchange(target, value, expected)                                        \
-    __sync_val_compare_and_swap((target), (expected), (value))
-#define InterlockedIncrement64 InterlockedIncrement
-#define InterlockedDecrement64 InterlockedDecrement
-#define InterlockedAdd64 InterlockedAdd
-#define InterlockedExchangeAdd64 InterlockedExchangeAdd
-#define InterlockedExchange64 InterlockedExchange
-#define InterlockedCompareExchange64 InterlockedCompareExchange
-#define MemoryBarrier() __sync_synchronize()
-#define YieldProcessor() __asm__ __volatile__("" ::: "memory")
-
-static inline PVOID InterlockedExchangePointer(PVOID volatile *target, PVOID value) {
-    return InterlockedExchange(target, value);
-}
-
-static inline PVOID InterlockedCompareExchangePointer(PVOID volatile *target, PVOID value,
-                                                      PVOID expected) {
-    return InterlockedCompareExchange(target, value, expected);
-}
 
 #endif

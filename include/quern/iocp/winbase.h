@@ -2,11 +2,13 @@
 #ifndef QUERN_IOCP_WINBASE_H
 #define QUERN_IOCP_WINBASE_H
 
+#include "stringapiset.h"
 #include "winerror.h"
 
 #define FORMAT_MESSAGE_MAX_WIDTH_MASK 0xFF
 #define FORMAT_MESSAGE_ALLOCATE_BUFFER 0x100
 #define FORMAT_MESSAGE_IGNORE_INSERTS 0x200
+#define FORMAT_MESSAGE_FROM_HMODULE 0x800
 #define FORMAT_MESSAGE_FROM_SYSTEM 0x1000
 #define LANG_NEUTRAL 0x00
 #define LANG_ENGLISH 0x09
@@ -19,7 +21,9 @@ QUERN_IOCP_API DWORD GetLastError(void);
 QUERN_IOCP_API void SetLastError(DWORD error);
 QUERN_IOCP_API DWORD FormatMessageA(DWORD flags, LPCVOID source, DWORD error, DWORD language,
                                     LPSTR text, DWORD size, va_list *inserts);
-#define FormatMessage FormatMessageA
+QUERN_IOCP_API DWORD FormatMessageW(DWORD flags, LPCVOID source, DWORD error, DWORD language,
+                                    LPWSTR text, DWORD size, va_list *inserts);
+#define FormatMessage QUERN_IOCP_AW(FormatMessage)
 
 #define HEAP_NO_SERIALIZE 0x1
 #define HEAP_ZERO_MEMORY 0x8
@@ -47,6 +51,7 @@ QUERN_IOCP_API SIZE_T HeapSize(HANDLE heap, DWORD flags, LPCVOID memory);
 QUERN_IOCP_API BOOL HeapFree(HANDLE heap, DWORD flags, LPVOID memory);
 QUERN_IOCP_API HLOCAL LocalAlloc(UINT flags, SIZE_T size);
 QUERN_IOCP_API HLOCAL LocalFree(HLOCAL memory);
+QUERN_IOCP_API SIZE_T LocalSize(HLOCAL memory);
 QUERN_IOCP_API HGLOBAL GlobalAlloc(UINT flags, SIZE_T size);
 QUERN_IOCP_API HGLOBAL GlobalFree(HGLOBAL memory);
 QUERN_IOCP_API LPVOID VirtualAlloc(LPVOID address, SIZE_T size, DWORD type, DWORD protection);
@@ -80,7 +85,13 @@ typedef struct _SYSTEM_INFO {
 typedef struct _OSVERSIONINFOA {
     DWORD dwOSVersionInfoSize, dwMajorVersion, dwMinorVersion, dwBuildNumber, dwPlatformId;
     CHAR szCSDVersion[128];
-} OSVERSIONINFOA, OSVERSIONINFO, *POSVERSIONINFO, *LPOSVERSIONINFOA, *LPOSVERSIONINFO;
+} OSVERSIONINFOA, *LPOSVERSIONINFOA;
+
+typedef struct _OSVERSIONINFOW {
+    DWORD dwOSVersionInfoSize, dwMajorVersion, dwMinorVersion, dwBuildNumber, dwPlatformId;
+    WCHAR szCSDVersion[128];
+} OSVERSIONINFOW, *LPOSVERSIONINFOW;
+typedef QUERN_IOCP_AW(OSVERSIONINFO) OSVERSIONINFO, *POSVERSIONINFO, *LPOSVERSIONINFO;
 
 #define VER_PLATFORM_WIN32s 0
 #define VER_PLATFORM_WIN32_WINDOWS 1
@@ -88,7 +99,8 @@ typedef struct _OSVERSIONINFOA {
 
 QUERN_IOCP_API void GetSystemInfo(LPSYSTEM_INFO info);
 QUERN_IOCP_API BOOL GetVersionExA(LPOSVERSIONINFOA version);
-#define GetVersionEx GetVersionExA
+QUERN_IOCP_API BOOL GetVersionExW(LPOSVERSIONINFOW version);
+#define GetVersionEx QUERN_IOCP_AW(GetVersionEx)
 
 #define CTRL_C_EVENT 0
 #define CTRL_BREAK_EVENT 1
@@ -111,20 +123,9 @@ QUERN_IOCP_API BOOL SetConsoleCtrlHandler(PHANDLER_ROUTINE handler, BOOL add);
 QUERN_IOCP_API BOOL GenerateConsoleCtrlEvent(DWORD event, DWORD process_group);
 QUERN_IOCP_API int MessageBoxA(HWND owner, LPCSTR text, LPCSTR caption, UINT type);
 QUERN_IOCP_API void OutputDebugStringA(LPCSTR text);
-#define MessageBox MessageBoxA
-#define OutputDebugString OutputDebugStringA
-
-static inline int lstrlenA(LPCSTR text) {
-    return text ? (int)strlen(text) : 0;
-}
-#define lstrlen lstrlenA
-#define lstrcpyA strcpy
-#define lstrcpy strcpy
-#define lstrcatA strcat
-#define lstrcat strcat
-#define lstrcmpA strcmp
-#define lstrcmp strcmp
-#define lstrcmpiA strcasecmp
-#define lstrcmpi strcasecmp
+QUERN_IOCP_API int MessageBoxW(HWND owner, LPCWSTR text, LPCWSTR caption, UINT type);
+QUERN_IOCP_API void OutputDebugStringW(LPCWSTR text);
+#define MessageBox QUERN_IOCP_AW(MessageBox)
+#define OutputDebugString QUERN_IOCP_AW(OutputDebugString)
 
 #endif

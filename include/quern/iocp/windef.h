@@ -2,28 +2,7 @@
 #ifndef QUERN_IOCP_WINDEF_H
 #define QUERN_IOCP_WINDEF_H
 
-#if defined(UNICODE) || defined(_UNICODE)
-#error "Quern's Win32 layer has only the narrow (UTF-8) calls: build without UNICODE and _UNICODE"
-#endif
-
-#include <ctype.h>
-#include <limits.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "sal.h"
-
-#ifdef __cplusplus
-#define EXTERN_C extern "C"
-#else
-#define EXTERN_C extern
-#endif
-#define QUERN_IOCP_API EXTERN_C __attribute__((visibility("default")))
-#define QUERN_IOCP_TEXT_(words) #words
-#define QUERN_IOCP_TEXT(words) QUERN_IOCP_TEXT_(words)
+#include "quern_widths.h"
 
 #define WINAPI
 #define WINAPIV
@@ -35,8 +14,13 @@
 #define NEAR
 #define CONST const
 #define VOID void
+#define UNALIGNED
 #define FORCEINLINE __forceinline
 #define DECLSPEC_ALIGN(bytes) __attribute__((aligned(bytes)))
+#define SYSTEM_CACHE_ALIGNMENT_SIZE 64
+#define DECLSPEC_CACHEALIGN DECLSPEC_ALIGN(SYSTEM_CACHE_ALIGNMENT_SIZE)
+#define DECLSPEC_NOINLINE __declspec(noinline)
+#define DECLSPEC_NORETURN __declspec(noreturn)
 #ifndef TRUE
 #define TRUE 1
 #endif
@@ -44,18 +28,17 @@
 #define FALSE 0
 #endif
 
-/* A WCHAR is a UTF-16 unit, as on Windows: the type of u"text", and not the system's wchar_t. */
-#ifdef __cplusplus
-typedef char16_t WCHAR;
-#else
-typedef unsigned short WCHAR;
-#endif
+typedef quern_wchar WCHAR;
 
 /* QUERN_IOCP_AW(Name) is NameW in a UNICODE build, and otherwise NameA. */
 #ifdef UNICODE
 typedef WCHAR TCHAR;
 #define QUERN_IOCP_AW(name) name##W
 #define __TEXT(text) u##text
+/* L"text" is of the system's wchar_t, and C would only warn of passing it to a `W` call. */
+#if !defined(__cplusplus) && !defined(QUERN_PORT)
+#pragma GCC diagnostic error "-Wincompatible-pointer-types"
+#endif
 #else
 typedef char TCHAR;
 #define QUERN_IOCP_AW(name) name##A
@@ -76,12 +59,16 @@ typedef unsigned short WORD, USHORT, UINT16, *PWORD, *LPWORD, *PUSHORT;
 typedef int BOOL, INT, LONG, INT32, LONG32, HRESULT, NTSTATUS;
 typedef int *PBOOL, *LPBOOL, *PINT, *LPINT, *PLONG, *LPLONG;
 typedef unsigned DWORD, UINT, ULONG, UINT32, ULONG32, DWORD32, *PDWORD, *LPDWORD, *PUINT, *PULONG;
-typedef long long LONGLONG, LONG64, INT64, *PLONGLONG, *PLONG64;
-typedef unsigned long long ULONGLONG, DWORDLONG, ULONG64, DWORD64, UINT64, *PULONGLONG, *PULONG64;
+typedef __int64 LONGLONG, LONG64, INT64, *PLONGLONG, *PLONG64, *PINT64;
+typedef unsigned __int64 ULONGLONG, DWORDLONG, ULONG64, DWORD64, UINT64;
+typedef UINT64 *PULONGLONG, *PULONG64, *PDWORD64, *PUINT64;
 typedef intptr_t INT_PTR, LONG_PTR, SSIZE_T, LPARAM;
 typedef uintptr_t UINT_PTR, ULONG_PTR, DWORD_PTR, WPARAM, *PULONG_PTR, *PDWORD_PTR;
 typedef size_t SIZE_T, *PSIZE_T;
 typedef float FLOAT;
+typedef double DOUBLE;
+typedef DWORD LCID, ACCESS_MASK;
+typedef LONG_PTR LRESULT;
 typedef void *PVOID, *LPVOID, *HANDLE, **PHANDLE, **LPHANDLE;
 typedef const void *LPCVOID;
 typedef HANDLE HWND, HGLOBAL, HLOCAL, HMODULE, HINSTANCE;
@@ -125,9 +112,16 @@ typedef struct _LIST_ENTRY {
 } LIST_ENTRY, *PLIST_ENTRY;
 
 #define MAX_PATH 260
+#define MAXBYTE 0xFF
 #define MAXWORD 0xFFFF
 #define MAXLONG 0x7FFFFFFF
 #define MAXDWORD 0xFFFFFFFFu
+#define MAXINT INT_MAX
+#define MAXUINT UINT_MAX
+#define MAXLONGLONG INT64_MAX
+#define MAXULONGLONG UINT64_MAX
+#define MAXULONG_PTR UINTPTR_MAX
+#define ANYSIZE_ARRAY 1
 #define INFINITE 0xFFFFFFFFu
 #define INVALID_HANDLE_VALUE ((HANDLE)(LONG_PTR)-1)
 
@@ -138,39 +132,40 @@ typedef struct _LIST_ENTRY {
 #define LOWORD(value) ((WORD)(DWORD_PTR)(value))
 #define HIWORD(value) ((WORD)((DWORD_PTR)(value) >> 16))
 #define FIELD_OFFSET(type, field) ((LONG)offsetof(type, field))
+/* Not offsetof: `field` may be a call of a method that returns a reference to a member. */
+#ifdef __cplusplus
+#define QUERN_IOCP_OFFSET(type, field) ((uintptr_t) & ((type *)4096)->field - 4096)
+#else
+#define QUERN_IOCP_OFFSET offsetof
+#endif
 #define CONTAINING_RECORD(address, type, field)                                                    \
-    ((type *)(void *)((char *)(address)-offsetof(type, field)))
+    ((type *)(void *)((char *)(address)-QUERN_IOCP_OFFSET(type, field)))
+#define C_ASSERT(condition) typedef char quern_iocp_assertion[(condition) ? 1 : -1]
+#define PtrToUlong(pointer) ((ULONG)(ULONG_PTR)(pointer))
+#define PtrToLong(pointer) ((LONG)(LONG_PTR)(pointer))
+#define PtrToUint PtrToUlong
+#define PtrToInt PtrToLong
+#define HandleToULong PtrToUlong
+#define HandleToLong PtrToLong
+#define ULongToPtr(number) ((void *)(ULONG_PTR)(ULONG)(number))
+#define LongToPtr(number) ((void *)(LONG_PTR)(LONG)(number))
+#define UIntToPtr ULongToPtr
+#define IntToPtr LongToPtr
+#define ULongToHandle ULongToPtr
 #define ARRAYSIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define UNREFERENCED_PARAMETER(name) ((void)(name))
-#define ZeroMemory(memory, size) ((void)memset((void *)(memory), 0, (size)))
+/* Each begins with the name of a function, since programs write `::ZeroMemory`. */
+#define ZeroMemory(memory, size) memset((void *)(memory), 0, (size))
+#define FillMemory(memory, size, byte) memset((void *)(memory), (byte), (size))
+#define CopyMemory(to, from, size) memcpy((to), (from), (size))
+#define MoveMemory(to, from, size) memmove((to), (from), (size))
 #define RtlZeroMemory ZeroMemory
-#define FillMemory(memory, size, byte) ((void)memset((void *)(memory), (byte), (size)))
-#define CopyMemory(to, from, size) ((void)memcpy((to), (from), (size)))
-#define MoveMemory(to, from, size) ((void)memmove((to), (from), (size)))
-
-/* Windows programs pass an `unsigned long *` for a `DWORD *`. Where that is wider, its high half is
- * cleared and the call is given the low one. */
-static inline DWORD *quern_iocp_low_half(unsigned long *wide) {
-    DWORD *halves = (DWORD *)(void *)wide;
-    const size_t low = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
-    if (!wide || sizeof *wide == sizeof *halves)
-        return halves;
-    memset(halves + !low, 0, sizeof *halves);
-    return halves + low;
-}
+#define RtlFillMemory FillMemory
+#define RtlCopyMemory CopyMemory
+#define RtlMoveMemory MoveMemory
 
 #ifdef __cplusplus
 extern "C++" {
-/* It is passed as its one member would be. */
-struct quern_iocp_dword_pointer {
-    DWORD *pointer;
-    quern_iocp_dword_pointer(DWORD *narrow) : pointer(narrow) {
-    }
-    template <typename Wide>
-    quern_iocp_dword_pointer(Wide *wide) : pointer(quern_iocp_low_half(wide)) {
-    }
-};
-
 /* As macros, these would break the C++ library. */
 #ifndef NOMINMAX
 template <typename A, typename B>
@@ -184,9 +179,6 @@ constexpr auto max(const A &a, const B &b) -> decltype(true ? A() : B()) {
 #endif
 }
 #else
-typedef DWORD *quern_iocp_dword_pointer;
-#define QUERN_IOCP_DWORD(pointer)                                                                  \
-    _Generic((pointer), unsigned long *: quern_iocp_low_half((unsigned long *)(pointer)), default: (pointer))
 #if !defined(NOMINMAX) && !defined(min)
 #define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) > (b) ? (a) : (b))

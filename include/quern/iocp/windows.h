@@ -10,19 +10,39 @@
 #include "synchapi.h"
 #include "winbase.h"
 
-#ifndef WIN32_LEAN_AND_MEAN
-#include "winsock2.h"
+#ifdef QUERN_PORT
+#include "sdkddkver.h"
 #endif
 
-/* Microsoft's compiler accepts `void main`. This gives whatever type was written to another name.
- */
-#if defined(__cplusplus) && !defined(QUERN_IOCP_KEEP_MAIN)
+#ifndef WIN32_LEAN_AND_MEAN
+#include "winsock2.h"
+#if defined(__cplusplus) || defined(QUERN_PORT)
+typedef unsigned char byte;
+#endif
+#endif
+
+/* Microsoft's compiler accepts `void main`. The first declaration takes whatever type was written.
+ * GCC accepts a plain `return` only in a function that really returns void, and gives only the real
+ * main its implicit `return 0`, so there the type chooses between two declarations. */
+#if defined(__cplusplus) && !defined(QUERN_IOCP_KEEP_MAIN) && !defined(QUERN_PORT)
 #ifdef __clang__
 #pragma clang diagnostic warning "-Wreturn-type"
-#endif
 #define main(...)                                                                                  \
     quern_iocp_type_of_main();                                                                     \
     int main(__VA_ARGS__)
+#else
+#define main(...)                                                                                  \
+    quern_iocp_type_of_main();                                                                     \
+    namespace quern_iocp {                                                                         \
+    inline namespace with_status {                                                                 \
+    extern "C" int main(__VA_ARGS__);                                                              \
+    }                                                                                              \
+    inline namespace without_status {                                                              \
+    void main(__VA_ARGS__) __asm__(QUERN_IOCP_TEXT(__USER_LABEL_PREFIX__) "main");                 \
+    }                                                                                              \
+    }                                                                                              \
+    decltype(quern_iocp_type_of_main()) quern_iocp::main(__VA_ARGS__)
+#endif
 #endif
 
 #endif

@@ -170,6 +170,18 @@ typedef quern_iocp_fd_set FD_SET;
 #define FD_CLR(handle, set) quern_iocp_set_remove((handle), (set))
 #define FD_ISSET(handle, set) __WSAFDIsSet((handle), (set))
 
+#if defined(__cplusplus) && defined(QUERN_IOCP_HIDES_SYSTEM)
+/* After `using namespace std`, std::bind would be a better match for a call with `sizeof`, and
+ * would do nothing. A function is preferred to a template that matches as well. */
+#define QUERN_IOCP_EXACT_BIND(Address, Size)                                                       \
+    extern "C++" inline int bind(SOCKET handle, Address *address, Size size) {                     \
+        return bind(handle, (const sockaddr *)address, (int)size);                                 \
+    }
+QUERN_IOCP_EXACT_BIND(const sockaddr, size_t)
+QUERN_IOCP_EXACT_BIND(sockaddr, size_t)
+QUERN_IOCP_EXACT_BIND(sockaddr, int)
+#endif
+
 #ifdef __cplusplus
 extern "C++" inline int select(int ignored, fd_set *reading, fd_set *writing, fd_set *failing,
                                struct timeval *timeout) {

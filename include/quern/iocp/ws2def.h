@@ -35,6 +35,13 @@
 #define socket quern_iocp_system_socket
 #endif
 
+/* These give the members of glibc's in6_addr the names that they have on Windows. */
+#if defined(__GLIBC__) && !defined(_NETINET_IN_H) && !defined(QUERN_IOCP_BUILDING)
+#define __in6_u u
+#define __u6_addr8 Byte
+#define __u6_addr16 Word
+#endif
+
 #include <arpa/inet.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -149,6 +156,11 @@ struct quern_iocp_sockaddr_in {
     struct quern_iocp_in_addr sin_addr;
     CHAR sin_zero[8];
 };
+
+struct quern_iocp_ip_mreq {
+    struct quern_iocp_in_addr imr_multiaddr, imr_interface;
+};
+#define ip_mreq quern_iocp_ip_mreq
 #define in_addr quern_iocp_in_addr
 #define sockaddr_in quern_iocp_sockaddr_in
 #endif
@@ -165,6 +177,18 @@ typedef struct sockaddr_storage SOCKADDR_STORAGE, *PSOCKADDR_STORAGE, *LPSOCKADD
 typedef struct hostent HOSTENT, *PHOSTENT, *LPHOSTENT;
 typedef struct timeval TIMEVAL, *PTIMEVAL, *LPTIMEVAL;
 
+typedef struct ip_mreq IP_MREQ, *PIP_MREQ;
+typedef struct ipv6_mreq IPV6_MREQ, *PIPV6_MREQ;
+
 #define ADDR_ANY INADDR_ANY
+
+#if defined(QUERN_PORT) && !defined(htonll) && !defined(__sun)
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+#define htonll(number) ((UINT64)(number))
+#else
+#define htonll __builtin_bswap64
+#endif
+#define ntohll htonll
+#endif
 
 #endif

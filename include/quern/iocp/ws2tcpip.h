@@ -4,26 +4,47 @@
 
 #include "winsock2.h"
 
-typedef struct addrinfo ADDRINFO, ADDRINFOA, ADDRINFOT, *PADDRINFOA, *LPADDRINFO;
+typedef struct addrinfo ADDRINFO, ADDRINFOA, *PADDRINFOA, *LPADDRINFO;
+
+typedef struct addrinfoW {
+    int ai_flags, ai_family, ai_socktype, ai_protocol;
+    size_t ai_addrlen;
+    PWSTR ai_canonname;
+    struct sockaddr *ai_addr;
+    struct addrinfoW *ai_next;
+} ADDRINFOW, *PADDRINFOW;
+typedef QUERN_IOCP_AW(ADDRINFO) ADDRINFOT, *PADDRINFOT;
 
 QUERN_IOCP_BSD(int, getaddrinfo, const char *host, const char *service,
                const struct addrinfo *hints, struct addrinfo **found);
 QUERN_IOCP_BSD(int, getnameinfo, const struct sockaddr *address, int size, char *host,
                DWORD host_size, char *service, DWORD service_size, int flags);
 QUERN_IOCP_API char *gai_strerrorA(int error);
+QUERN_IOCP_API WCHAR *gai_strerrorW(int error);
+QUERN_IOCP_API int GetAddrInfoW(PCWSTR host, PCWSTR service, const ADDRINFOW *hints,
+                                PADDRINFOW *found);
+QUERN_IOCP_API void FreeAddrInfoW(PADDRINFOW found);
+QUERN_IOCP_API int GetNameInfoW(const struct sockaddr *address, int size, PWSTR host,
+                                DWORD host_size, PWSTR service, DWORD service_size, int flags);
+QUERN_IOCP_API int InetPtonW(int family, PCWSTR text, PVOID address);
+QUERN_IOCP_API PCWSTR InetNtopW(int family, const void *address, PWSTR text, size_t size);
+
+typedef int (*LPFN_GETADDRINFO)(PCSTR host, PCSTR service, const ADDRINFOA *hints,
+                                PADDRINFOA *found);
+typedef void (*LPFN_FREEADDRINFO)(PADDRINFOA found);
 
 #ifndef QUERN_IOCP_BUILDING
-#define GetAddrInfo getaddrinfo
+#define GetAddrInfo QUERN_IOCP_AW(GetAddrInfo)
 #define GetAddrInfoA getaddrinfo
-#define GetNameInfo getnameinfo
+#define GetNameInfo QUERN_IOCP_AW(GetNameInfo)
 #define GetNameInfoA getnameinfo
-#define FreeAddrInfo freeaddrinfo
+#define FreeAddrInfo QUERN_IOCP_AW(FreeAddrInfo)
 #define FreeAddrInfoA freeaddrinfo
-#define InetPton inet_pton
+#define InetPton QUERN_IOCP_AW(InetPton)
 #define InetPtonA inet_pton
-#define InetNtop inet_ntop
+#define InetNtop QUERN_IOCP_AW(InetNtop)
 #define InetNtopA inet_ntop
-#define gai_strerror gai_strerrorA
+#define gai_strerror QUERN_IOCP_AW(gai_strerror)
 #undef EAI_AGAIN
 #define EAI_AGAIN WSATRY_AGAIN
 #undef EAI_BADFLAGS

@@ -1,48 +1,33 @@
 /* The printf family, with formats as Windows reads them. */
-#include "compat/status.h"
+#include "compat/crt/format.h"
 
 #include <strsafe.h>
 
-/* Runs `call`, which is to use `values`, and returns its result. */
-#define WITH_VALUES(type, format, call)                                                            \
-    va_list values;                                                                                \
-    va_start(values, format);                                                                      \
-    type result = (call);                                                                          \
-    va_end(values);                                                                                \
-    return result
-
-static bool is_one_of(char character, const char *set) {
-    return character != '\0' && strchr(set, character);
-}
-
-/* Rewrites the size of one conversion, if it is Windows's own. */
-static void translate_size(const char **from, char **to) {
-    const char *size = *from;
-    if (strncmp(size, "I64", 3) == 0) {
-        *to = stpcpy(*to, "ll");
-        *from += 3;
-    } else if (strncmp(size, "I32", 3) == 0) {
-        *from += 3;
-    } else if (size[0] == 'I') {
-        *(*to)++ = 'z';
-        *from += 1;
-    } else if ((size[0] == 'l' && is_one_of(size[1], "diouxXn")) ||
-               (size[0] == 'h' && is_one_of(size[1], "sc"))) {
-        *from += 1;
-    }
-}
-
-/* The result is never longer. */
-static void translate(const char *from, char *to) {
+/* Rewrites a format for the system's printf, and the result is never longer. Returns false if the
+ * format has a conversion of UTF-16 text, which the system cannot do. */
+static bool translate(const char *from, char *to) {
     while ((*to++ = *from)) {
         if (*from++ != '%')
             continue;
-        while (is_one_of(*from, "-+ #'.*$0123456789"))
-            *to++ = *from++;
-        translate_size(&from, &to);
-        if (*from == '%')
-            *to++ = *from++;
+        struct specification specification = compat_read_specification(from, false);
+        if (specification.wide)
+            return false;
+        to = compat_write_specification(&specification, to);
+        from = specification.end;
     }
+    return true;
+}
+
+static int print_mixed(FILE *file, char *text, size_t size, const char *format, va_list values) {
+    size_t length;
+    char *whole = compat_format(format, false, values, &length);
+    bool done = whole && (!file || fwrite(whole, 1, length, file) == length);
+    if (done && !file && size != 0) {
+        memcpy(text, whole, min(length, size - 1));
+        text[min(length, size - 1)] = '\0';
+    }
+    free(whole);
+    return done ? (int)length : -1;
 }
 
 /* To `file`, or else to `text`; a `size` of SIZE_MAX means that it is large enough. */
@@ -54,10 +39,10 @@ static int print(FILE *file, char *text, size_t size, const char *format, va_lis
         errno = format ? ENOMEM : EINVAL;
         return -1;
     }
-    translate(format, native);
-    int length = file               ? vfprintf(file, native, values)
-                 : size == SIZE_MAX ? vsprintf(text, native, values)
-                                    : vsnprintf(text, min(size, INT_MAX), native, values);
+    int length = !translate(format, native) ? print_mixed(file, text, size, format, values)
+                 : file                     ? vfprintf(file, native, values)
+                 : size == SIZE_MAX         ? vsprintf(text, native, values)
+                                            : vsnprintf(text, min(size, INT_MAX), native, values);
     if (native != room)
         free(native);
     return length;
@@ -142,4 +127,8 @@ int _snprintf_s(char *text, size_t size, size_t most, const char *format, ...) {
 
 HRESULT StringCchPrintfA(char *text, size_t size, const char *format, ...) {
     WITH_VALUES(HRESULT, format, StringCchVPrintfA(text, size, format, values));
+}
+
+int _scprintf(const char *format, ...) {
+    WITH_VALUES(int, format, print(NULL, NULL, 0, format, values));
 }

@@ -134,6 +134,10 @@ HLOCAL LocalFree(HLOCAL memory) {
     return HeapFree(PROCESS_HEAP, 0, memory) ? NULL : memory;
 }
 
+SIZE_T LocalSize(HLOCAL memory) {
+    return memory ? HeapSize(PROCESS_HEAP, 0, memory) : 0;
+}
+
 HGLOBAL GlobalAlloc(UINT flags, SIZE_T size) {
     return LocalAlloc(flags, size);
 }

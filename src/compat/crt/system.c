@@ -101,6 +101,19 @@ void GetLocalTime(LPSYSTEMTIME time) {
     *time = time_by(localtime_r);
 }
 
+errno_t _ftime_s(struct _timeb *now) {
+    struct timespec exact;
+    struct tm local, universal;
+    clock_gettime(CLOCK_REALTIME, &exact);
+    if (!now || !localtime_r(&exact.tv_sec, &local) || !gmtime_r(&exact.tv_sec, &universal))
+        return errno = EINVAL;
+    /* Read as standard local time, the universal time is late by the zone's distance to the west.
+     */
+    *now = (struct _timeb){exact.tv_sec, (unsigned short)(exact.tv_nsec / 1000000),
+                           (short)((mktime(&universal) - exact.tv_sec) / 60), local.tm_isdst > 0};
+    return 0;
+}
+
 /* The runtime has a worker for each CPU that the process may use. Windows counts no more than fit
  * in the mask. */
 void GetSystemInfo(LPSYSTEM_INFO info) {

@@ -82,6 +82,13 @@ size_t compat_wide_length(const WCHAR *text) {
     return length;
 }
 
+size_t compat_copy_wide(const char *text, WCHAR *to, size_t size) {
+    size_t count = strlen(text) + 1, needed = compat_utf8_to_utf16(text, count, NULL, 0).needed;
+    if (to && needed <= size)
+        compat_utf8_to_utf16(text, count, to, size);
+    return needed - 1;
+}
+
 bool compat_narrow(const WCHAR *text, char **copy) {
     size_t count = text ? compat_wide_length(text) + 1 : 0;
     *copy = text ? calloc(count, 3) : NULL;

@@ -18,9 +18,26 @@ struct conversion compat_utf8_to_utf16(const char *from, size_t count, WCHAR *to
 
 size_t compat_wide_length(const WCHAR *text);
 
+/* Converts terminated text into `to` if all of it fits in `size` units, with its terminator.
+ * Returns its length in units either way. */
+size_t compat_copy_wide(const char *text, WCHAR *to, size_t size);
+
 /* These store a terminated copy, which the caller frees, or NULL if the text is NULL. Without
  * memory they store NULL, set the last error and return false. */
 bool compat_narrow(const WCHAR *text, char **copy);
 bool compat_widen(const char *text, WCHAR **copy);
+
+/* Returns `call`, which is to use `narrow`, or `failure` if there is no memory for that. */
+#define WITH_NARROW(type, text, failure, call)                                                     \
+    char *narrow;                                                                                  \
+    type result = compat_narrow(text, &narrow) ? (call) : (failure);                               \
+    free(narrow);                                                                                  \
+    return result
+
+/* Ends a call that gives text: returns its length, or the size that it needs if that is more. */
+static inline DWORD compat_give_wide(const char *text, WCHAR *to, DWORD size) {
+    DWORD length = (DWORD)compat_copy_wide(text, to, size);
+    return to && length < size ? length : length + 1;
+}
 
 #endif

@@ -1,0 +1,128 @@
+/* What quern-port puts before each source file: the headers that Microsoft's include by the way,
+ * and the names that its translation uses. */
+#ifndef QUERN_IOCP_PORT_H
+#define QUERN_IOCP_PORT_H
+
+#include <float.h>
+#include <locale.h>
+#include <math.h>
+
+#include "corecrt.h"
+
+/* The standard calls whose types or behaviour differ on Windows. */
+QUERN_IOCP_API int quern_iocp_strtol(const char *text, char **end, int base);
+QUERN_IOCP_API unsigned quern_iocp_strtoul(const char *text, char **end, int base);
+QUERN_IOCP_API int quern_iocp_atol(const char *text);
+QUERN_IOCP_API int quern_iocp_scanf(const char *format, ...);
+QUERN_IOCP_API int quern_iocp_fscanf(FILE *file, const char *format, ...);
+QUERN_IOCP_API int quern_iocp_sscanf(const char *text, const char *format, ...);
+QUERN_IOCP_API int quern_iocp_rand(void);
+QUERN_IOCP_API void quern_iocp_srand(unsigned seed);
+QUERN_IOCP_API clock_t quern_iocp_clock(void);
+QUERN_IOCP_API int quern_iocp_system(const char *command);
+#define QUERN_PORT_RAND_MAX 0x7FFF
+#define QUERN_PORT_CLOCKS_PER_SEC ((clock_t)1000)
+
+QUERN_IOCP_API void quern_iocp_use_utf16_formats(void);
+QUERN_IOCP_API int quern_iocp_run_narrow(void (*start)(void), int count, char **arguments);
+
+#ifdef QUERN_PORT
+__attribute__((constructor(101))) static void quern_port_start(void) {
+    quern_iocp_use_utf16_formats();
+}
+
+/* The program may choose FD_SETSIZE before it includes winsock2.h. */
+#undef FD_SETSIZE
+#undef FD_SET
+
+#define quern_void_main(...) QUERN_IOCP_ENTRY(quern_iocp_main, quern_iocp_run_narrow, __VA_ARGS__)
+
+/* A program's tests of the platform are renamed to these, so that the system's headers still see
+ * the real one. */
+#define QUERN_PORT_WIN32 1
+#define QUERN_PORT_MSC_VER 1930
+#define QUERN_PORT_MSC_FULL_VER 193030705
+#define QUERN_PORT_MSC_EXTENSIONS 1
+#if __SIZEOF_POINTER__ == 8
+#define QUERN_PORT_WIN64 1
+#endif
+#if defined(__x86_64__)
+#define QUERN_PORT_M_X64 100
+#define QUERN_PORT_M_AMD64 100
+#elif defined(__i386__)
+#define QUERN_PORT_M_IX86 600
+#elif defined(__aarch64__)
+#define QUERN_PORT_M_ARM64 1
+#endif
+
+/* Microsoft's keywords, and the names that its library gives without an underscore. */
+#define __pragma(words) _Pragma(#words)
+#define __noop(...) ((void)0)
+#define __assume(condition) ((void)0)
+#define __FUNCSIG__ __PRETTY_FUNCTION__
+#define _inline __inline
+#define __unaligned
+#define __w64
+#define __ptr64
+#define __thiscall
+#define __vectorcall
+#define _fastcall
+#define itoa _itoa
+#define ltoa _ltoa
+#define ultoa _ultoa
+#define strlwr _strlwr
+#define strupr _strupr
+#define strcmpi strcasecmp
+typedef time_t __time64_t;
+
+#ifdef __cplusplus
+#include <exception>
+#include <new>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <typeinfo>
+#include <utility>
+
+typedef std::nullptr_t nullptr_t;
+
+namespace std {
+using ::quern_iocp_atol;
+using ::quern_iocp_clock;
+using ::quern_iocp_fopen;
+using ::quern_iocp_fscanf;
+using ::quern_iocp_mbstowcs;
+using ::quern_iocp_rand;
+using ::quern_iocp_scanf;
+using ::quern_iocp_srand;
+using ::quern_iocp_sscanf;
+using ::quern_iocp_strtol;
+using ::quern_iocp_strtoul;
+using ::quern_iocp_system;
+using ::quern_iocp_wcstombs;
+
+template <typename Number> u16string quern_to_wstring(Number number) {
+    string narrow = to_string(number);
+    return u16string(narrow.begin(), narrow.end());
+}
+
+inline int stoi(const u16string &text, size_t *used = nullptr, int base = 10) {
+    return stoi(wstring(text.begin(), text.end()), used, base);
+}
+
+inline unsigned quern_stoul(const string &text, size_t *used = nullptr, int base = 10) {
+    long long number = stoll(text, used, base);
+    if (number < -(long long)UINT_MAX || number > UINT_MAX)
+        throw out_of_range("stoul");
+    return (unsigned)number;
+}
+
+/* Microsoft's std::exception can be given a message. */
+struct quern_exception : runtime_error {
+    using runtime_error::runtime_error;
+};
+} // namespace std
+#endif
+#endif
+
+#endif

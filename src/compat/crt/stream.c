@@ -1,0 +1,120 @@
+/* C's streams with Windows's paths, and the keyboard. */
+#include "compat/crt/wide.h"
+#include "compat/io/file.h"
+
+#include <conio.h>
+#include <poll.h>
+#include <termios.h>
+#include <unistd.h>
+
+/* Of a mode such as "rt+, ccs=UTF-8", the system needs only the letters that it knows. */
+FILE *quern_iocp_fopen(const char *path, const char *mode) {
+    char letters[8] = "", *native = mode ? compat_path(path) : NULL;
+    for (size_t count = 0; native && *mode && *mode != ',' && count < sizeof letters - 1; mode++)
+        if (strchr("rwa+x", *mode))
+            letters[count++] = *mode;
+    errno = path && mode ? ENOENT : EINVAL;
+    FILE *file = native ? fopen(native, letters) : NULL;
+    free(native);
+    return file;
+}
+
+errno_t quern_iocp_fopen_s(FILE **file, const char *path, const char *mode) {
+    if (!file)
+        return errno = EINVAL;
+    return (*file = quern_iocp_fopen(path, mode)) ? 0 : errno;
+}
+
+FILE *_wfopen(const WCHAR *path, const WCHAR *mode) {
+    char *narrow_path = NULL, *narrow_mode = NULL;
+    FILE *file = compat_narrow(path, &narrow_path) && compat_narrow(mode, &narrow_mode)
+                     ? quern_iocp_fopen(narrow_path, narrow_mode)
+                     : NULL;
+    free(narrow_path);
+    free(narrow_mode);
+    return file;
+}
+
+errno_t _wfopen_s(FILE **file, const WCHAR *path, const WCHAR *mode) {
+    if (!file)
+        return errno = EINVAL;
+    return (*file = _wfopen(path, mode)) ? 0 : errno;
+}
+
+char *quern_iocp_gets_s(char *text, size_t size) {
+    size_t length = 0;
+    int next = EOF;
+    while (text && (next = getchar()) != EOF && next != '\n')
+        if (length++ < size)
+            text[length - 1] = (char)next;
+    if (text && size != 0)
+        text[length < size ? length : 0] = '\0';
+    if (length >= size)
+        errno = ERANGE;
+    return length < size && (length != 0 || next != EOF) ? text : NULL;
+}
+
+/* Reads a character at a time, so that none is split or lost when the buffer fills. */
+WCHAR *quern_iocp_fgetws(WCHAR *text, int size, FILE *file) {
+    size_t length = 0;
+    for (int first = 0; first != '\n' && (first = getc(file)) != EOF;) {
+        size_t count = first >= 0xF0 ? 4 : first >= 0xE0 ? 3 : first >= 0xC0 ? 2 : 1;
+        if (size <= 0 || length + (count == 4 ? 2 : 1) >= (size_t)size) {
+            ungetc(first, file);
+            break;
+        }
+        char bytes[4] = {(char)first};
+        count = 1 + fread(bytes + 1, 1, count - 1, file);
+        length +=
+            compat_utf8_to_utf16(bytes, count, text + length, (size_t)size - 1 - length).written;
+    }
+    if (length != 0)
+        text[length] = 0;
+    return length != 0 ? text : NULL;
+}
+
+/* A key that _kbhit has read and _getch has not yet returned, or EOF. */
+static _Atomic int waiting_key = EOF;
+
+/* A terminal gives keys at once, and without echo, only for the time of this call. */
+static int read_key(int timeout_ms) {
+    struct termios before;
+    bool terminal = tcgetattr(STDIN_FILENO, &before) == 0;
+    if (terminal) {
+        struct termios raw = before;
+        raw.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
+        raw.c_cc[VMIN] = 1;
+        raw.c_cc[VTIME] = 0;
+        tcsetattr(STDIN_FILENO, TCSANOW, &raw);
+    }
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    int ready;
+    while ((ready = poll(&input, 1, timeout_ms)) < 0 && errno == EINTR)
+        continue;
+    BYTE key;
+    bool got = ready > 0 && read(STDIN_FILENO, &key, 1) == 1;
+    if (terminal)
+        tcsetattr(STDIN_FILENO, TCSANOW, &before);
+    return !got ? EOF : key == '\n' ? '\r' : key;
+}
+
+int _kbhit(void) {
+    if (waiting_key == EOF)
+        waiting_key = read_key(0);
+    return waiting_key != EOF;
+}
+
+int _getch(void) {
+    fflush(stdout);
+    int key = atomic_exchange(&waiting_key, EOF);
+    return key != EOF ? key : read_key(-1);
+}
+
+int _getche(void) {
+    int key = _getch();
+    return key == EOF ? EOF : _putch(key);
+}
+
+int _putch(int character) {
+    return putchar(character) == EOF || fflush(stdout) != 0 ? EOF : character;
+}
