@@ -62,6 +62,7 @@ elseif(CMAKE_SYSTEM_NAME STREQUAL "SunOS")
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+include(module/exports.cmake)
 foreach(linkage IN LISTS quern_linkages)
   set(target quern_iocp_${linkage})
   quern_add_linkage(${target} iocp ${linkage} ${sources})

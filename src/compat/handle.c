@@ -132,12 +132,25 @@ static void give_index(uint32_t index) {
 }
 
 static void close_object(struct object *object) {
-    if (object->type->close)
+    if (atomic_fetch_sub(&object->handles, 1) == 1 && object->type->close)
         object->type->close(object);
     compat_release(object);
 }
 
+bool compat_handle_count(void *object) {
+    atomic_uint *handles = &((struct object *)object)->handles;
+    unsigned count = atomic_load(handles);
+    while (count != 0 && !atomic_compare_exchange_weak(handles, &count, count + 1)) {
+    }
+    return count != 0;
+}
+
 HANDLE compat_handle_open(void *object) {
+    atomic_fetch_add(&((struct object *)object)->handles, 1);
+    return compat_handle_open_counted(object);
+}
+
+HANDLE compat_handle_open_counted(void *object) {
     uint32_t index = take_index();
     if (index == MOST_SLOTS) {
         close_object(object);
@@ -202,6 +215,31 @@ void compat_handles_visit(unsigned kinds, void (*visit)(HANDLE handle)) {
 }
 
 BOOL CloseHandle(HANDLE handle) {
-    return handle == GetCurrentThread() || compat_handle_close(handle, ~(unsigned)KIND_HEAP) ||
+    return handle == GetCurrentThread() || handle == GetCurrentProcess() ||
+           compat_handle_close(handle, ~(unsigned)KINDS_NOT_CLOSABLE) ||
            compat_fail(ERROR_INVALID_HANDLE);
+}
+
+BOOL DuplicateHandle(HANDLE from_process, HANDLE handle, HANDLE to_process, LPHANDLE copy,
+                     DWORD access, BOOL inherit, DWORD options) {
+    (void)access, (void)inherit;
+    if (from_process != GetCurrentProcess() || to_process != GetCurrentProcess())
+        return compat_fail(ERROR_INVALID_HANDLE);
+    if (!copy || (options & ~(DWORD)(DUPLICATE_CLOSE_SOURCE | DUPLICATE_SAME_ACCESS)))
+        return compat_fail(ERROR_INVALID_PARAMETER);
+    if (handle == GetCurrentProcess()) {
+        *copy = handle;
+    } else if (handle == GetCurrentThread()) {
+        *copy = OpenThread(THREAD_ALL_ACCESS, FALSE, GetCurrentThreadId());
+    } else {
+        struct object *object = compat_handle_get(handle, ~(unsigned)KINDS_NOT_CLOSABLE);
+        if (!object || !compat_handle_count(object)) {
+            compat_release(object);
+            return compat_fail(ERROR_INVALID_HANDLE);
+        }
+        *copy = compat_handle_open_counted(object);
+    }
+    if (options & DUPLICATE_CLOSE_SOURCE)
+        CloseHandle(handle);
+    return *copy != NULL;
 }

@@ -18,7 +18,13 @@ enum kind {
     KIND_SOCKET = 1 << 5,
     KIND_FILE = 1 << 6,
     KIND_HEAP = 1 << 7,
-    KINDS_WAITABLE = KIND_EVENT | KIND_MUTEX | KIND_SEMAPHORE | KIND_THREAD,
+    KIND_TIMER = 1 << 8,
+    KIND_TIMER_QUEUE = 1 << 9,
+    KIND_REGISTRATION = 1 << 10, /* A timer of a timer queue, or a registered wait. */
+    KIND_PROCESS = 1 << 11,
+    KINDS_NOT_CLOSABLE = KIND_HEAP | KIND_TIMER_QUEUE | KIND_REGISTRATION, /* By CloseHandle. */
+    KINDS_WAITABLE =
+        KIND_EVENT | KIND_MUTEX | KIND_SEMAPHORE | KIND_THREAD | KIND_TIMER | KIND_PROCESS,
     KINDS_CHANNEL = KIND_SOCKET | KIND_FILE
 };
 
@@ -26,7 +32,7 @@ struct object;
 
 struct object_type {
     enum kind kind;
-    void (*close)(struct object *object);   /* When its handle goes. May be NULL. */
+    void (*close)(struct object *object);   /* When its last handle goes. May be NULL. */
     void (*destroy)(struct object *object); /* Just before it is freed. May be NULL. */
 };
 
@@ -34,6 +40,7 @@ struct object_type {
 struct object {
     const struct object_type *type;
     atomic_uint references;
+    atomic_uint handles;
 };
 
 /* Zeroed, with one reference; or NULL. */
@@ -48,6 +55,11 @@ void compat_release(void *counted);
 
 /* Takes over a reference. On failure it closes the object, sets the last error and returns NULL. */
 HANDLE compat_handle_open(void *object);
+
+/* Counts one more handle, unless the last has been closed. compat_handle_open_counted() must
+ * follow. */
+bool compat_handle_count(void *object);
+HANDLE compat_handle_open_counted(void *object);
 
 /* A new reference, or NULL if the handle is not an open one of these kinds. */
 void *compat_handle_get(HANDLE handle, unsigned kinds);

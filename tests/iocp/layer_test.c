@@ -41,9 +41,6 @@ TEST(what_windows_has_but_the_layer_lacks_is_refused) {
     const DWORD registered_io = 0x100, loopback_fast_path = 0x98000010;
     struct connection connection = new_connection();
     DWORD on = 1, bytes;
-    assert_refused(CreateEventA(NULL, TRUE, FALSE, "named") != NULL);
-    assert_refused(CreateMutexA(NULL, FALSE, "named") != NULL);
-    assert_refused(CreateSemaphoreA(NULL, 0, 1, "named") != NULL);
     assert_refused(CreateFileA(new_path(), GENERIC_WRITE, 0, NULL, CREATE_NEW, open_reparse_point,
                                NULL) != INVALID_HANDLE_VALUE);
     assert_refused(GlobalAlloc(movable, 1) != NULL);

@@ -105,7 +105,7 @@ class FromC(BuildTest):
 
     def test_a_call_that_is_not_provided_does_not_build(self):
         self.assertEqual(self.call("CreateEventA(0, 0, 0, 0)").returncode, 0)
-        for name in ("CreateNamedPipeA", "CreateProcessW", "TerminateThread", "WSADuplicateSocketA",
+        for name in ("CreateMailslotA", "CreateProcessW", "CreateFiber", "WSADuplicateSocketA",
                      "RegSetValueExA", "CreateWindowExA"):
             with self.subTest(name):
                 result = self.call(f"{name}(0)")

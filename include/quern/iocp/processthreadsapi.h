@@ -12,13 +12,27 @@ typedef void (*PAPCFUNC)(ULONG_PTR argument);
 #define STACK_SIZE_PARAM_IS_A_RESERVATION 0x10000
 #define STILL_ACTIVE 0x103u
 #define TLS_OUT_OF_INDEXES 0xFFFFFFFFu
+#define THREAD_SUSPEND_RESUME 0x2
+#define THREAD_SET_CONTEXT 0x10
+#define THREAD_SET_INFORMATION 0x20
+#define THREAD_QUERY_INFORMATION 0x40
+#define THREAD_ALL_ACCESS 0x1FFFFF
 #define WT_EXECUTEDEFAULT 0x0
+#define WT_EXECUTEINIOTHREAD 0x1
+#define WT_EXECUTEINWAITTHREAD 0x4
+#define WT_EXECUTEONLYONCE 0x8
 #define WT_EXECUTELONGFUNCTION 0x10
+#define WT_EXECUTEINTIMERTHREAD 0x20
+#define WT_EXECUTEINPERSISTENTTHREAD 0x80
 
 QUERN_IOCP_API HANDLE CreateThread(LPSECURITY_ATTRIBUTES security, SIZE_T stack_size,
                                    LPTHREAD_START_ROUTINE start, LPVOID argument, DWORD flags,
                                    quern_iocp_dword_pointer id);
+QUERN_IOCP_API HANDLE OpenThread(DWORD access, BOOL inherit, DWORD id);
+QUERN_IOCP_API DWORD SuspendThread(HANDLE thread);
 QUERN_IOCP_API DWORD ResumeThread(HANDLE thread);
+QUERN_IOCP_API BOOL TerminateThread(HANDLE thread, DWORD code) __attribute__((
+    deprecated("it always fails here, since a thread cannot be ended from outside")));
 QUERN_IOCP_API __attribute__((noreturn)) void ExitThread(DWORD code);
 QUERN_IOCP_API BOOL GetExitCodeThread(HANDLE thread, quern_iocp_dword_pointer code);
 QUERN_IOCP_API HANDLE GetCurrentThread(void);
@@ -33,6 +47,37 @@ QUERN_IOCP_API LPVOID TlsGetValue(DWORD index);
 QUERN_IOCP_API BOOL TlsSetValue(DWORD index, LPVOID value);
 QUERN_IOCP_API DWORD GetCurrentProcessId(void);
 QUERN_IOCP_API __attribute__((noreturn)) void ExitProcess(UINT code);
+QUERN_IOCP_API HANDLE GetCurrentProcess(void);
+QUERN_IOCP_API BOOL TerminateProcess(HANDLE process, UINT code);
+
+#define THREAD_PRIORITY_IDLE (-15)
+#define THREAD_PRIORITY_LOWEST (-2)
+#define THREAD_PRIORITY_BELOW_NORMAL (-1)
+#define THREAD_PRIORITY_NORMAL 0
+#define THREAD_PRIORITY_ABOVE_NORMAL 1
+#define THREAD_PRIORITY_HIGHEST 2
+#define THREAD_PRIORITY_TIME_CRITICAL 15
+#define THREAD_PRIORITY_ERROR_RETURN MAXLONG
+#define MAXIMUM_PROCESSORS (8 * __SIZEOF_POINTER__)
+#define ALL_PROCESSOR_GROUPS 0xFFFF
+
+typedef ULONG_PTR KAFFINITY;
+typedef struct _GROUP_AFFINITY {
+    KAFFINITY Mask;
+    WORD Group;
+    WORD Reserved[3];
+} GROUP_AFFINITY, *PGROUP_AFFINITY;
+
+QUERN_IOCP_API BOOL SetThreadPriority(HANDLE thread, int priority);
+QUERN_IOCP_API int GetThreadPriority(HANDLE thread);
+QUERN_IOCP_API DWORD_PTR SetThreadAffinityMask(HANDLE thread, DWORD_PTR mask);
+QUERN_IOCP_API BOOL SetThreadGroupAffinity(HANDLE thread, const GROUP_AFFINITY *affinity,
+                                           PGROUP_AFFINITY previous);
+QUERN_IOCP_API BOOL GetThreadGroupAffinity(HANDLE thread, PGROUP_AFFINITY affinity);
+QUERN_IOCP_API DWORD SetThreadIdealProcessor(HANDLE thread, DWORD processor);
+QUERN_IOCP_API BOOL GetProcessAffinityMask(HANDLE process, PDWORD_PTR own, PDWORD_PTR system);
+QUERN_IOCP_API BOOL GetNumaNodeProcessorMaskEx(USHORT node, PGROUP_AFFINITY processors);
+QUERN_IOCP_API DWORD GetActiveProcessorCount(WORD group);
 
 #ifdef __cplusplus
 /* On Windows, a start routine that returns `unsigned long` is of the right type. */

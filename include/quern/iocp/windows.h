@@ -3,11 +3,15 @@
 #define QUERN_IOCP_WINDOWS_H
 
 #include "corecrt.h"
+#include "errhandlingapi.h"
 #include "excpt.h"
 #include "fileapi.h"
+#include "interlockedapi.h"
 #include "ioapiset.h"
+#include "libloaderapi.h"
 #include "processthreadsapi.h"
 #include "synchapi.h"
+#include "threadpoolapiset.h"
 #include "winbase.h"
 
 #ifdef QUERN_PORT
@@ -15,6 +19,7 @@
 #endif
 
 #ifndef WIN32_LEAN_AND_MEAN
+#include "timeapi.h"
 #include "winsock2.h"
 #if defined(__cplusplus) || defined(QUERN_PORT)
 typedef unsigned char byte;

@@ -19,6 +19,10 @@ struct failures {
 static _Thread_local struct failures *current_failures;
 
 void compat_port_deliver(struct port *port, const OVERLAPPED_ENTRY *entry) {
+    if (port->deliver) {
+        port->deliver(port, entry);
+        return;
+    }
     if (entry->Internal != STATUS_SUCCESS && current_failures &&
         current_failures->count < MOST_PACKETS)
         current_failures->entries[current_failures->count++] = *entry;

@@ -8,6 +8,8 @@ struct port {
     struct object object;
     quern_port *native;
     quern_executor *executor;
+    /* If not NULL, it is given the completions, and there is no native port. */
+    void (*deliver)(struct port *port, const OVERLAPPED_ENTRY *entry);
 };
 
 /* From a task on the port's executor: hands `entry` to the wait that is running it. */

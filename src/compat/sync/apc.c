@@ -1,16 +1,10 @@
-/* Calls that are queued: to one thread, or to the pool. */
+/* Calls that are queued to one thread. */
 #include "compat/sync/wait.h"
 
 struct user_apc {
     struct apc apc;
     PAPCFUNC function;
     ULONG_PTR argument;
-};
-
-struct work_item {
-    quern_task task;
-    LPTHREAD_START_ROUTINE function;
-    void *argument;
 };
 
 bool compat_apc_queue(struct thread *thread, struct apc *apc) {
@@ -62,25 +56,4 @@ DWORD QueueUserAPC(PAPCFUNC function, HANDLE handle, ULONG_PTR argument) {
     if (error != 0)
         free(call);
     return error == 0 || compat_fail(error);
-}
-
-static void run_work_item(quern_task *task) {
-    struct work_item item = *(struct work_item *)task;
-    free(task);
-    item.function(item.argument);
-}
-
-BOOL QueueUserWorkItem(LPTHREAD_START_ROUTINE function, PVOID argument, ULONG flags) {
-    if (!function || (flags & ~(ULONG)WT_EXECUTELONGFUNCTION))
-        return compat_fail(ERROR_INVALID_PARAMETER);
-    quern_runtime *runtime = quern_iocp_runtime();
-    struct work_item *item = runtime ? malloc(sizeof *item) : NULL;
-    if (!item)
-        return compat_fail(ERROR_NOT_ENOUGH_MEMORY);
-    *item = (struct work_item){.function = function, .argument = argument};
-    int status = quern_post(&item->task, flags ? quern_blocking_pool(runtime) : quern_pool(runtime),
-                            run_work_item);
-    if (status < 0)
-        free(item);
-    return compat_win32_result(compat_from_quern(status));
 }

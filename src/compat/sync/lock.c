@@ -14,6 +14,16 @@ BOOL InitializeCriticalSectionAndSpinCount(LPCRITICAL_SECTION section, DWORD spi
     return error == 0 || compat_fail(ERROR_NOT_ENOUGH_MEMORY);
 }
 
+BOOL InitializeCriticalSectionEx(LPCRITICAL_SECTION section, DWORD spins, DWORD flags) {
+    return flags & ~(DWORD)CRITICAL_SECTION_NO_DEBUG_INFO
+               ? compat_fail(ERROR_INVALID_PARAMETER)
+               : InitializeCriticalSectionAndSpinCount(section, spins);
+}
+
+DWORD SetCriticalSectionSpinCount(LPCRITICAL_SECTION section, DWORD spins) {
+    return __atomic_exchange_n(&section->SpinCount, spins & 0xFFFFFF, __ATOMIC_RELAXED);
+}
+
 void InitializeCriticalSection(LPCRITICAL_SECTION section) {
     InitializeCriticalSectionAndSpinCount(section, 100);
 }
@@ -23,7 +33,7 @@ BOOL TryEnterCriticalSection(LPCRITICAL_SECTION section) {
 }
 
 void EnterCriticalSection(LPCRITICAL_SECTION section) {
-    for (DWORD tries = 0; tries <= section->SpinCount; tries++)
+    for (DWORD tries = 0; tries <= __atomic_load_n(&section->SpinCount, __ATOMIC_RELAXED); tries++)
         if (TryEnterCriticalSection(section))
             return;
     quern_port_block_begin();
@@ -170,4 +180,40 @@ void WakeConditionVariable(PCONDITION_VARIABLE condition) {
 
 void WakeAllConditionVariable(PCONDITION_VARIABLE condition) {
     wake(condition, SIZE_MAX);
+}
+
+/* As on Windows, the two low bits of an INIT_ONCE hold its state, and the rest its result. */
+enum {
+    ONCE_RUNNING = 1,
+    ONCE_DONE = 2,
+    ONCE_STATE = 3
+};
+
+void InitOnceInitialize(PINIT_ONCE once) {
+    once->Ptr = NULL;
+}
+
+BOOL InitOnceExecuteOnce(PINIT_ONCE once, PINIT_ONCE_FN function, PVOID argument, LPVOID *result) {
+    static SRWLOCK lock = SRWLOCK_INIT;
+    static CONDITION_VARIABLE finished;
+    /* Pairs with the second store below. */
+    uintptr_t value = (uintptr_t)__atomic_load_n(&once->Ptr, __ATOMIC_ACQUIRE);
+    if (!(value & ONCE_DONE)) {
+        AcquireSRWLockExclusive(&lock);
+        while ((value = (uintptr_t)once->Ptr) == ONCE_RUNNING)
+            SleepConditionVariableSRW(&finished, &lock, INFINITE, 0);
+        if (value == 0) {
+            __atomic_store_n(&once->Ptr, (PVOID)ONCE_RUNNING, __ATOMIC_RELAXED);
+            ReleaseSRWLockExclusive(&lock);
+            if (function(once, argument, result))
+                value = (result ? (uintptr_t)*result : 0) | ONCE_DONE;
+            AcquireSRWLockExclusive(&lock);
+            __atomic_store_n(&once->Ptr, (PVOID)value, __ATOMIC_RELEASE);
+            WakeAllConditionVariable(&finished);
+        }
+        ReleaseSRWLockExclusive(&lock);
+    }
+    if (value != 0 && result)
+        *result = (PVOID)(value & ~(uintptr_t)ONCE_STATE);
+    return value != 0;
 }

@@ -14,6 +14,8 @@ static _Thread_local DWORD current_id;
 static pthread_key_t exit_key;
 static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 static bool has_key;
+static pthread_mutex_t threads_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct link threads = {&threads, &threads};
 
 static DWORD new_id(void) {
     static atomic_uint last;
@@ -26,13 +28,20 @@ DWORD GetCurrentThreadId(void) {
     return current_id;
 }
 
+static void mark_exiting(struct thread *thread) {
+    pthread_mutex_lock(&threads_lock);
+    link_remove(&thread->in_process);
+    pthread_mutex_unlock(&threads_lock);
+    pthread_mutex_lock(&thread->lock);
+    thread->exiting = true;
+    pthread_mutex_unlock(&thread->lock);
+}
+
 static void on_exit_of_thread(void *value) {
     struct thread *thread = value;
     if (atomic_load(&thread->bound_requests) != 0)
         compat_handles_visit(KINDS_CHANNEL, compat_cancel_for_exit);
-    pthread_mutex_lock(&thread->lock);
-    thread->exiting = true;
-    pthread_mutex_unlock(&thread->lock);
+    mark_exiting(thread);
     compat_apcs_run(thread, true);
 
     while (!list_is_empty(&thread->mutexes)) {
@@ -63,7 +72,7 @@ static void destroy(struct object *object) {
     compat_waitable_destroy(object);
 }
 
-static struct thread *create(DWORD id) {
+static struct thread *create(DWORD id, bool has_begun, bool suspended) {
     static const struct object_type type = {.kind = KIND_THREAD, .destroy = destroy};
     pthread_once(&key_once, create_key);
     struct thread *thread =
@@ -77,22 +86,35 @@ static struct thread *create(DWORD id) {
     thread->waitable.stays_signalled = true;
     list_init(&thread->apcs);
     list_init(&thread->mutexes);
+    thread->has_begun = has_begun;
+    thread->suspensions = suspended;
+    pthread_mutex_lock(&threads_lock);
+    list_append(&threads, &thread->in_process);
+    pthread_mutex_unlock(&threads_lock);
     return thread;
 }
 
 struct thread *compat_thread(void) {
-    if (!current && (current = create(GetCurrentThreadId())))
+    if (!current && (current = create(GetCurrentThreadId(), true, false))) {
         pthread_setspecific(exit_key, current);
+        compat_scheduling_begin(current);
+    }
     return current;
+}
+
+static void await_resumption(void) {
+    while (current->suspensions != 0)
+        compat_sleep_until(&current->wake, &current->lock, QUERN_FOREVER);
 }
 
 static void *run(void *argument) {
     current = argument;
     current_id = current->id;
     pthread_setspecific(exit_key, current);
+    compat_scheduling_begin(current);
     pthread_mutex_lock(&current->lock);
-    while (current->suspended)
-        uv_cond_wait(&current->wake, &current->lock);
+    await_resumption();
+    current->has_begun = true;
     pthread_mutex_unlock(&current->lock);
 
     /* ExitThread jumps here: as on Windows, it unwinds nothing. */
@@ -129,13 +151,17 @@ static HANDLE start_thread(LPTHREAD_START_ROUTINE start, void (*plain_start)(voi
     if ((!start && !plain_start) ||
         (flags & ~(DWORD)(CREATE_SUSPENDED | STACK_SIZE_PARAM_IS_A_RESERVATION)))
         return compat_fail_null(ERROR_INVALID_PARAMETER);
-    struct thread *thread = create(new_id());
+    struct thread *thread = create(new_id(), false, flags & CREATE_SUSPENDED);
     if (!thread)
         return NULL;
     thread->start = start;
     thread->plain_start = plain_start;
     thread->argument = argument;
-    thread->suspended = flags & CREATE_SUSPENDED;
+    if (current) {
+        pthread_mutex_lock(&current->lock);
+        thread->inherits_scheduling = current->scheduling.affinity || current->scheduling.priority;
+        pthread_mutex_unlock(&current->lock);
+    }
     if (id)
         *id = thread->id;
     compat_retain(thread);
@@ -143,6 +169,7 @@ static HANDLE start_thread(LPTHREAD_START_ROUTINE start, void (*plain_start)(voi
     thread->own_handle = plain_start ? handle : NULL;
     if (handle && launch(thread, stack_size))
         return handle;
+    mark_exiting(thread);
     compat_handle_close(handle, KIND_THREAD);
     compat_release(thread);
     return compat_fail_null(ERROR_NOT_ENOUGH_MEMORY);
@@ -178,28 +205,63 @@ void ExitThread(DWORD code) {
     pthread_exit(NULL);
 }
 
-static struct thread *get_thread(HANDLE handle) {
+struct thread *compat_thread_get(HANDLE handle) {
     struct thread *thread = (struct thread *)compat_waitable_get(handle, KIND_THREAD);
     return thread ? thread : compat_fail_null(ERROR_INVALID_HANDLE);
 }
 
-DWORD ResumeThread(HANDLE handle) {
-    struct thread *thread = get_thread(handle);
+HANDLE OpenThread(DWORD access, BOOL inherit, DWORD id) {
+    (void)access, (void)inherit;
+    struct thread *found = NULL;
+    if (id == GetCurrentThreadId() && !compat_thread())
+        return NULL;
+    pthread_mutex_lock(&threads_lock);
+    for (struct link *link = threads.next; link != &threads && !found; link = link->next)
+        if (CONTAINING_RECORD(link, struct thread, in_process)->id == id)
+            compat_retain(found = CONTAINING_RECORD(link, struct thread, in_process));
+    pthread_mutex_unlock(&threads_lock);
+    return found ? compat_handle_open(found) : compat_fail_null(ERROR_INVALID_PARAMETER);
+}
+
+/* A thread that is running cannot be stopped by another: it may hold a lock of the C library's. */
+DWORD SuspendThread(HANDLE handle) {
+    struct thread *thread = compat_thread_get(handle);
     if (!thread)
         return (DWORD)-1;
     pthread_mutex_lock(&thread->lock);
-    bool was_suspended = thread->suspended;
-    thread->suspended = false;
+    bool possible = thread == current || !thread->has_begun || thread->suspensions != 0;
+    DWORD before = possible ? thread->suspensions++ : (DWORD)-1;
+    if (thread == current)
+        await_resumption();
+    pthread_mutex_unlock(&thread->lock);
+    compat_release(thread);
+    if (!possible)
+        SetLastError(ERROR_NOT_SUPPORTED);
+    return before;
+}
+
+BOOL TerminateThread(HANDLE handle, DWORD code) {
+    (void)code;
+    return GetThreadId(handle) != 0 && compat_fail(ERROR_NOT_SUPPORTED);
+}
+
+DWORD ResumeThread(HANDLE handle) {
+    struct thread *thread = compat_thread_get(handle);
+    if (!thread)
+        return (DWORD)-1;
+    pthread_mutex_lock(&thread->lock);
+    DWORD before = thread->suspensions;
+    thread->suspensions -= before != 0;
     uv_cond_signal(&thread->wake);
     pthread_mutex_unlock(&thread->lock);
     compat_release(thread);
-    return was_suspended;
+    return before;
 }
 
 BOOL GetExitCodeThread(HANDLE handle, DWORD *code) {
     if (!code)
         return compat_fail(ERROR_NOACCESS);
-    struct thread *thread = get_thread(handle);
+    struct thread *thread = compat_thread_get(handle);
     if (!thread)
         return FALSE;
     compat_waitable_lock(&thread->waitable);
@@ -210,7 +272,7 @@ BOOL GetExitCodeThread(HANDLE handle, DWORD *code) {
 }
 
 DWORD GetThreadId(HANDLE handle) {
-    struct thread *thread = get_thread(handle);
+    struct thread *thread = compat_thread_get(handle);
     DWORD id = thread ? thread->id : 0;
     compat_release(thread);
     return id;
@@ -218,6 +280,16 @@ DWORD GetThreadId(HANDLE handle) {
 
 HANDLE GetCurrentThread(void) {
     return (HANDLE)(LONG_PTR)-2;
+}
+
+HANDLE GetCurrentProcess(void) {
+    return (HANDLE)(LONG_PTR)-1;
+}
+
+BOOL TerminateProcess(HANDLE process, UINT code) {
+    if (process == GetCurrentProcess())
+        _Exit((int)code);
+    return compat_fail(ERROR_INVALID_HANDLE);
 }
 
 BOOL SwitchToThread(void) {

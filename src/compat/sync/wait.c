@@ -8,11 +8,7 @@ struct waiter {
     struct thread *thread;
     DWORD count, listed, result;
     bool all;
-    struct entry {
-        struct link link;
-        struct waiter *wait;
-        struct waitable *waitable;
-    } entries[MAXIMUM_WAIT_OBJECTS];
+    struct wait_entry entries[MAXIMUM_WAIT_OBJECTS];
 };
 
 static pthread_mutex_t joint_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -48,6 +44,14 @@ void compat_waitable_unlock(struct waitable *waitable) {
 }
 
 struct waitable *compat_waitable_get(HANDLE handle, unsigned kinds) {
+    static const struct object_type process_type = {.kind = KIND_PROCESS};
+    static struct waitable process = {.object = {.type = &process_type, .references = 1},
+                                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                                      .waiters = {&process.waiters, &process.waiters}};
+    if (handle == GetCurrentProcess() && (kinds & KIND_PROCESS)) {
+        compat_retain(&process);
+        return &process;
+    }
     struct thread *self =
         handle == GetCurrentThread() && (kinds & KIND_THREAD) ? compat_thread() : NULL;
     if (!self)
@@ -99,8 +103,14 @@ static DWORD take_all(struct waiter *wait) {
 }
 
 /* With the lock of the entry's object, which is ready. */
-static void offer(struct entry *entry) {
+static void offer(struct wait_entry *entry) {
     struct waiter *wait = entry->wait;
+    if (!wait) {
+        take(entry->waitable, NULL);
+        link_remove(&entry->link);
+        entry->satisfied(entry);
+        return;
+    }
     pthread_mutex_lock(&wait->thread->lock);
     if (wait->result == UNDECIDED) {
         wait->result = wait->all
@@ -113,9 +123,29 @@ static void offer(struct entry *entry) {
 }
 
 void compat_waitable_signalled(struct waitable *waitable) {
-    for (struct link *link = waitable->waiters.next;
-         link != &waitable->waiters && is_ready(waitable, NULL); link = link->next)
-        offer(CONTAINING_RECORD(link, struct entry, link));
+    for (struct link *link = waitable->waiters.next, *next;
+         link != &waitable->waiters && is_ready(waitable, NULL); link = next) {
+        next = link->next;
+        offer(CONTAINING_RECORD(link, struct wait_entry, link));
+    }
+}
+
+void compat_wait_entry_add(struct wait_entry *entry) {
+    assert(!entry->wait && entry->waitable->object.type->kind != KIND_MUTEX);
+    compat_waitable_lock(entry->waitable);
+    list_append(&entry->waitable->waiters, &entry->link);
+    if (is_ready(entry->waitable, NULL))
+        offer(entry);
+    compat_waitable_unlock(entry->waitable);
+}
+
+bool compat_wait_entry_remove(struct wait_entry *entry) {
+    compat_waitable_lock(entry->waitable);
+    bool waiting = link_is_listed(&entry->link);
+    if (waiting)
+        link_remove(&entry->link);
+    compat_waitable_unlock(entry->waitable);
+    return waiting;
 }
 
 /* With the joint lock held. */
@@ -127,7 +157,7 @@ static void count_joint_wait(struct waitable *waitable, int change) {
 
 static void list_for_all(struct waiter *wait) {
     pthread_mutex_lock(&joint_lock);
-    for (struct entry *entry = wait->entries; entry < wait->entries + wait->count; entry++) {
+    for (struct wait_entry *entry = wait->entries; entry < wait->entries + wait->count; entry++) {
         count_joint_wait(entry->waitable, 1);
         list_append(&entry->waitable->waiters, &entry->link);
     }
@@ -139,7 +169,7 @@ static void list_for_all(struct waiter *wait) {
 /* In order, so that an object which is signalled meanwhile still goes before the later ones. */
 static void list_for_any(struct waiter *wait) {
     for (bool ready = false; !ready && wait->listed < wait->count;) {
-        struct entry *entry = &wait->entries[wait->listed];
+        struct wait_entry *entry = &wait->entries[wait->listed];
         compat_waitable_lock(entry->waitable);
         ready = is_ready(entry->waitable, wait->thread);
         if (ready)
@@ -152,7 +182,7 @@ static void list_for_any(struct waiter *wait) {
 }
 
 static void unlist(struct waiter *wait) {
-    for (struct entry *entry = wait->entries; entry < wait->entries + wait->listed; entry++) {
+    for (struct wait_entry *entry = wait->entries; entry < wait->entries + wait->listed; entry++) {
         compat_waitable_lock(entry->waitable);
         pthread_mutex_t *held = guard_of(entry->waitable);
         link_remove(&entry->link);
@@ -201,7 +231,7 @@ static DWORD wait_for(DWORD count, const HANDLE *handles, bool all, DWORD timeou
     DWORD error = wait.thread ? 0 : ERROR_NOT_ENOUGH_MEMORY;
     for (wait.count = 0; wait.count < count && error == 0; wait.count++) {
         struct waitable *waitable = compat_waitable_get(handles[wait.count], KINDS_WAITABLE);
-        wait.entries[wait.count] = (struct entry){.wait = &wait, .waitable = waitable};
+        wait.entries[wait.count] = (struct wait_entry){.wait = &wait, .waitable = waitable};
         error = waitable ? 0 : ERROR_INVALID_HANDLE;
         for (DWORD i = 0; all && i < wait.count; i++)
             if (wait.entries[i].waitable == waitable)

@@ -24,6 +24,17 @@ struct waitable {
     bool abandoned;
     struct thread *owner;
     struct link in_owner; /* Holds a reference. */
+    bool named;
+    struct name *name; /* Guarded by the lock of name.c. */
+};
+
+/* A wait's place in the list of one object. */
+struct wait_entry {
+    struct link link;
+    struct waitable *waitable;
+    struct waiter *wait;
+    /* For a wait that has no thread: called with the object's lock, once it has taken a signal. */
+    void (*satisfied)(struct wait_entry *entry);
 };
 
 /* A call for a thread to make in an alertable wait. It is only dropped if the thread exits. */
@@ -41,13 +52,15 @@ struct kept_port {
 struct thread {
     struct waitable waitable;
     DWORD id;
+    struct link in_process;     /* Until it exits. Guarded by the lock of thread.c. */
     atomic_uint bound_requests; /* Pending, and perhaps to be cancelled when it exits. */
 
     /* Its own, until it is signalled. */
     LPTHREAD_START_ROUTINE start;
     void (*plain_start)(void *argument);
     void *argument;
-    HANDLE own_handle; /* To close as it ends. */
+    HANDLE own_handle;        /* To close as it ends. */
+    bool inherits_scheduling; /* Its creator has an affinity or a priority. */
     jmp_buf *exit;
     DWORD exit_code;
     struct link mutexes; /* While it waits, whoever satisfies the wait adds to them. */
@@ -57,7 +70,14 @@ struct thread {
     pthread_mutex_t lock;
     uv_cond_t wake;
     struct link apcs;
-    bool suspended, exiting;
+    DWORD suspensions;
+    bool has_begun, exiting; /* It has begun once its start routine is about to run. */
+    struct scheduling {
+        long system_id;     /* 0 until the thread exists. */
+        DWORD_PTR affinity; /* 0 for every processor. */
+        DWORD ideal_processor;
+        int priority;
+    } scheduling;
     quern_port *alertable_port; /* That it waits on. */
     uint64_t port_thread;
 };
@@ -74,6 +94,11 @@ void compat_mutex_take(struct waitable *mutex, struct thread *thread);
 /* The caller then owns the reference that the owner had. */
 void compat_mutex_give_up(struct waitable *mutex);
 
+/* Begins and ends a wait that has no thread, on anything but a mutex. The second returns whether it
+ * was still waiting. */
+void compat_wait_entry_add(struct wait_entry *entry);
+bool compat_wait_entry_remove(struct wait_entry *entry);
+
 /* Waits on `condition`, and returns false if the deadline has passed. */
 bool compat_sleep_until(uv_cond_t *condition, pthread_mutex_t *lock, uint64_t deadline_ns);
 
@@ -82,7 +107,13 @@ void compat_event_set(struct waitable *event, bool set);
 /* The calling thread, borrowed; or NULL if memory has run out. */
 struct thread *compat_thread(void);
 
-/* compat_handle_get() that knows GetCurrentThread()'s value. */
+/* On the thread itself, before anything else: lets others change its affinity and priority. */
+void compat_scheduling_begin(struct thread *thread);
+
+/* The thread, held; or NULL with the last error set. */
+struct thread *compat_thread_get(HANDLE handle);
+
+/* compat_handle_get() that knows the values of GetCurrentThread() and GetCurrentProcess(). */
 struct waitable *compat_waitable_get(HANDLE handle, unsigned kinds);
 
 /* Returns false if the thread has exited. */

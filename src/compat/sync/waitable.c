@@ -1,22 +1,33 @@
 /* Events, mutexes and semaphores. */
-#include "compat/sync/wait.h"
+#include "compat/sync/name.h"
 
-static struct waitable *create(const struct object_type *type, const SECURITY_ATTRIBUTES *security,
-                               const char *name) {
-    if ((name && *name) || (security && security->lpSecurityDescriptor))
-        return compat_fail_null(ERROR_NOT_SUPPORTED);
-    SetLastError(ERROR_SUCCESS); /* Programs look for ERROR_ALREADY_EXISTS after success. */
-    return compat_waitable_create(type, sizeof(struct waitable));
+HANDLE CreateEventExA(LPSECURITY_ATTRIBUTES security, LPCSTR name, DWORD flags, DWORD access) {
+    static const struct object_type type = {KIND_EVENT, compat_name_drop, compat_waitable_destroy};
+    (void)access;
+    if (flags & ~(DWORD)(CREATE_EVENT_MANUAL_RESET | CREATE_EVENT_INITIAL_SET))
+        return compat_fail_null(ERROR_INVALID_PARAMETER);
+    struct waitable *event = compat_waitable_create(&type, sizeof *event);
+    if (!event)
+        return NULL;
+    event->stays_signalled = flags & CREATE_EVENT_MANUAL_RESET;
+    event->count = (flags & CREATE_EVENT_INITIAL_SET) != 0;
+    return compat_name_create(event, security, name);
+}
+
+HANDLE CreateEventExW(LPSECURITY_ATTRIBUTES security, LPCWSTR wide, DWORD flags, DWORD access) {
+    char name[NAME_SIZE];
+    return CreateEventExA(security, compat_name_narrow(wide, name), flags, access);
 }
 
 HANDLE CreateEventA(LPSECURITY_ATTRIBUTES security, BOOL manual_reset, BOOL set, LPCSTR name) {
-    static const struct object_type type = {KIND_EVENT, NULL, compat_waitable_destroy};
-    struct waitable *event = create(&type, security, name);
-    if (!event)
-        return NULL;
-    event->stays_signalled = manual_reset;
-    event->count = set != FALSE;
-    return compat_handle_open(event);
+    DWORD flags =
+        (manual_reset ? CREATE_EVENT_MANUAL_RESET : 0) | (set ? CREATE_EVENT_INITIAL_SET : 0);
+    return CreateEventExA(security, name, flags, EVENT_ALL_ACCESS);
+}
+
+HANDLE CreateEventW(LPSECURITY_ATTRIBUTES security, BOOL manual_reset, BOOL set, LPCWSTR wide) {
+    char name[NAME_SIZE];
+    return CreateEventA(security, manual_reset, set, compat_name_narrow(wide, name));
 }
 
 void compat_event_set(struct waitable *event, bool set) {
@@ -43,16 +54,41 @@ BOOL ResetEvent(HANDLE event) {
     return change_event(event, false);
 }
 
+BOOL PulseEvent(HANDLE handle) {
+    struct waitable *event = compat_handle_get(handle, KIND_EVENT);
+    if (!event)
+        return compat_fail(ERROR_INVALID_HANDLE);
+    compat_waitable_lock(event);
+    event->count = 1;
+    compat_waitable_signalled(event);
+    event->count = 0;
+    compat_waitable_unlock(event);
+    compat_release(event);
+    return TRUE;
+}
+
 HANDLE CreateMutexA(LPSECURITY_ATTRIBUTES security, BOOL owned, LPCSTR name) {
-    static const struct object_type type = {KIND_MUTEX, NULL, compat_waitable_destroy};
+    static const struct object_type type = {KIND_MUTEX, compat_name_drop, compat_waitable_destroy};
     struct thread *thread = compat_thread();
-    struct waitable *mutex = thread ? create(&type, security, name) : NULL;
-    if (mutex && owned) {
-        compat_waitable_lock(mutex);
+    struct waitable *mutex = thread ? compat_waitable_create(&type, sizeof *mutex) : NULL;
+    if (!mutex)
+        return NULL;
+    /* It is owned before another thread can open it, and given up if it is not used after all. */
+    if (owned)
         compat_mutex_take(mutex, thread);
+    HANDLE handle = compat_name_create(mutex, security, name);
+    if (owned && GetLastError() != ERROR_SUCCESS) {
+        compat_waitable_lock(mutex);
+        compat_mutex_give_up(mutex);
         compat_waitable_unlock(mutex);
+        compat_release(mutex);
     }
-    return mutex ? compat_handle_open(mutex) : NULL;
+    return handle;
+}
+
+HANDLE CreateMutexW(LPSECURITY_ATTRIBUTES security, BOOL owned, LPCWSTR wide) {
+    char name[NAME_SIZE];
+    return CreateMutexA(security, owned, compat_name_narrow(wide, name));
 }
 
 BOOL ReleaseMutex(HANDLE handle) {
@@ -72,15 +108,21 @@ BOOL ReleaseMutex(HANDLE handle) {
 }
 
 HANDLE CreateSemaphoreA(LPSECURITY_ATTRIBUTES security, LONG count, LONG most, LPCSTR name) {
-    static const struct object_type type = {KIND_SEMAPHORE, NULL, compat_waitable_destroy};
+    static const struct object_type type = {KIND_SEMAPHORE, compat_name_drop,
+                                            compat_waitable_destroy};
     if (count < 0 || most < 1 || count > most)
         return compat_fail_null(ERROR_INVALID_PARAMETER);
-    struct waitable *semaphore = create(&type, security, name);
+    struct waitable *semaphore = compat_waitable_create(&type, sizeof *semaphore);
     if (!semaphore)
         return NULL;
     semaphore->count = count;
     semaphore->most = most;
-    return compat_handle_open(semaphore);
+    return compat_name_create(semaphore, security, name);
+}
+
+HANDLE CreateSemaphoreW(LPSECURITY_ATTRIBUTES security, LONG count, LONG most, LPCWSTR wide) {
+    char name[NAME_SIZE];
+    return CreateSemaphoreA(security, count, most, compat_name_narrow(wide, name));
 }
 
 BOOL ReleaseSemaphore(HANDLE handle, LONG count, LPLONG previous) {

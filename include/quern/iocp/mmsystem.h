@@ -1,0 +1,2 @@
+/* Of the multimedia calls, the layer has only the clock. */
+#include "timeapi.h"
