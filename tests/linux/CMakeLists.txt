@@ -6,9 +6,16 @@ target_link_options(linux_tests PRIVATE
   LINKER:--wrap=uv_cond_timedwait,--wrap=poll)
 quern_add_suite(linux_process_tests LABELS os SOURCES process_test.c)
 target_compile_definitions(linux_process_tests PRIVATE $<$<BOOL:${QUERN_BASIC_POSIX}>:QUERN_BASIC_POSIX>)
-quern_add_suite(linux_file_tests LABELS os SOURCES full_disk_test.c page_cache_test.c)
-target_link_options(linux_file_tests PRIVATE
-  LINKER:--wrap=pread64,--wrap=preadv64v2,--wrap=sendfile64)
+# The test of the page cache wraps calls by the names that glibc gives them.
+include(CheckSymbolExists)
+check_symbol_exists(__GLIBC__ features.h QUERN_HAVE_GLIBC)
+if(QUERN_HAVE_GLIBC)
+  quern_add_suite(linux_file_tests LABELS os SOURCES full_disk_test.c page_cache_test.c)
+  target_link_options(linux_file_tests PRIVATE
+    LINKER:--wrap=pread64,--wrap=preadv64v2,--wrap=sendfile64)
+else()
+  quern_add_suite(linux_file_tests LABELS os SOURCES full_disk_test.c)
+endif()
 quern_add_suite(linux_mock_tests LABELS os LIBRARIES quern_private SOURCES
   fuse_test.c shared_sigpipe_test.c small_buffers_test.c)
 target_link_options(linux_mock_tests PRIVATE LINKER:--wrap=send,--wrap=socket)
