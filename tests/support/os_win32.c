@@ -3,12 +3,35 @@
 
 #include "counter.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <uv.h>
 
 void os_init(void) {
     WSADATA winsock;
     WSAStartup(MAKEWORD(2, 2), &winsock);
+}
+
+/* Wine 10 accepts a non-blocking send whole, and writes in the background what did not fit. It
+ * drops that part as soon as it notices that the peer has shut its own direction down. */
+static bool loses_sent_bytes_at_a_half_close(void) {
+    static char data[2 * 1024 * 1024];
+    quern_address address = {.family = QUERN_IPV4, .bytes = {127, 0, 0, 1}};
+    quern_native listener = os_listen(&address), peer = os_connect(&address);
+    quern_native sender = os_accept(listener);
+    u_long on = 1;
+    ioctlsocket((SOCKET)sender, FIONBIO, &on);
+    long missing = send((SOCKET)sender, data, sizeof data, 0);
+    os_shutdown(peer);
+    WSAPoll(&(WSAPOLLFD){.fd = (SOCKET)sender, .events = POLLIN}, 1,
+            PATIENCE_NS / QUERN_MILLISECOND);
+    os_shutdown(sender);
+    for (long count; (count = os_receive(peer, data, sizeof data)) > 0;)
+        missing -= count;
+    os_close(peer);
+    os_close(sender);
+    os_close(listener);
+    return missing > 0;
 }
 
 const char *os_known_defect(const char *test) {
@@ -26,16 +49,24 @@ const char *os_known_defect(const char *test) {
         {"an_icmp_error_fails_one_operation_of_a_connected_socket",
          "Wine swallows the ICMP error of a UDP socket that is polled, and stops polling it."},
         {"a_rename_replaces_a_file_that_is_open", "Wine has no POSIX semantics for renaming."},
-        {"the_name_of_an_open_file_is_free_as_soon_as_it_is_removed",
-         "Wine 8 has no POSIX semantics for deleting."},
         {"leaving a group twice", "Wine turns EADDRNOTAVAIL from an option into WSAEINVAL."},
         {"listening on a local name twice", "Wine ignores FILE_FLAG_FIRST_PIPE_INSTANCE."},
     };
-    if (!GetProcAddress(GetModuleHandleW(L"ntdll"), "wine_get_version"))
+    typedef const char *version_fn(void);
+    version_fn *wine_version = (version_fn *)(void (*)(void))GetProcAddress(
+        GetModuleHandleW(L"ntdll"), "wine_get_version");
+    if (!wine_version)
         return NULL;
     for (size_t i = 0; i < sizeof wine_defects / sizeof *wine_defects; i++)
         if (strcmp(test, wine_defects[i].test) == 0)
             return wine_defects[i].defect;
+    if (strcmp(test, "the_name_of_an_open_file_is_free_as_soon_as_it_is_removed") == 0 &&
+        strtol(wine_version(), NULL, 10) < 10)
+        return "This Wine has no POSIX semantics for deleting.";
+    if ((strcmp(test, "a_graceful_close_still_flushes_when_the_peer_ended_first") == 0 ||
+         strcmp(test, "random_sends_and_receives_keep_every_byte_in_order") == 0) &&
+        loses_sent_bytes_at_a_half_close())
+        return "This Wine drops bytes of a send that succeeded when the peer shuts down.";
     return NULL;
 }
 
