@@ -2,7 +2,7 @@
 
 #include "io/address.h"
 #include "sockets/socket.h"
-#include "win32/record.h"
+#include "win32/backlog.h"
 #include "win32/socket.h"
 #include "win32/status.h"
 
@@ -13,35 +13,73 @@ static bool inherit(SOCKET socket, SOCKET listener) {
            winsock_stop_blocking(socket) == 0;
 }
 
+/* A failure joins the line too, so that an accept reports it. */
 static void end_accept(struct record *record, DWORD error, struct event *event) {
-    SOCKET socket = record->accept.socket;
-    /* These are about the new connection, not about the listener. */
-    if (error == ERROR_UNEXP_NET_ERR || error == ERROR_SEM_TIMEOUT ||
-        (error == 0 && !inherit(socket, socket_of(record->name.endpoint))))
-        error = WSAECONNABORTED;
-    if (error == 0)
-        event->outcome.accepted = (quern_native)socket;
-    else if (socket != INVALID_SOCKET)
-        closesocket(socket);
+    backlog_end_call(record, true, error, event);
     event->outcome.status = status_from_windows(error);
 }
 
-/* It asks for no data, so that a silent client is accepted, and a cancel has no client to drop. */
-void connection_accept(struct iocp *iocp, struct request *request) {
-    struct record *record = record_take(iocp, request, end_accept);
-    if (!record)
-        return;
-    SOCKET listener = socket_of(request->name.endpoint);
+/* It asks for no data, so that a silent client is accepted. */
+static int start_accepting(struct iocp *iocp, const struct request_name *name, unsigned index) {
+    struct attachment *attachment = attachment_of(name->endpoint);
+    struct backlog_place *place = &attachment->backlog->places[index];
+    if (place->handle) /* Only an idle place has no socket. */
+        return 0;
+    SOCKET listener = socket_of(name->endpoint);
     LPFN_ACCEPTEX start;
+    if (!winsock_find_extension(listener, (GUID)WSAID_ACCEPTEX, &start, sizeof start))
+        return last_status();
+    SOCKET socket = winsock_create(attachment->family, SOCK_STREAM, attachment->protocol);
+    if (socket == INVALID_SOCKET)
+        return last_status();
+    struct request request = {.name = *name};
+    struct record *record = backlog_begin_call(iocp, &request, index, end_accept);
+    if (!record) {
+        closesocket(socket);
+        return request.outcome.status;
+    }
+    place->handle = (HANDLE)socket;
     DWORD bytes;
-    record_allow_cancel(record);
-    record->accept.socket =
-        winsock_create(record->attachment->family, SOCK_STREAM, record->attachment->protocol);
-    bool succeeded = record->accept.socket != INVALID_SOCKET &&
-                     winsock_find_extension(listener, (GUID)WSAID_ACCEPTEX, &start, sizeof start) &&
-                     start(listener, record->accept.socket, record->accept.addresses, 0,
-                           ACCEPT_ADDRESS_BYTES, ACCEPT_ADDRESS_BYTES, &bytes, &record->overlapped);
-    record_started(iocp, record, request, succeeded);
+    bool succeeded = start(listener, socket, record->accept.addresses, 0, ACCEPT_ADDRESS_BYTES,
+                           ACCEPT_ADDRESS_BYTES, &bytes, &record->overlapped);
+    record_started(iocp, record, &request, succeeded);
+    return SMALLER(request.outcome.status, 0);
+}
+
+/* An adopted listener may be shared with other processes, so it does not take clients ahead of the
+ * accepts that ask for them. */
+void connection_accept(struct iocp *iocp, struct request *request) {
+    const struct endpoint *endpoint = request->name.endpoint;
+    unsigned places = endpoint->traits & TRAIT_ADOPTED ? 1 : BACKLOG_PLACES;
+    int status = 0;
+    for (unsigned i = 0; i < places && status == 0; i++)
+        status = start_accepting(iocp, &request->name, i);
+    struct backlog_place *taken = backlog_first(request, status);
+    if (!taken)
+        return;
+    SOCKET socket = (SOCKET)taken->handle;
+    DWORD error = taken->error;
+    taken->handle = NULL;
+    backlog_leave(attachment_of(endpoint), taken);
+    /* These are about the new connection, not about the listener. */
+    if (error == ERROR_UNEXP_NET_ERR || error == ERROR_SEM_TIMEOUT ||
+        (error == 0 && !inherit(socket, socket_of(endpoint))))
+        error = WSAECONNABORTED;
+    if (error == 0)
+        request->outcome.accepted = (quern_native)socket;
+    else
+        closesocket(socket);
+    request->outcome.status = status_from_windows(error);
+}
+
+/* The clients that were never accepted are reset, like those in the system's own backlog. */
+void connection_close_listener(struct iocp *iocp, const struct endpoint *endpoint) {
+    struct backlog *backlog = endpoint->data;
+    winsock_close(socket_of(endpoint), false);
+    for (size_t i = 0; backlog && i < BACKLOG_PLACES; i++)
+        if (backlog->places[i].handle)
+            winsock_close((SOCKET)backlog->places[i].handle, true);
+    memory_release(iocp->allocator, backlog);
 }
 
 /* Until the update, the socket has no addresses and cannot be shut down. */
@@ -51,6 +89,8 @@ static void end_connect(struct record *record, DWORD error, struct event *event)
         error = 0;
     if (error == 0 && setsockopt(socket, SOL_SOCKET, SO_UPDATE_CONNECT_CONTEXT, NULL, 0) != 0)
         error = GetLastError();
+    if (error == 0 && socket_reject_self_connection(record->name.endpoint, &record->target))
+        error = WSAECONNREFUSED;
     event->outcome.status = status_from_windows(error);
 }
 
@@ -62,6 +102,7 @@ void connection_connect(struct iocp *iocp, struct request *request) {
     union socket_address address;
     int size = address_to_system(request->address, &address);
     LPFN_CONNECTEX start;
+    record->target = *request->address;
     record_allow_cancel(record);
     bool succeeded = winsock_find_extension(socket, (GUID)WSAID_CONNECTEX, &start, sizeof start) &&
                      start(socket, &address.any, size, NULL, 0, NULL, &record->overlapped);

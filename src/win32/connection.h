@@ -5,6 +5,8 @@
 #include "win32/iocp.h"
 
 void connection_accept(struct iocp *iocp, struct request *request);
+/* The endpoint's `data` is its backlog, or NULL if it was never attached. */
+void connection_close_listener(struct iocp *iocp, const struct endpoint *endpoint);
 void connection_connect(struct iocp *iocp, struct request *request);
 
 #endif

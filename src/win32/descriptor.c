@@ -1,18 +1,19 @@
 /* A handle that is shared with other programs may or may not be overlapped, and must not join the
- * port, so a thread waits in each call. CancelIoEx misses a call that the thread has not quite
- * made; a cancel therefore starts a timer that repeats it until the thread is back. */
+ * port, so a thread waits in each call. */
 #include "win32/descriptor.h"
 
+#include "win32/blocked_call.h"
+#include "win32/console.h"
 #include "win32/status.h"
 #include "win32/waited.h"
 
-enum {
-    CANCEL_PERIOD_MS = 10
-};
-
-struct blocked_call {
+struct blocked_transfer {
+    struct blocked_call call;
     HANDLE handle;
+    enum direction direction;
+    quern_slice slice;
     OVERLAPPED overlapped;
+    DWORD bytes;
 };
 
 int win32_copy_descriptor(struct backend *backend, int descriptor, struct endpoint *endpoint) {
@@ -29,30 +30,15 @@ int win32_copy_descriptor(struct backend *backend, int descriptor, struct endpoi
     return status;
 }
 
-static void CALLBACK cancel_call(PTP_CALLBACK_INSTANCE instance, void *context, PTP_TIMER timer) {
-    struct blocked_call *call = context;
-    (void)instance;
-    (void)timer;
-    CancelIoEx(call->handle, &call->overlapped);
+static DWORD run_transfer(struct blocked_call *call) {
+    struct blocked_transfer *transfer = QUERN_CONTAINER_OF(call, struct blocked_transfer, call);
+    return waited_transfer(&transfer->overlapped, transfer->handle, transfer->direction,
+                           transfer->slice, 0, &transfer->bytes);
 }
 
-void descriptor_want_cancel(struct attachment *attachment, enum direction direction, bool wanted) {
-    FILETIME now = {0, 0};
-    spin_lock(&attachment->lock);
-    attachment->cancel_wanted[direction] = wanted;
-    if (wanted && attachment->canceller[direction])
-        SetThreadpoolTimer(attachment->canceller[direction], &now, CANCEL_PERIOD_MS, 0);
-    spin_unlock(&attachment->lock);
-}
-
-/* Returns whether a cancel is wanted. */
-static bool set_canceller(struct attachment *attachment, enum direction direction,
-                          PTP_TIMER timer) {
-    spin_lock(&attachment->lock);
-    attachment->canceller[direction] = timer;
-    bool wanted = attachment->cancel_wanted[direction];
-    spin_unlock(&attachment->lock);
-    return wanted;
+static void interrupt_transfer(struct blocked_call *call) {
+    struct blocked_transfer *transfer = QUERN_CONTAINER_OF(call, struct blocked_transfer, call);
+    CancelIoEx(transfer->handle, &transfer->overlapped);
 }
 
 static void set_outcome(struct request *request, DWORD error, DWORD bytes) {
@@ -62,22 +48,12 @@ static void set_outcome(struct request *request, DWORD error, DWORD bytes) {
 }
 
 void descriptor_transfer_cancellably(struct request *request, quern_slice slice) {
-    struct attachment *attachment = attachment_of(request->name.endpoint);
-    enum direction direction = verb_direction(request->name.verb);
-    struct blocked_call call = {.handle = native_handle(request->name.endpoint)};
-    PTP_TIMER timer = CreateThreadpoolTimer(cancel_call, &call, NULL);
-    if (!timer) {
-        request->outcome.status = QUERN_ENOMEM;
-        return;
-    }
-    DWORD bytes = 0, error = ERROR_OPERATION_ABORTED;
-    if (!set_canceller(attachment, direction, timer))
-        error = waited_transfer(&call.overlapped, call.handle, direction, slice, 0, &bytes);
-    set_canceller(attachment, direction, NULL);
-    SetThreadpoolTimer(timer, NULL, 0, 0);
-    WaitForThreadpoolTimerCallbacks(timer, TRUE);
-    CloseThreadpoolTimer(timer);
-    set_outcome(request, error, bytes);
+    struct blocked_transfer transfer = {.call = {run_transfer, interrupt_transfer},
+                                        .handle = native_handle(request->name.endpoint),
+                                        .direction = verb_direction(request->name.verb),
+                                        .slice = slice};
+    DWORD error = blocked_call_run(&transfer.call, request);
+    set_outcome(request, error, transfer.bytes);
 }
 
 /* A file is used at its own position, which any OVERLAPPED would override. A read of no bytes waits
@@ -87,7 +63,8 @@ void descriptor_perform(struct request *request) {
     enum verb verb = request->name.verb;
     quern_slice slice = verb == VERB_PEEK ? (quern_slice){request, 0} : request->slices[0];
     DWORD bytes = 0, size = (DWORD)slice.size;
-    if (GetFileType(handle) == FILE_TYPE_DISK) {
+    DWORD type = GetFileType(handle);
+    if (type == FILE_TYPE_DISK) {
         bool succeeded = verb == VERB_SEND ? WriteFile(handle, slice.data, size, &bytes, NULL)
                                            : ReadFile(handle, slice.data, size, &bytes, NULL);
         set_outcome(request, succeeded ? 0 : GetLastError(), bytes);
@@ -95,6 +72,8 @@ void descriptor_perform(struct request *request) {
         OVERLAPPED call;
         DWORD error = waited_transfer(&call, handle, DIRECTION_OUT, slice, 0, &bytes);
         set_outcome(request, error, bytes);
+    } else if (type == FILE_TYPE_CHAR && console_is_input(handle)) {
+        console_receive(request);
     } else {
         descriptor_transfer_cancellably(request, slice);
     }

@@ -13,7 +13,4 @@ void descriptor_perform(struct request *request);
 /* Moves some of `slice` on a pipe or device, and sets the request's outcome. */
 void descriptor_transfer_cancellably(struct request *request, quern_slice slice);
 
-/* Cancels that transfer, also if it has yet to begin. A new request begins with `wanted` false. */
-void descriptor_want_cancel(struct attachment *attachment, enum direction direction, bool wanted);
-
 #endif

@@ -9,6 +9,9 @@
 /* Fills in `info`, and returns a status. */
 int win32_stat_handle(HANDLE file, quern_file_info *info);
 
+/* Closes a handle that may be a file's, and returns a status. It may block. */
+int win32_close_file(HANDLE file);
+
 /* Does a file's request, on the blocking pool. */
 void win32_file_perform(struct iocp *iocp, struct request *request);
 

@@ -45,6 +45,20 @@ static bool is_writable(HANDLE file) {
            (facts.GrantedAccess & FILE_WRITE_DATA);
 }
 
+static bool is_remote(HANDLE file) {
+    FILE_REMOTE_PROTOCOL_INFO facts;
+    return GetFileType(file) == FILE_TYPE_DISK &&
+           GetFileInformationByHandleEx(file, FileRemoteProtocolInfo, &facts, sizeof facts);
+}
+
+/* Writes to a file on a share are cached, and the server may refuse them later, for lack of space
+ * say. Unix tells that to `close`, but Windows tells it only to a flush. */
+int win32_close_file(HANDLE file) {
+    int flushed = is_remote(file) && is_writable(file) ? checked(FlushFileBuffers(file)) : 0;
+    int closed = checked(CloseHandle(file));
+    return flushed < 0 ? flushed : closed;
+}
+
 static int resize(HANDLE file, uint64_t size) {
     FILE_END_OF_FILE_INFO end = {.EndOfFile.QuadPart = (LONGLONG)size};
     return checked(SetFileInformationByHandle(file, FileEndOfFileInfo, &end, sizeof end));

@@ -6,6 +6,8 @@
 
 #include "base/clock.h"
 #include "sockets/socket.h"
+#include "win32/backlog.h"
+#include "win32/connection.h"
 #include "win32/descriptor.h"
 #include "win32/directory.h"
 #include "win32/file.h"
@@ -82,7 +84,8 @@ static void close_backend(struct backend *backend) {
         poll_port(backend, 0, QUERN_FOREVER, &ignored, 1);
     if (iocp->timer_wait)
         UnregisterWaitEx(iocp->timer_wait, INVALID_HANDLE_VALUE);
-    HANDLE handles[] = {iocp->timer, iocp->socket_driver, iocp->port};
+    watch_close_drivers(iocp);
+    HANDLE handles[] = {iocp->timer, iocp->port};
     for (size_t i = 0; i < COUNT_OF(handles); i++)
         if (handles[i])
             CloseHandle(handles[i]);
@@ -98,9 +101,7 @@ static const char *open_handles(struct iocp *iocp) {
     iocp->port = CreateIoCompletionPort(INVALID_HANDLE_VALUE, NULL, 0, MAXLONG);
     if (!iocp->port)
         return "creating a completion port";
-    iocp->socket_driver = watch_open_driver();
-    if (!iocp->socket_driver ||
-        !CreateIoCompletionPort(iocp->socket_driver, iocp->port, KEY_RECORD, 0))
+    if (watch_open_driver(iocp) < 0)
         return "opening Winsock's driver";
     iocp->timer = fine_timer_create();
     if (!iocp->timer)
@@ -151,10 +152,19 @@ static bool is_socket(const struct endpoint *endpoint) {
     return endpoint->kind != ENDPOINT_FILE && !(endpoint->traits & TRAIT_PIPE);
 }
 
-static void set_listener(struct attachment *attachment, struct pipe_listener *listener) {
+static void set_backlog(struct attachment *attachment, struct backlog *backlog) {
     spin_lock(&attachment->lock);
-    attachment->listener = listener;
+    attachment->backlog = backlog;
     spin_unlock(&attachment->lock);
+}
+
+/* A listener's results all go through the port, which keeps its clients in order. */
+static int prepare_socket(struct iocp *iocp, const struct endpoint *endpoint,
+                          struct attachment *attachment) {
+    int status = winsock_describe(endpoint, attachment);
+    if (endpoint->kind == ENDPOINT_LISTENER)
+        attachment->skips_port = false;
+    return status < 0 ? status : watch_choose_driver(iocp, attachment);
 }
 
 /* Pipes have joined the port already, if they may. */
@@ -166,33 +176,44 @@ static int attach(struct backend *backend, struct endpoint *endpoint) {
     attachment->skips_port = true;
     attachment->drained = false;
     attachment->held_lock = QUERN_LOCK_RELEASE;
-    int status = is_socket(endpoint) ? winsock_describe(endpoint, attachment) : 0;
+    int status = is_socket(endpoint) ? prepare_socket(iocp, endpoint, attachment) : 0;
+    struct backlog *backlog = endpoint->traits & TRAIT_OWNS_NAME ? endpoint->data : NULL;
+    bool needs_backlog = endpoint->kind == ENDPOINT_LISTENER && !backlog;
+    if (status == 0 && needs_backlog) {
+        backlog = memory_zeroed(iocp->allocator, sizeof *backlog);
+        status = backlog ? 0 : QUERN_ENOMEM;
+    }
     if (status == 0 && endpoint->kind != ENDPOINT_FOREIGN &&
         !(endpoint->traits & (TRAIT_PIPE | TRAIT_APPEND)))
         status = iocp_join(iocp, native_handle(endpoint), attachment->skips_port);
     if (status < 0) {
+        if (needs_backlog)
+            memory_release(iocp->allocator, backlog);
         slab_give(&iocp->attachments, attachment);
         return status;
     }
-    if (endpoint->traits & TRAIT_OWNS_NAME)
-        set_listener(attachment, endpoint->data);
+    set_backlog(attachment, backlog);
     endpoint->data = attachment;
     return 0;
 }
 
 static void detach(struct backend *backend, struct endpoint *endpoint) {
     struct attachment *attachment = attachment_of(endpoint);
-    watch_detach(iocp_of(backend), endpoint);
-    endpoint->data = attachment->listener;
-    set_listener(attachment, NULL);
+    watch_detach(endpoint);
+    endpoint->data = attachment->backlog;
+    set_backlog(attachment, NULL);
     slab_give(&iocp_of(backend)->attachments, attachment);
 }
 
 static int close_endpoint(struct backend *backend, const struct endpoint *endpoint, bool reset) {
     if (endpoint->traits & TRAIT_OWNS_NAME)
         pipe_listener_close(iocp_of(backend), endpoint->data);
+    else if (endpoint->kind == ENDPOINT_LISTENER)
+        connection_close_listener(iocp_of(backend), endpoint);
     else if (is_socket(endpoint))
-        winsock_close(endpoint, reset);
+        winsock_close(socket_of(endpoint), reset);
+    else if (endpoint->kind == ENDPOINT_FILE || (endpoint->traits & TRAIT_BLOCKING))
+        return win32_close_file(native_handle(endpoint));
     else
         return checked(CloseHandle(native_handle(endpoint)));
     return 0;

@@ -11,7 +11,11 @@ struct iocp {
     struct backend backend;
     const quern_allocator *allocator;
     HANDLE port;
-    HANDLE socket_driver; /* Tells when sockets are ready. */
+    /* The handle of Winsock's driver that the next socket will be polled through, or NULL; and how
+     * many attachments use it already. */
+    SRWLOCK driver_lock;
+    HANDLE driver;
+    unsigned driver_users;
     HANDLE timer;
     HANDLE timer_wait;
     uint64_t timer_ns; /* What the timer is set to. The poller's own. */
@@ -31,14 +35,17 @@ struct attachment {
     int family;
     int protocol;
     atomic_uint keep_idle_seconds;
+    /* These two stay with the attachment when it is given back. */
+    HANDLE driver; /* What its socket is polled through, or NULL. */
+    bool closes_driver;
 
     bool skips_port; /* A call that succeeds at once queues no packet. */
 
     /* Guarded by `lock`. */
     struct record *pending[2]; /* The record that a cancel is for, or NULL. */
     struct record *watch[2];   /* The record that will bring a readiness event, or NULL. */
-    struct pipe_listener *listener;
-    PTP_TIMER canceller[2]; /* Of a call that a thread is blocked in. */
+    struct backlog *backlog;   /* Of a listener. */
+    PTP_TIMER canceller[2];    /* Of a call that a thread is blocked in. */
     bool cancel_wanted[2];
     bool met_reset;
     struct spin lock;

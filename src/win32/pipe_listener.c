@@ -1,33 +1,27 @@
 /* A client connects to an instance of the pipe that already exists, so a listener keeps a backlog
- * of them. Once accepts are wanted each has a ConnectNamedPipe pending, which works like a watch:
- * it marks its instance and raises a readiness event. An accept takes the one that was marked
- * first, and makes another. */
+ * of them. Once accepts are wanted each has a ConnectNamedPipe pending. An accept takes the one
+ * whose client came first, and makes another. */
 #include "win32/pipe_listener.h"
 
 #include "base/clock.h"
+#include "win32/backlog.h"
 #include "win32/path.h"
 #include "win32/pipe.h"
-#include "win32/record.h"
 #include "win32/status.h"
 
 enum {
-    BACKLOG = 32,
     CONNECT_PATIENCE_MS = 2000
 };
 
-struct instance {
-    HANDLE pipe;
-    /* Guarded by the attachment's lock. */
-    struct record *record; /* Of the pending call, or NULL. */
-    uint64_t arrival;      /* Its client's place in line, or 0. */
+struct pipe_listener {
+    struct backlog backlog;
+    wchar_t *name;
+    unsigned oldest; /* Clients take instances in the order of their making. */
 };
 
-struct pipe_listener {
-    wchar_t *name;
-    uint64_t arrivals;
-    unsigned oldest; /* Clients take instances in the order of their making. */
-    struct instance instances[BACKLOG];
-};
+static struct pipe_listener *listener_of(struct backlog *backlog) {
+    return QUERN_CONTAINER_OF(backlog, struct pipe_listener, backlog);
+}
 
 static int create_instance(struct iocp *iocp, const wchar_t *name, bool first, HANDLE *created) {
     DWORD mode =
@@ -48,10 +42,11 @@ static int create_instance(struct iocp *iocp, const wchar_t *name, bool first, H
     return status;
 }
 
-void pipe_listener_close(struct iocp *iocp, struct pipe_listener *listener) {
-    for (size_t i = 0; i < BACKLOG; i++)
-        if (listener->instances[i].pipe)
-            CloseHandle(listener->instances[i].pipe);
+void pipe_listener_close(struct iocp *iocp, struct backlog *backlog) {
+    struct pipe_listener *listener = listener_of(backlog);
+    for (size_t i = 0; i < BACKLOG_PLACES; i++)
+        if (backlog->places[i].handle)
+            CloseHandle(backlog->places[i].handle);
     memory_release(iocp->allocator, listener->name);
     memory_release(iocp->allocator, listener);
 }
@@ -61,13 +56,13 @@ static int listen_at(struct iocp *iocp, const char *path, struct endpoint *endpo
     if (!listener)
         return QUERN_ENOMEM;
     int status = win32_pipe_path(iocp->allocator, path, &listener->name);
-    for (size_t i = 0; i < BACKLOG && status == 0; i++)
-        status = create_instance(iocp, listener->name, i == 0, &listener->instances[i].pipe);
+    for (size_t i = 0; i < BACKLOG_PLACES && status == 0; i++)
+        status = create_instance(iocp, listener->name, i == 0, &listener->backlog.places[i].handle);
     if (status < 0) {
-        pipe_listener_close(iocp, listener);
+        pipe_listener_close(iocp, &listener->backlog);
         return status;
     }
-    endpoint->data = listener;
+    endpoint->data = &listener->backlog;
     endpoint->traits |= TRAIT_OWNS_NAME;
     return 0;
 }
@@ -84,7 +79,7 @@ static int connect_to(struct iocp *iocp, const wchar_t *name, struct endpoint *e
         /* Many servers keep one instance, and are busy until they have made the next. */
         DWORD left_ms = (DWORD)(clock_until(deadline_ns) / QUERN_MILLISECOND);
         if (left_ms == 0)
-            return QUERN_ECONNREFUSED;
+            return QUERN_EAGAIN;
         WaitNamedPipeW(name, left_ms);
     }
     int status = iocp_join(iocp, pipe, true);
@@ -110,66 +105,32 @@ int win32_open_local(struct backend *backend, const char *path, struct endpoint 
 /* A client that came before the call, or has gone again, is reported as an error. */
 static void end_listening(struct record *record, DWORD error, struct event *event) {
     bool arrived = error == 0 || error == ERROR_PIPE_CONNECTED || error == ERROR_NO_DATA;
-    spin_lock(&record->attachment->lock);
-    struct pipe_listener *listener = record->attachment->listener;
-    struct instance *instance = listener ? &listener->instances[record->instance] : NULL;
-    if (instance && instance->record == record) {
-        instance->record = NULL;
-        instance->arrival = arrived ? ++listener->arrivals : 0;
-    }
-    spin_unlock(&record->attachment->lock);
-    event->flags = EVENT_READABLE;
+    backlog_end_call(record, arrived, error, event);
     event->outcome.status = arrived ? 0 : status_from_windows(error);
 }
 
 static int start_listening(struct iocp *iocp, const struct request_name *name, unsigned index) {
-    struct attachment *attachment = attachment_of(name->endpoint);
-    struct instance *instance = &attachment->listener->instances[index];
+    HANDLE pipe = attachment_of(name->endpoint)->backlog->places[index].handle;
     struct request request = {.name = *name};
-    struct record *record = record_take(iocp, &request, end_listening);
-    if (!record)
-        return QUERN_ENOMEM;
-    record->instance = index;
-    spin_lock(&attachment->lock);
-    bool idle = !instance->record && instance->arrival == 0;
-    if (idle)
-        instance->record = record;
-    spin_unlock(&attachment->lock);
-    if (idle)
-        record_started(iocp, record, &request,
-                       ConnectNamedPipe(instance->pipe, &record->overlapped));
-    else
-        record_give(iocp, record);
+    struct record *record = backlog_begin_call(iocp, &request, index, end_listening);
+    if (record)
+        record_started(iocp, record, &request, ConnectNamedPipe(pipe, &record->overlapped));
     return SMALLER(request.outcome.status, 0);
-}
-
-static struct instance *first_in_line(struct attachment *attachment) {
-    struct instance *first = NULL, *instances = attachment->listener->instances;
-    spin_lock(&attachment->lock);
-    for (struct instance *instance = instances; instance < instances + BACKLOG; instance++)
-        if (instance->arrival != 0 && (!first || instance->arrival < first->arrival))
-            first = instance;
-    spin_unlock(&attachment->lock);
-    return first;
 }
 
 void pipe_listener_accept(struct iocp *iocp, struct request *request) {
     struct attachment *attachment = attachment_of(request->name.endpoint);
-    struct pipe_listener *listener = attachment->listener;
+    struct pipe_listener *listener = listener_of(attachment->backlog);
     int status = 0;
-    for (unsigned i = 0; i < BACKLOG && status == 0; i++)
-        status = start_listening(iocp, &request->name, (listener->oldest + i) % BACKLOG);
-    struct instance *taken = first_in_line(attachment);
-    if (!taken) {
-        request->outcome.status = status < 0 ? status : QUERN_EAGAIN;
+    for (unsigned i = 0; i < BACKLOG_PLACES && status == 0; i++)
+        status = start_listening(iocp, &request->name, (listener->oldest + i) % BACKLOG_PLACES);
+    struct backlog_place *taken = backlog_first(request, status);
+    if (!taken)
         return;
-    }
-    request->outcome.accepted = (quern_native)taken->pipe;
-    request->outcome.status = create_instance(iocp, listener->name, false, &taken->pipe);
+    request->outcome.accepted = (quern_native)taken->handle;
+    request->outcome.status = create_instance(iocp, listener->name, false, &taken->handle);
     if (request->outcome.status < 0)
         return;
-    listener->oldest = (unsigned)(taken - listener->instances + 1) % BACKLOG;
-    spin_lock(&attachment->lock);
-    taken->arrival = 0;
-    spin_unlock(&attachment->lock);
+    listener->oldest = (unsigned)(taken - listener->backlog.places + 1) % BACKLOG_PLACES;
+    backlog_leave(attachment, taken);
 }

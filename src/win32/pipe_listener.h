@@ -1,6 +1,6 @@
 /* Named pipes as local listeners, and connecting to them.
  *
- * A listener has no one handle. While it is not attached, its endpoint's `data` is its state. */
+ * A listener has no one handle. While it is not attached, its endpoint's `data` is its backlog. */
 #ifndef WIN32_PIPE_LISTENER_H
 #define WIN32_PIPE_LISTENER_H
 
@@ -10,6 +10,6 @@
 int win32_open_local(struct backend *backend, const char *path, struct endpoint *endpoint);
 
 void pipe_listener_accept(struct iocp *iocp, struct request *request);
-void pipe_listener_close(struct iocp *iocp, struct pipe_listener *listener);
+void pipe_listener_close(struct iocp *iocp, struct backlog *backlog);
 
 #endif

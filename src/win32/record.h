@@ -35,9 +35,9 @@ struct record {
     struct attachment *attachment;
     union {
         struct driver_poll poll;
-        unsigned instance; /* Of a named pipe. */
+        quern_address target; /* Of a connect. */
         struct {
-            SOCKET socket;
+            unsigned place; /* In the listener's backlog. */
             char addresses[2 * ACCEPT_ADDRESS_BYTES];
         } accept;
     };

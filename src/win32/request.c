@@ -1,6 +1,7 @@
 #include "win32/request.h"
 
 #include "sockets/socket.h"
+#include "win32/blocked_call.h"
 #include "win32/connection.h"
 #include "win32/datagram.h"
 #include "win32/descriptor.h"
@@ -51,7 +52,7 @@ static void submit_to_pipe(struct iocp *iocp, struct request *request) {
     const struct endpoint *endpoint = request->name.endpoint;
     enum verb verb = request->name.verb;
     if ((endpoint->traits & TRAIT_BLOCKING) || verb == VERB_SEND_FILE) {
-        descriptor_want_cancel(attachment_of(endpoint), verb_direction(verb), false);
+        blocked_call_want_cancel(attachment_of(endpoint), verb_direction(verb), false);
         request->outcome.status = STATUS_UNSUPPORTED;
     } else if (verb == VERB_RECEIVE || verb == VERB_PEEK) {
         pipe_receive(iocp, request);
@@ -89,5 +90,5 @@ void win32_cancel(struct backend *backend, struct endpoint *endpoint, enum direc
     (void)backend;
     record_cancel(endpoint, direction);
     if (endpoint->traits & TRAIT_PIPE)
-        descriptor_want_cancel(attachment_of(endpoint), direction, true);
+        blocked_call_want_cancel(attachment_of(endpoint), direction, true);
 }

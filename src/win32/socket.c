@@ -152,9 +152,8 @@ int winsock_describe(const struct endpoint *endpoint, struct attachment *attachm
                                          NULL));
 }
 
-void winsock_close(const struct endpoint *endpoint, bool reset) {
-    struct linger at_once = {1, 0};
+void winsock_close(SOCKET socket, bool reset) {
     if (reset)
-        setsockopt(socket_of(endpoint), SOL_SOCKET, SO_LINGER, (char *)&at_once, sizeof at_once);
-    closesocket(socket_of(endpoint));
+        socket_reset_on_close(socket);
+    closesocket(socket);
 }

@@ -13,7 +13,7 @@ bool winsock_find_extension(SOCKET socket, GUID name, void *function, DWORD size
 
 /* Fills in what the attachment needs to know of a socket's provider. */
 int winsock_describe(const struct endpoint *endpoint, struct attachment *attachment);
-void winsock_close(const struct endpoint *endpoint, bool reset);
+void winsock_close(SOCKET socket, bool reset);
 
 /* Members of `struct system_calls`. */
 int winsock_open(struct backend *backend, const struct socket_plan *plan,

@@ -19,11 +19,50 @@ enum {
     POLL_CONNECT_FAIL = 0x100
 };
 
-HANDLE watch_open_driver(void) {
+int watch_open_driver(struct iocp *iocp) {
     HANDLE driver = CreateFileW(L"\\\\.\\GLOBALROOT\\Device\\Afd\\Quern", SYNCHRONIZE,
                                 FILE_SHARE_READ | FILE_SHARE_WRITE, NULL, OPEN_EXISTING,
                                 FILE_FLAG_OVERLAPPED, NULL);
-    return driver == INVALID_HANDLE_VALUE ? NULL : driver;
+    if (driver == INVALID_HANDLE_VALUE)
+        return last_status();
+    int status = iocp_join(iocp, driver, false);
+    if (status < 0) {
+        DWORD error = GetLastError();
+        CloseHandle(driver);
+        SetLastError(error);
+        return status;
+    }
+    iocp->driver = driver;
+    iocp->driver_users = 0;
+    return 0;
+}
+
+/* An attachment keeps its handle for good, so only a new one takes the lock. The last to get a
+ * handle is the one that closes it. */
+int watch_choose_driver(struct iocp *iocp, struct attachment *attachment) {
+    if (attachment->driver)
+        return 0;
+    AcquireSRWLockExclusive(&iocp->driver_lock);
+    int status = iocp->driver ? 0 : watch_open_driver(iocp);
+    attachment->driver = iocp->driver;
+    if (status == 0 && ++iocp->driver_users == SOCKETS_A_DRIVER_HANDLE) {
+        attachment->closes_driver = true;
+        iocp->driver = NULL;
+    }
+    ReleaseSRWLockExclusive(&iocp->driver_lock);
+    return status;
+}
+
+static void close_own_driver(void *object) {
+    struct attachment *attachment = object;
+    if (attachment->closes_driver)
+        CloseHandle(attachment->driver);
+}
+
+void watch_close_drivers(struct iocp *iocp) {
+    slab_visit(&iocp->attachments, close_own_driver);
+    if (iocp->driver)
+        CloseHandle(iocp->driver);
 }
 
 /* The watch is over before its event is acted on, so whoever finds one in place can count on an
@@ -54,8 +93,8 @@ static bool is_polled(const struct endpoint *endpoint, enum direction direction)
     return direction == DIRECTION_OUT || endpoint->kind != ENDPOINT_STREAM;
 }
 
-static bool ask_driver(struct iocp *iocp, const struct request_name *name, LONGLONG timeout,
-                       struct driver_poll *poll, OVERLAPPED *call) {
+static bool ask_driver(const struct request_name *name, LONGLONG timeout, struct driver_poll *poll,
+                       OVERLAPPED *call) {
     ULONG events = verb_direction(name->verb) == DIRECTION_IN
                        ? POLL_RECEIVE | POLL_DISCONNECT | POLL_ACCEPT
                        : POLL_SEND;
@@ -64,11 +103,11 @@ static bool ask_driver(struct iocp *iocp, const struct request_name *name, LONGL
                              .socket_count = 1,
                              .socket = attachment_of(name->endpoint)->base,
                              .events = events | POLL_ABORT | POLL_LOCAL_CLOSE | POLL_CONNECT_FAIL};
-    return DeviceIoControl(iocp->socket_driver, DRIVER_POLL, poll, sizeof *poll, poll, sizeof *poll,
-                           NULL, call);
+    return DeviceIoControl(attachment_of(name->endpoint)->driver, DRIVER_POLL, poll, sizeof *poll,
+                           poll, sizeof *poll, NULL, call);
 }
 
-static bool make_call(struct iocp *iocp, const struct request_name *name, struct record *record) {
+static bool make_call(const struct request_name *name, struct record *record) {
     static char nowhere;
     WSABUF nothing = {0, &nowhere};
     DWORD flags = 0;
@@ -77,7 +116,7 @@ static bool make_call(struct iocp *iocp, const struct request_name *name, struct
     if (!is_polled(name->endpoint, verb_direction(name->verb)))
         return WSARecv(socket_of(name->endpoint), &nothing, 1, NULL, &flags, &record->overlapped,
                        NULL) == 0;
-    if (ask_driver(iocp, name, INT64_MAX, &record->poll, &record->overlapped))
+    if (ask_driver(name, INT64_MAX, &record->poll, &record->overlapped))
         SetLastError(ERROR_IO_PENDING); /* The driver's handle never skips the port. */
     return false;
 }
@@ -100,7 +139,7 @@ bool watch_start(struct iocp *iocp, struct request *request) {
     if (watched)
         record_give(iocp, record);
     else
-        record_started(iocp, record, request, make_call(iocp, &request->name, record));
+        record_started(iocp, record, request, make_call(&request->name, record));
     if (watched || request->outcome.status == STATUS_PENDING)
         request->outcome.status = QUERN_EAGAIN;
     return request->outcome.status != 0;
@@ -111,8 +150,8 @@ void watch_until_ready(struct iocp *iocp, struct request *request) {
     OVERLAPPED call;
     DWORD bytes, error = waited_begin(&call, 0);
     if (error == 0)
-        error = waited_end(&call, iocp->socket_driver,
-                           ask_driver(iocp, &request->name, 0, &poll, &call), &bytes);
+        error = waited_end(&call, attachment_of(request->name.endpoint)->driver,
+                           ask_driver(&request->name, 0, &poll, &call), &bytes);
     if (error != 0)
         request->outcome.status = status_from_windows(error);
     else if (poll.socket_count == 0 || poll.events == 0)
@@ -128,7 +167,7 @@ bool watch_met_reset(struct attachment *attachment) {
 
 /* Closing a socket under a pending receive would reset the connection. If a record has been reused
  * meanwhile, the worst that its cancel does is to bring another socket a spurious event. */
-void watch_detach(struct iocp *iocp, const struct endpoint *endpoint) {
+void watch_detach(const struct endpoint *endpoint) {
     struct attachment *attachment = attachment_of(endpoint);
     spin_lock(&attachment->lock);
     struct record *input = attachment->watch[DIRECTION_IN],
@@ -137,9 +176,8 @@ void watch_detach(struct iocp *iocp, const struct endpoint *endpoint) {
     attachment->met_reset = false;
     spin_unlock(&attachment->lock);
     if (input)
-        CancelIoEx(is_polled(endpoint, DIRECTION_IN) ? iocp->socket_driver
-                                                     : native_handle(endpoint),
+        CancelIoEx(is_polled(endpoint, DIRECTION_IN) ? attachment->driver : native_handle(endpoint),
                    &input->overlapped);
     if (output)
-        CancelIoEx(iocp->socket_driver, &output->overlapped);
+        CancelIoEx(attachment->driver, &output->overlapped);
 }

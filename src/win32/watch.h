@@ -7,8 +7,17 @@
 
 #include "win32/iocp.h"
 
-/* NULL on failure. */
-HANDLE watch_open_driver(void);
+enum {
+    /* The time that the driver takes to cancel a poll grows with the square of the number of polls
+     * on the same handle. A socket has at most two. */
+    SOCKETS_A_DRIVER_HANDLE = 128
+};
+
+/* Opens `iocp->driver`. Returns a status, and on failure leaves the thread's last error set. */
+int watch_open_driver(struct iocp *iocp);
+/* Gives a socket's attachment a handle of the driver, unless it has one. Returns a status. */
+int watch_choose_driver(struct iocp *iocp, struct attachment *attachment);
+void watch_close_drivers(struct iocp *iocp);
 
 /* Sees to a readiness event for the request's direction, and answers it QUERN_EAGAIN or an error.
  * Returns false, with no answer, if the endpoint may be ready already. */
@@ -19,6 +28,6 @@ void watch_until_ready(struct iocp *iocp, struct request *request);
 
 bool watch_met_reset(struct attachment *attachment);
 
-void watch_detach(struct iocp *iocp, const struct endpoint *endpoint);
+void watch_detach(const struct endpoint *endpoint);
 
 #endif

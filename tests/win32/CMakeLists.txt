@@ -1,6 +1,7 @@
 # What only Windows has, or does in a way of its own.
 quern_add_suite(win32_tests LABELS win32 LIBRARIES quern_private
-                SOURCES file_test.c path_test.c pipe_test.c socket_test.c system_test.c)
+                SOURCES console_test.c file_test.c inspect.c path_test.c pipe_test.c
+                        socket_test.c system_test.c)
 
 if(QUERN_BUILD_SHARED)
   quern_add_test(win32_library LABELS win32 SOURCES library_test.c)

@@ -47,3 +47,16 @@ TEST(a_receive_that_blocks_a_thread_is_cancelled_whenever_the_cancel_comes) {
     assert_transfers(start_receive(new_probe(), reader, 8), 0);
     _close(ends[0]);
 }
+
+/* QUERN_ECONNREFUSED would say that the server is gone. */
+TEST(a_listener_that_is_full_tells_clients_to_try_again) {
+    const char *path = temporary_path("socket");
+    quern_handle *listener;
+    assert_ok(quern_local_listen(pool(), path, &listener));
+    int status = QUERN_OK;
+    for (int i = 0; i < 100 && status == QUERN_OK; i++)
+        status = probe_wait(start_connecting(path));
+    assert_status(status, QUERN_EAGAIN);
+    assert_completes(start_accept(new_probe(), listener), QUERN_OK);
+    assert_completes(start_connecting(path), QUERN_OK);
+}

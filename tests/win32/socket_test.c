@@ -1,5 +1,6 @@
 /* Winsock's own hazards, and the calls that outlive the operation that made them. */
 #include "connection.h"
+#include "inspect.h"
 
 TEST(no_other_socket_can_take_a_listeners_port) {
     struct listener listener = listen_on(pool(), NULL);
@@ -89,4 +90,83 @@ TEST(a_runtime_ends_while_sockets_that_were_left_open_are_watched) {
     assert_int_equal(atomic_load(&usage.live_blocks), 0);
     for (size_t i = 0; i < COUNT_OF(connections); i++)
         assert_int_equal(peer_receive_to_end(connections[i]), 0);
+}
+
+TEST(a_backlog_past_the_plain_limit_is_asked_for_as_a_hint) {
+    assert_true(inspect_backlog_argument(8) == 8);
+    assert_true(inspect_backlog_argument(1000) == -1000);
+    assert_true(inspect_backlog_argument(0) == -65535);
+    assert_true(inspect_backlog_argument(UINT32_MAX) == -65535);
+}
+
+/* Each client is known by its port. */
+TEST(a_burst_of_clients_waits_and_is_accepted_in_order) {
+    struct listener listener = listen_on(pool(), NULL);
+    struct connection *clients[300];
+    assert_completes(start_accept(timed_probe(SOON_NS), listener.handle), QUERN_ETIMEDOUT);
+    for (size_t i = 0; i < COUNT_OF(clients); i++)
+        clients[i] = connect_peer(&listener);
+    for (size_t i = 0; i < COUNT_OF(clients); i++) {
+        struct probe *accept = start_accept(new_probe(), listener.handle);
+        quern_address peer;
+        assert_completes(accept, QUERN_OK);
+        assert_ok(quern_peer_address(accept->op.opened, &peer));
+        assert_int_equal(peer.port, os_local_port(clients[i]->peer));
+    }
+}
+
+TEST(clients_arrive_between_accepts_and_are_dropped_with_their_listener) {
+    struct listener listener = listen_on(pool(), NULL);
+    struct connection *first = accept_peer(&listener, NULL), *clients[8];
+    for (size_t i = 0; i < COUNT_OF(clients); i++)
+        clients[i] = connect_peer(&listener);
+    assert_eventually(inspect_waiting_clients(listener.handle) == COUNT_OF(clients));
+    assert_completes(start_close(listener.handle), QUERN_OK);
+    for (size_t i = 0; i < COUNT_OF(clients); i++)
+        assert_int_equal(peer_receive_to_end(clients[i]), OS_RESET);
+    check_round_trip(first);
+}
+
+TEST(a_port_is_free_once_its_listener_has_closed_under_pending_accepts) {
+    struct listener listener = listen_on(pool(), NULL);
+    for (int i = 0; i < 20; i++) {
+        assert_completes(start_accept(timed_probe(SOON_NS), listener.handle), QUERN_ETIMEDOUT);
+        assert_completes(start_close(listener.handle), QUERN_OK);
+        assert_ok(quern_listen(pool(), &listener.address, NULL, &listener.handle));
+    }
+}
+
+/* Half of the polls end by a datagram, and the others by a close. */
+TEST(the_polls_of_many_sockets_are_spread_over_handles_of_the_driver) {
+    quern_handle *sockets[300], *sender;
+    struct probe *receives[COUNT_OF(sockets)];
+    quern_address loopback = address_of("127.0.0.1"), address;
+    assert_ok(quern_udp_open(pool(), &loopback, NULL, &sender));
+    for (size_t i = 0; i < COUNT_OF(sockets); i++) {
+        assert_ok(quern_udp_open(pool(), &loopback, NULL, &sockets[i]));
+        receives[i] = start_receive(new_probe(), sockets[i], 8);
+        size_t sharing = 0;
+        for (size_t j = 0; j <= i; j++)
+            sharing += inspect_driver(sockets[j]) == inspect_driver(sockets[i]);
+        assert_true(sharing <= 250);
+    }
+    for (size_t i = 0; i < COUNT_OF(sockets); i += 2) {
+        assert_ok(quern_local_address(sockets[i], &address));
+        assert_ok(quern_send_to(&new_probe()->op, sender, "x", 1, &address, probe_done));
+        assert_transfers(receives[i], 1);
+        assert_completes(start_close(sockets[i + 1]), QUERN_OK);
+        assert_completes(receives[i + 1], QUERN_ECANCELED);
+    }
+    HANDLE first = inspect_driver(sender);
+    DWORD flags;
+    assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
+    assert_false(GetHandleInformation(first, &flags));
+}
+
+TEST(a_connect_that_meets_itself_is_refused) {
+    /* Nothing else uses this address, so nothing can take the port in between. */
+    struct listener gone = listen_on(pool(), "127.81.82.85");
+    assert_completes(start_close(gone.handle), QUERN_OK);
+    quern_socket_config config = {.local = &gone.address};
+    assert_completes(start_connect(new_probe(), &gone.address, &config), QUERN_ECONNREFUSED);
 }
