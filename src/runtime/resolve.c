@@ -121,6 +121,14 @@ static int ask_resolver(const struct lookup *lookup, uv_loop_t *loop, uv_getaddr
         return status;
     if (*host == '\0') /* It was all invisible characters. */
         return QUERN_ENONAME;
+    /* musl matches the hosts file by letter case, and its entries may be in either. */
+    char lower[sizeof host];
+    for (size_t i = 0, size = strlen(host) + 1; i < size; i++)
+        lower[i] = (char)(host[i] >= 'A' && host[i] <= 'Z' ? host[i] - 'A' + 'a' : host[i]);
+    errno = 0;
+    status = lookup_status(uv_getaddrinfo(loop, request, NULL, lower, NULL, &hints));
+    if (status != QUERN_ENONAME || strcmp(lower, host) == 0)
+        return status;
     errno = 0;
     return lookup_status(uv_getaddrinfo(loop, request, NULL, host, NULL, &hints));
 }
