@@ -1,4 +1,4 @@
-"""host_name_tables.py >src/base/host_name_tables.inc: makes the tables of src/base/host_name.c.
+"""host_name_tables.py >src/net/host_name_tables.inc: makes the tables of src/net/host_name.c.
 
 They come from the Unicode database of the Python that runs this.
 """

@@ -4,7 +4,7 @@ import re
 import sys
 from pathlib import PurePosixPath
 
-BACKEND = ("base/", "io/backend.h", "io/address.h", "io/file.h")
+BACKEND = ("base/", "stream/backend.h", "net/address.h", "fs/file.h")
 # What each folder may include besides its own headers and the public ones. A new one is a backend.
 ALLOWED = {
     "base": (),

@@ -3,19 +3,19 @@ option(QUERN_TINY_QUEUES "Shrink the internal queues, so that tests reach their 
 set(sources
     base/clock.c base/memory.c base/service.c base/slab.c base/spin.c base/status.c base/text.c
     base/thread.c base/version.c
-    base/host_name.c
+    net/host_name.c
     sched/evidence.c sched/executor.c sched/fair.c sched/parking.c sched/queues.c sched/scheduler.c
     sched/shard.c sched/strand.c sched/timer.c sched/wheel.c sched/worker.c
-    io/address.c io/blocking.c io/buffer.c io/close.c io/datagram.c io/detour.c io/file.c
-    io/file_control.c io/file_order.c io/guard.c io/handle.c io/io.c io/local.c io/op.c io/path.c
-    io/pump.c io/side.c io/side_outcome.c io/side_request.c io/socket.c io/stream.c io/udp.c
-    io/custom.c io/pair.c io/transport.c io/transport_file.c io/wait_list.c io/watchdog.c
-    runtime/bell.c runtime/bridge.c runtime/channel.c runtime/config.c runtime/connect_by_name.c runtime/job.c
-    runtime/monitor.c runtime/observe.c runtime/port.c runtime/port_members.c
-    runtime/port_queue.c runtime/process.c
-    runtime/resident.c runtime/resolve.c runtime/runtime.c runtime/semaphore.c runtime/shutdown.c
-    runtime/signal.c runtime/stats.c runtime/thread_pool.c runtime/trace.c runtime/wait_group.c
-    runtime/watch.c
+    net/address.c op/blocking.c stream/buffer.c stream/close.c stream/datagram.c stream/blocking_request.c fs/file.c
+    fs/file_control.c fs/file_order.c op/cancel_slot.c stream/handle.c stream/io.c stream/descriptor.c op/op.c fs/path.c
+    stream/pump.c stream/side.c stream/side_outcome.c stream/side_request.c net/socket.c stream/stream.c net/udp.c
+    op/custom.c stream/pair.c stream/transport.c stream/transport_file.c op/wait_list.c stream/watchdog.c
+    port/loop_waker.c port/bridge.c sync/channel.c runtime/config.c net/connect_by_name.c op/job.c
+    sched/monitor.c observe/observe.c port/port.c port/members.c
+    port/queue.c services/process.c
+    services/service_handle.c net/resolve.c runtime/runtime.c sync/semaphore.c runtime/shutdown.c
+    services/signal.c observe/stats.c sched/thread_pool.c observe/trace.c sync/wait_group.c
+    services/watch.c
     prefetch/inspect.c prefetch/runs_cursor.c prefetch/runs_hints.c prefetch/runs_search.c
     prefetch/source.c prefetch/transfer.c prefetch/window.c)
 set(libraries PkgConfig::QUERN_LIBUV Threads::Threads)
@@ -30,7 +30,7 @@ foreach(backend IN LISTS QUERN_BACKENDS)
   string(APPEND backend_declarations "extern const struct backend_type ${backend}_backend;\n")
   string(APPEND backend_addresses "&${backend}_backend, ")
 endforeach()
-configure_file(io/backend_types.c.in backend_types.c @ONLY)
+configure_file(stream/backend_types.c.in backend_types.c @ONLY)
 list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/backend_types.c)
 
 # What code that includes the library's private headers needs: the library, and its unit tests.

@@ -2,7 +2,7 @@
 #ifndef LINUX_PAGE_CACHE_H
 #define LINUX_PAGE_CACHE_H
 
-#include "io/backend.h"
+#include "stream/backend.h"
 
 /* Like posix_submit, but it also reads and sends from files whose pages are cached. */
 void page_cache_submit(struct backend *backend, struct request *request);

@@ -3,7 +3,7 @@
 #define LINUX_POLLER_H
 
 #include "base/sharding.h"
-#include "io/backend.h"
+#include "stream/backend.h"
 
 /* The first field of both backends' structs. */
 struct poller {

@@ -13,7 +13,7 @@
  * before it is examined, and the old marks go only after the new ones are in place, so no change
  * falls in between. */
 #include "base/status.h"
-#include "base/watch_source.h"
+#include "services/watch_source.h"
 #include "linux/inotify.h"
 
 #include <limits.h>

@@ -4,7 +4,7 @@
 #include "base/compiler.h"
 #include "base/status.h"
 #include "base/system.h"
-#include "io/address.h"
+#include "net/address.h"
 #include "posix/new_socket.h"
 #include "posix/shared_sigpipe.h"
 #include "sockets/socket.h"

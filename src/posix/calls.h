@@ -2,7 +2,7 @@
 #ifndef POSIX_CALLS_H
 #define POSIX_CALLS_H
 
-#include "io/backend.h"
+#include "stream/backend.h"
 #include "posix/facilities.h"
 
 #include <sys/uio.h>

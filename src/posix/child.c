@@ -1,11 +1,11 @@
-/* base/child.h for Unix systems.
+/* services/child.h for Unix systems.
  *
  * Each running child has a descriptor that becomes readable when it ends, whoever collects it and
  * whatever becomes of SIGCHLD. On Linux that is a pidfd, which also names the child in signals and
  * waits, so they cannot reach a later process with the same ID. Elsewhere, and where pidfds are
  * refused, it is a socket that a small thread shuts down; there a signal is sent only after the
  * system has confirmed that the ID is still that of a running child. */
-#include "base/child.h"
+#include "services/child.h"
 
 #include "base/status.h"
 #include "base/system.h"

@@ -1,6 +1,6 @@
 /* Datagrams on Unix systems. */
 #include "base/compiler.h"
-#include "io/address.h"
+#include "net/address.h"
 #include "posix/calls.h"
 #include "posix/facilities.h"
 

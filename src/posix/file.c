@@ -1,5 +1,5 @@
 /* Files on Unix systems. */
-#include "io/file.h"
+#include "fs/file.h"
 #include "base/compiler.h"
 #include "base/status.h"
 #include "posix/calls.h"

@@ -11,7 +11,7 @@
 
 #include "base/list.h"
 #include "base/thread.h"
-#include "io/backend.h"
+#include "stream/backend.h"
 
 /* One endpoint's place in a selector, zeroed but for `endpoint`. The selector's mutex guards it. */
 struct selection {

@@ -9,7 +9,7 @@
  * whenever its first handle starts or its last one stops. So where the default action would return
  * anyway, which is when the earlier action is that or libuv's, the signal is shared: each hook
  * keeps a libuv handle started, and the handler here calls libuv's. */
-#include "base/signal_hook.h"
+#include "services/signal_hook.h"
 
 #include "base/spin.h"
 #include "base/status.h"

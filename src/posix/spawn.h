@@ -2,7 +2,7 @@
 #ifndef POSIX_SPAWN_H
 #define POSIX_SPAWN_H
 
-#include "base/child.h"
+#include "services/child.h"
 
 /* Returns a status, once the program is loaded and has no copy of a close-on-exec descriptor. */
 int spawn_program(const struct child_options *options, pid_t *id);

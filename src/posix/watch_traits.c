@@ -1,5 +1,5 @@
-/* What base/watch_libuv.c must know about Unix. */
-#include "base/watch_source.h"
+/* What services/watch_libuv.c must know about Unix. */
+#include "services/watch_source.h"
 
 const char watch_path_separators[] = "/";
 /* Event ports and kqueue merge a file's events and never drop one, but they may not name it. */

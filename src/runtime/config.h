@@ -3,7 +3,7 @@
 #define RUNTIME_CONFIG_H
 
 #include "base/compiler.h"
-#include "io/backend.h"
+#include "stream/backend.h"
 
 /* Writes the cause of a failure where the config asks, and returns `status`. */
 PRINTF_LIKE(3, 4)

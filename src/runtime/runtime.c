@@ -4,9 +4,9 @@
 #include "base/process_state.h"
 #include "base/status.h"
 #include "runtime/config.h"
-#include "runtime/port.h"
-#include "runtime/resident.h"
-#include "runtime/trace.h"
+#include "port/port.h"
+#include "services/service_handle.h"
+#include "observe/trace.h"
 #include "sched/parking.h"
 
 THREAD_LOCAL quern_runtime *current_runtime;

@@ -3,12 +3,12 @@
 #define RUNTIME_RUNTIME_H
 
 #include "base/service.h"
-#include "io/io.h"
-#include "runtime/bridge.h"
-#include "runtime/job.h"
-#include "runtime/monitor.h"
-#include "runtime/resolve.h"
-#include "runtime/thread_pool.h"
+#include "stream/io.h"
+#include "port/bridge.h"
+#include "op/job.h"
+#include "sched/monitor.h"
+#include "net/resolve.h"
+#include "sched/thread_pool.h"
 
 enum {
     REASON_TEXT_SIZE = 256

@@ -4,8 +4,8 @@
  * now and then instead: the runtime is quiet if no thread of it ran between two looks, and between
  * them the queues were empty and every operation had been delivered. */
 #include "base/clock.h"
-#include "runtime/port.h"
-#include "runtime/resident.h"
+#include "port/port.h"
+#include "services/service_handle.h"
 #include "runtime/runtime.h"
 #include "sched/parking.h"
 #include "sched/queues.h"

@@ -1,6 +1,6 @@
 #include "sockets/socket.h"
 
-#include "io/address.h"
+#include "net/address.h"
 
 #include <limits.h>
 #include <string.h>

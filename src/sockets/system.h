@@ -2,7 +2,7 @@
 #ifndef SOCKETS_SYSTEM_H
 #define SOCKETS_SYSTEM_H
 
-#include "io/backend.h"
+#include "stream/backend.h"
 
 #include <uv.h>
 

@@ -4,7 +4,7 @@
 
 #include "base/list.h"
 #include "base/slab.h"
-#include "io/backend.h"
+#include "stream/backend.h"
 
 /* A socket's `endpoint->data`, and the cookie of its association. It is type-stable, so an event
  * that outlives its socket is at worst a spurious one for the next. */

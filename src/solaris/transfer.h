@@ -4,7 +4,7 @@
 
 #include "base/list.h"
 #include "base/slab.h"
-#include "io/backend.h"
+#include "stream/backend.h"
 
 /* Type-stable, so that a late cancel may look at one that has ended. */
 struct transfer {

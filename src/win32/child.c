@@ -1,6 +1,6 @@
-/* base/child.h for Windows, through libuv. It holds the process's handle, so no other process can
+/* services/child.h for Windows, through libuv. It holds the process's handle, so no other process can
  * be taken for the child. */
-#include "base/child.h"
+#include "services/child.h"
 
 #include "base/status.h"
 

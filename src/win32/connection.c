@@ -1,6 +1,6 @@
 #include "win32/connection.h"
 
-#include "io/address.h"
+#include "net/address.h"
 #include "sockets/socket.h"
 #include "win32/backlog.h"
 #include "win32/socket.h"

@@ -2,7 +2,7 @@
 #include "win32/datagram.h"
 
 #include "base/slices.h"
-#include "io/address.h"
+#include "net/address.h"
 #include "sockets/socket.h"
 #include "win32/status.h"
 #include "win32/watch.h"

@@ -3,7 +3,7 @@
 #define WIN32_IOCP_H
 
 #include "base/slab.h"
-#include "io/backend.h"
+#include "stream/backend.h"
 
 #include <uv.h>
 

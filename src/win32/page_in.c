@@ -1,7 +1,7 @@
 /* Waiting for the pages of a mapping. The kernel reads them on our behalf, so a page that cannot be
  * had gives an error, where touching it would raise an exception. */
 #include "base/compiler.h"
-#include "io/backend.h"
+#include "stream/backend.h"
 
 #include <uv.h>
 

@@ -2,7 +2,7 @@
 #ifndef WIN32_REQUEST_H
 #define WIN32_REQUEST_H
 
-#include "io/backend.h"
+#include "stream/backend.h"
 
 /* Members of `struct backend_type` and `struct system_calls`. */
 void win32_submit(struct backend *backend, struct request *requests, size_t count, uint32_t slot);

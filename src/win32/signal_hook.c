@@ -1,5 +1,5 @@
 /* libuv's console handler passes on what nobody watches, so there is nothing to restore. */
-#include "base/signal_hook.h"
+#include "services/signal_hook.h"
 
 #include "base/status.h"
 

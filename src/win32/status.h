@@ -2,7 +2,7 @@
 #ifndef WIN32_STATUS_H
 #define WIN32_STATUS_H
 
-#include "io/backend.h"
+#include "stream/backend.h"
 
 #include <uv.h>
 

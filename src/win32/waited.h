@@ -2,7 +2,7 @@
 #ifndef WIN32_WAITED_H
 #define WIN32_WAITED_H
 
-#include "io/backend.h"
+#include "stream/backend.h"
 
 #include <uv.h>
 

@@ -1,5 +1,5 @@
-/* What base/watch_libuv.c must know about Windows. */
-#include "base/watch_source.h"
+/* What services/watch_libuv.c must know about Windows. */
+#include "services/watch_source.h"
 
 const char watch_path_separators[] = "/\\";
 /* When its buffer overflows, ReadDirectoryChangesW succeeds with no entries, and libuv reports that

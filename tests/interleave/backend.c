@@ -1,6 +1,6 @@
 /* Two backends in memory, with one stream. On "readiness" a receive that must wait is refused, and
  * an event follows; on "completion" it pends, and a cancel races with the data. */
-#include "io/backend.h"
+#include "stream/backend.h"
 
 #include "scenarios.h"
 

@@ -1,4 +1,4 @@
-#include "base/host_name.h"
+#include "net/host_name.h"
 #include "unit.h"
 
 #include <quern/status.h>

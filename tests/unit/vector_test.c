@@ -1,4 +1,4 @@
-#include "io/vector.h"
+#include "stream/vector.h"
 #include "unit.h"
 
 enum {

@@ -1,0 +1,79 @@
+#include "net/address.h"
+
+#include <quern/status.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+int address_to_system(const quern_address *address, union socket_address *system) {
+    if (address->family == QUERN_IPV4) {
+        system->v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(address->port)};
+        memcpy(&system->v4.sin_addr, address->bytes, sizeof system->v4.sin_addr);
+        return sizeof system->v4;
+    }
+    system->v6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = htons(address->port)};
+    system->v6.sin6_scope_id = address->scope;
+    memcpy(&system->v6.sin6_addr, address->bytes, sizeof system->v6.sin6_addr);
+    return sizeof system->v6;
+}
+
+int address_from_system(const struct sockaddr *system, quern_address *address) {
+    if (system->sa_family == AF_INET) {
+        const struct sockaddr_in *v4 = (const void *)system;
+        *address = (quern_address){.family = QUERN_IPV4, .port = ntohs(v4->sin_port)};
+        memcpy(address->bytes, &v4->sin_addr, sizeof v4->sin_addr);
+    } else if (system->sa_family == AF_INET6) {
+        const struct sockaddr_in6 *v6 = (const void *)system;
+        *address = (quern_address){QUERN_IPV6, ntohs(v6->sin6_port), v6->sin6_scope_id, {0}};
+        memcpy(address->bytes, &v6->sin6_addr, sizeof v6->sin6_addr);
+    } else {
+        return QUERN_EAFNOSUPPORT;
+    }
+    return 0;
+}
+
+/* libuv takes a zone as an interface's name on Unix and as its number on Windows; Quern takes the
+ * number everywhere, since that is what it prints. */
+static int parse_v6(quern_address *address, const char *text, int port) {
+    struct sockaddr_in6 v6;
+    if (uv_ip6_addr(text, port, &v6) != 0)
+        return QUERN_EINVAL;
+    const char *zone = strchr(text, '%');
+    if (zone && v6.sin6_scope_id == 0) {
+        char *end;
+        unsigned long long number = strtoull(zone + 1, &end, 10);
+        if (zone[1] < '0' || zone[1] > '9' || *end != '\0' || number > UINT32_MAX)
+            return QUERN_EINVAL;
+        v6.sin6_scope_id = (uint32_t)number;
+    }
+    return address_from_system((struct sockaddr *)&v6, address);
+}
+
+int quern_address_parse(quern_address *address, const char *host, long port) {
+    char bare[QUERN_ADDRESS_TEXT_SIZE];
+    union socket_address system;
+    host = host ? host : "127.0.0.1";
+    size_t length = strlen(host);
+    if (!address || port < 0 || port > (long)UINT16_MAX || length >= sizeof bare)
+        return QUERN_EINVAL;
+    if (uv_ip4_addr(host, (int)port, &system.v4) == 0)
+        return address_from_system(&system.any, address);
+    if (host[0] == '[' && host[length - 1] == ']') {
+        memcpy(bare, host + 1, length - 2);
+        bare[length - 2] = '\0';
+        host = bare;
+    }
+    return parse_v6(address, host, (int)port);
+}
+
+char *quern_address_format(const quern_address *address, char text[QUERN_ADDRESS_TEXT_SIZE]) {
+    char host[48] = "?", zone[12] = "";
+    bool v6 = address->family == QUERN_IPV6;
+    if (v6 || address->family == QUERN_IPV4)
+        uv_inet_ntop(v6 ? AF_INET6 : AF_INET, address->bytes, host, sizeof host);
+    if (v6 && address->scope != 0)
+        snprintf(zone, sizeof zone, "%%%lu", (unsigned long)address->scope);
+    snprintf(text, QUERN_ADDRESS_TEXT_SIZE, v6 ? "[%s%s]:%u" : "%s%s:%u", host, zone,
+             (unsigned)address->port);
+    return text;
+}

@@ -1,0 +1,193 @@
+/* Each character is mapped, and the result is put in Normalization Form C (UAX #15): characters are
+ * decomposed, their accents sorted, and what can be is composed again. Names are short and this
+ * runs beside a resolver, so the tables are searched from end to end. */
+#include "net/host_name.h"
+
+#include <quern/status.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Every `stride`th character from `first` to `last` has this value. */
+struct run {
+    uint32_t first, last;
+    uint8_t stride;
+    int32_t value;
+};
+
+struct pair {
+    uint32_t composed, first, second;
+};
+
+/* A character that stands for `length` of `expanded`. */
+struct expansion {
+    uint32_t code;
+    uint16_t start, length;
+};
+
+#include "net/host_name_tables.inc"
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+enum {
+    /* More than a name of 255 bytes can decompose to, if it is to fit in 255 bytes afterwards. */
+    CAPACITY = 1024,
+    LAST_CODE = 0x10FFFF,
+    FIRST_SURROGATE = 0xD800,
+    SURROGATES = 0x800,
+    /* A Hangul syllable is computed from a leading consonant, a vowel and perhaps a trailing
+     * consonant (The Unicode Standard, section 3.12). */
+    FIRST_SYLLABLE = 0xAC00,
+    FIRST_LEAD = 0x1100,
+    FIRST_VOWEL = 0x1161,
+    NO_TRAIL = 0x11A7,
+    LEADS = 19,
+    VOWELS = 21,
+    TRAILS = 28
+};
+
+struct characters {
+    size_t length;
+    bool overflowed;
+    uint32_t codes[CAPACITY];
+    uint8_t classes[CAPACITY]; /* Canonical combining classes: 0 for all but accents. */
+};
+
+static int32_t value_in(const struct run *runs, size_t count, uint32_t code) {
+    for (const struct run *run = runs; run != runs + count && run->first <= code; run++)
+        if (code <= run->last && (code - run->first) % run->stride == 0)
+            return run->value;
+    return 0;
+}
+
+/* An accent goes before any of a higher class. */
+static void add_in_order(struct characters *text, uint32_t code) {
+    text->overflowed |= text->length == CAPACITY;
+    if (text->overflowed)
+        return;
+    uint8_t order = (uint8_t)value_in(combining_classes, COUNT_OF(combining_classes), code);
+    size_t place = text->length++;
+    for (; order != 0 && place != 0 && text->classes[place - 1] > order; place--) {
+        text->codes[place] = text->codes[place - 1];
+        text->classes[place] = text->classes[place - 1];
+    }
+    text->codes[place] = code;
+    text->classes[place] = order;
+}
+
+static void add_decomposed(struct characters *text, uint32_t code) {
+    /* Only the first of a pair can decompose further. */
+    uint32_t accents[4];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(pairs) && count < COUNT_OF(accents);) {
+        if (pairs[i].composed == code) {
+            accents[count++] = pairs[i].second;
+            code = pairs[i].first;
+            i = 0;
+        } else {
+            i++;
+        }
+    }
+    add_in_order(text, code);
+    while (count != 0)
+        add_in_order(text, accents[--count]);
+}
+
+static void add_mapped(struct characters *text, uint32_t code) {
+    for (const struct expansion *row = expansions; row != expansions + COUNT_OF(expansions); row++)
+        if (row->code == code) {
+            for (size_t i = 0; i < row->length; i++)
+                add_decomposed(text, expanded[row->start + i]);
+            return;
+        }
+    if (!value_in(dropped, COUNT_OF(dropped), code))
+        add_decomposed(text, code + (uint32_t)value_in(shifts, COUNT_OF(shifts), code));
+}
+
+/* Returns 0 if the two do not compose. */
+static uint32_t composition(uint32_t first, uint32_t second) {
+    uint32_t lead = first - FIRST_LEAD, vowel = second - FIRST_VOWEL;
+    uint32_t syllable = first - FIRST_SYLLABLE, trail = second - NO_TRAIL;
+    if (lead < LEADS && vowel < VOWELS)
+        return FIRST_SYLLABLE + (lead * VOWELS + vowel) * TRAILS;
+    if (syllable < LEADS * VOWELS * TRAILS && syllable % TRAILS == 0 && trail - 1 < TRAILS - 1)
+        return first + trail;
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        if (pairs[i].first == first && pairs[i].second == second)
+            return pairs[i].composed;
+    return 0;
+}
+
+/* A character joins the last one of class 0, unless one of its own class or higher is between. */
+static void compose(struct characters *text) {
+    size_t kept = 0, base = SIZE_MAX;
+    for (size_t i = 0; i < text->length; i++) {
+        bool may_join =
+            base != SIZE_MAX && (base == kept - 1 || text->classes[kept - 1] < text->classes[i]);
+        uint32_t composed = may_join ? composition(text->codes[base], text->codes[i]) : 0;
+        if (composed != 0) {
+            text->codes[base] = composed;
+            continue;
+        }
+        if (text->classes[i] == 0)
+            base = kept;
+        text->codes[kept] = text->codes[i];
+        text->classes[kept++] = text->classes[i];
+    }
+    text->length = kept;
+}
+
+/* By the number of UTF-8 bytes that follow the first. */
+static const uint32_t least_code[] = {0, 0x80, 0x800, 0x10000};
+static const uint8_t first_byte_tag[] = {0, 0xC0, 0xE0, 0xF0};
+
+/* Takes one character from `*next`. Returns false if it is not UTF-8. */
+static bool decode(const char **next, uint32_t *code) {
+    uint8_t first = (uint8_t) * (*next)++;
+    size_t more = (size_t)(first >= 0xC0) + (first >= 0xE0) + (first >= 0xF0);
+    *code = first - first_byte_tag[more];
+    for (size_t i = 0; i < more; i++, (*next)++) {
+        if ((**next & 0xC0) != 0x80)
+            return false;
+        *code = *code << 6 | (**next & 0x3F);
+    }
+    return (first & 0xC0) != 0x80 && *code >= least_code[more] && *code <= LAST_CODE &&
+           *code - FIRST_SURROGATE >= SURROGATES;
+}
+
+/* Returns a status. */
+static int encode(const struct characters *text, char *bytes, size_t size) {
+    size_t used = 0;
+    for (size_t i = 0; i < text->length; i++) {
+        uint32_t code = text->codes[i];
+        size_t more =
+            (size_t)(code >= least_code[1]) + (code >= least_code[2]) + (code >= least_code[3]);
+        if (used + 1 + more >= size)
+            return QUERN_ENAMETOOLONG;
+        bytes[used++] = (char)(first_byte_tag[more] | code >> 6 * more);
+        while (more-- != 0)
+            bytes[used++] = (char)(0x80 | (code >> 6 * more & 0x3F));
+    }
+    bytes[used] = '\0';
+    return 0;
+}
+
+int host_name_normalize(const char *name, char *normal, size_t size) {
+    size_t ascii = 0;
+    while (name[ascii] != '\0' && (uint8_t)name[ascii] < 0x80)
+        ascii++;
+    if (ascii >= size)
+        return QUERN_ENAMETOOLONG;
+    if (name[ascii] == '\0') {
+        memcpy(normal, name, ascii + 1);
+        return 0;
+    }
+    struct characters text = {0};
+    for (uint32_t code; *name != '\0';) {
+        if (!decode(&name, &code))
+            return QUERN_EINVAL;
+        add_mapped(&text, code);
+    }
+    compose(&text);
+    return text.overflowed ? QUERN_ENAMETOOLONG : encode(&text, normal, size);
+}

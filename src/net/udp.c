@@ -1,0 +1,75 @@
+/* Starting the operations of quern/udp.h. */
+#include "stream/side.h"
+#include "net/socket.h"
+#include "stream/vector.h"
+
+#include <quern/udp.h>
+
+int quern_udp_open(quern_executor *executor, const quern_address *address,
+                   const quern_socket_config *config, quern_handle **socket) {
+    int status = io_check(executor, address && socket);
+    return status < 0 ? status : socket_open(executor, ENDPOINT_DATAGRAM, address, config, socket);
+}
+
+static int route(quern_handle *socket, enum routing routing, const quern_address *address,
+                 const quern_address *via) {
+    if (!address || (via && via->family != address->family))
+        return QUERN_EINVAL;
+    if (!address_is_known(address))
+        return QUERN_EAFNOSUPPORT;
+    int status = handle_begin_use(socket);
+    if (status < 0)
+        return status;
+    struct io *io = handle_io(socket);
+    status = socket->endpoint.kind == ENDPOINT_DATAGRAM
+                 ? io->calls->route(io->backend, &socket->endpoint, routing, address, via)
+                 : QUERN_ENOTSUP;
+    handle_end_use(socket);
+    return status;
+}
+
+int quern_udp_connect(quern_handle *socket, const quern_address *peer) {
+    return route(socket, ROUTING_CONNECT, peer, NULL);
+}
+
+int quern_multicast_join(quern_handle *socket, const quern_address *group,
+                         const quern_address *via) {
+    return route(socket, ROUTING_JOIN, group, via);
+}
+
+int quern_multicast_leave(quern_handle *socket, const quern_address *group,
+                          const quern_address *via) {
+    return route(socket, ROUTING_LEAVE, group, via);
+}
+
+int quern_multicast_via(quern_handle *socket, const quern_address *via) {
+    return route(socket, ROUTING_VIA, via, via);
+}
+
+static int enqueue(quern_op *op, const quern_address *peer) {
+    op_state(op)->peer = (quern_address *)peer;
+    return side_enqueue(op, KIND_BIT(ENDPOINT_DATAGRAM));
+}
+
+int quern_send_to(quern_op *op, quern_handle *socket, const void *data, size_t size,
+                  const quern_address *peer, quern_op_fn *done) {
+    if (peer && !address_is_known(peer))
+        return QUERN_EINVAL;
+    int status = vector_prepare_block(socket, op, OP_SEND, data, size, done);
+    return status < 0 ? status : enqueue(op, peer);
+}
+
+int quern_receive_from(quern_op *op, quern_handle *socket, void *data, size_t size,
+                       quern_address *peer, quern_op_fn *done) {
+    int status = vector_prepare_block(socket, op, OP_RECEIVE, data, size, done);
+    return status < 0 ? status : enqueue(op, peer);
+}
+
+int quern_receive_from_pooled(quern_op *op, quern_handle *socket, quern_address *peer,
+                              quern_op_fn *done) {
+    int status = handle_prepare(socket, op, OP_RECEIVE_POOLED, done);
+    if (status < 0)
+        return status;
+    op->buffer = NULL;
+    return enqueue(op, peer);
+}

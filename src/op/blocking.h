@@ -1,0 +1,30 @@
+/* Operations that run on the blocking pool.
+ *
+ * They wait in a list of their own, where they can be cancelled. What goes to the pool is an errand
+ * that runs whichever is first when it gets a thread. */
+#ifndef OP_BLOCKING_H
+#define OP_BLOCKING_H
+
+#include "op/op.h"
+
+/* Runs `work` for a prepared operation on the blocking pool, and completes it with the result. */
+void blocking_start(quern_op *op, quern_blocking_fn *work);
+
+/* The arguments of an operation on a path. */
+struct path_parcel {
+    struct parcel parcel;
+    const char *path;
+    const char *second_path; /* Or NULL. */
+    unsigned flags;
+    void *result;
+};
+
+/* blocking_start, with a copy of `arguments` and of their paths. Returns 0. */
+int blocking_start_with_path(quern_op *op, quern_executor *home, quern_blocking_fn *work,
+                             const struct path_parcel *arguments);
+
+static inline const struct path_parcel *blocking_parcel(quern_op *op) {
+    return QUERN_CONTAINER_OF(op_state(op)->parcel, struct path_parcel, parcel);
+}
+
+#endif

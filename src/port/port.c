@@ -1,0 +1,295 @@
+/* Ports.
+ *
+ * A port queues tasks like any executor, and a waiting thread runs them. The task of an
+ * operation that has no callback does nothing but fill in the waiter's next packet. Once a port is
+ * closed its tasks run on the pool, where they find no waiter. */
+#include "port/port.h"
+
+#include "base/clock.h"
+#include "base/status.h"
+#include "sched/worker.h"
+
+enum {
+    WAITS_A_CLOCK_READING = 16,
+    POLL_PERIOD_NS = 400000 /* Well within a tick of the monitor. */
+};
+
+struct waiter {
+    quern_port *port;
+    struct haul haul;
+};
+
+static THREAD_LOCAL struct waiter *current_waiter;
+
+static quern_port *port_of(quern_executor *executor) {
+    return QUERN_CONTAINER_OF(executor, quern_port, executor);
+}
+
+static bool give_to_waiter(quern_port *port, quern_packet packet) {
+    struct waiter *waiter = current_waiter;
+    if (!waiter || waiter->port != port || waiter->haul.count == waiter->haul.capacity)
+        return false;
+    waiter->haul.packets[waiter->haul.count++] = packet;
+    return true;
+}
+
+static bool hand_out(quern_executor *executor, quern_op *op, void *key) {
+    return give_to_waiter(port_of(executor), (quern_packet){op, key, op->bytes, op});
+}
+
+/* The threads that hold the slots poll when they run out of work. Another that went on polling for
+ * them would wake for each event, only to queue it. */
+static void leave_polling_to_holders(quern_port *port) {
+    struct worker *poller = scheduler_own_worker(port->executor.scheduler);
+    if (poller)
+        poller->polled_for_others = true;
+}
+
+static NEVER_INLINE int add_through_gate(quern_port *port, quern_task *task,
+                                         const quern_packet *packet) {
+    mutex_lock_soon(&port->mutex);
+    int status = port->closed ? QUERN_ECLOSED : port_queue_add(&port->queue, task, packet, true);
+    members_grant(port);
+    if (LOAD_RELAXED(&port->is_full))
+        leave_polling_to_holders(port);
+    uv_mutex_unlock(&port->mutex);
+    return status;
+}
+
+/* As port_queue_add. The port may be gone as soon as that has succeeded. */
+static int add(quern_port *port, quern_task *task, const quern_packet *packet) {
+    if (LOAD_RELAXED(&port->is_full))
+        leave_polling_to_holders(port);
+    int status = port_queue_add(&port->queue, task, packet, false);
+    return status == QUERN_EAGAIN ? add_through_gate(port, task, packet) : status;
+}
+
+static void post(quern_executor *executor, quern_task *task, enum post_kind kind) {
+    if (add(port_of(executor), task, NULL) < 0)
+        executor_post(io_pool(io_of(executor)), task, kind);
+}
+
+static void free_port(quern_port *port) {
+    members_forget(port);
+    port_queue_close(&port->queue);
+    uv_mutex_destroy(&port->mutex);
+    memory_release(&runtime_of(&port->executor)->config.allocator, port);
+}
+
+static void retain(quern_executor *executor) {
+    atomic_fetch_add_explicit(&port_of(executor)->references, 1, memory_order_relaxed);
+}
+
+static void release(quern_executor *executor) {
+    quern_port *port = port_of(executor);
+    quern_runtime *runtime = runtime_of(executor);
+    /* Orders every holder's use before the freeing. */
+    if (atomic_fetch_sub_explicit(&port->references, 1, memory_order_acq_rel) != 1)
+        return;
+    spin_lock(&runtime->ports_lock);
+    link_remove(&port->link);
+    spin_unlock(&runtime->ports_lock);
+    free_port(port);
+}
+
+int quern_port_create(quern_runtime *runtime, uint32_t concurrency, quern_port **port) {
+    static const struct executor_type type = {
+        .post = post, .retain = retain, .release = release, .hand_out = hand_out};
+    int status = port ? runtime_check(runtime) : QUERN_EINVAL;
+    if (status < 0)
+        return status;
+    quern_port *created = memory_zeroed(&runtime->config.allocator, sizeof *created);
+    status = created ? status_from_uv(uv_mutex_init(&created->mutex)) : QUERN_ENOMEM;
+    if (status < 0) {
+        memory_release(&runtime->config.allocator, created);
+        return status;
+    }
+    created->executor = (quern_executor){&type, &runtime->io.scheduler};
+    created->concurrency = concurrency != 0 ? concurrency : system_cpu_count();
+    created->queue.config = &runtime->config;
+    list_init(&created->members);
+    list_init(&created->waiters);
+    atomic_init(&created->references, 1);
+    spin_lock(&runtime->ports_lock);
+    created->closed = created->queue.gated = scheduler_is_cancelling(&runtime->io.scheduler);
+    list_append(&runtime->ports, &created->link);
+    spin_unlock(&runtime->ports_lock);
+    *port = created;
+    return 0;
+}
+
+quern_executor *quern_port_executor(quern_port *port) {
+    return port ? &port->executor : NULL;
+}
+
+static int check(const quern_port *port) {
+    return port ? runtime_check(runtime_of(&port->executor)) : QUERN_EINVAL;
+}
+
+int quern_port_post(quern_port *port, void *key, size_t bytes, void *pointer) {
+    int status = check(port);
+    return status < 0 ? status : add(port, NULL, &(quern_packet){NULL, key, bytes, pointer});
+}
+
+int quern_port_emit(quern_port *port, void *key, size_t bytes, void *pointer) {
+    if (port && give_to_waiter(port, (quern_packet){NULL, key, bytes, pointer}))
+        return 0;
+    return quern_port_post(port, key, bytes, pointer);
+}
+
+/* Takes one callback at a time, so that none waits behind a slow one here while other threads are
+ * idle; and only as many as were queued at first, so that it ends. */
+static int run_queued(struct waiter *waiter) {
+    quern_port *port = waiter->port;
+    struct haul *haul = &waiter->haul;
+    struct waiter *outer_waiter = current_waiter;
+    quern_runtime *outer_runtime = current_runtime;
+    current_waiter = waiter;
+    current_runtime = runtime_of(&port->executor);
+    do
+        for (quern_task *task; (task = task_list_pop(&haul->tasks));)
+            scheduler_run(port->executor.scheduler, task);
+    while (haul->allowance != 0 && haul->count < haul->capacity &&
+           port_queue_take(&port->queue, haul, false));
+    current_waiter = outer_waiter;
+    current_runtime = outer_runtime;
+    return haul->count;
+}
+
+/* With the mutex held. */
+static int why_not_wait(quern_port *port, struct member *member) {
+    quern_port *expected = port;
+    if (port->closed)
+        return QUERN_ECLOSED;
+    if (UNLIKELY(LOAD_RELAXED(&member->interrupted) == port) &&
+        atomic_compare_exchange_strong(&member->interrupted, &expected, NULL))
+        return QUERN_EAGAIN;
+    return 0;
+}
+
+/* With the mutex held. Returns 0 once the member holds a slot, and has taken its first work. */
+static int await_work(quern_port *port, struct member *member, struct haul *haul,
+                      uint64_t timeout_ns) {
+    member_set_state(port, member, MEMBER_IDLE);
+    member->verdict = VERDICT_MOVING;
+    int status = why_not_wait(port, member);
+    if (status == 0 &&
+        (port->slots_held >= port->concurrency || !port_queue_take(&port->queue, haul, false))) {
+        worker_prepare_guest(&member->worker, port->executor.scheduler);
+        member_set_state(port, member, MEMBER_WAITING);
+        members_grant(port);
+        uv_mutex_unlock(&port->mutex);
+        worker_run_guest(&member->worker, timeout_ns);
+        mutex_lock_soon(&port->mutex);
+        if (member->state == MEMBER_GRANTED && !port->closed) {
+            port_queue_take(&port->queue, haul, true);
+        } else {
+            status = why_not_wait(port, member);
+            /* An interruption for another port may have replaced the one that woke it. */
+            if (status == 0 && !current_simulator && LOAD_RELAXED(&member->worker.leave))
+                status = QUERN_EAGAIN;
+            if (status == 0)
+                status = current_simulator && timeout_ns == QUERN_FOREVER ? QUERN_EDEADLK
+                                                                          : QUERN_ETIMEDOUT;
+        }
+    }
+    member_set_state(port, member, status == 0 ? MEMBER_RUNNING : MEMBER_IDLE);
+    if (status < 0)
+        members_grant(port);
+    return status;
+}
+
+/* With the mutex held. A thread that always finds packets would never poll, and the monitor would
+ * wake another to do so. */
+static void poll_if_overdue(quern_port *port, struct member *member) {
+    if (++member->waits % WAITS_A_CLOCK_READING != 0 || port->closed ||
+        clock_now() - member->worker.now_ns < POLL_PERIOD_NS)
+        return;
+    worker_prepare_guest(&member->worker, port->executor.scheduler);
+    uv_mutex_unlock(&port->mutex);
+    worker_run_guest(&member->worker, 0);
+    uv_mutex_lock(&port->mutex);
+}
+
+int quern_port_wait(quern_port *port, quern_packet *packets, int capacity, uint64_t timeout_ns) {
+    int status = packets && capacity > 0 ? check(port) : QUERN_EINVAL;
+    if (status < 0)
+        return status;
+    /* A simulation's one thread can be only one member, and that is its main program. */
+    if (UNLIKELY(current_simulator) && current_simulator->depth != 0)
+        return QUERN_ENOTSUP;
+    struct scheduler *scheduler = port->executor.scheduler;
+    scheduler_count(scheduler, COUNTER_PORT_WAITS_BEGUN, 1);
+    retain(&port->executor);
+
+    struct member *member = member_join(port);
+    status = member ? 0 : QUERN_ENOMEM;
+    if (member) {
+        STORE_RELAXED(&member->returning, true);
+        mutex_lock_soon(&port->mutex);
+        poll_if_overdue(port, member);
+        STORE_RELAXED(&member->returning, false);
+        struct waiter waiter = {port, {packets, capacity, .allowance = SIZE_MAX}};
+        status = await_work(port, member, &waiter.haul, timeout_ns);
+        uv_mutex_unlock(&port->mutex);
+        if (status == 0)
+            status = run_queued(&waiter);
+    }
+
+    release(&port->executor);
+    /* Last, since a shutdown may then free the runtime. */
+    scheduler_count(scheduler, COUNTER_PORT_WAITS_ENDED, 1);
+    return status;
+}
+
+void quern_port_close(quern_port *port) {
+    if (check(port) < 0)
+        return;
+    quern_executor *pool = io_pool(io_of(&port->executor));
+    uv_mutex_lock(&port->mutex);
+    port->closed = true;
+    struct task_list left = port_queue_close(&port->queue);
+    members_wake_all(port);
+    uv_mutex_unlock(&port->mutex);
+    for (quern_task *task; (task = task_list_pop(&left));)
+        executor_post(pool, task, POST_EVENT);
+}
+
+void quern_port_destroy(quern_port *port) {
+    quern_port_close(port);
+    quern_executor_release(quern_port_executor(port));
+}
+
+/* A port cannot be freed while it is listed and this holds the lock. */
+void ports_close(quern_runtime *runtime) {
+    spin_lock(&runtime->ports_lock);
+    for (struct link *link = runtime->ports.next; link != &runtime->ports; link = link->next)
+        quern_port_close(QUERN_CONTAINER_OF(link, quern_port, link));
+    spin_unlock(&runtime->ports_lock);
+}
+
+bool ports_examine(quern_runtime *runtime, uint64_t elapsed_ns) {
+    if (!LOAD_RELAXED(&runtime->ports_need_watching))
+        return false;
+    /* Cleared first: a port that asks meanwhile sets it again, or else is seen below. */
+    atomic_store(&runtime->ports_need_watching, false);
+    bool needed = false;
+    spin_lock(&runtime->ports_lock);
+    for (struct link *link = runtime->ports.next; link != &runtime->ports; link = link->next) {
+        quern_port *port = QUERN_CONTAINER_OF(link, quern_port, link);
+        uv_mutex_lock(&port->mutex);
+        needed |= port->watched && members_examine(port, elapsed_ns);
+        uv_mutex_unlock(&port->mutex);
+    }
+    spin_unlock(&runtime->ports_lock);
+    if (needed)
+        atomic_store(&runtime->ports_need_watching, true);
+    return needed;
+}
+
+void ports_destroy(quern_runtime *runtime) {
+    for (struct link *link = runtime->ports.next, *next; link != &runtime->ports; link = next) {
+        next = link->next;
+        free_port(QUERN_CONTAINER_OF(link, quern_port, link));
+    }
+}

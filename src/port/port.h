@@ -1,0 +1,93 @@
+/* Ports, and the threads that wait on them.
+ *
+ * A thread is a *member* of the port that it last waited on. At most `concurrency` members hold a
+ * slot. Work in the queue is promised to a waiting member, together with a slot, before that member
+ * is woken, so it never wakes for nothing and is never overtaken.
+ *
+ *   idle -> waiting -> granted -> running <-> blocked        (granted and running hold a slot)
+ *
+ * Locks are taken in this order: the runtime's list of ports, membership, a port, its queue or
+ * parking. */
+#ifndef PORT_PORT_H
+#define PORT_PORT_H
+
+#include "port/queue.h"
+#include "runtime/runtime.h"
+
+struct quern_port {
+    quern_executor executor;
+    uint32_t concurrency;
+    atomic_size_t references;
+    struct link link; /* Guarded by the runtime's ports_lock. */
+
+    uv_mutex_t mutex;
+    /* Guarded by the mutex. */
+    uint32_t slots_held;
+    uint32_t seem_blocked;
+    struct link members; /* Changed only under the membership lock too. */
+    struct link waiters; /* The most recent first. */
+    bool closed;
+    bool watched;        /* The monitor is looking for blocked members. */
+    atomic_bool is_full; /* Every slot is held. Posters read it without the mutex. */
+
+    struct port_queue queue;
+};
+
+enum member_state {
+    MEMBER_IDLE,
+    MEMBER_WAITING,
+    MEMBER_GRANTED,
+    MEMBER_RUNNING,
+    MEMBER_SEEMS_BLOCKED, /* By the monitor's verdict. */
+    MEMBER_BLOCKED        /* By its own word. */
+};
+
+/* A thread that uses ports. It lives until the thread exits. */
+struct member {
+    uint64_t id;
+    struct thread_probe probe;
+
+    /* Changed under the membership lock. */
+    struct link in_process;
+    _Atomic(quern_port *) port;
+    _Atomic(quern_port *) interrupted;
+
+    atomic_bool returning; /* It has come back for more, and needs its port's mutex. */
+
+    /* Guarded by its port's mutex. */
+    struct link in_port;
+    struct link in_waiters;
+    enum member_state state;
+    enum verdict verdict;
+    uint64_t cpu_ns;
+
+    /* Its own thread's. */
+    unsigned fork_generation;
+    unsigned blocking_depth;
+    unsigned waits;
+    struct worker worker; /* With which it drives the backend while it waits. */
+};
+
+/* The calling thread as a member of `port`, which it has retained. NULL when out of memory. */
+struct member *member_join(quern_port *port);
+
+/* The port is about to be freed. */
+void members_forget(quern_port *port);
+
+/* With the port's mutex held. */
+void member_set_state(quern_port *port, struct member *member, enum member_state state);
+void members_grant(quern_port *port);
+void members_wake_all(quern_port *port);
+
+/* The same, from the monitor. Returns whether the port needs watching still. */
+bool members_examine(quern_port *port, uint64_t elapsed_ns);
+
+void ports_close(quern_runtime *runtime);
+
+/* From the monitor. Returns whether any port needs watching still. */
+bool ports_examine(quern_runtime *runtime, uint64_t elapsed_ns);
+
+/* Nothing runs any more. */
+void ports_destroy(quern_runtime *runtime);
+
+#endif

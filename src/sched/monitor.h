@@ -1,0 +1,63 @@
+/* The monitor: a thread that sees to it that no work waits behind a stuck worker. */
+#ifndef SCHED_MONITOR_H
+#define SCHED_MONITOR_H
+
+#include "base/spin.h"
+#include "base/system.h"
+#include "sched/thread_pool.h"
+#include "sched/thread_state.h"
+
+enum {
+    MONITOR_TICK_NS = 1000000
+};
+
+/* The monitor's record of one worker or stand-in. */
+struct watch {
+    quern_task task; /* Runs a stand-in. */
+    struct monitor *monitor;
+    uint32_t index;
+    uv_thread_t thread; /* Of a permanent worker. */
+
+    /* Set by the monitor to lend a stand-in, and cleared by that stand-in when it has left. */
+    atomic_bool lent;
+    /* Guarded by the lock. */
+    struct spin probe_lock;
+    bool has_probe;
+    struct thread_probe probe;
+
+    /* The monitor's own. */
+    bool dismissed;
+    enum verdict verdict;
+    unsigned activity;
+    uint64_t cpu_ns;
+    uint64_t seen_ns; /* When its task was first seen; QUERN_FOREVER once reported as slow. */
+};
+
+struct monitor {
+    quern_runtime *runtime;
+    struct watch *watches; /* One for each slot of scheduler.workers. */
+    struct thread_pool stand_in_threads;
+    uv_thread_t thread;
+    bool started;
+    atomic_bool stop;
+
+    /* Its thread's own. */
+    uint32_t watch_count; /* Those that have ever been used. */
+    uint64_t now_ns;
+    uint64_t trace_flush_ns;
+};
+
+int monitor_init(struct monitor *monitor, quern_runtime *runtime);
+int monitor_start(struct monitor *monitor);
+
+/* Returns true if it needs further ticks even though every worker sleeps. */
+bool monitor_tick(struct monitor *monitor);
+
+/* Joins the monitor and the stand-ins. */
+void monitor_stop(struct monitor *monitor);
+void monitor_destroy(struct monitor *monitor);
+
+/* Runs the watched worker on the calling thread, until it is dismissed. */
+void monitor_run_worker(struct watch *watch);
+
+#endif

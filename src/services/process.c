@@ -1,0 +1,198 @@
+/* Child processes. A process lingers for as long as its child runs, so that the child is collected.
+ *
+ * The service thread starts, signals and collects every child. It also lives as long as the
+ * runtime, which matters to a child that asks Linux for a signal when its parent thread ends. */
+#include "services/child.h"
+#include "base/pipe.h"
+#include "base/process_state.h"
+#include "base/status.h"
+#include "stream/descriptor.h"
+#include "services/service_handle.h"
+
+#include <assert.h>
+#include <quern/process.h>
+
+struct quern_process {
+    struct resident resident;
+    struct child child;
+    bool awaited; /* Shutdown has killed it. The service thread's own. */
+    /* Guarded by the resident's lock. */
+    bool given_up; /* It was destroyed before shutdown began to cancel. */
+    bool ended;
+    int status;
+    quern_exit result;
+};
+
+static quern_process *process_of(struct resident *resident) {
+    return QUERN_CONTAINER_OF(resident, quern_process, resident);
+}
+
+static void note_exit(struct child *child, int status, quern_exit result) {
+    quern_process *process = QUERN_CONTAINER_OF(child, quern_process, child);
+    assert(process->resident.lingers);
+    resident_close_handle(&process->resident);
+    spin_lock(&process->resident.waiting.lock);
+    process->ended = true;
+    process->status = status;
+    process->result = result;
+    resident_serve_and_unlock(&process->resident);
+    if (process->awaited)
+        scheduler_count(process->resident.waiting.scheduler, COUNTER_OPS_DELIVERED, 1);
+    resident_stop_lingering(&process->resident);
+}
+
+static int start(struct resident *resident, uv_loop_t *loop, const void *options) {
+    quern_process *process = process_of(resident);
+    if (scheduler_is_cancelling(resident->waiting.scheduler))
+        return QUERN_ECANCELED;
+    process->child.ended = note_exit;
+    int status = child_start(&process->child, loop, options);
+    resident->lingers = status == 0;
+    return status;
+}
+
+static bool take(struct resident *resident, quern_op *op) {
+    quern_process *process = process_of(resident);
+    if (process->ended) {
+        *(quern_exit *)op_state(op)->data = process->result;
+        op->status = process->status;
+    }
+    return process->ended;
+}
+
+static int send_signal(quern_process *process, int number) {
+    return process->resident.lingers ? child_signal(&process->child, number) : QUERN_ESRCH;
+}
+
+/* Its end counts as an operation, so shutdown waits for it, and reports a child that is stuck. */
+static void cancel(struct resident *resident) {
+    quern_process *process = process_of(resident);
+    spin_lock(&resident->waiting.lock);
+    bool given_up = process->given_up;
+    spin_unlock(&resident->waiting.lock);
+    process->awaited = !given_up && send_signal(process, QUERN_SIGKILL) == 0;
+    if (process->awaited)
+        scheduler_count(resident->waiting.scheduler, COUNTER_OPS_STARTED, 1);
+}
+
+static void stop(struct resident *resident) {
+    if (resident->lingers)
+        child_detach(&process_of(resident)->child);
+}
+
+static bool is_valid(const quern_process_config *config, bool has_streams) {
+    for (int i = 0; i < CHILD_STREAM_COUNT; i++)
+        if ((unsigned)config->stdio[i] > QUERN_STDIO_PIPE ||
+            (config->stdio[i] == QUERN_STDIO_PIPE && !has_streams))
+            return false;
+    return config->arguments && config->arguments[0] &&
+           memory_is_zero(config->reserved, sizeof config->reserved);
+}
+
+/* Only this process's end is non-blocking: few programs expect that of their standard streams. */
+static int open_pipe(quern_executor *executor, bool child_reads, int *child_end,
+                     quern_handle **stream) {
+    uv_file ends[2];
+    int status =
+        pipe_create(ends, child_reads ? 0 : UV_NONBLOCK_PIPE, child_reads ? UV_NONBLOCK_PIPE : 0);
+    if (status < 0)
+        return status;
+    *child_end = ends[!child_reads];
+    status = local_take_pipe_end(executor, ends[child_reads], stream);
+    if (status < 0)
+        local_close_descriptor(*child_end);
+    return status;
+}
+
+/* The OS would report a missing directory just as it does a missing program. */
+static int check_directory(const char *path) {
+    uv_fs_t request;
+    int error = uv_fs_stat(NULL, &request, path, NULL);
+    if (error == UV_ENOENT || (error == 0 && (request.statbuf.st_mode & S_IFMT) != S_IFDIR))
+        error = UV_ENOTDIR;
+    uv_fs_req_cleanup(&request);
+    return status_from_uv(error);
+}
+
+static int spawn(quern_runtime *runtime, const struct child_options *options,
+                 quern_process **process) {
+    static const struct resident_type type = {
+        .start = start, .take = take, .cancel = cancel, .stop = stop};
+    const quern_process_config *config = options->config;
+    int status = config->directory ? check_directory(config->directory) : 0;
+    if (status < 0)
+        return status;
+    quern_process *created = memory_zeroed(&runtime->config.allocator, sizeof *created);
+    if (!created)
+        return QUERN_ENOMEM;
+    status = resident_start(runtime, &created->resident, &type, &created->child.handle, options);
+    if (status == 0)
+        *process = created;
+    return status;
+}
+
+int quern_process_spawn(quern_executor *executor, const quern_process_config *config,
+                        quern_process **process, quern_handle *streams[3]) {
+    int status = io_check(executor, config && process && is_valid(config, streams != NULL));
+    if (status < 0)
+        return status;
+    quern_runtime *runtime = runtime_of(executor);
+    struct child_options options = {.config = config, .allocator = &runtime->config.allocator};
+    quern_handle *piped[CHILD_STREAM_COUNT] = {NULL};
+    /* A pipe must not take the number of a stream that the child is to inherit. */
+    process_state_fill_standard_descriptors();
+    for (int i = 0; i < CHILD_STREAM_COUNT && status == 0; i++) {
+        options.descriptors[i] = config->stdio[i] == QUERN_STDIO_IGNORE ? CHILD_NULL_DEVICE : i;
+        if (config->stdio[i] == QUERN_STDIO_PIPE)
+            status = open_pipe(executor, i == QUERN_STDIN, &options.descriptors[i], &piped[i]);
+    }
+    if (status == 0)
+        status = spawn(runtime, &options, process);
+    for (int i = 0; i < CHILD_STREAM_COUNT; i++) {
+        if (piped[i])
+            local_close_descriptor(options.descriptors[i]);
+        if (piped[i] && status < 0)
+            quern_discard(piped[i]);
+        if (streams)
+            streams[i] = status < 0 ? NULL : piped[i];
+    }
+    return status;
+}
+
+int quern_process_wait(quern_op *op, quern_process *process, quern_exit *result,
+                       quern_executor *executor, quern_op_fn *done) {
+    return resident_wait(process && result ? &process->resident : NULL, op, result, executor, done);
+}
+
+struct kill {
+    quern_process *process;
+    int number;
+    int status;
+};
+
+static void answer_kill(void *argument, uv_loop_t *loop) {
+    (void)loop;
+    struct kill *call = argument;
+    call->status = send_signal(call->process, call->number);
+}
+
+int quern_process_kill(quern_process *process, int number) {
+    struct kill call = {process, number, QUERN_EINVAL};
+    if (process && (call.status = wait_list_check(&process->resident.waiting)) == 0)
+        service_call(&resident_runtime(&process->resident)->service, answer_kill, &call);
+    return call.status;
+}
+
+int64_t quern_process_id(const quern_process *process) {
+    return process->child.id;
+}
+
+void quern_process_destroy(quern_process *process) {
+    if (!process || wait_list_check(&process->resident.waiting) < 0)
+        return;
+    /* The callback of a wait that shutdown has cancelled may get here before the kill. */
+    spin_lock(&process->resident.waiting.lock);
+    process->given_up = !scheduler_is_cancelling(process->resident.waiting.scheduler);
+    spin_unlock(&process->resident.waiting.lock);
+    resident_destroy(&process->resident);
+}

@@ -1,0 +1,97 @@
+/* Signal watches. */
+#include "services/signal_hook.h"
+#include "base/status.h"
+#include "services/service_handle.h"
+
+#include <quern/signal.h>
+#include <signal.h>
+
+struct quern_signal {
+    struct resident resident;
+    struct signal_hook hook;
+    size_t reported_by_libuv; /* The service thread's own. */
+    /* Guarded by the resident's lock. */
+    size_t taken; /* How many of the hook's arrivals have been given to waits. */
+    bool woken;
+};
+
+static quern_signal *watch_of(struct resident *resident) {
+    return QUERN_CONTAINER_OF(resident, quern_signal, resident);
+}
+
+static void serve(uv_async_t *waker) {
+    quern_signal *watch = QUERN_CONTAINER_OF(waker, quern_signal, hook.waker);
+    spin_lock(&watch->resident.waiting.lock);
+    watch->woken = true;
+    resident_serve_and_unlock(&watch->resident);
+}
+
+/* libuv's report is a new arrival only if the hook has not counted it already. */
+static void note_report(uv_signal_t *handle, int number) {
+    (void)number;
+    quern_signal *watch = QUERN_CONTAINER_OF(handle, quern_signal, hook.shared);
+    if (watch->reported_by_libuv++ != atomic_load(&watch->hook.arrivals))
+        return;
+    atomic_fetch_add(&watch->hook.arrivals, 1);
+    serve(&watch->hook.waker);
+}
+
+static int start(struct resident *resident, uv_loop_t *loop, const void *number) {
+    struct signal_hook *hook = &watch_of(resident)->hook;
+    int status = status_from_uv(uv_async_init(loop, &hook->waker, serve));
+    if (status == 0)
+        status = status_from_uv(uv_signal_init(loop, &hook->shared));
+    return status < 0 ? status : signal_hook_start(hook, note_report, *(const int *)number);
+}
+
+/* It waits for the service thread, which may be in the handler with an earlier signal. */
+static bool take(struct resident *resident, quern_op *op) {
+    quern_signal *watch = watch_of(resident);
+    op->bytes = watch->woken ? atomic_load(&watch->hook.arrivals) - watch->taken : 0;
+    watch->taken += op->bytes;
+    watch->woken = false;
+    return op->bytes != 0;
+}
+
+static void release(uv_handle_t *handle) {
+    wait_list_release(&QUERN_CONTAINER_OF(handle, quern_signal, hook.shared)->resident.waiting);
+}
+
+/* The hook's second handle keeps the watch allocated until libuv has closed it. */
+static void stop(struct resident *resident) {
+    struct signal_hook *hook = &watch_of(resident)->hook;
+    signal_hook_stop(hook);
+    if (hook->shared.loop) {
+        atomic_fetch_add(&resident->waiting.references, 1);
+        uv_close((uv_handle_t *)&hook->shared, release);
+    }
+}
+
+/* Returning from the handler of a fault only repeats the fault. */
+static bool can_be_watched(int number) {
+    return number > 0 && number != QUERN_SIGKILL && number != SIGSEGV && number != SIGILL &&
+           number != SIGFPE;
+}
+
+int quern_signal_create(quern_runtime *runtime, int number, quern_signal **watch) {
+    static const struct resident_type type = {.start = start, .take = take, .stop = stop};
+    int status = watch && can_be_watched(number) ? runtime_check(runtime) : QUERN_EINVAL;
+    if (status < 0)
+        return status;
+    quern_signal *created = memory_zeroed(&runtime->config.allocator, sizeof *created);
+    if (!created)
+        return QUERN_ENOMEM;
+    status = resident_start(runtime, &created->resident, &type, &created->hook.waker, &number);
+    if (status == 0)
+        *watch = created;
+    return status;
+}
+
+int quern_signal_wait(quern_op *op, quern_signal *watch, quern_executor *executor,
+                      quern_op_fn *done) {
+    return resident_wait(watch ? &watch->resident : NULL, op, NULL, executor, done);
+}
+
+void quern_signal_destroy(quern_signal *watch) {
+    resident_destroy(watch ? &watch->resident : NULL);
+}

@@ -1,0 +1,175 @@
+/* File watches. The queue is a ring of bytes, in which an event is its changes, its name and a
+ * terminator. */
+#include "services/watch_source.h"
+#include "services/service_handle.h"
+
+#include <quern/watch.h>
+#include <stdio.h>
+
+enum {
+    DEFAULT_QUEUE_SIZE = 16 * 1024,
+    DIRECTORY_SIZE = 4096,
+    EVENT_OVERHEAD = 2
+};
+
+struct quern_watch {
+    struct resident resident;
+    struct watch_source source;
+    size_t size;
+    /* Guarded by the resident's lock. */
+    size_t first;
+    size_t used;
+    size_t newest_size; /* Of the last event, if any is queued. */
+    bool overflowed;
+    int error;
+    char queue[]; /* The path follows it. */
+};
+
+static quern_watch *watch_of(struct resident *resident) {
+    return QUERN_CONTAINER_OF(resident, quern_watch, resident);
+}
+
+static char *byte_at(quern_watch *watch, size_t index) {
+    size_t position = watch->first + index;
+    return &watch->queue[position >= watch->size ? position - watch->size : position];
+}
+
+static bool merge_with_newest(quern_watch *watch, unsigned changes, const char *name, size_t size) {
+    if (watch->used == 0 || watch->newest_size != size)
+        return false;
+    size_t start = watch->used - size;
+    for (size_t i = 1; i < size; i++)
+        if (*byte_at(watch, start + i) != name[i - 1])
+            return false;
+    *byte_at(watch, start) = (char)(*byte_at(watch, start) | changes);
+    return true;
+}
+
+static void enqueue(quern_watch *watch, unsigned changes, const char *name) {
+    size_t length = strlen(name), size = length + EVENT_OVERHEAD;
+    watch->overflowed |= changes == QUERN_WATCH_OVERFLOW;
+    if (watch->overflowed || merge_with_newest(watch, changes, name, size))
+        return;
+    watch->overflowed = length >= QUERN_WATCH_NAME_SIZE || size > watch->size - watch->used;
+    if (watch->overflowed)
+        return;
+    *byte_at(watch, watch->used++) = (char)changes;
+    for (size_t i = 0; i <= length; i++)
+        *byte_at(watch, watch->used++) = name[i];
+    watch->newest_size = size;
+}
+
+static char dequeue_byte(quern_watch *watch) {
+    char byte = watch->queue[watch->first];
+    watch->first = watch->first + 1 == watch->size ? 0 : watch->first + 1;
+    watch->used--;
+    return byte;
+}
+
+static bool take(struct resident *resident, quern_op *op) {
+    quern_watch *watch = watch_of(resident);
+    quern_watch_event *event = op_state(op)->data;
+    if (watch->used != 0) {
+        event->changes = (unsigned char)dequeue_byte(watch);
+        for (char *next = event->name; (*next = dequeue_byte(watch)) != '\0';)
+            next++;
+        return true;
+    }
+    if (watch->overflowed) {
+        watch->overflowed = false;
+        event->changes = QUERN_WATCH_OVERFLOW;
+        event->name[0] = '\0';
+        return true;
+    }
+    op->status = watch->error;
+    return watch->error != 0;
+}
+
+static void note_event(struct watch_source *source, unsigned changes, const char *name) {
+    quern_watch *watch = QUERN_CONTAINER_OF(source, quern_watch, source);
+    spin_lock(&watch->resident.waiting.lock);
+    enqueue(watch, changes, name);
+    resident_serve_and_unlock(&watch->resident);
+}
+
+static void note_failure(struct watch_source *source, int status) {
+    quern_watch *watch = QUERN_CONTAINER_OF(source, quern_watch, source);
+    spin_lock(&watch->resident.waiting.lock);
+    watch->error = status;
+    resident_serve_and_unlock(&watch->resident);
+}
+
+/* The source of another of the runtime's watches, or NULL. */
+static struct watch_source *find_sibling(struct resident *resident) {
+    struct link *residents = &resident_runtime(resident)->residents;
+    for (struct link *link = residents->previous; link != residents; link = link->previous) {
+        struct resident *other = QUERN_CONTAINER_OF(link, struct resident, link);
+        if (other != resident && other->type == resident->type)
+            return &watch_of(other)->source;
+    }
+    return NULL;
+}
+
+static int start(struct resident *resident, uv_loop_t *loop, const void *unused) {
+    (void)unused;
+    struct watch_source *source = &watch_of(resident)->source;
+    uv_timer_init(loop, &source->timer);
+    return watch_source_start(source, find_sibling(resident));
+}
+
+static void stop(struct resident *resident) {
+    watch_source_stop(&watch_of(resident)->source);
+}
+
+/* The path is looked up again and again, so it must not depend on the working directory. It stays
+ * as it is if it means nothing below that directory: it may begin with a drive, for instance. */
+static void copy_as_absolute(char *copy, size_t size, const char *directory, const char *path) {
+    if (*directory != '\0') {
+        snprintf(copy, size, "%s/%s", directory, path);
+        uv_fs_t request;
+        int error = uv_fs_stat(NULL, &request, copy, NULL);
+        uv_fs_req_cleanup(&request);
+        if (error == 0)
+            return;
+    }
+    snprintf(copy, size, "%s", path);
+}
+
+int quern_watch_create(quern_runtime *runtime, const char *path, size_t queue_size,
+                       quern_watch **watch) {
+    static const struct resident_type type = {.start = start, .take = take, .stop = stop};
+    int status = path && watch ? runtime_check(runtime) : QUERN_EINVAL;
+    if (status < 0)
+        return status;
+    char directory[DIRECTORY_SIZE];
+    size_t directory_size = sizeof directory;
+    if (*path == '\0' || *path == '/' || *path == '\\' || uv_cwd(directory, &directory_size) < 0)
+        *directory = '\0';
+    size_t path_size = strlen(directory) + strlen(path) + sizeof "/";
+    size_t size = queue_size != 0 ? queue_size : DEFAULT_QUEUE_SIZE;
+    const quern_allocator *allocator = &runtime->config.allocator;
+    quern_watch *created =
+        size > SIZE_MAX / 4 ? NULL : memory_allocate(allocator, sizeof *created + size + path_size);
+    if (!created)
+        return QUERN_ENOMEM;
+    memset(created, 0, sizeof *created);
+    created->size = size;
+    copy_as_absolute(created->queue + size, path_size, directory, path);
+    created->source.path = created->queue + size;
+    created->source.allocator = allocator;
+    created->source.report = note_event;
+    created->source.fail = note_failure;
+    status = resident_start(runtime, &created->resident, &type, &created->source.timer, NULL);
+    if (status == 0)
+        *watch = created;
+    return status;
+}
+
+int quern_watch_next(quern_op *op, quern_watch *watch, quern_watch_event *event,
+                     quern_executor *executor, quern_op_fn *done) {
+    return resident_wait(watch && event ? &watch->resident : NULL, op, event, executor, done);
+}
+
+void quern_watch_destroy(quern_watch *watch) {
+    resident_destroy(watch ? &watch->resident : NULL);
+}

@@ -1,0 +1,52 @@
+#include "stream/blocking_request.h"
+
+#include "stream/pump.h"
+
+/* A submit must not overlap a cancel of its direction. The request is about to end anyway, so no
+ * cancel is sent from here on. Returns false if one may be under way already. */
+static bool hold_off_cancels(const struct request_name *name) {
+    quern_handle *handle = handle_of(name->endpoint);
+    struct side *side = &handle->sides[verb_direction(name->verb)];
+    handle_lock(handle);
+    bool wanted = side->flags & SIDE_WANTS_CANCEL;
+    side->flags |= SIDE_CANCEL_SENT;
+    handle_unlock(handle);
+    return !wanted;
+}
+
+/* The backend has not seen this request fail, so it has promised no event. Asking it whether the
+ * stream is ready gets that promise, or else a reason to try again at once. */
+static int wait_for_readiness(struct io *io, const struct request_name *name) {
+    if (!hold_off_cancels(name))
+        return QUERN_ECANCELED;
+    bool in = verb_direction(name->verb) == DIRECTION_IN;
+    struct request wait = {
+        .name = {name->endpoint, NULL, in ? VERB_WAIT_READABLE : VERB_WAIT_WRITABLE},
+        .flags = REQUEST_IMMEDIATE};
+    io->backend->type->submit(io->backend, &wait, 1, NO_SLOT);
+    return wait.outcome.status == 0 ? QUERN_ECANCELED : wait.outcome.status;
+}
+
+static void run_detour(quern_task *task) {
+    struct detour *detour = QUERN_CONTAINER_OF(task, struct detour, task);
+    struct io *io = detour->io;
+    io->calls->perform(io->backend, &detour->request);
+    struct request_name name = detour->request.name;
+    struct outcome outcome = detour->request.outcome;
+    slab_give(&io->detours, detour);
+    if (outcome.status == QUERN_EAGAIN)
+        outcome.status = wait_for_readiness(io, &name);
+    if (outcome.status != STATUS_PENDING)
+        pump_on_finished(&name, &outcome);
+}
+
+void detour_start(struct io *io, struct request *request) {
+    struct detour *detour = slab_take(&io->detours);
+    request->outcome.status = detour ? STATUS_PENDING : QUERN_ENOMEM;
+    if (!detour)
+        return;
+    detour->task.run = run_detour;
+    detour->io = io;
+    request_copy(&detour->request, request, detour->slices, DETOUR_SLICES);
+    executor_post(io->blocking, &detour->task, POST_EVENT);
+}

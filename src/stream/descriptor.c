@@ -1,0 +1,135 @@
+/* Making the handles of quern/local.h. */
+#include "stream/descriptor.h"
+
+#include "base/status.h"
+#include "op/blocking.h"
+#include "stream/side.h"
+
+#include <quern/local.h>
+#include <uv.h>
+
+static int open_local(quern_executor *executor, const char *path, enum endpoint_kind kind,
+                      quern_handle **handle) {
+    struct io *io = io_of(executor);
+    struct endpoint endpoint = {NO_NATIVE, NULL, (uint8_t)kind, 0};
+    int status = *path ? io->calls->open_local(io->backend, path, &endpoint) : QUERN_EINVAL;
+    return status < 0 ? status : handle_create_or_close(executor, &endpoint, handle);
+}
+
+int quern_local_listen(quern_executor *executor, const char *path, quern_handle **listener) {
+    int status = io_check(executor, path && listener);
+    return status < 0 ? status : open_local(executor, path, ENDPOINT_LISTENER, listener);
+}
+
+static int connect_local(quern_op *op) {
+    const struct path_parcel *parcel = blocking_parcel(op);
+    return open_local(parcel->parcel.home, parcel->path, ENDPOINT_STREAM, &op->opened);
+}
+
+static int connect_at_once(quern_op *op, quern_executor *executor, const char *path) {
+    int status = op_why_not_start(op);
+    return status < 0 ? status : open_local(executor, path, ENDPOINT_STREAM, &op->opened);
+}
+
+int quern_local_connect(quern_op *op, quern_executor *executor, const char *path,
+                        quern_op_fn *done) {
+    int status = path ? op_prepare(op, OP_OPEN, executor, done) : QUERN_EINVAL;
+    if (status < 0)
+        return status;
+    op->opened = NULL;
+    if (io_of(executor)->calls->connects_locally_at_once)
+        return op_finish_early(op, connect_at_once(op, executor, path));
+    return blocking_start_with_path(op, executor, connect_local,
+                                    &(struct path_parcel){.path = path});
+}
+
+static int copy_descriptor(quern_executor *executor, int descriptor, unsigned traits,
+                           quern_handle **stream) {
+    struct io *io = io_of(executor);
+    struct endpoint endpoint = {NO_NATIVE, NULL, ENDPOINT_STREAM, (uint8_t)traits};
+    int status = io->calls->copy_descriptor(io->backend, descriptor, &endpoint);
+    return status < 0 ? status : handle_create_or_close(executor, &endpoint, stream);
+}
+
+void local_close_descriptor(int descriptor) {
+    uv_fs_t request;
+    uv_fs_close(NULL, &request, descriptor, NULL);
+    uv_fs_req_cleanup(&request);
+}
+
+int local_take_pipe_end(quern_executor *executor, int descriptor, quern_handle **stream) {
+    int status = copy_descriptor(executor, descriptor, TRAIT_PIPE, stream);
+    local_close_descriptor(descriptor);
+    return status;
+}
+
+int quern_pipe(quern_executor *executor, quern_handle **reader, quern_handle **writer) {
+    uv_file ends[2];
+    int status = io_check(executor, reader && writer);
+    if (status == 0)
+        status = status_from_uv(uv_pipe(ends, UV_NONBLOCK_PIPE, UV_NONBLOCK_PIPE));
+    if (status < 0)
+        return status;
+    status = local_take_pipe_end(executor, ends[0], reader);
+    if (status < 0) {
+        local_close_descriptor(ends[1]);
+        return status;
+    }
+    status = local_take_pipe_end(executor, ends[1], writer);
+    if (status < 0)
+        quern_discard(*reader);
+    return status;
+}
+
+int quern_descriptor_open(quern_executor *executor, int descriptor, quern_handle **stream) {
+    int status = io_check(executor, stream != NULL);
+    if (status == 0 && descriptor < 0)
+        status = QUERN_EBADF;
+    return status < 0 ? status
+                      : copy_descriptor(executor, descriptor, TRAIT_PIPE | TRAIT_BLOCKING, stream);
+}
+
+static int open_foreign(quern_executor *executor, quern_native native, uint8_t traits,
+                        quern_handle **foreign) {
+    struct endpoint endpoint = {native, NULL, ENDPOINT_FOREIGN, traits};
+    int status = io_check(executor, foreign != NULL);
+    if (status == 0 && native == NO_NATIVE)
+        status = QUERN_EBADF;
+    return status < 0 ? status : handle_create(executor, &endpoint, foreign);
+}
+
+int quern_foreign_open(quern_executor *executor, quern_native native, quern_handle **foreign) {
+    return open_foreign(executor, native, 0, foreign);
+}
+
+int quern_foreign_open_sole(quern_executor *executor, quern_native native, quern_handle **foreign) {
+    return open_foreign(executor, native, TRAIT_SOLE, foreign);
+}
+
+int quern_wait_readable(quern_op *op, quern_handle *foreign, quern_op_fn *done) {
+    int status = handle_prepare(foreign, op, OP_WAIT_READABLE, done);
+    return status < 0 ? status : side_enqueue(op, KIND_BIT(ENDPOINT_FOREIGN));
+}
+
+int quern_wait_for_input(quern_op *op, quern_handle *foreign, quern_op_fn *done) {
+    int status = handle_prepare(foreign, op, OP_WAIT_READABLE, done);
+    if (status < 0)
+        return status;
+    op_state(op)->repeated = handle_io(foreign)->backend->type->edge_triggered &&
+                             !(foreign->endpoint.traits & TRAIT_ALWAYS_READY);
+    return side_enqueue(op, KIND_BIT(ENDPOINT_FOREIGN));
+}
+
+bool quern_foreign_released(quern_handle *foreign) {
+    if (!foreign || handle_is_forked(foreign))
+        return false;
+    handle_lock(foreign);
+    bool released = foreign->state == HANDLE_CLOSED;
+    handle_unlock(foreign);
+    return released;
+}
+
+int quern_wait_writable(quern_op *op, quern_handle *foreign, quern_op_fn *done) {
+    int status = handle_prepare(foreign, op, OP_WAIT_WRITABLE, done);
+    return status < 0 ? status : side_enqueue(op, KIND_BIT(ENDPOINT_FOREIGN));
+}

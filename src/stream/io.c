@@ -1,0 +1,120 @@
+#include "stream/io.h"
+
+#include "stream/buffer.h"
+#include "stream/blocking_request.h"
+#include "sched/pooled_task.h"
+#include "fs/file.h"
+#include "op/cancel_slot.h"
+#include "stream/handle.h"
+#include "stream/pump.h"
+
+static struct io *io_of_driver(struct driver *driver) {
+    return QUERN_CONTAINER_OF(driver, struct io, driver);
+}
+
+void io_dispatch(const struct event *event) {
+    if (LIKELY(!(event->flags & EVENT_FINISHED)))
+        pump_on_ready(handle_of(event->name.endpoint), event->flags);
+    else if (event->name.endpoint->kind == ENDPOINT_FILE)
+        file_on_finished(event->name.cookie, &event->outcome);
+    else
+        pump_on_finished(&event->name, &event->outcome);
+}
+
+static size_t take_events(struct io *io, uint32_t queue, uint64_t deadline_ns,
+                          struct event *events) {
+    return io->backend->type->poll(io->backend, queue, deadline_ns, events, EVENTS_A_POLL);
+}
+
+static void dispatch_events(const struct event *events, size_t count) {
+    /* With many connections every handle is cold, so the misses are made to overlap. */
+    for (size_t i = 0; i < count; i++)
+        handle_prefetch(handle_of(events[i].name.endpoint));
+    for (size_t i = 0; i < count; i++)
+        io_dispatch(&events[i]);
+}
+
+static void poll_queue(struct driver *driver, uint32_t queue) {
+    struct event events[EVENTS_A_POLL];
+    dispatch_events(events, take_events(io_of_driver(driver), queue, 0, events));
+}
+
+static size_t wait_for_events(struct driver *driver, uint64_t deadline_ns) {
+    struct io *io = io_of_driver(driver);
+    return take_events(io, 0, deadline_ns, io->events);
+}
+
+static void dispatch(struct driver *driver, size_t count) {
+    dispatch_events(io_of_driver(driver)->events, count);
+}
+
+static void wake(struct driver *driver) {
+    struct backend *backend = io_of_driver(driver)->backend;
+    backend->type->wake(backend);
+}
+
+static void do_chores(struct driver *driver, void **chores, size_t count, uint32_t slot) {
+    pump_sides(io_of_driver(driver), chores, count, slot);
+}
+
+int io_init(struct io *io, const quern_config *config, struct backend *backend,
+            quern_executor *blocking) {
+    io->driver = (struct driver){LARGER(backend->descriptor_count, 1),
+                                 poll_queue,
+                                 wait_for_events,
+                                 dispatch,
+                                 wake,
+                                 do_chores};
+    io->backend = backend;
+    io->calls = backend->type->calls;
+    io->blocking = blocking;
+    slab_init(&io->handles, &config->allocator, sizeof(quern_handle), 0);
+    slab_init(&io->extras, &config->allocator, sizeof(struct extras), 0);
+    slab_init(&io->guards, &config->allocator, sizeof(struct guard), 0);
+    slab_init(&io->errands, &config->allocator, sizeof(struct errand), 0);
+    slab_init(&io->files, &config->allocator, sizeof(struct file_state), 0);
+    slab_init(&io->detours, &config->allocator, sizeof(struct detour), 0);
+    io->blocking_queue.limit = config->blocking_queue_limit;
+    buffer_pool_init(&io->buffers, config);
+    return scheduler_init(&io->scheduler, config, &io->driver);
+}
+
+void io_destroy(struct io *io) {
+    slab_visit(&io->handles, handle_abandon);
+    io->backend->type->close(io->backend);
+    slab_destroy(&io->buffers.slab);
+    slab_destroy(&io->detours);
+    slab_destroy(&io->files);
+    slab_destroy(&io->errands);
+    slab_destroy(&io->guards);
+    slab_destroy(&io->extras);
+    slab_destroy(&io->handles);
+    scheduler_destroy(&io->scheduler);
+}
+
+static void cancel_accepts(void *object) {
+    quern_handle *handle = object;
+    if (handle_lock_if_live(handle)) {
+        if (handle->endpoint.kind == ENDPOINT_LISTENER)
+            handle_cancel_all(handle, QUERN_ECANCELED);
+        handle_unlock(handle);
+    }
+}
+
+static void cancel_ops(void *object) {
+    quern_handle *handle = object;
+    if (handle_lock_if_live(handle)) {
+        handle_cancel_all(handle, QUERN_ECANCELED);
+        handle_unlock(handle);
+    }
+}
+
+void io_cancel_accepts(struct io *io) {
+    slab_visit(&io->handles, cancel_accepts);
+}
+
+/* An operation that waits anywhere but on a handle always has a guard. */
+void io_cancel_everything(struct io *io) {
+    slab_visit(&io->handles, cancel_ops);
+    slab_visit(&io->guards, guard_cancel_current);
+}

@@ -1,0 +1,100 @@
+#include "stream/watchdog.h"
+
+#include "base/clock.h"
+#include "stream/close.h"
+#include "fs/file.h"
+#include "stream/side.h"
+
+enum {
+    PAUSE_NS = 20 * 1000 * 1000
+};
+
+/* Whether any operation that `timer` limits is pending. */
+static bool is_running(const quern_handle *handle, const struct stall_timer *timer) {
+    return handle->sides[DIRECTION_OUT].queue.first ||
+           (timer == &handle->extras->progress && handle->sides[DIRECTION_IN].queue.first);
+}
+
+static uint64_t deadline_of(const struct stall_timer *timer) {
+    return timer->timeout_ns == 0 ? QUERN_FOREVER : clock_add(timer->since_ns, timer->timeout_ns);
+}
+
+static void ring(struct alarm *alarm, uint64_t now_ns);
+
+/* Progress only moves the deadline later, so it leaves the alarm to ring early. */
+static void ring_by(quern_handle *handle, uint64_t deadline_ns) {
+    struct extras *extras = handle->extras;
+    if (deadline_ns < extras->alarm_ns) {
+        extras->alarm_ns = deadline_ns;
+        shard_set_alarm(handle_shard(handle), &extras->alarm, deadline_ns, ring);
+    }
+}
+
+static void check_stall(quern_handle *handle, struct stall_timer *timer, uint64_t now_ns) {
+    if (is_running(handle, timer) && deadline_of(timer) <= now_ns) {
+        close_give_up(handle, QUERN_ETIMEDOUT);
+        if (timer == &handle->extras->progress)
+            side_cancel_all(handle, &handle->sides[DIRECTION_IN], QUERN_ETIMEDOUT);
+        side_cancel_all(handle, &handle->sides[DIRECTION_OUT], QUERN_ETIMEDOUT);
+        timer->since_ns = now_ns;
+    }
+    if (is_running(handle, timer))
+        ring_by(handle, deadline_of(timer));
+}
+
+static void ring(struct alarm *alarm, uint64_t now_ns) {
+    struct extras *extras = QUERN_CONTAINER_OF(alarm, struct extras, alarm);
+    quern_handle *handle = LOAD_ACQUIRE(&extras->handle);
+    if (!handle_lock_if_live(handle))
+        return;
+    if (handle->extras == extras) {
+        extras->alarm_ns = QUERN_FOREVER;
+        if (extras->resume_ns <= now_ns) {
+            extras->resume_ns = QUERN_FOREVER;
+            handle->sides[DIRECTION_IN].flags &= ~SIDE_PAUSED;
+            if (handle->endpoint.kind == ENDPOINT_FILE)
+                file_retry_locks(handle);
+        }
+        ring_by(handle, extras->resume_ns);
+        check_stall(handle, &extras->progress, now_ns);
+        check_stall(handle, &extras->sending, now_ns);
+    }
+    handle_unlock(handle);
+}
+
+static void restart(struct stall_timer *timer) {
+    if (timer->timeout_ns != 0)
+        timer->since_ns = clock_now();
+}
+
+static void start_if_idle(quern_handle *handle, struct stall_timer *timer) {
+    if (timer->timeout_ns != 0 && !is_running(handle, timer)) {
+        restart(timer);
+        ring_by(handle, deadline_of(timer));
+    }
+}
+
+void watchdog_note_start(quern_handle *handle, const struct side *side) {
+    start_if_idle(handle, &handle->extras->progress);
+    if (side->direction == DIRECTION_OUT)
+        start_if_idle(handle, &handle->extras->sending);
+}
+
+void watchdog_note_progress(quern_handle *handle, const struct side *side) {
+    restart(&handle->extras->progress);
+    if (side->direction == DIRECTION_OUT)
+        restart(&handle->extras->sending);
+}
+
+void watchdog_set_timeout(quern_handle *handle, struct stall_timer *timer, uint64_t timeout_ns) {
+    timer->timeout_ns = timeout_ns;
+    restart(timer);
+    if (is_running(handle, timer))
+        ring_by(handle, deadline_of(timer));
+}
+
+void watchdog_pause(quern_handle *handle) {
+    handle->sides[DIRECTION_IN].flags |= SIDE_PAUSED;
+    handle->extras->resume_ns = SMALLER(handle->extras->resume_ns, clock_after(PAUSE_NS));
+    ring_by(handle, handle->extras->resume_ns);
+}

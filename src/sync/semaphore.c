@@ -1,0 +1,88 @@
+/* Semaphores. A waiting operation keeps the number of permits that it wants in its `offset`. */
+#include "op/wait_list.h"
+#include "runtime/runtime.h"
+
+#include <quern/semaphore.h>
+
+struct quern_semaphore {
+    struct wait_list waiting;
+    uint64_t permits; /* Guarded by the list's lock. */
+};
+
+static int check(const quern_semaphore *semaphore) {
+    return semaphore ? wait_list_check(&semaphore->waiting) : QUERN_EINVAL;
+}
+
+static bool grant(void *context, quern_op *op) {
+    quern_semaphore *semaphore = context;
+    bool available = op_state(op)->offset <= semaphore->permits;
+    semaphore->permits -= available ? op_state(op)->offset : 0;
+    return available;
+}
+
+/* Also follows a cancel, which may have removed the waiter that held up the others. */
+static void grant_and_unlock(struct wait_list *list) {
+    wait_list_serve(list, grant, QUERN_CONTAINER_OF(list, quern_semaphore, waiting));
+}
+
+int quern_semaphore_create(quern_runtime *runtime, uint64_t permits, quern_semaphore **semaphore) {
+    int status = semaphore ? runtime_check(runtime) : QUERN_EINVAL;
+    if (status < 0)
+        return status;
+    quern_semaphore *created = memory_zeroed(&runtime->config.allocator, sizeof *created);
+    if (!created)
+        return QUERN_ENOMEM;
+    wait_list_init(&created->waiting, &runtime->io.scheduler, wait_list_free);
+    created->waiting.unlock_after_cancel = grant_and_unlock;
+    created->permits = permits;
+    *semaphore = created;
+    return 0;
+}
+
+void quern_semaphore_destroy(quern_semaphore *semaphore) {
+    if (check(semaphore) == 0) {
+        spin_lock(&semaphore->waiting.lock);
+        wait_list_finish_all(&semaphore->waiting, QUERN_ECLOSED);
+        wait_list_release(&semaphore->waiting);
+    }
+}
+
+int quern_semaphore_acquire(quern_op *op, quern_semaphore *semaphore, uint64_t permits,
+                            quern_executor *executor, quern_op_fn *done) {
+    int status = wait_list_prepare(semaphore ? &semaphore->waiting : NULL, op, executor, done);
+    if (status < 0)
+        return status;
+    status = op_why_not_start(op);
+    if (status == 0)
+        status = quern_semaphore_try_acquire(semaphore, permits);
+    if (status != QUERN_EAGAIN)
+        return op_finish_early(op, status);
+    op_state(op)->offset = permits;
+    if (wait_list_admit(&semaphore->waiting, op)) {
+        wait_list_append(&semaphore->waiting, op);
+        grant_and_unlock(&semaphore->waiting);
+    }
+    return 0;
+}
+
+int quern_semaphore_try_acquire(quern_semaphore *semaphore, uint64_t permits) {
+    int status = check(semaphore);
+    if (status < 0)
+        return status;
+    spin_lock(&semaphore->waiting.lock);
+    bool available = semaphore->waiting.length == 0 && permits <= semaphore->permits;
+    semaphore->permits -= available ? permits : 0;
+    spin_unlock(&semaphore->waiting.lock);
+    return available ? 0 : QUERN_EAGAIN;
+}
+
+int quern_semaphore_release(quern_semaphore *semaphore, uint64_t permits) {
+    int status = check(semaphore);
+    if (status < 0)
+        return status;
+    spin_lock(&semaphore->waiting.lock);
+    bool fits = permits <= UINT64_MAX - semaphore->permits;
+    semaphore->permits += fits ? permits : 0;
+    grant_and_unlock(&semaphore->waiting);
+    return fits ? 0 : QUERN_EINVAL;
+}
