@@ -4,21 +4,30 @@ import re
 import sys
 from pathlib import PurePosixPath
 
-BACKEND = ("base/", "stream/backend.h", "net/address.h", "fs/file.h")
-# What each folder may include besides its own headers and the public ones. A new one is a backend.
+# Each folder may include its own headers, the public ones, and those of the rows below its own.
+LAYERS = (
+    ("sim",),
+    ("runtime",),
+    ("net", "fs", "sync", "port"),
+    ("services", "observe"),
+    ("stream", "fiber"),
+    ("op",),
+    ("sched",),
+    ("base",),
+)
+# What an OS folder implements or calls. A folder that is not listed is taken for one.
+BACKEND = ("base/", "stream/backend.h", "net/address.h", "fs/file_info.h", "services/child.h",
+           "services/signal_hook.h", "services/watch_source.h")
 ALLOWED = {
-    "base": (),
-    "sched": ("base/",),
-    "io": ("base/", "sched/"),
-    "runtime": ("base/", "sched/", "io/"),
-    "sim": ("base/", "sched/", "io/", "runtime/"),
+    **{folder: tuple(f"{lower}/" for row in LAYERS[index + 1:] for lower in row)
+       for index, folders in enumerate(LAYERS) for folder in folders},
     "prefetch": ("base/",),
     # A library of its own, so only headers that need no symbol of the other.
     "compat": ("base/compiler.h", "base/list.h", "posix/facilities.h", "posix/new_socket.h"),
     "sockets": BACKEND,
     "win32": (*BACKEND, "sockets/"),
     "posix": (*BACKEND, "sockets/"),
-    "linux": (*BACKEND, "posix/", "sched/inbox.h"),
+    "linux": (*BACKEND, "posix/"),
 }
 
 

@@ -1,23 +1,9 @@
 option(QUERN_TINY_QUEUES "Shrink the internal queues, so that tests reach their overflow paths" OFF)
 
-set(sources
-    base/clock.c base/memory.c base/service.c base/slab.c base/spin.c base/status.c base/text.c
-    base/thread.c base/version.c
-    net/host_name.c
-    sched/evidence.c sched/executor.c sched/fair.c sched/parking.c sched/queues.c sched/scheduler.c
-    sched/shard.c sched/strand.c sched/timer.c sched/wheel.c sched/worker.c
-    net/address.c op/blocking.c stream/buffer.c stream/close.c stream/datagram.c stream/blocking_request.c fs/file.c
-    fs/file_control.c fs/file_order.c op/cancel_slot.c stream/handle.c stream/io.c stream/descriptor.c op/op.c fs/path.c
-    stream/pump.c stream/side.c stream/side_outcome.c stream/side_request.c net/socket.c stream/stream.c net/udp.c
-    op/custom.c stream/pair.c stream/transport.c stream/transport_file.c op/wait_list.c stream/watchdog.c
-    port/loop_waker.c port/bridge.c sync/channel.c runtime/config.c net/connect_by_name.c op/job.c
-    sched/monitor.c observe/observe.c port/port.c port/members.c
-    port/queue.c services/process.c
-    services/service_handle.c net/resolve.c runtime/runtime.c sync/semaphore.c runtime/shutdown.c
-    services/signal.c observe/stats.c sched/thread_pool.c observe/trace.c sync/wait_group.c
-    services/watch.c
-    prefetch/inspect.c prefetch/runs_cursor.c prefetch/runs_hints.c prefetch/runs_search.c
-    prefetch/source.c prefetch/transfer.c prefetch/window.c)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     base/*.c sched/*.c op/*.c stream/*.c fiber/*.c services/*.c observe/*.c net/*.c fs/*.c sync/*.c
+     port/*.c runtime/*.c prefetch/*.c)
+list(REMOVE_ITEM sources services/watch_libuv.c) # The systems that need it add it.
 set(libraries PkgConfig::QUERN_LIBUV Threads::Threads)
 
 # Each OS folder adds to `sources` and `libraries` what the system and the chosen backends need.

@@ -66,7 +66,7 @@ typedef struct quern_ticket {
  *  @return 0, or `QUERN_EINFLIGHT`. */
 QUERN_API int quern_op_set_deadline(quern_op *op, uint64_t deadline_ns);
 
-/** Like quern_op_set_deadline(), @p timeout_ns from now, as quern_timer_start() counts it. */
+/** Like quern_op_set_deadline(), @p timeout_ns from now. */
 QUERN_API int quern_op_set_timeout(quern_op *op, uint64_t timeout_ns);
 
 /** Makes the next start of @p op fill in @p ticket, before the operation can complete.

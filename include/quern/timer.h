@@ -28,8 +28,7 @@ QUERN_API int quern_timer_create(quern_executor *executor, quern_timer_fn *fire,
  *  @return 0, or `QUERN_EFORKED`. */
 QUERN_API int quern_timer_start_at(quern_timer *timer, uint64_t deadline_ns, uint64_t period_ns);
 
-/** Like quern_timer_start_at(), @p delay_ns from now. To spare a reading of the clock, a delay of
- *  10 ms or more may be 10 microseconds longer. */
+/** Like quern_timer_start_at(), @p delay_ns from now. */
 QUERN_API int quern_timer_start(quern_timer *timer, uint64_t delay_ns, uint64_t period_ns);
 
 /** Stops @p timer. Stopped on its strand, it never fires afterwards. From elsewhere, one callback

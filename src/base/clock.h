@@ -20,10 +20,6 @@ static inline uint64_t clock_after(uint64_t duration_ns) {
     return duration_ns == QUERN_FOREVER ? QUERN_FOREVER : clock_add(clock_now(), duration_ns);
 }
 
-/* Like clock_after but cheaper, and later by up to a thousandth of the delay or 10 microseconds,
- * whichever is less. */
-uint64_t clock_timeout(uint64_t delay_ns);
-
 /* How long until `deadline_ns`, or 0 if it has passed. */
 static inline uint64_t clock_until(uint64_t deadline_ns) {
     uint64_t now_ns = clock_now();

@@ -55,14 +55,6 @@ static inline void cpu_relax(void) {
 #endif
 }
 
-static inline uint64_t cpu_cycles(void) {
-#ifdef _M_ARM64
-    return 0;
-#else
-    return __rdtsc();
-#endif
-}
-
 #else
 
 #ifdef __GLIBC__
@@ -99,15 +91,6 @@ static inline void cpu_relax(void) {
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
     __asm__ volatile("yield");
-#endif
-}
-
-/* A count at about the processor's speed, or 0 where there is none. */
-static inline uint64_t cpu_cycles(void) {
-#if defined(__x86_64__) || defined(__i386__)
-    return __builtin_ia32_rdtsc();
-#else
-    return 0;
 #endif
 }
 

@@ -22,8 +22,6 @@ struct simulator {
     /* Runs the next step, or moves the clock to the deadline if that comes first. Returns false if
      * there is no deadline, and the wait is taken to have hung. */
     bool (*step)(uint64_t deadline_ns);
-    /* The caller, which holds no lock, has nothing to do until then. Others may run meanwhile. */
-    void (*pause)(uint64_t end_ns);
 
     /* `config` is the runtime's own. Closing the backend ends what `start` began. */
     int (*open_backend)(const quern_config *config, struct backend **backend);

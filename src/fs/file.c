@@ -1,7 +1,6 @@
 /* Reading and writing files, and waiting for the blocking pool. */
 #include "fs/file.h"
 
-#include "sched/pooled_task.h"
 #include "stream/vector.h"
 
 /* No device has smaller blocks, so a direct read that ends inside one has met the end. */
@@ -13,6 +12,8 @@ enum {
     WRITES_A_BATCH = 12,
     BATCH_BYTES = 64 * 1024
 };
+
+const size_t file_state_size = sizeof(struct file_state);
 
 static bool changes_file(const struct op_state *state) {
     if (state->kind == OP_CONTROL)
@@ -56,8 +57,6 @@ void file_complete(quern_handle *file, struct op_state *state, int status) {
     count_request(file, state);
     if (changes_file(state))
         file->file->changes[state->epoch]--;
-    file->file->append_count -= state->kind == OP_APPEND;
-    file->file->sync_count -= state->kind == OP_SYNC;
     file->users--;
     handle_complete(file, state, status);
 }

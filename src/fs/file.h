@@ -7,9 +7,7 @@
 #ifndef FS_FILE_H
 #define FS_FILE_H
 
-#include "stream/handle.h"
-
-#include <uv.h>
+#include "stream/file.h"
 
 /* Guarded by the handle's lock. */
 struct file_state {
@@ -23,7 +21,6 @@ struct file_state {
     bool writing;
 
     struct op_queue appends;
-    uint32_t append_count;
     bool appending; /* An errand is at them. */
     int append_error;
 
@@ -31,8 +28,7 @@ struct file_state {
      * epoch, and goes to the OS when that has no changes left. */
     struct op_queue syncs;
     struct op_queue sync_batch;
-    uint32_t sync_count; /* Of both. */
-    bool batch_sent;     /* Or the next is held back for a moment. */
+    bool batch_sent;
     uint8_t epoch;
     uint32_t changes[2];
     int sync_error;
@@ -41,17 +37,8 @@ struct file_state {
 /* handle_admit for a file; `fault` is an error in the arguments, or 0. */
 bool file_admit(quern_op *op, int fault);
 
-/* quern_file_read for a caller that is a user of the descriptor, so it also works during a close.
- */
-void file_read_in_use(quern_op *op, quern_handle *file, void *data, size_t size, uint64_t offset,
-                      quern_op_fn *done);
-
-void file_on_finished(struct op_state *state, const struct outcome *outcome);
-
 /* Does an operation of file_control.c, on the blocking pool. */
 void file_run_control(struct op_state *state);
-
-void file_info_from_uv(const uv_stat_t *stat, quern_file_info *info);
 
 /* The rest need the handle's lock. */
 
@@ -64,13 +51,5 @@ void file_wait_for_thread(quern_handle *file, struct op_state *state);
  */
 void file_join_queue(quern_handle *file, struct op_state *state, struct op_queue *queue,
                      bool *is_served, void (*serve)(void *file));
-
-void file_retry_locks(quern_handle *file);
-
-/* Sends the next batch of syncs if it is due, and returns whether it did. */
-bool file_advance_syncs(quern_handle *file);
-
-void file_cancel(quern_handle *file, struct op_state *state, int status);
-void file_cancel_all(quern_handle *file, int status, bool spare_changes);
 
 #endif

@@ -1,6 +1,7 @@
 /* Opening files, and the operations on them that move no data. All run on the blocking pool. */
 #include "fs/file.h"
 
+#include "fs/file_info.h"
 #include "op/blocking.h"
 #include "stream/watchdog.h"
 

@@ -5,38 +5,16 @@
  * needs a thread for them. */
 #include "fs/file.h"
 
-#include "base/clock.h"
 #include "stream/vector.h"
 
 enum {
-    MOST_APPENDS_A_REQUEST = 1024,
-    MOST_STRAGGLERS = 32,
-    STRAGGLERS_BYTES = 64 * 1024,
-    APPEND_PATIENCE_NS = 20000,
-    MOST_PATIENCE_NS = 200000
+    MOST_APPENDS_A_REQUEST = 1024
 };
 
 static void complete_all(quern_handle *file, struct op_queue *queue, int status) {
     for (struct op_state *state; (state = queue->first);) {
         op_queue_remove(queue, state);
         file_complete(file, state, status);
-    }
-}
-
-/* With the lock held. Callers whose operations have just completed are likely to be back at once.
- * Starting the next batch without them would split them into small groups that take turns. */
-static void wait_for_stragglers(quern_handle *file, const uint32_t *count, uint32_t expected,
-                                uint64_t patience_ns) {
-    if (expected <= 1)
-        return;
-    uint64_t deadline_ns = clock_after(patience_ns);
-    while (*count < expected && file->state == HANDLE_OPEN && clock_now() < deadline_ns) {
-        handle_unlock(file);
-        if (UNLIKELY(current_simulator))
-            current_simulator->pause(deadline_ns);
-        else
-            system_yield();
-        handle_lock(file);
     }
 }
 
@@ -93,12 +71,7 @@ static void run_appends(void *context) {
         handle_unlock(file);
         io->calls->perform(io->backend, &request);
         handle_lock(file);
-        uint32_t expected = file->file->append_count;
         finish_appends(file, &request);
-        /* Those who also sync will not be back before that. */
-        if (file->file->sync_count == 0 && request.size < STRAGGLERS_BYTES)
-            wait_for_stragglers(file, &file->file->append_count, SMALLER(expected, MOST_STRAGGLERS),
-                                APPEND_PATIENCE_NS);
     }
     file->file->appending = false;
     file->users--;
@@ -111,7 +84,6 @@ static int start_append(quern_op *op) {
     if (!file_admit(op, 0))
         return 0;
     struct file_state *queues = file->file;
-    queues->append_count++;
     if (queues->append_error < 0)
         file_complete(file, op_state(op), queues->append_error);
     else if (file->unreported_failures != 0)
@@ -149,16 +121,11 @@ static void run_batch(void *context) {
     quern_handle *file = context;
     struct file_state *queues = file->file;
     struct request request = batch_request(file);
-    uint64_t start_ns = clock_now();
     handle_io(file)->calls->perform(handle_io(file)->backend, &request);
-    uint64_t patience_ns = (clock_now() - start_ns) / 4;
 
     handle_lock(file);
-    uint32_t expected = queues->sync_count;
     queues->sync_error = request.outcome.status;
     complete_all(file, &queues->sync_batch, request.outcome.status);
-    wait_for_stragglers(file, &queues->sync_count, expected,
-                        SMALLER(patience_ns, MOST_PATIENCE_NS));
     queues->batch_sent = false;
     file_advance_syncs(file);
     file->users--;
@@ -201,7 +168,6 @@ int quern_file_sync(quern_op *op, quern_handle *file, quern_sync what, quern_op_
     op_state(op)->count = what;
     if (file_admit(op, (unsigned)what > QUERN_SYNC_DATA ? QUERN_EINVAL : 0)) {
         op_queue_append(&file->file->syncs, op_state(op));
-        file->file->sync_count++;
         file_advance_syncs(file);
         handle_unlock(file);
     }

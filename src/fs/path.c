@@ -1,7 +1,8 @@
 /* Operations on paths: libuv's synchronous calls, on the blocking pool. */
 #include "base/status.h"
+#include "fs/file_info.h"
 #include "op/blocking.h"
-#include "fs/file.h"
+#include "stream/handle.h"
 
 #include <quern/path.h>
 #include <stdio.h>

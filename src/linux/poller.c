@@ -28,7 +28,7 @@ static struct poller *poller_of(struct backend *backend) {
 }
 
 static int epoll_for(struct backend *backend, const struct endpoint *endpoint) {
-    uint32_t queue = sharding_place((uint32_t)endpoint->native, backend->descriptor_count);
+    uint32_t queue = sharding_place((uint32_t)endpoint->native, backend->queue_count);
     return poller_of(backend)->epolls[queue];
 }
 
@@ -39,7 +39,7 @@ static int watch(int epoll, int descriptor, uint32_t events, void *tag) {
 
 /* Sets errno if it fails. */
 static bool open_descriptors(struct poller *poller, uint32_t queues) {
-    for (uint32_t *count = &poller->backend.descriptor_count; *count < queues; ++*count)
+    for (uint32_t *count = &poller->backend.queue_count; *count < queues; ++*count)
         if ((poller->epolls[*count] = epoll_create1(EPOLL_CLOEXEC)) < 0)
             return false;
     poller->wake_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -55,7 +55,7 @@ int poller_open(const struct backend_type *type, const quern_config *config, siz
     struct poller *poller = memory_zeroed(&config->allocator, size);
     if (!poller)
         return QUERN_ENOMEM;
-    *poller = (struct poller){.backend = {.type = type, .descriptors = poller->epolls},
+    *poller = (struct poller){.backend = {.type = type},
                               .allocator = &config->allocator,
                               .wake_event = -1,
                               .timer = -1,
@@ -76,7 +76,7 @@ void poller_close(struct backend *backend) {
         close(poller->timer);
     if (poller->wake_event >= 0)
         close(poller->wake_event);
-    for (uint32_t i = 0; i < backend->descriptor_count; i++)
+    for (uint32_t i = 0; i < backend->queue_count; i++)
         close(poller->epolls[i]);
     memory_release(poller->allocator, poller);
 }
@@ -134,7 +134,7 @@ static size_t take_events(struct poller *poller, uint32_t queue, bool wait, stru
 
 /* An edge goes to one caller only, so this may overlap another thread's poll of a later queue. */
 static size_t wait_for_any(struct poller *poller, struct event *events, size_t capacity) {
-    uint32_t count = poller->backend.descriptor_count;
+    uint32_t count = poller->backend.queue_count;
     struct pollfd queues[MOST_SHARDS];
     for (uint32_t i = 0; i < count; i++)
         queues[i] = (struct pollfd){poller->epolls[i], POLLIN, 0};
@@ -152,7 +152,7 @@ size_t poller_poll(struct backend *backend, uint32_t queue, uint64_t deadline_ns
     bool wait = deadline_ns != 0;
     if (wait && deadline_ns != poller->timer_ns)
         set_timer(poller, deadline_ns);
-    if (wait && backend->descriptor_count > 1)
+    if (wait && backend->queue_count > 1)
         return wait_for_any(poller, events, capacity);
     return take_events(poller, queue, wait, events, capacity);
 }

@@ -1,33 +1,32 @@
 /* Name lookups.
  *
  * The OS's resolver cannot be interrupted, so it works on a record of its own and never on the
- * caller's memory. The record is a wait list that holds the one operation. A cancel takes the
- * operation out as from any list; the resolver's thread copies the answer only if it is still
- * there. */
-#include "net/resolve.h"
-
-#include "net/host_name.h"
+ * caller's memory. The call is a step of the program's operation, and a cancel completes that
+ * operation without waiting for the step. Both happen on a private strand. */
 #include "base/status.h"
 #include "net/address.h"
-#include "sched/pooled_task.h"
-#include "runtime/runtime.h"
+#include "net/host_name.h"
+#include "op/operations.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <quern/resolve.h>
 
 struct lookup {
-    struct wait_list waiting; /* Its first reference is the queue's, and then the runner's. */
-    struct link link;         /* Guarded by the resolver's lock. */
-    /* `loop` stands in for the one that libuv's synchronous calls count their request in. */
-    void (*run)(struct lookup *lookup, uv_loop_t *loop);
+    quern_op call;
+    quern_task begin;
+    quern_executor *strand;
+    quern_op *op; /* NULL once it has been completed. */
+    void *result; /* Where the program wants the answer. */
+    quern_blocking_fn *find;
     quern_address address; /* The question; or for a host, the family and port that are wanted. */
-    size_t capacity;
-    char host[];
+    size_t capacity;       /* 0 if a name is wanted. */
+    struct addrinfo *entries;
+    char name[QUERN_HOST_NAME_SIZE]; /* The question or the answer. */
 };
 
-static quern_runtime *runtime_of_lookup(const struct lookup *lookup) {
-    return QUERN_CONTAINER_OF(lookup->waiting.scheduler, quern_runtime, io.scheduler);
+static struct lookup *lookup_of(quern_op *call) {
+    return QUERN_CONTAINER_OF(call, struct lookup, call);
 }
 
 /* `errno` was 0 before the lookup. A resolver that could not open its files or its socket may say
@@ -49,14 +48,6 @@ static int lookup_status(int error) {
     }
 }
 
-/* The operation, which the caller must complete, or NULL if it was cancelled. */
-static quern_op *claim(struct lookup *lookup) {
-    spin_lock(&lookup->waiting.lock);
-    quern_op *op = wait_list_pop(&lookup->waiting);
-    spin_unlock(&lookup->waiting.lock);
-    return op;
-}
-
 static bool is_among(const quern_address *address, const quern_address *others, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (memcmp(address, &others[i], sizeof *address) == 0)
@@ -64,8 +55,8 @@ static bool is_among(const quern_address *address, const quern_address *others, 
     return false;
 }
 
-static size_t copy_addresses(const struct lookup *lookup, const struct addrinfo *entry,
-                             quern_address *addresses) {
+static size_t copy_addresses(const struct lookup *lookup, quern_address *addresses) {
+    const struct addrinfo *entry = lookup->entries;
     size_t count = 0;
     for (quern_address address; entry && count < lookup->capacity; entry = entry->ai_next) {
         if (address_from_system(entry->ai_addr, &address) < 0)
@@ -80,43 +71,34 @@ static size_t copy_addresses(const struct lookup *lookup, const struct addrinfo 
 /* A simulation knows one name, and asks the OS for none. */
 static const char simulated_name[] = "localhost";
 
-static void find_simulated_addresses(struct lookup *lookup, uv_loop_t *loop) {
-    (void)loop;
-    quern_op *op = claim(lookup);
-    if (!op)
-        return;
-    for (char *letter = lookup->host; *letter; letter++)
+static int find_simulated_addresses(quern_op *call) {
+    struct lookup *lookup = lookup_of(call);
+    for (char *letter = lookup->name; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
-    bool known = strcmp(lookup->host, simulated_name) == 0;
-    if (known)
-        quern_address_parse(op_state(op)->data, lookup->address.family == QUERN_IPV6 ? "::1" : NULL,
-                            lookup->address.port);
-    op->bytes = known;
-    op_post(op, known ? 0 : QUERN_ENONAME);
+    if (strcmp(lookup->name, simulated_name) != 0)
+        return QUERN_ENONAME;
+    return quern_address_parse(&lookup->address,
+                               lookup->address.family == QUERN_IPV6 ? "::1" : NULL,
+                               lookup->address.port);
 }
 
-static void find_simulated_name(struct lookup *lookup, uv_loop_t *loop) {
-    (void)loop;
-    quern_op *op = claim(lookup);
-    if (!op)
-        return;
+static int find_simulated_name(quern_op *call) {
+    struct lookup *lookup = lookup_of(call);
     quern_address loopback;
     bool v6 = lookup->address.family == QUERN_IPV6;
     quern_address_parse(&loopback, v6 ? "::1" : NULL, 0);
-    bool known = memcmp(loopback.bytes, lookup->address.bytes, v6 ? 16 : 4) == 0;
-    if (known)
-        op->bytes = strlen(memcpy(op_state(op)->data, simulated_name, sizeof simulated_name));
-    op_post(op, known ? 0 : QUERN_ENONAME);
+    memcpy(lookup->name, simulated_name, sizeof simulated_name);
+    return memcmp(loopback.bytes, lookup->address.bytes, v6 ? 16 : 4) == 0 ? 0 : QUERN_ENONAME;
 }
 
-/* Returns a status. After a success, the caller frees the request's addresses. */
-static int ask_resolver(const struct lookup *lookup, uv_loop_t *loop, uv_getaddrinfo_t *request) {
+static int find_addresses(quern_op *call) {
+    struct lookup *lookup = lookup_of(call);
     struct addrinfo hints = {.ai_family = AF_UNSPEC, .ai_socktype = SOCK_STREAM};
     if (lookup->address.family != 0)
         hints.ai_family = lookup->address.family == QUERN_IPV4 ? AF_INET : AF_INET6;
     /* libuv encodes a name in Punycode just as it is spelled. */
     char host[QUERN_HOST_NAME_SIZE];
-    int status = host_name_normalize(lookup->host, host, sizeof host);
+    int status = host_name_normalize(lookup->name, host, sizeof host);
     if (status < 0)
         return status;
     if (*host == '\0') /* It was all invisible characters. */
@@ -125,172 +107,136 @@ static int ask_resolver(const struct lookup *lookup, uv_loop_t *loop, uv_getaddr
     char lower[sizeof host];
     for (size_t i = 0, size = strlen(host) + 1; i < size; i++)
         lower[i] = (char)(host[i] >= 'A' && host[i] <= 'Z' ? host[i] - 'A' + 'a' : host[i]);
-    errno = 0;
-    status = lookup_status(uv_getaddrinfo(loop, request, NULL, lower, NULL, &hints));
-    if (status != QUERN_ENONAME || strcmp(lower, host) == 0)
-        return status;
-    errno = 0;
-    return lookup_status(uv_getaddrinfo(loop, request, NULL, host, NULL, &hints));
-}
-
-static void find_addresses(struct lookup *lookup, uv_loop_t *loop) {
+    uv_loop_t loop = {0};
     uv_getaddrinfo_t request = {0};
-    int status = ask_resolver(lookup, loop, &request);
-    quern_op *op = claim(lookup);
-    if (op && status == 0)
-        op->bytes = copy_addresses(lookup, request.addrinfo, op_state(op)->data);
-    if (op)
-        op_post(op, status == 0 && op->bytes == 0 ? QUERN_ENONAME : status);
-    if (status == 0)
-        uv_freeaddrinfo(request.addrinfo);
+    errno = 0;
+    status = lookup_status(uv_getaddrinfo(&loop, &request, NULL, lower, NULL, &hints));
+    if (status == QUERN_ENONAME && strcmp(lower, host) != 0) {
+        errno = 0;
+        status = lookup_status(uv_getaddrinfo(&loop, &request, NULL, host, NULL, &hints));
+    }
+    lookup->entries = status == 0 ? request.addrinfo : NULL;
+    return status;
 }
 
-static void find_name(struct lookup *lookup, uv_loop_t *loop) {
+static int find_name(quern_op *call) {
+    struct lookup *lookup = lookup_of(call);
     union socket_address address;
     address_to_system(&lookup->address, &address);
+    uv_loop_t loop = {0};
     uv_getnameinfo_t request;
     errno = 0;
-    int status = lookup_status(uv_getnameinfo(loop, &request, NULL, &address.any, NI_NAMEREQD));
+    int status = lookup_status(uv_getnameinfo(&loop, &request, NULL, &address.any, NI_NAMEREQD));
     if (status == 0 && strlen(request.host) >= QUERN_HOST_NAME_SIZE)
         status = QUERN_ENAMETOOLONG;
-    quern_op *op = claim(lookup);
-    if (op && status == 0) {
-        op->bytes = strlen(request.host);
-        memcpy(op_state(op)->data, request.host, op->bytes + 1);
-    }
-    if (op)
-        op_post(op, status);
+    if (status == 0)
+        memcpy(lookup->name, request.host, strlen(request.host) + 1);
+    return status;
 }
 
-static void run_lookups(void *context) {
-    struct resolver *resolver = context;
-    /* A real loop would cost descriptors, and a shared one would be written by several threads. */
-    uv_loop_t loop = {0};
-    spin_lock(&resolver->lock);
-    while (resolver->length != 0) {
-        struct lookup *lookup = QUERN_CONTAINER_OF(resolver->waiting.next, struct lookup, link);
-        link_remove(&lookup->link);
-        resolver->length--;
-        spin_unlock(&resolver->lock);
-        lookup->run(lookup, &loop);
-        wait_list_release(&lookup->waiting);
-        spin_lock(&resolver->lock);
+static int copy_answer(const struct lookup *lookup, quern_op *op) {
+    if (lookup->capacity == 0) {
+        op->bytes = strlen(lookup->name);
+        memcpy(lookup->result, lookup->name, op->bytes + 1);
+    } else if (lookup->find == find_simulated_addresses) {
+        op->bytes = 1;
+        *(quern_address *)lookup->result = lookup->address;
+    } else {
+        op->bytes = copy_addresses(lookup, lookup->result);
     }
-    resolver->runners--;
-    spin_unlock(&resolver->lock);
+    return op->bytes == 0 ? QUERN_ENONAME : 0;
 }
 
-/* After a cancel. */
-static void withdraw_and_unlock(struct wait_list *list) {
-    struct lookup *lookup = QUERN_CONTAINER_OF(list, struct lookup, waiting);
-    struct resolver *resolver = &runtime_of_lookup(lookup)->resolver;
-    spin_lock(&resolver->lock);
-    bool queued = link_is_listed(&lookup->link);
-    if (queued) {
-        link_remove(&lookup->link);
-        resolver->length--;
-    }
-    spin_unlock(&resolver->lock);
-    spin_unlock(&list->lock);
-    if (queued)
-        wait_list_release(list);
+static void on_answered(quern_op *call) {
+    struct lookup *lookup = lookup_of(call);
+    if (lookup->op)
+        quern_op_complete(lookup->op,
+                          call->status < 0 ? call->status : copy_answer(lookup, lookup->op));
+    if (lookup->entries)
+        uv_freeaddrinfo(lookup->entries);
+    quern_executor *strand = lookup->strand;
+    memory_release(strand->scheduler->allocator, lookup);
+    quern_executor_release(strand);
 }
 
-/* Returns false if the queue is full. */
-static bool enqueue(quern_runtime *runtime, struct lookup *lookup, bool *needs_runner) {
-    struct resolver *resolver = &runtime->resolver;
-    spin_lock(&resolver->lock);
-    bool fits = resolver->length < runtime->config.blocking_queue_limit;
-    if (fits) {
-        list_append(&resolver->waiting, &lookup->link);
-        resolver->length++;
-        *needs_runner = resolver->runners < LARGER(runtime->config.blocking_threads / 2, 1);
-        resolver->runners += *needs_runner;
-    }
-    spin_unlock(&resolver->lock);
-    return fits;
+static void abandon(quern_op *op, int status, void *lookup) {
+    ((struct lookup *)lookup)->op = NULL;
+    quern_op_complete(op, status);
 }
 
-/* Starts a prepared operation on a copy of `question` and `host`. Returns 0. */
-static int start(quern_op *op, const struct lookup *question, const char *host, void *result) {
-    quern_runtime *runtime = runtime_of(op_state(op)->executor);
-    size_t host_size = strlen(host) + 1;
-    struct lookup *lookup = memory_zeroed(&runtime->config.allocator, sizeof *lookup + host_size);
-    struct errand *runner =
-        lookup ? errand_create(&runtime->io, run_lookups, &runtime->resolver) : NULL;
-    if (!runner) {
-        memory_release(&runtime->config.allocator, lookup);
-        return op_finish_early(op, QUERN_ENOMEM);
-    }
-    memcpy(lookup, question, sizeof *lookup);
-    memcpy(lookup->host, host, host_size);
-    wait_list_init(&lookup->waiting, &runtime->io.scheduler, wait_list_free);
-    lookup->waiting.unlock_after_cancel = withdraw_and_unlock;
-    op_state(op)->data = result;
+static void begin(quern_task *task) {
+    struct lookup *lookup = QUERN_CONTAINER_OF(task, struct lookup, begin);
+    quern_op_on_cancel(lookup->op, lookup->strand, abandon, lookup);
+    quern_op_set_parent(&lookup->call, lookup->op);
+    op_prepare(&lookup->call, OP_WAIT, lookup->strand, on_answered);
+    blocking_start(&lookup->call, &lookup->strand->scheduler->operations->lookups, lookup->find);
+}
 
-    bool queued = false, needs_runner = false;
-    if (wait_list_admit(&lookup->waiting, op)) {
-        queued = enqueue(runtime, lookup, &needs_runner);
-        if (queued)
-            wait_list_append(&lookup->waiting, op);
-        spin_unlock(&lookup->waiting.lock);
-        if (!queued)
-            op_post(op, QUERN_ENOBUFS);
+/* Looks up a copy of `question` for an operation that has been begun. */
+static void start(quern_executor *executor, const struct lookup *question) {
+    struct scheduler *scheduler = executor->scheduler;
+    struct lookup *lookup = memory_allocate(scheduler->allocator, sizeof *lookup);
+    if (lookup)
+        *lookup = *question;
+    if (lookup && quern_strand_create(scheduler_shared_lane(scheduler), &lookup->strand) == 0) {
+        lookup->begin.run = begin;
+        executor_post(lookup->strand, &lookup->begin, POST_EVENT);
+    } else {
+        memory_release(scheduler->allocator, lookup);
+        quern_op_complete(question->op, QUERN_ENOMEM);
     }
-    if (!queued)
-        wait_list_release(&lookup->waiting);
-    if (needs_runner)
-        errand_send(runner, runtime->io.blocking);
-    else
-        errand_destroy(runner);
-    return 0;
 }
 
 static bool is_family(int family) {
     return family == QUERN_IPV4 || family == QUERN_IPV6;
 }
 
-static int answer_numeric(quern_op *op, const quern_address *address, int family,
-                          quern_address *result) {
-    int status = op_why_not_start(op);
-    if (status < 0)
-        return op_finish_early(op, status);
-    if (family != 0 && family != address->family)
-        return op_finish_early(op, QUERN_ENONAME);
-    *result = *address;
-    op->bytes = 1;
-    return op_finish_early(op, 0);
+static int check_question(const char *host, long port, int family, size_t capacity) {
+    if (port < 0 || port > (long)UINT16_MAX || capacity == 0 || (family != 0 && !is_family(family)))
+        return QUERN_EINVAL;
+    if (*host == '\0') /* Some systems take an empty name for this machine's. */
+        return QUERN_ENONAME;
+    return strlen(host) >= QUERN_HOST_NAME_SIZE ? QUERN_ENAMETOOLONG : 0;
 }
 
 int quern_resolve(quern_op *op, quern_executor *executor, const char *host, long port, int family,
                   quern_address *addresses, size_t capacity, quern_op_fn *done) {
-    int status = host && addresses ? op_prepare(op, OP_WAIT, executor, done) : QUERN_EINVAL;
-    if (status < 0)
+    int status = QUERN_EINVAL;
+    if (!host || !addresses || !quern_op_begin(op, executor, "lookup", done, &status))
         return status;
-    if (port < 0 || port > (long)UINT16_MAX || capacity == 0 || (family != 0 && !is_family(family)))
-        return op_finish_early(op, QUERN_EINVAL);
-    /* Some systems take an empty name for this machine's. */
-    if (*host == '\0')
-        return op_finish_early(op, QUERN_ENONAME);
-    if (strlen(host) >= QUERN_HOST_NAME_SIZE)
-        return op_finish_early(op, QUERN_ENAMETOOLONG);
     quern_address numeric;
-    if (quern_address_parse(&numeric, host, port) == 0)
-        return answer_numeric(op, &numeric, family, addresses);
-    struct lookup question = {.run = current_simulator ? find_simulated_addresses : find_addresses,
-                              .address = {.family = (uint16_t)family, .port = (uint16_t)port},
-                              .capacity = capacity};
-    return start(op, &question, host, addresses);
+    status = check_question(host, port, family, capacity);
+    if (status < 0) {
+        quern_op_complete(op, status);
+    } else if (quern_address_parse(&numeric, host, port) == 0) {
+        op->bytes = family == 0 || family == numeric.family;
+        memcpy(addresses, &numeric, op->bytes * sizeof numeric);
+        quern_op_complete(op, op->bytes == 0 ? QUERN_ENONAME : 0);
+    } else {
+        struct lookup question = {.op = op,
+                                  .result = addresses,
+                                  .find =
+                                      current_simulator ? find_simulated_addresses : find_addresses,
+                                  .address = {.family = (uint16_t)family, .port = (uint16_t)port},
+                                  .capacity = capacity};
+        memcpy(question.name, host, strlen(host) + 1);
+        start(executor, &question);
+    }
+    return 0;
 }
 
 int quern_resolve_address(quern_op *op, quern_executor *executor, const quern_address *address,
                           char name[QUERN_HOST_NAME_SIZE], quern_op_fn *done) {
-    int status = address && name ? op_prepare(op, OP_WAIT, executor, done) : QUERN_EINVAL;
-    if (status < 0)
+    int status = QUERN_EINVAL;
+    if (!address || !name || !quern_op_begin(op, executor, "lookup", done, &status))
         return status;
     if (!is_family(address->family))
-        return op_finish_early(op, QUERN_EAFNOSUPPORT);
-    struct lookup question = {.run = current_simulator ? find_simulated_name : find_name,
-                              .address = *address};
-    return start(op, &question, "", name);
+        quern_op_complete(op, QUERN_EAFNOSUPPORT);
+    else
+        start(executor,
+              &(struct lookup){.op = op,
+                               .result = name,
+                               .find = current_simulator ? find_simulated_name : find_name,
+                               .address = *address});
+    return 0;
 }

@@ -1,22 +1,10 @@
 #include "observe/observe.h"
 
 #include "base/clock.h"
-#include "runtime/runtime.h"
-#include "observe/trace.h"
+#include "op/job.h"
+#include "op/op.h"
 #include "sched/strand.h"
 #include "sched/timer.h"
-
-void observe_begin(const struct span *span) {
-    if (current_worker) {
-        STORE_RELAXED(&current_worker->callback, span->callback);
-        STORE_RELAXED(&current_worker->callback_kind, span->kind);
-    }
-}
-
-void observe_end(quern_runtime *runtime, const struct span *span) {
-    if (runtime->tracing)
-        trace_add(span, clock_now());
-}
 
 static struct span describe(quern_task *task) {
     if (task->run == op_deliver) {
@@ -36,37 +24,9 @@ void observe_task(struct scheduler *scheduler, quern_task *task) {
         task->run(task);
         return;
     }
-    quern_runtime *runtime = QUERN_CONTAINER_OF(scheduler, quern_runtime, io.scheduler);
     struct span span = describe(task);
-    span.start_ns = runtime->tracing ? clock_now() : 0;
-    observe_begin(&span);
+    span.start_ns = scheduler->tracer ? clock_now() : 0;
+    scheduler_begin_span(&span);
     task->run(task);
-    observe_end(runtime, &span);
-}
-
-struct slow_report {
-    quern_task task;
-    quern_runtime *runtime;
-    quern_slow_callback slow;
-};
-
-static void tell_program(quern_task *task) {
-    struct slow_report *report = QUERN_CONTAINER_OF(task, struct slow_report, task);
-    const quern_config *config = &report->runtime->config;
-    config->on_slow_callback(&report->slow, config->context);
-    memory_release(&config->allocator, report);
-}
-
-void observe_report_slow(quern_runtime *runtime, struct worker *worker, uint32_t index,
-                         quern_lane lane, uint64_t held_ns) {
-    scheduler_count(&runtime->io.scheduler, COUNTER_SLOW_CALLBACKS, 1);
-    if (!runtime->config.on_slow_callback)
-        return;
-    struct slow_report *report = memory_allocate(&runtime->config.allocator, sizeof *report);
-    if (report) {
-        quern_slow_callback slow = {LOAD_RELAXED(&worker->callback),
-                                    LOAD_RELAXED(&worker->callback_kind), held_ns, index, lane};
-        *report = (struct slow_report){{NULL, tell_program}, runtime, slow};
-        executor_post(&runtime->blocking.executor, &report->task, POST_QUEUED);
-    }
+    scheduler_end_span(scheduler, &span);
 }

@@ -1,6 +1,7 @@
 /* The statistics snapshot, and its Prometheus text. */
 #include "base/text.h"
-#include "runtime/runtime.h"
+#include "op/operations.h"
+#include "sched/monitor.h"
 #include "sched/parking.h"
 #include "sched/queues.h"
 
@@ -25,9 +26,9 @@ int quern_runtime_stats(quern_runtime *runtime, quern_stats *stats) {
     int status = stats ? runtime_check(runtime) : QUERN_EINVAL;
     if (status < 0)
         return status;
-    struct scheduler *scheduler = &runtime->io.scheduler;
-    struct thread_pool_state stand_ins = thread_pool_state(&runtime->monitor.stand_in_threads);
-    struct thread_pool_state blocking = thread_pool_state(&runtime->blocking);
+    struct scheduler *scheduler = scheduler_of(runtime);
+    struct thread_pool_state stand_ins = thread_pool_state(&scheduler->monitor->stand_in_threads);
+    struct thread_pool_state blocking = thread_pool_state(blocking_pool_of(scheduler));
     /* Read first, so that it never exceeds the number started. */
     uint64_t completed = scheduler_total(scheduler, COUNTER_OPS_DELIVERED);
     *stats = (quern_stats){
@@ -51,7 +52,7 @@ int quern_runtime_stats(quern_runtime *runtime, quern_stats *stats) {
         .blocking_jobs = blocking.unfinished,
     };
     for (int i = 0; i < QUERN_LANE_COUNT; i++)
-        read_lane(&runtime->jobs[i], &stats->lanes[i]);
+        read_lane(&scheduler->operations->jobs[i], &stats->lanes[i]);
     return 0;
 }
 

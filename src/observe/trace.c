@@ -4,17 +4,16 @@
  * file is therefore valid JSON between writes, and so after the process has been killed. */
 #include "observe/trace.h"
 
+#include "base/clock.h"
 #include "base/process_lock.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "runtime/config.h"
 
 #include <inttypes.h>
 
 enum {
     BUFFER_BYTES = 64 * 1024,
-    PATH_BYTES = 4096,
     MOST_NAME_BYTES = 200,
     EVENT_BYTES = 6 * MOST_NAME_BYTES + 300,
     MOST_FILE_BYTES = 1 << 30
@@ -30,7 +29,7 @@ static struct {
     int process;
     int64_t offset; /* Where the ending starts. */
     size_t used;
-    char path[PATH_BYTES];
+    char path[TRACE_PATH_BYTES];
     char buffer[BUFFER_BYTES + sizeof ending];
 } trace;
 
@@ -115,10 +114,10 @@ static int open_file(const char *path) {
 
 /* `%p` stands for the process's id. A forked child adds its id in any case, to spare its parent's
  * file. Returns 0 with an empty path if no trace is wanted. */
-static int find_path(char path[PATH_BYTES]) {
-    char given[PATH_BYTES];
+static int find_path(char path[TRACE_PATH_BYTES]) {
+    char given[TRACE_PATH_BYTES];
     size_t size = sizeof given;
-    struct text text = text_in(path, PATH_BYTES);
+    struct text text = text_in(path, TRACE_PATH_BYTES);
     int error = uv_os_getenv("QUERN_TRACE", given, &size);
     if (error != 0 || size == 0 || system_is_privileged())
         return error == UV_ENOBUFS ? QUERN_ENAMETOOLONG : 0;
@@ -129,23 +128,7 @@ static int find_path(char path[PATH_BYTES]) {
         text_add(&text, "%s.%d", given, (int)uv_os_getpid());
     else
         text_add(&text, "%s", given);
-    return text.length < PATH_BYTES ? 0 : QUERN_ENAMETOOLONG;
-}
-
-int trace_open(const quern_config *config, bool *tracing) {
-    char path[PATH_BYTES];
-    int status = find_path(path);
-    if (status == 0 && *path) {
-        lock_trace();
-        status = trace.users == 0 ? open_file(path) : 0;
-        trace.users += status == 0;
-        process_unlock(&trace.lock);
-        *tracing = status == 0;
-    }
-    if (status == 0)
-        return 0;
-    return config_fail(config, status, "cannot write the trace '%.*s' that QUERN_TRACE names: %s",
-                       (int)strcspn(path, "\r\n"), path, quern_strerror(status));
+    return text.length < TRACE_PATH_BYTES ? 0 : QUERN_ENAMETOOLONG;
 }
 
 void trace_close(void) {
@@ -156,7 +139,7 @@ void trace_close(void) {
     process_unlock(&trace.lock);
 }
 
-void trace_flush(void) {
+static void trace_flush(void) {
     lock_trace();
     flush();
     process_unlock(&trace.lock);
@@ -169,14 +152,15 @@ static void add_event(struct text *event) {
     process_unlock(&trace.lock);
 }
 
-void trace_name_thread(const char *name) {
+static void trace_name_thread(const char *name) {
     char room[EVENT_BYTES];
     struct text event = text_in(room, sizeof room);
     text_add(&event, ",\n{\"ph\":\"M\",\"name\":\"thread_name\",\"args\":{\"name\":\"%s\"}", name);
     add_event(&event);
 }
 
-void trace_add(const struct span *span, uint64_t end_ns) {
+static void trace_add(const struct span *span) {
+    uint64_t end_ns = clock_now();
     char room[EVENT_BYTES];
     struct text event = text_in(room, sizeof room);
     uint64_t duration_ns = end_ns - span->start_ns;
@@ -188,4 +172,17 @@ void trace_add(const struct span *span, uint64_t end_ns) {
              span->kind, span->start_ns / 1000, (unsigned)(span->start_ns % 1000),
              duration_ns / 1000, (unsigned)(duration_ns % 1000), (uintptr_t)span->callback);
     add_event(&event);
+}
+
+int trace_open(const struct tracer **tracer, char path[TRACE_PATH_BYTES]) {
+    static const struct tracer functions = {trace_name_thread, trace_add, trace_flush};
+    int status = find_path(path);
+    if (status == 0 && *path) {
+        lock_trace();
+        status = trace.users == 0 ? open_file(path) : 0;
+        trace.users += status == 0;
+        process_unlock(&trace.lock);
+        *tracer = status == 0 ? &functions : NULL;
+    }
+    return status;
 }

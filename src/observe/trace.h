@@ -3,16 +3,15 @@
 #ifndef OBSERVE_TRACE_H
 #define OBSERVE_TRACE_H
 
-#include "observe/observe.h"
+#include "sched/scheduler.h"
 
-/* Sets `*tracing` if a trace is wanted; trace_close must then follow. Returns a status, whose cause
- * it writes where the config asks. */
-int trace_open(const quern_config *config, bool *tracing);
+enum {
+    TRACE_PATH_BYTES = 4096
+};
+
+/* Sets `*tracer` if a trace is wanted; trace_close must then follow. Returns a status, and gives
+ * the trace's path for a message. */
+int trace_open(const struct tracer **tracer, char path[TRACE_PATH_BYTES]);
 void trace_close(void);
-
-/* Labels the calling thread's track. */
-void trace_name_thread(const char *name);
-void trace_add(const struct span *span, uint64_t end_ns);
-void trace_flush(void);
 
 #endif

@@ -1,43 +1,59 @@
 #include "op/blocking.h"
 
+#include "op/operations.h"
 #include "sched/pooled_task.h"
 
-static void run_first(void *context) {
-    struct io *io = context;
-    struct blocking_queue *queue = &io->blocking_queue;
-    spin_lock(&queue->list.lock);
-    queue->errands--;
-    quern_op *op = wait_list_pop(&queue->list);
-    spin_unlock(&queue->list.lock);
-    if (op)
-        op_post(op, op_state(op)->work(op));
+void blocking_queue_init(struct blocking_queue *queue, struct scheduler *scheduler,
+                         size_t most_threads) {
+    static const struct resource_type part_of_the_runtime;
+    resource_add(&queue->list.resource, &part_of_the_runtime, scheduler);
+    queue->most_threads = most_threads;
 }
 
-void blocking_start(quern_op *op, quern_blocking_fn *work) {
-    struct io *io = io_of(op_state(op)->executor);
-    struct blocking_queue *queue = &io->blocking_queue;
-    struct errand *errand = errand_create(io, run_first, io);
-    if (!errand) {
+/* With the lock held. The tasks of cancelled operations are still queued, and serve new ones. */
+static bool needs_task(const struct blocking_queue *queue) {
+    return queue->tasks_waiting < queue->list.length && queue->tasks < queue->most_threads;
+}
+
+static void run_first(void *context) {
+    struct blocking_queue *queue = context;
+    spin_lock(&queue->list.lock);
+    queue->tasks_waiting--;
+    do {
+        quern_op *op = wait_list_pop(&queue->list);
+        spin_unlock(&queue->list.lock);
+        if (op)
+            op_post(op, op_state(op)->work(op));
+        spin_lock(&queue->list.lock);
+    } while (queue->tasks_waiting < queue->list.length);
+    queue->tasks--;
+    spin_unlock(&queue->list.lock);
+}
+
+void blocking_start(quern_op *op, struct blocking_queue *queue, quern_blocking_fn *work) {
+    struct scheduler *scheduler = queue->list.resource.scheduler;
+    struct pooled_task *task = pooled_task_create(scheduler, run_first, queue);
+    if (!task) {
         op_finish_early(op, QUERN_ENOMEM);
         return;
     }
     op_state(op)->work = work;
     bool needed = false;
     if (wait_list_admit(&queue->list, op)) {
-        bool full = queue->list.length >= queue->limit;
+        bool full = queue->list.length >= scheduler->config->blocking_queue_limit;
         if (!full)
             wait_list_append(&queue->list, op);
-        /* The errands of cancelled operations are still queued, and serve new ones. */
-        needed = queue->errands < queue->list.length;
-        queue->errands += needed;
+        needed = needs_task(queue);
+        queue->tasks_waiting += needed;
+        queue->tasks += needed;
         spin_unlock(&queue->list.lock);
         if (full)
             op_post(op, QUERN_ENOBUFS);
     }
     if (needed)
-        errand_send(errand, io->blocking);
+        executor_post(scheduler->blocking, &task->task, POST_EVENT);
     else
-        errand_destroy(errand);
+        pooled_task_destroy(task);
 }
 
 int blocking_start_with_path(quern_op *op, quern_executor *home, quern_blocking_fn *work,
@@ -53,7 +69,7 @@ int blocking_start_with_path(quern_op *op, quern_executor *home, quern_blocking_
         copy->second_path = memcpy(text + size, arguments->second_path, second_size);
     copy->flags = arguments->flags;
     copy->result = arguments->result;
-    blocking_start(op, work);
+    blocking_start(op, &home->scheduler->operations->blocking, work);
     return 0;
 }
 
@@ -61,6 +77,6 @@ int quern_run_blocking(quern_op *op, quern_executor *executor, quern_blocking_fn
                        quern_op_fn *done) {
     int status = work ? op_prepare(op, OP_WAIT, executor, done) : QUERN_EINVAL;
     if (status == 0)
-        blocking_start(op, work);
+        blocking_start(op, &executor->scheduler->operations->blocking, work);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "op/cancel_slot.h"
 
 #include "base/clock.h"
+#include "op/operations.h"
 
 #include <assert.h>
 #include <quern/timer.h>
@@ -56,8 +57,8 @@ int op_why_not_start(quern_op *op) {
 
 int op_arm_guarded(quern_op *op, op_cancel_fn *on_cancel, uint64_t deadline_ns) {
     struct op_state *state = op_state(op);
-    struct io *io = io_of(state->executor);
-    struct guard *guard = slab_take(&io->guards), *parent = state->parent;
+    struct scheduler *scheduler = state->executor->scheduler;
+    struct guard *guard = slab_take(&scheduler->operations->guards), *parent = state->parent;
     if (!guard) {
         guard_forgo(op);
         return QUERN_ENOMEM;
@@ -68,8 +69,8 @@ int op_arm_guarded(quern_op *op, op_cancel_fn *on_cancel, uint64_t deadline_ns) 
         list_append(&parent->steps, &guard->sibling);
     }
     spin_lock(&guard->lock);
-    if (!guard->io)
-        guard->io = io;
+    if (!guard->scheduler)
+        guard->scheduler = scheduler;
     guard->op = op;
     guard->cancel = on_cancel;
     guard->parent = parent;
@@ -95,10 +96,10 @@ int op_arm_guarded(quern_op *op, op_cancel_fn *on_cancel, uint64_t deadline_ns) 
 
 static void unlock_and_free_if_unused(struct guard *guard) {
     bool unused = !guard->op && list_is_empty(&guard->steps);
-    struct io *io = guard->io;
+    struct scheduler *scheduler = guard->scheduler;
     spin_unlock(&guard->lock);
     if (unused)
-        slab_give(&io->guards, guard);
+        slab_give(&scheduler->operations->guards, guard);
 }
 
 void guard_release(struct guard *guard) {
@@ -122,7 +123,7 @@ void guard_cancel_current(void *object) {
 
 void quern_cancel(quern_ticket ticket) {
     struct guard *guard = ticket.record;
-    if (!guard || scheduler_is_forked(&guard->io->scheduler))
+    if (!guard || scheduler_is_forked(guard->scheduler))
         return;
     spin_lock(&guard->lock);
     if (guard->generation == ticket.generation)

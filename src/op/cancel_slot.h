@@ -9,11 +9,11 @@
 #ifndef OP_CANCEL_SLOT_H
 #define OP_CANCEL_SLOT_H
 
-#include "stream/io.h"
+#include "op/op.h"
 
 struct guard {
     void *slab_link;
-    struct io *io; /* Set at its first use. */
+    struct scheduler *scheduler; /* Set at its first use. */
 
     /* Fixed during a start. */
     uint64_t deadline_ns; /* No later than its parent's. */

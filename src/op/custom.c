@@ -4,9 +4,9 @@
  * runs the program's function with no lock held. A completion that comes while that task is posted
  * or running is left for it to pass on. */
 #include "op/cancel_slot.h"
-#include "stream/handle.h"
 
 #include <assert.h>
+#include <quern/handle.h>
 
 static void post_completion(quern_op *op) {
     struct op_state *state = op_state(op);
@@ -113,7 +113,7 @@ void quern_op_complete_opened(quern_op *op, quern_handle *handle) {
     state->kind = OP_CONNECT;
     if (state->done && !(state->flags & OP_DIRECTED)) {
         quern_executor *before = state->executor;
-        state->executor = quern_executor_retain(handle_executor(handle));
+        state->executor = quern_executor_retain(quern_handle_executor(handle));
         executor_count_pending(state->executor, 1);
         executor_count_pending(before, -1);
         quern_executor_release(before);

@@ -6,8 +6,7 @@
 #include "op/job.h"
 
 #include "base/clock.h"
-#include "observe/observe.h"
-#include "runtime/runtime.h"
+#include "op/operations.h"
 #include "sched/queues.h"
 
 #include <quern/job.h>
@@ -55,7 +54,7 @@ static quern_job *job_of_link(struct link *link) {
                               internal);
 }
 
-static struct scheduler *scheduler_of(const struct job_lane *lane) {
+static struct scheduler *lane_scheduler(const struct job_lane *lane) {
     return lane->lane->executor.scheduler;
 }
 
@@ -70,7 +69,7 @@ static void unlock(struct job_lane *lane) {
 /* With the lock held. Why the job must not go on, or 0. */
 static int why_stop(struct job_lane *lane, quern_job *job) {
     int status = op_reason(op_state(&job->op));
-    return status == 0 && scheduler_is_cancelling(scheduler_of(lane)) ? QUERN_ECANCELED : status;
+    return status == 0 && scheduler_is_cancelling(lane_scheduler(lane)) ? QUERN_ECANCELED : status;
 }
 
 /* With the lock held, which it releases. */
@@ -117,10 +116,10 @@ static void cancel(quern_op *op, int status) {
 }
 
 static struct job_lane *find_lane(quern_executor *executor) {
-    quern_runtime *runtime = runtime_of(executor);
+    struct scheduler *scheduler = executor->scheduler;
     for (int i = 0; i < QUERN_LANE_COUNT; i++)
-        if (executor == &runtime->jobs[i].lane->executor)
-            return &runtime->jobs[i];
+        if (executor == &scheduler->operations->jobs[i].lane->executor)
+            return &scheduler->operations->jobs[i];
     return NULL;
 }
 
@@ -190,8 +189,8 @@ static void end_slice(struct job_lane *lane, quern_job *job, int step) {
 
 void jobs_run_next(quern_task *task) {
     struct lane *source = QUERN_CONTAINER_OF(task, struct lane, next_job);
-    quern_runtime *runtime = runtime_of(&source->executor);
-    struct job_lane *lane = &runtime->jobs[source->index];
+    struct scheduler *scheduler = source->executor.scheduler;
+    struct job_lane *lane = &scheduler->operations->jobs[source->index];
     uint64_t now_ns = clock_now();
     spin_lock(&lane->lock);
     quern_fair_entry *entry = quern_fair_pick(&lane->queue, now_ns);
@@ -207,16 +206,16 @@ void jobs_run_next(quern_task *task) {
 
     state->worker = current_worker;
     state->worker->job_ran_ns[source->index] = state->checked_ns = now_ns;
-    state->slice_end_ns = clock_add(now_ns, runtime->config.job_slice_ns);
+    state->slice_end_ns = clock_add(now_ns, scheduler->config->job_slice_ns);
     state->calls_left = state->calls_untimed;
     state->is_owed = queues_have_more_urgent_work(state->worker, source);
-    bool observed = runtime->io.scheduler.run_observed != NULL;
+    bool observed = scheduler->run_observed != NULL;
     struct span span = {"job", entry_of(entry)->name, (any_fn *)state->run, now_ns};
     if (UNLIKELY(observed))
-        observe_begin(&span);
+        scheduler_begin_span(&span);
     int step = state->run(job);
     if (UNLIKELY(observed))
-        observe_end(runtime, &span);
+        scheduler_end_span(scheduler, &span);
     /* What came in during a long slice is seen to before the next. */
     if (step == QUERN_JOB_MORE && state->checked_ns >= state->slice_end_ns)
         STORE_RELAXED(&state->worker->hurry, true);
@@ -260,7 +259,7 @@ int quern_job_resume(quern_job *job) {
     struct job_lane *lane = job ? job_state(job)->lane : NULL;
     if (!lane)
         return QUERN_EINVAL;
-    if (scheduler_is_forked(scheduler_of(lane)))
+    if (scheduler_is_forked(lane_scheduler(lane)))
         return QUERN_EFORKED;
     uint64_t now_ns = clock_now();
     spin_lock(&lane->lock);
@@ -279,24 +278,25 @@ int quern_job_resume(quern_job *job) {
     return 0;
 }
 
-void jobs_init(quern_runtime *runtime) {
+void jobs_init(struct scheduler *scheduler) {
     for (int i = 0; i < QUERN_LANE_COUNT; i++) {
-        struct job_lane *lane = &runtime->jobs[i];
-        lane->lane = &runtime->io.scheduler.lanes[i];
+        struct job_lane *lane = &scheduler->operations->jobs[i];
+        lane->lane = &scheduler->lanes[i];
         lane->lane->next_job.run = jobs_run_next;
         list_init(&lane->running);
-        fair_init(&lane->queue, &runtime->config.jobs, &runtime->config.allocator, lane_names[i]);
+        fair_init(&lane->queue, &scheduler->config->jobs, &scheduler->config->allocator,
+                  lane_names[i]);
     }
 }
 
-void jobs_destroy(quern_runtime *runtime) {
+void jobs_destroy(struct scheduler *scheduler) {
     for (int i = 0; i < QUERN_LANE_COUNT; i++)
-        fair_free(&runtime->jobs[i].queue);
+        fair_free(&scheduler->operations->jobs[i].queue);
 }
 
-void jobs_cancel_all(quern_runtime *runtime) {
+void jobs_cancel_all(struct scheduler *scheduler) {
     for (int i = 0; i < QUERN_LANE_COUNT; i++) {
-        struct job_lane *lane = &runtime->jobs[i];
+        struct job_lane *lane = &scheduler->operations->jobs[i];
         spin_lock(&lane->lock);
         for (struct link *link = lane->running.next; link != &lane->running; link = link->next)
             STORE_RELAXED(&job_state(job_of_link(link))->should_yield, true);

@@ -6,6 +6,7 @@
 #include "base/list.h"
 #include "base/spin.h"
 #include "sched/fair.h"
+#include "sched/scheduler.h"
 
 #include <quern/task.h>
 
@@ -24,11 +25,11 @@ struct job_lane {
 
 extern const char *const lane_names[QUERN_LANE_COUNT];
 
-void jobs_init(quern_runtime *runtime);
-void jobs_destroy(quern_runtime *runtime);
+void jobs_init(struct scheduler *scheduler);
+void jobs_destroy(struct scheduler *scheduler);
 
 /* Once the runtime is cancelling. */
-void jobs_cancel_all(quern_runtime *runtime);
+void jobs_cancel_all(struct scheduler *scheduler);
 
 /* The function of each lane's `next_job`. */
 void jobs_run_next(quern_task *task);

@@ -2,10 +2,11 @@
 
 #include "base/clock.h"
 #include "op/cancel_slot.h"
-#include "stream/handle.h"
 #include "op/wait_list.h"
+#include "sched/strand.h"
 
 #include <quern/buffer.h>
+#include <quern/handle.h>
 
 const char *op_name(const struct op_state *state) {
     static const char *const names[] = {[OP_RECEIVE] = "receive",
@@ -46,7 +47,7 @@ int quern_op_set_deadline(quern_op *op, uint64_t deadline_ns) {
 }
 
 int quern_op_set_timeout(quern_op *op, uint64_t timeout_ns) {
-    return quern_op_set_deadline(op, clock_timeout(timeout_ns));
+    return quern_op_set_deadline(op, clock_after(timeout_ns));
 }
 
 int quern_op_set_ticket(quern_op *op, quern_ticket *ticket) {
@@ -125,7 +126,8 @@ static void drop(quern_op *op, enum op_kind kind) {
 
 static void hand_out(quern_op *op, quern_executor *executor, enum op_kind kind, unsigned flags) {
     bool own_key = !op->handle || kind == OP_CONNECT || (flags & OP_DIRECTED);
-    if (!executor->type->hand_out(executor, op, own_key ? op->context : op->handle->context))
+    if (!executor->type->hand_out(executor, op,
+                                  own_key ? op->context : quern_handle_context(op->handle)))
         drop(op, kind);
 }
 
@@ -135,7 +137,7 @@ static NEVER_INLINE void release_arguments(struct op_state *state) {
     if (state->flags & OP_HOLDS_FILE)
         handle_end_use(state->file);
     if (state->flags & OP_HOLDS_LIST)
-        wait_list_release(state->list);
+        resource_release(&state->list->resource);
     if (state->flags & OP_HOLDS_PARCEL) {
         quern_executor_release(state->parcel->home);
         memory_release(state->executor->scheduler->allocator, state->parcel);

@@ -175,6 +175,13 @@ typedef void op_cancel_fn(quern_op *op, int status);
 
 void op_deliver(quern_task *task);
 
+/* What delivery tells an operation's handle; src/stream implements these. The first comes just
+ * before the callback of a send or append that failed, and the second after the callback of a
+ * counted operation. The third ends a use of the descriptor. */
+void handle_report_failure(quern_handle *handle);
+void handle_uncount(quern_handle *handle);
+void handle_end_use(quern_handle *handle);
+
 const char *op_name(const struct op_state *state);
 
 /* op_arm that gives it a guard in any case, whose deadline is at most `deadline_ns`. */

@@ -1,21 +1,10 @@
 #include "op/wait_list.h"
 
-void wait_list_init(struct wait_list *list, struct scheduler *scheduler,
-                    void (*dispose)(struct wait_list *list)) {
-    list->scheduler = scheduler;
-    atomic_init(&list->references, 1);
-    list->dispose = dispose;
+void wait_list_free(struct resource *resource) {
+    memory_release(resource->scheduler->allocator, resource);
 }
 
-void wait_list_release(struct wait_list *list) {
-    /* Orders every holder's use before the disposal. */
-    if (atomic_fetch_sub_explicit(&list->references, 1, memory_order_acq_rel) == 1)
-        list->dispose(list);
-}
-
-void wait_list_free(struct wait_list *list) {
-    memory_release(list->scheduler->allocator, list);
-}
+const struct resource_type wait_list_type = {.free = wait_list_free};
 
 static void cancel(quern_op *op, int status) {
     struct op_state *state = op_state(op);
@@ -40,8 +29,8 @@ bool wait_list_admit(struct wait_list *list, quern_op *op) {
     struct op_state *state = op_state(op);
     op_hold_executor(op);
     state->list = list;
-    if (list->dispose) {
-        atomic_fetch_add_explicit(&list->references, 1, memory_order_relaxed);
+    if (list->resource.type->free) {
+        resource_retain(&list->resource);
         state->flags |= OP_HOLDS_LIST;
     }
     int status = op_arm_guarded(op, cancel, QUERN_FOREVER);

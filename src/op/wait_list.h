@@ -9,9 +9,7 @@
 #include "sched/task_list.h"
 
 struct wait_list {
-    struct scheduler *scheduler;
-    atomic_size_t references;
-    void (*dispose)(struct wait_list *list); /* NULL if it lives as long as the runtime. */
+    struct resource resource;
     /* If set, releases the lock after a cancel has removed an operation. */
     void (*unlock_after_cancel)(struct wait_list *list);
     /* Guarded by the lock, with whatever the owner adds. */
@@ -20,22 +18,18 @@ struct wait_list {
     struct op_queue queue;
 };
 
-/* Gives it one reference. */
-void wait_list_init(struct wait_list *list, struct scheduler *scheduler,
-                    void (*dispose)(struct wait_list *list));
-void wait_list_release(struct wait_list *list);
-
-/* A `dispose` for an allocation that begins with its list. */
-void wait_list_free(struct wait_list *list);
+/* The `free` of a resource whose allocation begins with its list, and a type with nothing else. */
+void wait_list_free(struct resource *resource);
+extern const struct resource_type wait_list_type;
 
 static inline int wait_list_check(const struct wait_list *list) {
-    return scheduler_is_forked(list->scheduler) ? QUERN_EFORKED : 0;
+    return scheduler_is_forked(list->resource.scheduler) ? QUERN_EFORKED : 0;
 }
 
 /* op_prepare for an operation that will wait in `list`, which may be NULL. */
 static inline int wait_list_prepare(const struct wait_list *list, quern_op *op,
                                     quern_executor *executor, quern_op_fn *done) {
-    if (!list || !executor || executor->scheduler != list->scheduler)
+    if (!list || !executor || executor->scheduler != list->resource.scheduler)
         return QUERN_EINVAL;
     return op_prepare(op, OP_WAIT, executor, done);
 }

@@ -51,11 +51,10 @@ void members_grant(quern_port *port) {
         parking_dismiss(&member->worker);
     }
     /* Members still leave a closed port once the scheduler has been destroyed. */
-    if (!port->watched && !port->closed &&
+    if (!LOAD_RELAXED(&port->watched) && !port->closed &&
         UNLIKELY(port->seem_blocked != 0 ||
                  (port->slots_held >= port->concurrency && has_work_for_a_waiter(port, false)))) {
-        port->watched = true;
-        atomic_store(&runtime_of(&port->executor)->ports_need_watching, true);
+        STORE_RELAXED(&port->watched, true);
         parking_wake_watcher(port->executor.scheduler);
     }
 }
@@ -80,7 +79,8 @@ bool members_examine(quern_port *port, uint64_t elapsed_ns) {
                                                             : MEMBER_RUNNING);
     }
     members_grant(port);
-    return port->watched = has_work_for_a_waiter(port, false);
+    STORE_RELAXED(&port->watched, has_work_for_a_waiter(port, false));
+    return LOAD_RELAXED(&port->watched);
 }
 
 /* With the membership lock held. */
@@ -216,7 +216,7 @@ uint64_t quern_port_thread(void) {
 }
 
 int quern_port_interrupt(quern_port *port, uint64_t thread) {
-    int status = port ? runtime_check(runtime_of(&port->executor)) : QUERN_EINVAL;
+    int status = port ? runtime_check(quern_executor_runtime(&port->executor)) : QUERN_EINVAL;
     if (status < 0)
         return status;
     status = QUERN_ESRCH;

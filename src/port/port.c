@@ -66,54 +66,65 @@ static int add(quern_port *port, quern_task *task, const quern_packet *packet) {
 
 static void post(quern_executor *executor, quern_task *task, enum post_kind kind) {
     if (add(port_of(executor), task, NULL) < 0)
-        executor_post(io_pool(io_of(executor)), task, kind);
+        executor_post(scheduler_pool(executor->scheduler), task, kind);
 }
 
-static void free_port(quern_port *port) {
+static quern_port *port_of_resource(struct resource *resource) {
+    return QUERN_CONTAINER_OF(resource, quern_port, resource);
+}
+
+static void on_phase(struct resource *resource, enum phase phase) {
+    if (phase == PHASE_CANCELLING)
+        quern_port_close(port_of_resource(resource));
+}
+
+static bool on_tick(struct resource *resource, uint64_t elapsed_ns) {
+    quern_port *port = port_of_resource(resource);
+    if (!LOAD_RELAXED(&port->watched))
+        return false;
+    uv_mutex_lock(&port->mutex);
+    bool needed = members_examine(port, elapsed_ns);
+    uv_mutex_unlock(&port->mutex);
+    return needed;
+}
+
+static void free_port(struct resource *resource) {
+    quern_port *port = port_of_resource(resource);
     members_forget(port);
     port_queue_close(&port->queue);
     uv_mutex_destroy(&port->mutex);
-    memory_release(&runtime_of(&port->executor)->config.allocator, port);
+    memory_release(resource->scheduler->allocator, port);
 }
 
 static void retain(quern_executor *executor) {
-    atomic_fetch_add_explicit(&port_of(executor)->references, 1, memory_order_relaxed);
+    resource_retain(&port_of(executor)->resource);
 }
 
 static void release(quern_executor *executor) {
-    quern_port *port = port_of(executor);
-    quern_runtime *runtime = runtime_of(executor);
-    /* Orders every holder's use before the freeing. */
-    if (atomic_fetch_sub_explicit(&port->references, 1, memory_order_acq_rel) != 1)
-        return;
-    spin_lock(&runtime->ports_lock);
-    link_remove(&port->link);
-    spin_unlock(&runtime->ports_lock);
-    free_port(port);
+    resource_release(&port_of(executor)->resource);
 }
 
 int quern_port_create(quern_runtime *runtime, uint32_t concurrency, quern_port **port) {
     static const struct executor_type type = {
         .post = post, .retain = retain, .release = release, .hand_out = hand_out};
+    static const struct resource_type resource_type = {on_phase, on_tick, free_port};
     int status = port ? runtime_check(runtime) : QUERN_EINVAL;
     if (status < 0)
         return status;
-    quern_port *created = memory_zeroed(&runtime->config.allocator, sizeof *created);
+    quern_port *created = memory_zeroed(scheduler_of(runtime)->allocator, sizeof *created);
     status = created ? status_from_uv(uv_mutex_init(&created->mutex)) : QUERN_ENOMEM;
     if (status < 0) {
-        memory_release(&runtime->config.allocator, created);
+        memory_release(scheduler_of(runtime)->allocator, created);
         return status;
     }
-    created->executor = (quern_executor){&type, &runtime->io.scheduler};
+    created->executor = (quern_executor){&type, scheduler_of(runtime)};
     created->concurrency = concurrency != 0 ? concurrency : system_cpu_count();
-    created->queue.config = &runtime->config;
+    created->queue.config = scheduler_of(runtime)->config;
     list_init(&created->members);
     list_init(&created->waiters);
-    atomic_init(&created->references, 1);
-    spin_lock(&runtime->ports_lock);
-    created->closed = created->queue.gated = scheduler_is_cancelling(&runtime->io.scheduler);
-    list_append(&runtime->ports, &created->link);
-    spin_unlock(&runtime->ports_lock);
+    resource_add(&created->resource, &resource_type, scheduler_of(runtime));
+    if (scheduler_is_cancelling(scheduler_of(runtime)))
+        quern_port_close(created);
     *port = created;
     return 0;
 }
@@ -123,7 +134,7 @@ quern_executor *quern_port_executor(quern_port *port) {
 }
 
 static int check(const quern_port *port) {
-    return port ? runtime_check(runtime_of(&port->executor)) : QUERN_EINVAL;
+    return port ? runtime_check(quern_executor_runtime(&port->executor)) : QUERN_EINVAL;
 }
 
 int quern_port_post(quern_port *port, void *key, size_t bytes, void *pointer) {
@@ -143,16 +154,16 @@ static int run_queued(struct waiter *waiter) {
     quern_port *port = waiter->port;
     struct haul *haul = &waiter->haul;
     struct waiter *outer_waiter = current_waiter;
-    quern_runtime *outer_runtime = current_runtime;
+    struct scheduler *outer_scheduler = current_scheduler;
     current_waiter = waiter;
-    current_runtime = runtime_of(&port->executor);
+    current_scheduler = port->executor.scheduler;
     do
         for (quern_task *task; (task = task_list_pop(&haul->tasks));)
             scheduler_run(port->executor.scheduler, task);
     while (haul->allowance != 0 && haul->count < haul->capacity &&
            port_queue_take(&port->queue, haul, false));
     current_waiter = outer_waiter;
-    current_runtime = outer_runtime;
+    current_scheduler = outer_scheduler;
     return haul->count;
 }
 
@@ -245,7 +256,7 @@ int quern_port_wait(quern_port *port, quern_packet *packets, int capacity, uint6
 void quern_port_close(quern_port *port) {
     if (check(port) < 0)
         return;
-    quern_executor *pool = io_pool(io_of(&port->executor));
+    quern_executor *pool = scheduler_pool(port->executor.scheduler);
     uv_mutex_lock(&port->mutex);
     port->closed = true;
     struct task_list left = port_queue_close(&port->queue);
@@ -258,38 +269,4 @@ void quern_port_close(quern_port *port) {
 void quern_port_destroy(quern_port *port) {
     quern_port_close(port);
     quern_executor_release(quern_port_executor(port));
-}
-
-/* A port cannot be freed while it is listed and this holds the lock. */
-void ports_close(quern_runtime *runtime) {
-    spin_lock(&runtime->ports_lock);
-    for (struct link *link = runtime->ports.next; link != &runtime->ports; link = link->next)
-        quern_port_close(QUERN_CONTAINER_OF(link, quern_port, link));
-    spin_unlock(&runtime->ports_lock);
-}
-
-bool ports_examine(quern_runtime *runtime, uint64_t elapsed_ns) {
-    if (!LOAD_RELAXED(&runtime->ports_need_watching))
-        return false;
-    /* Cleared first: a port that asks meanwhile sets it again, or else is seen below. */
-    atomic_store(&runtime->ports_need_watching, false);
-    bool needed = false;
-    spin_lock(&runtime->ports_lock);
-    for (struct link *link = runtime->ports.next; link != &runtime->ports; link = link->next) {
-        quern_port *port = QUERN_CONTAINER_OF(link, quern_port, link);
-        uv_mutex_lock(&port->mutex);
-        needed |= port->watched && members_examine(port, elapsed_ns);
-        uv_mutex_unlock(&port->mutex);
-    }
-    spin_unlock(&runtime->ports_lock);
-    if (needed)
-        atomic_store(&runtime->ports_need_watching, true);
-    return needed;
-}
-
-void ports_destroy(quern_runtime *runtime) {
-    for (struct link *link = runtime->ports.next, *next; link != &runtime->ports; link = next) {
-        next = link->next;
-        free_port(QUERN_CONTAINER_OF(link, quern_port, link));
-    }
 }

@@ -6,19 +6,19 @@
  *
  *   idle -> waiting -> granted -> running <-> blocked        (granted and running hold a slot)
  *
- * Locks are taken in this order: the runtime's list of ports, membership, a port, its queue or
+ * Locks are taken in this order: membership, a port, its queue or
  * parking. */
 #ifndef PORT_PORT_H
 #define PORT_PORT_H
 
 #include "port/queue.h"
-#include "runtime/runtime.h"
+#include "sched/scheduler.h"
+#include "sched/thread_state.h"
 
 struct quern_port {
     quern_executor executor;
     uint32_t concurrency;
-    atomic_size_t references;
-    struct link link; /* Guarded by the runtime's ports_lock. */
+    struct resource resource;
 
     uv_mutex_t mutex;
     /* Guarded by the mutex. */
@@ -27,7 +27,7 @@ struct quern_port {
     struct link members; /* Changed only under the membership lock too. */
     struct link waiters; /* The most recent first. */
     bool closed;
-    bool watched;        /* The monitor is looking for blocked members. */
+    atomic_bool watched; /* The monitor is looking for blocked members. It reads this first. */
     atomic_bool is_full; /* Every slot is held. Posters read it without the mutex. */
 
     struct port_queue queue;
@@ -81,13 +81,5 @@ void members_wake_all(quern_port *port);
 
 /* The same, from the monitor. Returns whether the port needs watching still. */
 bool members_examine(quern_port *port, uint64_t elapsed_ns);
-
-void ports_close(quern_runtime *runtime);
-
-/* From the monitor. Returns whether any port needs watching still. */
-bool ports_examine(quern_runtime *runtime, uint64_t elapsed_ns);
-
-/* Nothing runs any more. */
-void ports_destroy(quern_runtime *runtime);
 
 #endif

@@ -1,7 +1,7 @@
 /* Files on Unix systems. */
-#include "fs/file.h"
 #include "base/compiler.h"
 #include "base/status.h"
+#include "fs/file_info.h"
 #include "posix/calls.h"
 #include "posix/facilities.h"
 

@@ -3,34 +3,16 @@
 
 #include "base/process_state.h"
 #include "base/status.h"
-#include "runtime/config.h"
-#include "port/port.h"
-#include "services/service_handle.h"
+#include "observe/observe.h"
 #include "observe/trace.h"
+#include "runtime/config.h"
 #include "sched/parking.h"
-
-THREAD_LOCAL quern_runtime *current_runtime;
-
-void runtime_enter_thread(quern_runtime *runtime, quern_thread_role role) {
-    static const char *const names[] = {"worker", "stand-in", "blocking"};
-    current_runtime = runtime;
-    process_state_unblock_after_fork();
-    if (runtime->tracing)
-        trace_name_thread(names[role]);
-    if (runtime->config.on_thread_start)
-        runtime->config.on_thread_start(role, runtime->config.context);
-}
-
-void runtime_leave_thread(quern_runtime *runtime, quern_thread_role role) {
-    if (runtime->config.on_thread_stop)
-        runtime->config.on_thread_stop(role, runtime->config.context);
-}
 
 static void run_worker(void *argument) {
     struct watch *watch = argument;
-    runtime_enter_thread(watch->monitor->runtime, QUERN_THREAD_WORKER);
+    scheduler_enter_thread(watch->monitor->scheduler, QUERN_THREAD_WORKER);
     monitor_run_worker(watch);
-    runtime_leave_thread(watch->monitor->runtime, QUERN_THREAD_WORKER);
+    scheduler_leave_thread(watch->monitor->scheduler, QUERN_THREAD_WORKER);
 }
 
 static int start_threads(quern_runtime *runtime) {
@@ -70,18 +52,19 @@ enum stage {
 
 static void take_down(quern_runtime *runtime, enum stage stage) {
     quern_allocator allocator = runtime->config.allocator;
+    struct scheduler *scheduler = scheduler_of(runtime);
     if (stage >= STAGE_WHOLE) {
-        residents_close(runtime);
+        atomic_store(&scheduler->phase, PHASE_STOPPED);
+        resources_enter_phase(scheduler, PHASE_STOPPED);
         stop_threads(runtime);
         io_destroy(&runtime->io);
-        ports_destroy(runtime);
-        bridges_destroy(&runtime->bridges);
-        jobs_destroy(runtime);
-        if (runtime->tracing)
+        if (scheduler->tracer)
             trace_close();
     }
     if (stage >= STAGE_SERVICE)
         service_destroy(&runtime->service);
+    if (stage >= STAGE_WHOLE)
+        resources_free(scheduler);
     if (stage >= STAGE_MONITOR)
         monitor_destroy(&runtime->monitor);
     if (stage >= STAGE_BLOCKING)
@@ -100,16 +83,18 @@ static int fail(const quern_config *config, int status, const char *step) {
 }
 
 static int set_up(quern_runtime *runtime, enum stage *stage) {
-    const quern_config *config = &runtime->config;
+    struct scheduler *scheduler = scheduler_of(runtime);
+    const quern_config *config = scheduler->config = &runtime->config;
+    scheduler->blocking = &runtime->blocking.executor;
     int status = status_from_uv(uv_sem_init(&runtime->stopped, 0));
     if (status == 0) {
         *stage = STAGE_SEMAPHORE;
-        status = thread_pool_init(&runtime->blocking, runtime, QUERN_THREAD_BLOCKING,
+        status = thread_pool_init(&runtime->blocking, scheduler, QUERN_THREAD_BLOCKING,
                                   config->blocking_threads);
     }
     if (status == 0) {
         *stage = STAGE_BLOCKING;
-        status = monitor_init(&runtime->monitor, runtime);
+        status = monitor_init(&runtime->monitor, scheduler);
     }
     if (status == 0) {
         *stage = STAGE_MONITOR;
@@ -124,23 +109,22 @@ static int set_up(quern_runtime *runtime, enum stage *stage) {
     if (status < 0)
         return status;
     backend->service = &runtime->service;
-    status = io_init(&runtime->io, config, backend, &runtime->blocking.executor);
+    status = io_init(&runtime->io, config, backend);
     if (status < 0) {
         backend->type->close(backend);
         return fail(config, status, "setting up");
     }
-    jobs_init(runtime);
-    list_init(&runtime->ports);
-    list_init(&runtime->residents);
-    list_init(&runtime->resolver.waiting);
-    list_init(&runtime->bridges.all);
+    operations_init(&runtime->operations, scheduler);
     *stage = STAGE_WHOLE;
 
-    status = trace_open(config, &runtime->tracing);
+    char path[TRACE_PATH_BYTES];
+    status = trace_open(&scheduler->tracer, path);
     if (status < 0)
-        return status;
-    if (runtime->tracing || config->on_slow_callback)
-        runtime->io.scheduler.run_observed = observe_task;
+        return config_fail(config, status,
+                           "cannot write the trace '%.*s' that QUERN_TRACE names: %s",
+                           (int)strcspn(path, "\r\n"), path, quern_strerror(status));
+    if (scheduler->tracer || config->on_slow_callback)
+        scheduler->run_observed = observe_task;
 
     status = start_threads(runtime);
     return status < 0 ? fail(config, status, "starting a thread") : 0;
@@ -194,11 +178,11 @@ quern_executor *quern_pool_lane(quern_runtime *runtime, quern_lane lane) {
 }
 
 quern_executor *quern_pool(quern_runtime *runtime) {
-    return runtime ? io_pool(&runtime->io) : NULL;
+    return runtime ? scheduler_pool(scheduler_of(runtime)) : NULL;
 }
 
 quern_executor *quern_shared_lane(quern_runtime *runtime) {
-    return runtime ? io_open_lane(&runtime->io) : NULL;
+    return runtime ? io_shared_lane(&runtime->io) : NULL;
 }
 
 quern_executor *quern_blocking_pool(quern_runtime *runtime) {
@@ -206,5 +190,5 @@ quern_executor *quern_blocking_pool(quern_runtime *runtime) {
 }
 
 quern_runtime *quern_executor_runtime(const quern_executor *executor) {
-    return executor ? runtime_of(executor) : NULL;
+    return executor ? QUERN_CONTAINER_OF(io_of(executor), quern_runtime, io) : NULL;
 }

@@ -3,12 +3,9 @@
 #define RUNTIME_RUNTIME_H
 
 #include "base/service.h"
-#include "stream/io.h"
-#include "port/bridge.h"
-#include "op/job.h"
+#include "op/operations.h"
 #include "sched/monitor.h"
-#include "net/resolve.h"
-#include "sched/thread_pool.h"
+#include "stream/io.h"
 
 enum {
     REASON_TEXT_SIZE = 256
@@ -20,40 +17,16 @@ struct quern_runtime {
     struct thread_pool blocking;
     struct monitor monitor;
     struct service service;
-    struct link residents; /* The service thread's own. */
-    struct resolver resolver;
-    struct bridges bridges;
-    struct job_lane jobs[QUERN_LANE_COUNT];
+    struct operations operations;
     uint32_t workers_started;
-    bool tracing;
     char fallback_reason[REASON_TEXT_SIZE];
 
     uv_sem_t stopped;
     atomic_bool stop_requested;
     quern_task announce_drain;
-
-    struct spin ports_lock;
-    struct link ports;
-    atomic_bool ports_need_watching;
 };
 
-/* The runtime whose callbacks the calling thread runs, or NULL. */
-extern THREAD_LOCAL quern_runtime *current_runtime;
-
-static inline quern_runtime *runtime_of(const quern_executor *executor) {
-    return QUERN_CONTAINER_OF(io_of(executor), quern_runtime, io);
-}
-
-/* 0, QUERN_EINVAL or QUERN_EFORKED. */
-static inline int runtime_check(const quern_runtime *runtime) {
-    if (!runtime)
-        return QUERN_EINVAL;
-    return scheduler_is_forked(&runtime->io.scheduler) ? QUERN_EFORKED : 0;
-}
-
-/* Around the life of each thread that runs callbacks. */
-void runtime_enter_thread(quern_runtime *runtime, quern_thread_role role);
-void runtime_leave_thread(quern_runtime *runtime, quern_thread_role role);
+_Static_assert(offsetof(quern_runtime, io.scheduler) == 0, "scheduler_of() relies on this");
 
 /* Nothing is left to run. Joins the threads and frees everything. */
 void runtime_free(quern_runtime *runtime);

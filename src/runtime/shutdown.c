@@ -4,12 +4,10 @@
  * now and then instead: the runtime is quiet if no thread of it ran between two looks, and between
  * them the queues were empty and every operation had been delivered. */
 #include "base/clock.h"
-#include "port/port.h"
-#include "services/service_handle.h"
+#include "port/bridge.h"
 #include "runtime/runtime.h"
 #include "sched/parking.h"
 #include "sched/queues.h"
-#include "sched/timer.h"
 
 enum {
     FIRST_PAUSE_NS = 50000,
@@ -18,7 +16,7 @@ enum {
 
 static int check_may_block(const quern_runtime *runtime) {
     int status = runtime_check(runtime);
-    return status == 0 && current_runtime == runtime ? QUERN_EDEADLK : status;
+    return status == 0 && current_scheduler == scheduler_of(runtime) ? QUERN_EDEADLK : status;
 }
 
 int quern_runtime_wait(quern_runtime *runtime) {
@@ -48,10 +46,10 @@ void quern_runtime_drain(quern_runtime *runtime) {
     if (runtime_check(runtime) < 0 ||
         !atomic_compare_exchange_strong(&runtime->io.scheduler.phase, &running, PHASE_DRAINING))
         return;
-    io_cancel_accepts(&runtime->io);
+    resources_enter_phase(scheduler_of(runtime), PHASE_DRAINING);
     if (runtime->config.on_drain) {
         runtime->announce_drain.run = announce_drain;
-        executor_post(io_pool(&runtime->io), &runtime->announce_drain, POST_EVENT);
+        executor_post(scheduler_pool(scheduler_of(runtime)), &runtime->announce_drain, POST_EVENT);
     }
 }
 
@@ -74,7 +72,7 @@ static uint64_t undelivered(struct scheduler *scheduler) {
 static bool is_quiet(quern_runtime *runtime) {
     struct scheduler *scheduler = &runtime->io.scheduler;
     /* First, since a closing bridge may leave work to the pool. */
-    if (bridges_open(&runtime->bridges) != 0)
+    if (atomic_load(&scheduler->open_bridges) != 0)
         return false;
     struct look before = take_look(runtime);
     if (before.workers.awake != 0 || before.blocking.unfinished != 0 || undelivered(scheduler) != 0)
@@ -109,7 +107,7 @@ static bool wait_until_quiet(quern_runtime *runtime, uint64_t timeout_ns) {
 int quern_runtime_shutdown(quern_runtime *runtime, uint64_t drain_ns, uint64_t cancel_ns,
                            quern_shutdown_report *report) {
     int status = check_may_block(runtime);
-    if (status == 0 && bridges_need_this_thread(&runtime->bridges))
+    if (status == 0 && bridges_need_this_thread(scheduler_of(runtime)))
         status = QUERN_EDEADLK;
     if (report)
         *report = (quern_shutdown_report){0};
@@ -121,11 +119,7 @@ int quern_runtime_shutdown(quern_runtime *runtime, uint64_t drain_ns, uint64_t c
         quern_runtime_drain(runtime);
         wait_until_quiet(runtime, drain_ns);
         atomic_store(&scheduler->phase, PHASE_CANCELLING);
-        io_cancel_everything(&runtime->io);
-        jobs_cancel_all(runtime);
-        timers_uncount(scheduler);
-        residents_cancel(runtime);
-        ports_close(runtime);
+        resources_enter_phase(scheduler, PHASE_CANCELLING);
     }
     if (wait_until_quiet(runtime, clock_until(deadline_ns))) {
         runtime_free(runtime);
@@ -133,7 +127,7 @@ int quern_runtime_shutdown(quern_runtime *runtime, uint64_t drain_ns, uint64_t c
     }
     if (report) {
         struct look look = take_look(runtime);
-        report->operations = undelivered(scheduler) + bridges_open(&runtime->bridges);
+        report->operations = undelivered(scheduler) + atomic_load(&scheduler->open_bridges);
         report->busy_workers = look.workers.awake;
         report->blocking_jobs = look.blocking.unfinished;
     }

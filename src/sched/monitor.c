@@ -11,9 +11,6 @@
 #include "sched/monitor.h"
 
 #include "base/clock.h"
-#include "port/port.h"
-#include "runtime/runtime.h"
-#include "observe/trace.h"
 #include "sched/parking.h"
 #include "sched/queues.h"
 #include "sched/worker.h"
@@ -32,12 +29,8 @@ struct census {
     bool any_lent;
 };
 
-static struct scheduler *scheduler_of(struct monitor *monitor) {
-    return &monitor->runtime->io.scheduler;
-}
-
 static struct worker *worker_of(struct watch *watch) {
-    return scheduler_worker(scheduler_of(watch->monitor), watch->index);
+    return scheduler_worker(watch->monitor->scheduler, watch->index);
 }
 
 void monitor_run_worker(struct watch *watch) {
@@ -61,13 +54,40 @@ static void run_stand_in(quern_task *task) {
     STORE_RELEASE(&watch->lent, false);
 }
 
+struct slow_report {
+    quern_task task;
+    const quern_config *config;
+    quern_slow_callback slow;
+};
+
+static void tell_program(quern_task *task) {
+    struct slow_report *report = QUERN_CONTAINER_OF(task, struct slow_report, task);
+    const quern_config *config = report->config;
+    config->on_slow_callback(&report->slow, config->context);
+    memory_release(&config->allocator, report);
+}
+
+static void report_slow(struct scheduler *scheduler, struct worker *worker, uint32_t index,
+                        quern_lane lane, uint64_t held_ns) {
+    scheduler_count(scheduler, COUNTER_SLOW_CALLBACKS, 1);
+    if (!scheduler->config->on_slow_callback)
+        return;
+    struct slow_report *report = memory_allocate(scheduler->allocator, sizeof *report);
+    if (report) {
+        quern_slow_callback slow = {LOAD_RELAXED(&worker->callback),
+                                    LOAD_RELAXED(&worker->callback_kind), held_ns, index, lane};
+        *report = (struct slow_report){{NULL, tell_program}, scheduler->config, slow};
+        executor_post(scheduler->blocking, &report->task, POST_QUEUED);
+    }
+}
+
 static void report_if_slow(struct watch *watch, struct worker *worker) {
     struct monitor *monitor = watch->monitor;
-    if (monitor->now_ns < clock_add(watch->seen_ns, monitor->runtime->config.slow_callback_ns))
+    if (monitor->now_ns < clock_add(watch->seen_ns, monitor->scheduler->config->slow_callback_ns))
         return;
-    observe_report_slow(monitor->runtime, worker, watch->index,
-                        (quern_lane)((watch->activity & ACTIVITY_LANE_MASK) - 1),
-                        monitor->now_ns - watch->seen_ns);
+    report_slow(monitor->scheduler, worker, watch->index,
+                (quern_lane)((watch->activity & ACTIVITY_LANE_MASK) - 1),
+                monitor->now_ns - watch->seen_ns);
     watch->seen_ns = QUERN_FOREVER;
 }
 
@@ -108,7 +128,7 @@ static void count_member(struct census *census, struct watch *watch, bool is_sta
 }
 
 static struct census take_census(struct monitor *monitor, uint64_t elapsed_ns) {
-    struct scheduler *scheduler = scheduler_of(monitor);
+    struct scheduler *scheduler = monitor->scheduler;
     struct census census = {0};
     for (uint32_t i = 0; i < monitor->watch_count; i++) {
         struct watch *watch = &monitor->watches[i];
@@ -129,7 +149,7 @@ static struct census take_census(struct monitor *monitor, uint64_t elapsed_ns) {
 }
 
 static void lend(struct monitor *monitor, unsigned crew) {
-    struct scheduler *scheduler = scheduler_of(monitor);
+    struct scheduler *scheduler = monitor->scheduler;
     uint32_t index = scheduler->worker_count;
     while (index < scheduler->worker_capacity && LOAD_ACQUIRE(&monitor->watches[index].lent))
         index++;
@@ -149,7 +169,7 @@ static void dismiss(struct watch *watch) {
 }
 
 static void adjust_stand_ins(struct monitor *monitor, struct census census) {
-    struct scheduler *scheduler = scheduler_of(monitor);
+    struct scheduler *scheduler = monitor->scheduler;
     struct crew *general = &scheduler->crews[CREW_GENERAL];
     struct crew *relief = &scheduler->crews[CREW_RELIEF];
     uint32_t unblocked = census.moving + census.computing;
@@ -175,7 +195,7 @@ static void adjust_stand_ins(struct monitor *monitor, struct census census) {
 }
 
 bool monitor_tick(struct monitor *monitor) {
-    struct scheduler *scheduler = scheduler_of(monitor);
+    struct scheduler *scheduler = monitor->scheduler;
     uint64_t before_ns = monitor->now_ns;
     monitor->now_ns = clock_now();
     struct census census = take_census(monitor, monitor->now_ns - before_ns);
@@ -188,10 +208,9 @@ bool monitor_tick(struct monitor *monitor) {
     }
 
     adjust_stand_ins(monitor, census);
-    bridges_relieve(&monitor->runtime->bridges);
-    bool watching = ports_examine(monitor->runtime, monitor->now_ns - before_ns);
+    bool watching = resources_tick(scheduler, monitor->now_ns - before_ns);
     bool starved = thread_pool_retry(&monitor->stand_in_threads);
-    return thread_pool_retry(&monitor->runtime->blocking) || starved || watching || census.any_lent;
+    return thread_pool_retry(blocking_pool_of(scheduler)) || starved || watching || census.any_lent;
 }
 
 /* So that the trace of a program that is killed is nearly whole. The monitor stays awake for
@@ -199,7 +218,7 @@ bool monitor_tick(struct monitor *monitor) {
 static void keep_trace_fresh(struct monitor *monitor) {
     if (monitor->now_ns >= monitor->trace_flush_ns) {
         monitor->trace_flush_ns = monitor->now_ns + TRACE_FLUSH_NS;
-        trace_flush();
+        monitor->scheduler->tracer->flush();
     }
 }
 
@@ -210,17 +229,18 @@ static void run_monitor(void *argument) {
         bool needed = monitor_tick(monitor);
         /* A nap after each tick keeps ticks apart, however often workers wake and sleep. */
         system_nap(MONITOR_TICK_NS);
-        if (monitor->runtime->tracing)
+        if (monitor->scheduler->tracer)
             keep_trace_fresh(monitor);
         else if (!needed)
-            parking_watcher_sleep(scheduler_of(monitor));
+            parking_watcher_sleep(monitor->scheduler);
     }
 }
 
-int monitor_init(struct monitor *monitor, quern_runtime *runtime) {
-    const quern_config *config = &runtime->config;
+int monitor_init(struct monitor *monitor, struct scheduler *scheduler) {
+    const quern_config *config = scheduler->config;
     uint32_t count = config->workers + config->stand_ins;
-    monitor->runtime = runtime;
+    monitor->scheduler = scheduler;
+    scheduler->monitor = monitor;
     monitor->watch_count = config->workers;
     monitor->watches = memory_zeroed(&config->allocator, count * sizeof *monitor->watches);
     if (!monitor->watches)
@@ -229,7 +249,7 @@ int monitor_init(struct monitor *monitor, quern_runtime *runtime) {
         monitor->watches[i].monitor = monitor;
         monitor->watches[i].index = i;
     }
-    int status = thread_pool_init(&monitor->stand_in_threads, runtime, QUERN_THREAD_STAND_IN,
+    int status = thread_pool_init(&monitor->stand_in_threads, scheduler, QUERN_THREAD_STAND_IN,
                                   config->stand_ins);
     if (status < 0)
         memory_release(&config->allocator, monitor->watches);
@@ -243,7 +263,7 @@ int monitor_start(struct monitor *monitor) {
 }
 
 void monitor_stop(struct monitor *monitor) {
-    struct scheduler *scheduler = scheduler_of(monitor);
+    struct scheduler *scheduler = monitor->scheduler;
     if (monitor->started) {
         STORE_RELAXED(&monitor->stop, true);
         parking_wake_watcher(scheduler);
@@ -256,5 +276,5 @@ void monitor_stop(struct monitor *monitor) {
 
 void monitor_destroy(struct monitor *monitor) {
     thread_pool_destroy(&monitor->stand_in_threads);
-    memory_release(&monitor->runtime->config.allocator, monitor->watches);
+    memory_release(&monitor->scheduler->config->allocator, monitor->watches);
 }

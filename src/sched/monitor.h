@@ -34,7 +34,7 @@ struct watch {
 };
 
 struct monitor {
-    quern_runtime *runtime;
+    struct scheduler *scheduler;
     struct watch *watches; /* One for each slot of scheduler.workers. */
     struct thread_pool stand_in_threads;
     uv_thread_t thread;
@@ -47,7 +47,7 @@ struct monitor {
     uint64_t trace_flush_ns;
 };
 
-int monitor_init(struct monitor *monitor, quern_runtime *runtime);
+int monitor_init(struct monitor *monitor, struct scheduler *scheduler);
 int monitor_start(struct monitor *monitor);
 
 /* Returns true if it needs further ticks even though every worker sleeps. */

@@ -154,10 +154,6 @@ void parking_finish_sleep(struct worker *worker, struct nap nap) {
         unlist(scheduler, worker);
     }
     worker->searching = true;
-    if (nap.in_driver) {
-        worker->polled_for_others = scheduler->poller_relieved;
-        scheduler->poller_relieved = false;
-    }
     uv_mutex_unlock(&scheduler->parking);
 
     worker->now_ns = clock_now();
@@ -181,14 +177,6 @@ bool parking_find_poller(struct scheduler *scheduler) {
         !LOAD_RELAXED(&scheduler->sleeping_poller) && !list_is_empty(&scheduler->sleepers);
     wake_and_unlock(scheduler, needed ? sleeper_at(scheduler->sleepers.next) : NULL);
     return true;
-}
-
-void parking_relieve_poller(struct scheduler *scheduler) {
-    if (!LOAD_RELAXED(&scheduler->sleeping_poller))
-        return;
-    uv_mutex_lock(&scheduler->parking);
-    scheduler->poller_relieved = LOAD_RELAXED(&scheduler->sleeping_poller) != NULL;
-    uv_mutex_unlock(&scheduler->parking);
 }
 
 void parking_join(struct scheduler *scheduler) {

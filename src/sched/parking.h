@@ -44,9 +44,6 @@ static inline void parking_sleep(struct worker *worker, uint64_t deadline_ns) {
 /* Wakes a sleeper to watch the driver if no idle worker does. Returns false if all are busy. */
 bool parking_find_poller(struct scheduler *scheduler);
 
-/* Has the sleeper in the driver, if there is one, leave that place when it next wakes. */
-void parking_relieve_poller(struct scheduler *scheduler);
-
 /* A thread counts as awake from joining until leaving, except while it sleeps. */
 void parking_join(struct scheduler *scheduler);
 void parking_leave(struct scheduler *scheduler);

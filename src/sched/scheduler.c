@@ -4,11 +4,13 @@
 #include "base/clock.h"
 #include "base/sharding.h"
 #include "base/status.h"
+#include "sched/pooled_task.h"
 #include "sched/queues.h"
 #include "sched/strand.h"
 #include "sched/timer.h"
 
 THREAD_LOCAL struct worker *current_worker;
+THREAD_LOCAL struct scheduler *current_scheduler;
 
 static struct worker *create_worker(struct scheduler *scheduler, uint32_t index) {
     struct worker *worker = memory_zeroed(scheduler->allocator, sizeof *worker);
@@ -79,6 +81,7 @@ int scheduler_init(struct scheduler *scheduler, const quern_config *config, stru
     if (status < 0)
         return status;
     scheduler->driver = driver;
+    scheduler->config = config;
     scheduler->allocator = &config->allocator;
     scheduler->fork_generation = system_fork_generation;
     scheduler->crews[CREW_GUESTS].size = system_cpu_count();
@@ -86,7 +89,9 @@ int scheduler_init(struct scheduler *scheduler, const quern_config *config, stru
     scheduler->worker_count = config->workers;
     list_init(&scheduler->sleepers);
     slab_init(&scheduler->strands, scheduler->allocator, sizeof(struct strand), 0);
-    slab_init(&scheduler->timers, scheduler->allocator, sizeof(quern_timer), 0);
+    slab_init(&scheduler->pooled_tasks, scheduler->allocator, sizeof(struct pooled_task), 0);
+    list_init(&scheduler->resources.all);
+    timers_init(scheduler);
     for (int i = 0; i < QUERN_LANE_COUNT; i++) {
         struct lane *lane = &scheduler->lanes[i];
         lane->executor = (quern_executor){&lane_type, scheduler};
@@ -121,6 +126,7 @@ void scheduler_destroy(struct scheduler *scheduler) {
     memory_release(scheduler->allocator, scheduler->shards);
     slab_destroy(&scheduler->strands);
     slab_destroy(&scheduler->timers);
+    slab_destroy(&scheduler->pooled_tasks);
     waitable_destroy(&scheduler->parking, &scheduler->watcher_woken);
 }
 
@@ -135,6 +141,39 @@ struct worker *scheduler_prepare_stand_in(struct scheduler *scheduler, uint32_t 
         STORE_RELAXED(&worker->leave, false);
     }
     return worker;
+}
+
+quern_executor *scheduler_shared_lane(struct scheduler *scheduler) {
+    for (int i = 0; i < QUERN_LANE_COUNT; i++)
+        if (scheduler->lanes[i].crew == &scheduler->crews[CREW_GENERAL])
+            return &scheduler->lanes[i].executor;
+    return &scheduler->lanes[QUERN_LANE_HIGH].executor;
+}
+
+void scheduler_enter_thread(struct scheduler *scheduler, quern_thread_role role) {
+    static const char *const names[] = {"worker", "stand-in", "blocking"};
+    current_scheduler = scheduler;
+    if (scheduler->tracer)
+        scheduler->tracer->name_thread(names[role]);
+    if (scheduler->config->on_thread_start)
+        scheduler->config->on_thread_start(role, scheduler->config->context);
+}
+
+void scheduler_leave_thread(struct scheduler *scheduler, quern_thread_role role) {
+    if (scheduler->config->on_thread_stop)
+        scheduler->config->on_thread_stop(role, scheduler->config->context);
+}
+
+void scheduler_begin_span(const struct span *span) {
+    if (current_worker) {
+        STORE_RELAXED(&current_worker->callback, span->callback);
+        STORE_RELAXED(&current_worker->callback_kind, span->kind);
+    }
+}
+
+void scheduler_end_span(struct scheduler *scheduler, const struct span *span) {
+    if (scheduler->tracer)
+        scheduler->tracer->add(span);
 }
 
 uint64_t scheduler_total(struct scheduler *scheduler, enum counter counter) {

@@ -13,6 +13,7 @@
 #include "sched/driver.h"
 #include "sched/executor.h"
 #include "sched/inbox.h"
+#include "sched/resource.h"
 #include "sched/shard.h"
 
 #include <quern/status.h>
@@ -107,7 +108,6 @@ struct worker {
     bool spin_pays;
     bool take_oldest;
     bool was_busy_long;
-    bool doing_chores;
     bool polled_for_others; /* Its last events were all another's work, who should poll next. */
     uint64_t now_ns;        /* A recent reading of the clock. */
     uint64_t poll_due_ns;
@@ -135,16 +135,30 @@ struct worker {
     struct deque chores;
 };
 
-enum phase {
-    PHASE_RUNNING,
-    PHASE_DRAINING,
-    PHASE_CANCELLING
+/* One run of a callback, for the trace and for the report of slow callbacks. */
+struct span {
+    const char *kind;
+    const char *name; /* The program's, or NULL. */
+    any_fn *callback;
+    uint64_t start_ns;
+};
+
+/* Where spans go while QUERN_TRACE is set. */
+struct tracer {
+    void (*name_thread)(const char *name);
+    void (*add)(const struct span *span); /* It ends now. */
+    void (*flush)(void);
 };
 
 struct scheduler {
     /* Read often and written seldom. */
     struct driver *driver;
+    const quern_config *config; /* With its defaults filled in. */
     const quern_allocator *allocator;
+    struct operations *operations; /* The state of src/op. */
+    quern_executor *blocking;      /* The blocking pool. */
+    struct monitor *monitor;
+    const struct tracer *tracer; /* Or NULL. */
     /* If set, runs each task in place of the executor, to observe it. */
     void (*run_observed)(struct scheduler *scheduler, quern_task *task);
     struct simulator *simulator; /* If set, it stands in for every thread. */
@@ -174,7 +188,6 @@ struct scheduler {
     uint32_t awake;
     uint64_t wake_ups;
     uint64_t wake_ups_watched; /* At the watcher's last look. */
-    bool poller_relieved;
     bool watcher_asleep;
     bool watcher_wanted;
     uv_cond_t watcher_woken;
@@ -183,9 +196,20 @@ struct scheduler {
     struct counter_stripe stripes[THREAD_STRIPES];
     struct slab strands;
     struct slab timers;
+    struct slab pooled_tasks;
+    struct resource_list resources;
+    struct resource timer_resource;
+    atomic_uint open_bridges;
 };
 
 extern THREAD_LOCAL struct worker *current_worker;
+/* The runtime whose callbacks the calling thread runs, or NULL. */
+extern THREAD_LOCAL struct scheduler *current_scheduler;
+
+/* A runtime begins with its scheduler. `runtime` may be NULL. */
+static inline struct scheduler *scheduler_of(const quern_runtime *runtime) {
+    return (struct scheduler *)(void *)runtime;
+}
 
 /* `config` has its defaults filled in, and outlives the scheduler. */
 int scheduler_init(struct scheduler *scheduler, const quern_config *config, struct driver *driver);
@@ -210,6 +234,24 @@ static inline bool scheduler_is_forked(const struct scheduler *scheduler) {
     return scheduler->fork_generation != system_fork_generation;
 }
 
+/* 0, QUERN_EINVAL or QUERN_EFORKED. */
+static inline int runtime_check(const quern_runtime *runtime) {
+    if (!runtime)
+        return QUERN_EINVAL;
+    return scheduler_is_forked(scheduler_of(runtime)) ? QUERN_EFORKED : 0;
+}
+
+static inline quern_executor *scheduler_pool(struct scheduler *scheduler) {
+    return &scheduler->lanes[QUERN_LANE_NORMAL].executor;
+}
+
+/* For the runtime's own small tasks, which must not wait behind an isolated lane. */
+quern_executor *scheduler_shared_lane(struct scheduler *scheduler);
+
+/* Around the life of each thread that runs callbacks. */
+void scheduler_enter_thread(struct scheduler *scheduler, quern_thread_role role);
+void scheduler_leave_thread(struct scheduler *scheduler, quern_thread_role role);
+
 static inline bool scheduler_counts_pending(struct scheduler *scheduler) {
     return UNLIKELY(LOAD_RELAXED(&scheduler->counts_pending));
 }
@@ -221,7 +263,7 @@ static inline enum phase scheduler_phase(struct scheduler *scheduler) {
 }
 
 static inline bool scheduler_is_cancelling(struct scheduler *scheduler) {
-    return scheduler_phase(scheduler) == PHASE_CANCELLING;
+    return scheduler_phase(scheduler) >= PHASE_CANCELLING;
 }
 
 /* The releases pair with scheduler_total: whoever sees an operation delivered also sees those that
@@ -248,6 +290,10 @@ static inline void scheduler_run(struct scheduler *scheduler, quern_task *task) 
     else
         task->run(task);
 }
+
+/* Around a callback, while `run_observed` is set. */
+void scheduler_begin_span(const struct span *span);
+void scheduler_end_span(struct scheduler *scheduler, const struct span *span);
 
 uint64_t scheduler_total(struct scheduler *scheduler, enum counter counter);
 

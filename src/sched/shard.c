@@ -82,13 +82,6 @@ bool shards_were_polled(struct scheduler *scheduler) {
     return all;
 }
 
-uint64_t shards_next_alarm(struct scheduler *scheduler) {
-    uint64_t next_ns = QUERN_FOREVER;
-    for (uint32_t i = 0; i < scheduler->shard_count; i++)
-        next_ns = SMALLER(next_ns, LOAD_RELAXED(&scheduler->shards[i].wheel.next_ns));
-    return next_ns;
-}
-
 uint64_t shards_begin_sleep(struct scheduler *scheduler) {
     uint64_t end_ns = QUERN_FOREVER;
     for (uint32_t i = 0; i < scheduler->shard_count; i++)

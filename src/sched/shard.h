@@ -48,9 +48,6 @@ void shards_poll_all(struct scheduler *scheduler, uint64_t now_ns);
 /* Whether every shard has been polled since the last call. */
 bool shards_were_polled(struct scheduler *scheduler);
 
-/* No alarm is earlier than this. */
-uint64_t shards_next_alarm(struct scheduler *scheduler);
-
 /* The steps of a sleep in the driver, by the holder of the first shard. The first returns when it
  * must wake; until the second, an earlier alarm wakes the driver. The last hands out what the wait
  * found, and gives the shard up. */

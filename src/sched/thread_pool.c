@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/system.h"
-#include "runtime/runtime.h"
 #include "sched/parking.h"
 
 struct pool_thread {
@@ -39,7 +38,7 @@ static void join_thread(struct pool_thread *thread) {
 static void run_thread(void *argument);
 
 static bool start_thread(struct thread_pool *pool) {
-    const quern_config *config = &runtime_of(&pool->executor)->config;
+    const quern_config *config = pool->executor.scheduler->config;
     struct pool_thread *thread = memory_zeroed(&config->allocator, sizeof *thread);
     if (!thread || uv_cond_init(&thread->called) != 0) {
         memory_release(&config->allocator, thread);
@@ -262,15 +261,14 @@ static uint64_t work_until_idle(struct pool_thread *self) {
 static void run_thread(void *argument) {
     struct pool_thread *self = argument;
     struct thread_pool *pool = self->pool;
-    quern_runtime *runtime = runtime_of(&pool->executor);
-    runtime_enter_thread(runtime, pool->role);
+    struct scheduler *scheduler = pool->executor.scheduler;
+    scheduler_enter_thread(scheduler, pool->role);
 
     uv_mutex_lock(&pool->mutex);
     pool->starting = false;
     atomic_fetch_add(&pool->seekers, 1);
-    for (uint64_t idle_since_ns = 0; wait_for_call(self, runtime->config.thread_linger_ns);) {
-        self->spin_pays =
-            runtime->io.scheduler.may_spin && clock_now() - idle_since_ns < SHORT_WAIT_NS;
+    for (uint64_t idle_since_ns = 0; wait_for_call(self, scheduler->config->thread_linger_ns);) {
+        self->spin_pays = scheduler->may_spin && clock_now() - idle_since_ns < SHORT_WAIT_NS;
         idle_since_ns = work_until_idle(self);
     }
 
@@ -280,14 +278,14 @@ static void run_thread(void *argument) {
         uv_cond_signal(&pool->emptied);
     uv_mutex_unlock(&pool->mutex);
 
-    runtime_leave_thread(runtime, pool->role);
+    scheduler_leave_thread(scheduler, pool->role);
     join_thread(previous);
 }
 
-int thread_pool_init(struct thread_pool *pool, quern_runtime *runtime, quern_thread_role role,
+int thread_pool_init(struct thread_pool *pool, struct scheduler *scheduler, quern_thread_role role,
                      uint32_t limit) {
     static const struct executor_type type = {.post = post};
-    pool->executor = (quern_executor){&type, &runtime->io.scheduler};
+    pool->executor = (quern_executor){&type, scheduler};
     pool->role = role;
     pool->limit = limit;
     pool->processors = system_cpu_count();

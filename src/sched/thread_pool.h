@@ -16,8 +16,7 @@
 #include "base/compiler.h"
 #include "base/list.h"
 #include "base/thread.h"
-#include "sched/executor.h"
-#include "sched/inbox.h"
+#include "sched/scheduler.h"
 
 #include <quern/runtime.h>
 
@@ -49,7 +48,11 @@ struct thread_pool {
     bool stopping;
 };
 
-int thread_pool_init(struct thread_pool *pool, quern_runtime *runtime, quern_thread_role role,
+static inline struct thread_pool *blocking_pool_of(const struct scheduler *scheduler) {
+    return QUERN_CONTAINER_OF(scheduler->blocking, struct thread_pool, executor);
+}
+
+int thread_pool_init(struct thread_pool *pool, struct scheduler *scheduler, quern_thread_role role,
                      uint32_t limit);
 
 /* Lets the queued tasks finish, and joins every thread. */

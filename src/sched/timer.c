@@ -42,9 +42,16 @@ static void uncount(void *object) {
     spin_unlock(&timer->lock);
 }
 
-void timers_uncount(struct scheduler *scheduler) {
-    if (scheduler_counts_pending(scheduler))
-        slab_visit(&scheduler->timers, uncount);
+/* Once shutdown cancels, no timer is pending any more. */
+static void on_phase(struct resource *resource, enum phase phase) {
+    if (phase == PHASE_CANCELLING && scheduler_counts_pending(resource->scheduler))
+        slab_visit(&resource->scheduler->timers, uncount);
+}
+
+void timers_init(struct scheduler *scheduler) {
+    static const struct resource_type type = {.on_phase = on_phase};
+    slab_init(&scheduler->timers, scheduler->allocator, sizeof(quern_timer), 0);
+    resource_add(&scheduler->timer_resource, &type, scheduler);
 }
 
 void timer_run(quern_task *task) {
@@ -151,7 +158,7 @@ int quern_timer_start(quern_timer *timer, uint64_t delay_ns, uint64_t period_ns)
         PREFETCH(&timer->executor);
         PREFETCH(&timer->alarm.ring);
     }
-    return quern_timer_start_at(timer, clock_timeout(delay_ns), period_ns);
+    return quern_timer_start_at(timer, clock_after(delay_ns), period_ns);
 }
 
 static void stop(quern_timer *timer, bool destroy) {

@@ -30,7 +30,6 @@ struct quern_timer {
 /* The function of a timer's task. */
 void timer_run(quern_task *task);
 
-/* Shutdown has started cancelling, so no timer is pending any more. */
-void timers_uncount(struct scheduler *scheduler);
+void timers_init(struct scheduler *scheduler);
 
 #endif

@@ -75,9 +75,7 @@ bool worker_do_chores(struct worker *worker) {
             break;
         if (worker->searching)
             begin_stretch(worker);
-        worker->doing_chores = true;
         driver->do_chores(driver, chores, count, worker->slot);
-        worker->doing_chores = false;
         left -= count;
         any = true;
     }

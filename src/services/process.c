@@ -2,12 +2,12 @@
  *
  * The service thread starts, signals and collects every child. It also lives as long as the
  * runtime, which matters to a child that asks Linux for a signal when its parent thread ends. */
-#include "services/child.h"
 #include "base/pipe.h"
 #include "base/process_state.h"
 #include "base/status.h"
-#include "stream/descriptor.h"
+#include "services/child.h"
 #include "services/service_handle.h"
+#include "stream/descriptor.h"
 
 #include <assert.h>
 #include <quern/process.h>
@@ -37,13 +37,13 @@ static void note_exit(struct child *child, int status, quern_exit result) {
     process->result = result;
     resident_serve_and_unlock(&process->resident);
     if (process->awaited)
-        scheduler_count(process->resident.waiting.scheduler, COUNTER_OPS_DELIVERED, 1);
+        scheduler_count(process->resident.waiting.resource.scheduler, COUNTER_OPS_DELIVERED, 1);
     resident_stop_lingering(&process->resident);
 }
 
 static int start(struct resident *resident, uv_loop_t *loop, const void *options) {
     quern_process *process = process_of(resident);
-    if (scheduler_is_cancelling(resident->waiting.scheduler))
+    if (scheduler_is_cancelling(resident->waiting.resource.scheduler))
         return QUERN_ECANCELED;
     process->child.ended = note_exit;
     int status = child_start(&process->child, loop, options);
@@ -72,7 +72,7 @@ static void cancel(struct resident *resident) {
     spin_unlock(&resident->waiting.lock);
     process->awaited = !given_up && send_signal(process, QUERN_SIGKILL) == 0;
     if (process->awaited)
-        scheduler_count(resident->waiting.scheduler, COUNTER_OPS_STARTED, 1);
+        scheduler_count(resident->waiting.resource.scheduler, COUNTER_OPS_STARTED, 1);
 }
 
 static void stop(struct resident *resident) {
@@ -122,7 +122,7 @@ static int spawn(quern_runtime *runtime, const struct child_options *options,
     int status = config->directory ? check_directory(config->directory) : 0;
     if (status < 0)
         return status;
-    quern_process *created = memory_zeroed(&runtime->config.allocator, sizeof *created);
+    quern_process *created = memory_zeroed(scheduler_of(runtime)->allocator, sizeof *created);
     if (!created)
         return QUERN_ENOMEM;
     status = resident_start(runtime, &created->resident, &type, &created->child.handle, options);
@@ -136,8 +136,9 @@ int quern_process_spawn(quern_executor *executor, const quern_process_config *co
     int status = io_check(executor, config && process && is_valid(config, streams != NULL));
     if (status < 0)
         return status;
-    quern_runtime *runtime = runtime_of(executor);
-    struct child_options options = {.config = config, .allocator = &runtime->config.allocator};
+    quern_runtime *runtime = quern_executor_runtime(executor);
+    struct child_options options = {.config = config,
+                                    .allocator = scheduler_of(runtime)->allocator};
     quern_handle *piped[CHILD_STREAM_COUNT] = {NULL};
     /* A pipe must not take the number of a stream that the child is to inherit. */
     process_state_fill_standard_descriptors();
@@ -179,7 +180,7 @@ static void answer_kill(void *argument, uv_loop_t *loop) {
 int quern_process_kill(quern_process *process, int number) {
     struct kill call = {process, number, QUERN_EINVAL};
     if (process && (call.status = wait_list_check(&process->resident.waiting)) == 0)
-        service_call(&resident_runtime(&process->resident)->service, answer_kill, &call);
+        service_call(resident_service(&process->resident), answer_kill, &call);
     return call.status;
 }
 
@@ -192,7 +193,7 @@ void quern_process_destroy(quern_process *process) {
         return;
     /* The callback of a wait that shutdown has cancelled may get here before the kill. */
     spin_lock(&process->resident.waiting.lock);
-    process->given_up = !scheduler_is_cancelling(process->resident.waiting.scheduler);
+    process->given_up = !scheduler_is_cancelling(process->resident.waiting.resource.scheduler);
     spin_unlock(&process->resident.waiting.lock);
     resident_destroy(&process->resident);
 }

@@ -4,11 +4,11 @@
 
 static void release(uv_handle_t *handle) {
     struct resident *resident = handle->data;
-    wait_list_release(&resident->waiting);
+    resource_release(&resident->waiting.resource);
 }
 
 void resident_close_handle(struct resident *resident) {
-    atomic_fetch_add_explicit(&resident->waiting.references, 1, memory_order_relaxed);
+    resource_retain(&resident->waiting.resource);
     resident->handle->data = resident;
     uv_close(resident->handle, release);
 }
@@ -19,7 +19,7 @@ static void retire(struct resident *resident) {
         resident->type->stop(resident);
     if (!uv_is_closing(resident->handle))
         resident_close_handle(resident);
-    wait_list_release(&resident->waiting);
+    resource_release(&resident->waiting.resource);
 }
 
 struct start {
@@ -31,7 +31,7 @@ struct start {
 static void start_handle(void *argument, uv_loop_t *loop) {
     struct start *start = argument;
     struct resident *resident = start->resident;
-    list_append(&resident_runtime(resident)->residents, &resident->link);
+    list_append(&resident_service(resident)->handles, &resident->link);
     process_state_fill_standard_descriptors();
     start->status = resident->type->start(resident, loop, start->arguments);
     /* A handle whose own initialisation failed has no loop, and must not be closed. */
@@ -39,21 +39,43 @@ static void start_handle(void *argument, uv_loop_t *loop) {
         retire(resident);
     } else if (start->status < 0) {
         link_remove(&resident->link);
-        wait_list_release(&resident->waiting);
+        resource_release(&resident->waiting.resource);
     }
+}
+
+static void follow_phase(void *argument, uv_loop_t *loop) {
+    (void)loop;
+    struct resident *resident = argument;
+    if (!link_is_listed(&resident->link))
+        return;
+    if (scheduler_phase(resident->waiting.resource.scheduler) == PHASE_STOPPED)
+        retire(resident);
+    else
+        resident->type->cancel(resident);
+}
+
+static void on_phase(struct resource *resource, enum phase phase) {
+    struct resident *resident = QUERN_CONTAINER_OF(resource, struct resident, waiting.resource);
+    if (phase == PHASE_STOPPED || (phase == PHASE_CANCELLING && resident->type->cancel))
+        service_call(resident_service(resident), follow_phase, resident);
 }
 
 int resident_start(quern_runtime *runtime, struct resident *resident,
                    const struct resident_type *type, void *handle, const void *arguments) {
-    wait_list_init(&resident->waiting, &runtime->io.scheduler, wait_list_free);
+    static const struct resource_type resource_type = {.on_phase = on_phase,
+                                                       .free = wait_list_free};
+    resident->waiting.resource.scheduler = scheduler_of(runtime);
     resident->type = type;
     resident->handle = handle;
+    struct service *service = resident_service(resident);
     struct start start = {resident, arguments,
-                          current_simulator ? QUERN_ENOTSUP : service_start(&runtime->service)};
-    if (start.status < 0)
-        wait_list_release(&resident->waiting);
-    else
-        service_call(&runtime->service, start_handle, &start);
+                          current_simulator ? QUERN_ENOTSUP : service_start(service)};
+    if (start.status < 0) {
+        wait_list_free(&resident->waiting.resource);
+        return start.status;
+    }
+    resource_add(&resident->waiting.resource, &resource_type, scheduler_of(runtime));
+    service_call(service, start_handle, &start);
     return start.status;
 }
 
@@ -97,41 +119,5 @@ static void give_up(void *argument, uv_loop_t *loop) {
 
 void resident_destroy(struct resident *resident) {
     if (resident && wait_list_check(&resident->waiting) == 0)
-        service_call(&resident_runtime(resident)->service, give_up, resident);
-}
-
-static void cancel_all(void *argument, uv_loop_t *loop) {
-    (void)loop;
-    struct link *residents = &((quern_runtime *)argument)->residents;
-    for (struct link *link = residents->next; link != residents; link = link->next) {
-        struct resident *resident = QUERN_CONTAINER_OF(link, struct resident, link);
-        if (resident->type->cancel)
-            resident->type->cancel(resident);
-    }
-}
-
-static void close_all(void *argument, uv_loop_t *loop) {
-    (void)loop;
-    struct link *residents = &((quern_runtime *)argument)->residents;
-    for (struct link *link = residents->next, *next; link != residents; link = next) {
-        next = link->next;
-        retire(QUERN_CONTAINER_OF(link, struct resident, link));
-    }
-}
-
-/* The mutex orders this against a first start: either it is seen here, or it sees the phase. */
-static void call_if_started(quern_runtime *runtime, void (*run)(void *argument, uv_loop_t *loop)) {
-    uv_mutex_lock(&runtime->service.mutex);
-    bool started = LOAD_RELAXED(&runtime->service.started);
-    uv_mutex_unlock(&runtime->service.mutex);
-    if (started)
-        service_call(&runtime->service, run, runtime);
-}
-
-void residents_cancel(quern_runtime *runtime) {
-    call_if_started(runtime, cancel_all);
-}
-
-void residents_close(quern_runtime *runtime) {
-    call_if_started(runtime, close_all);
+        service_call(resident_service(resident), give_up, resident);
 }

@@ -7,7 +7,9 @@
 #ifndef SERVICES_SERVICE_HANDLE_H
 #define SERVICES_SERVICE_HANDLE_H
 
-#include "runtime/runtime.h"
+#include "base/service.h"
+#include "op/wait_list.h"
+#include "stream/io.h"
 
 struct resident;
 
@@ -54,12 +56,9 @@ void resident_stop_lingering(struct resident *resident);
 /* `resident` may be NULL. */
 void resident_destroy(struct resident *resident);
 
-static inline quern_runtime *resident_runtime(const struct resident *resident) {
-    return QUERN_CONTAINER_OF(resident->waiting.scheduler, quern_runtime, io.scheduler);
+static inline struct service *resident_service(const struct resident *resident) {
+    return QUERN_CONTAINER_OF(resident->waiting.resource.scheduler, struct io, scheduler)
+        ->backend->service;
 }
-
-/* The steps of shutdown. After the second, the service thread posts nothing for a resident. */
-void residents_cancel(quern_runtime *runtime);
-void residents_close(quern_runtime *runtime);
 
 #endif

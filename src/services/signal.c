@@ -1,7 +1,7 @@
 /* Signal watches. */
-#include "services/signal_hook.h"
 #include "base/status.h"
 #include "services/service_handle.h"
+#include "services/signal_hook.h"
 
 #include <quern/signal.h>
 #include <signal.h>
@@ -54,7 +54,8 @@ static bool take(struct resident *resident, quern_op *op) {
 }
 
 static void release(uv_handle_t *handle) {
-    wait_list_release(&QUERN_CONTAINER_OF(handle, quern_signal, hook.shared)->resident.waiting);
+    resource_release(
+        &QUERN_CONTAINER_OF(handle, quern_signal, hook.shared)->resident.waiting.resource);
 }
 
 /* The hook's second handle keeps the watch allocated until libuv has closed it. */
@@ -62,7 +63,7 @@ static void stop(struct resident *resident) {
     struct signal_hook *hook = &watch_of(resident)->hook;
     signal_hook_stop(hook);
     if (hook->shared.loop) {
-        atomic_fetch_add(&resident->waiting.references, 1);
+        resource_retain(&resident->waiting.resource);
         uv_close((uv_handle_t *)&hook->shared, release);
     }
 }
@@ -78,7 +79,7 @@ int quern_signal_create(quern_runtime *runtime, int number, quern_signal **watch
     int status = watch && can_be_watched(number) ? runtime_check(runtime) : QUERN_EINVAL;
     if (status < 0)
         return status;
-    quern_signal *created = memory_zeroed(&runtime->config.allocator, sizeof *created);
+    quern_signal *created = memory_zeroed(scheduler_of(runtime)->allocator, sizeof *created);
     if (!created)
         return QUERN_ENOMEM;
     status = resident_start(runtime, &created->resident, &type, &created->hook.waker, &number);

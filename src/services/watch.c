@@ -1,7 +1,7 @@
 /* File watches. The queue is a ring of bytes, in which an event is its changes, its name and a
  * terminator. */
-#include "services/watch_source.h"
 #include "services/service_handle.h"
+#include "services/watch_source.h"
 
 #include <quern/watch.h>
 #include <stdio.h>
@@ -101,7 +101,7 @@ static void note_failure(struct watch_source *source, int status) {
 
 /* The source of another of the runtime's watches, or NULL. */
 static struct watch_source *find_sibling(struct resident *resident) {
-    struct link *residents = &resident_runtime(resident)->residents;
+    struct link *residents = &resident_service(resident)->handles;
     for (struct link *link = residents->previous; link != residents; link = link->previous) {
         struct resident *other = QUERN_CONTAINER_OF(link, struct resident, link);
         if (other != resident && other->type == resident->type)
@@ -147,7 +147,7 @@ int quern_watch_create(quern_runtime *runtime, const char *path, size_t queue_si
         *directory = '\0';
     size_t path_size = strlen(directory) + strlen(path) + sizeof "/";
     size_t size = queue_size != 0 ? queue_size : DEFAULT_QUEUE_SIZE;
-    const quern_allocator *allocator = &runtime->config.allocator;
+    const quern_allocator *allocator = scheduler_of(runtime)->allocator;
     quern_watch *created =
         size > SIZE_MAX / 4 ? NULL : memory_allocate(allocator, sizeof *created + size + path_size);
     if (!created)

@@ -62,7 +62,7 @@ static void run_worker(struct actor *actor) {
     static const char *const names[] = {"worker steps", "worker rests", "worker wakes"};
     struct virtual_worker *self = QUERN_CONTAINER_OF(actor, struct virtual_worker, actor);
     current_worker = self->worker;
-    current_runtime = self->machine->runtime;
+    current_scheduler = self->worker->scheduler;
     sim_note(names[self->stage], self->machine->id, self->worker->slot);
     if (self->stage == WORKER_BUSY) {
         if (!worker_step(self->worker))
@@ -94,7 +94,8 @@ static void take_task(struct blocking_thread *self) {
 
 static void run_blocking_thread(struct actor *actor) {
     struct blocking_thread *self = QUERN_CONTAINER_OF(actor, struct blocking_thread, actor);
-    quern_runtime *runtime = current_runtime = self->machine->runtime;
+    quern_runtime *runtime = self->machine->runtime;
+    current_scheduler = scheduler_of(runtime);
     sim_note("blocking task", self->machine->id, self - self->machine->threads);
     scheduler_run(&runtime->io.scheduler, self->task);
     thread_pool_finish(&runtime->blocking);

@@ -120,15 +120,15 @@ static bool run_next(quern_sim *sim, uint64_t end_ns) {
     agenda_remove(&sim->agenda, actor);
 
     struct worker *outer_worker = current_worker;
-    quern_runtime *outer_runtime = current_runtime;
+    struct scheduler *outer_scheduler = current_scheduler;
     current_worker = NULL;
-    current_runtime = NULL;
+    current_scheduler = NULL;
     sim->steps++;
     sim->hooks.depth++;
     actor->run(actor);
     sim->hooks.depth--;
     current_worker = outer_worker;
-    current_runtime = outer_runtime;
+    current_scheduler = outer_scheduler;
     return true;
 }
 
@@ -168,13 +168,6 @@ void sim_overlap(uint64_t most_ns) {
         run_until(sim, clock_add(sim->now_ns, sim_below(most_ns)));
 }
 
-static void pause_until(uint64_t end_ns) {
-    quern_sim *sim = sim_current();
-    if (may_overlap(sim))
-        run_until(sim, end_ns);
-    sim->now_ns = LARGER(sim->now_ns, end_ns);
-}
-
 static bool resolve_faults(quern_sim_faults *faults) {
     const double chances[] = {faults->stalls,         faults->overlaps,   faults->short_transfers,
                               faults->resets,         faults->refusals,   faults->lost_datagrams,
@@ -197,7 +190,7 @@ int quern_sim_create(const quern_sim_config *config, quern_sim **sim) {
     if (!sim || !resolve_faults(&resolved.faults) ||
         !memory_is_zero(resolved.reserved, sizeof resolved.reserved))
         return QUERN_EINVAL;
-    if (current_simulator || current_runtime)
+    if (current_simulator || current_scheduler)
         return QUERN_EBUSY;
     quern_sim *created = calloc(1, sizeof *created);
     if (!created)
@@ -206,7 +199,6 @@ int quern_sim_create(const quern_sim_config *config, quern_sim **sim) {
         resolved.time_limit_ns = HOUR_NS;
     created->hooks = (struct simulator){.now = read_clock,
                                         .step = step,
-                                        .pause = pause_until,
                                         .open_backend = sim_backend_open,
                                         .start = sim_machine_start,
                                         .wake = sim_machine_wake,
@@ -233,7 +225,7 @@ static bool is_host(unsigned number) {
 int quern_sim_destroy(quern_sim *sim) {
     if (!is_current(sim))
         return sim ? QUERN_EINVAL : 0;
-    if (sim->hooks.depth != 0 || current_runtime)
+    if (sim->hooks.depth != 0 || current_scheduler)
         return QUERN_EDEADLK;
     while (!list_is_empty(&sim->machines))
         runtime_free(QUERN_CONTAINER_OF(sim->machines.next, struct machine, link)->runtime);

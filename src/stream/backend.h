@@ -334,10 +334,7 @@ struct backend_type {
 struct backend {
     const struct backend_type *type;
     struct service *service; /* The runtime's, set after `open`. */
-    /* A backend has one queue of events, unless `open` sets these. Then it has one for each shard,
-     * with a descriptor that is readable while that queue has events. */
-    const int *descriptors;
-    uint32_t descriptor_count;
+    uint32_t queue_count;    /* Of events. There is one, unless `open` sets one for each shard. */
     /* For the system calls: the runtime's allocator, set after `open`, and the names that local
      * listeners have created. */
     const quern_allocator *allocator;

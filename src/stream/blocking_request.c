@@ -1,5 +1,6 @@
 #include "stream/blocking_request.h"
 
+#include "sched/pooled_task.h"
 #include "stream/pump.h"
 
 /* A submit must not overlap a cancel of its direction. The request is about to end anyway, so no
@@ -27,8 +28,8 @@ static int wait_for_readiness(struct io *io, const struct request_name *name) {
     return wait.outcome.status == 0 ? QUERN_ECANCELED : wait.outcome.status;
 }
 
-static void run_detour(quern_task *task) {
-    struct detour *detour = QUERN_CONTAINER_OF(task, struct detour, task);
+static void run_detour(void *context) {
+    struct detour *detour = context;
     struct io *io = detour->io;
     io->calls->perform(io->backend, &detour->request);
     struct request_name name = detour->request.name;
@@ -45,8 +46,10 @@ void detour_start(struct io *io, struct request *request) {
     request->outcome.status = detour ? STATUS_PENDING : QUERN_ENOMEM;
     if (!detour)
         return;
-    detour->task.run = run_detour;
     detour->io = io;
     request_copy(&detour->request, request, detour->slices, DETOUR_SLICES);
-    executor_post(io->blocking, &detour->task, POST_EVENT);
+    if (pooled_task_post(io->scheduler.blocking, run_detour, detour) < 0) {
+        slab_give(&io->detours, detour);
+        request->outcome.status = QUERN_ENOMEM;
+    }
 }

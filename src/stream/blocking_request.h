@@ -9,7 +9,6 @@ enum {
 };
 
 struct detour {
-    quern_task task;
     struct io *io;
     struct request request;
     quern_slice slices[DETOUR_SLICES];

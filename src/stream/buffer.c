@@ -40,7 +40,7 @@ static NEVER_INLINE void return_share(struct io *io) {
     pool->sharing_out |= post;
     spin_unlock(&pool->lock);
     if (post)
-        executor_post(io_open_lane(io), &pool->share_out, POST_EVENT);
+        executor_post(io_shared_lane(io), &pool->share_out, POST_EVENT);
 }
 
 static bool has_its_fill(const quern_handle *handle, const struct buffer_pool *pool) {

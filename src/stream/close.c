@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "stream/buffer.h"
-#include "fs/file.h"
+#include "stream/file.h"
 #include "stream/side.h"
 #include "stream/transport.h"
 

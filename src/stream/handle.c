@@ -1,9 +1,9 @@
 #include "stream/handle.h"
 
 #include "base/sharding.h"
-#include "stream/close.h"
 #include "sched/pooled_task.h"
-#include "fs/file.h"
+#include "stream/close.h"
+#include "stream/file.h"
 #include "stream/pump.h"
 #include "stream/side.h"
 #include "stream/transport.h"
@@ -42,7 +42,7 @@ int handle_create(quern_executor *executor, const struct endpoint *endpoint,
     created->has_own_strand = !is_file && !executor_is_strand(executor);
     created->endpoint = *endpoint;
     if (file)
-        created->file = memset(file, 0, sizeof *file);
+        created->file = memset(file, 0, file_state_size);
     created->sides[DIRECTION_OUT].direction = DIRECTION_OUT;
     created->sides[DIRECTION_IN].flags = is_file ? 0 : SIDE_READY;
     created->sides[DIRECTION_OUT].flags = is_file ? 0 : SIDE_READY;
@@ -90,10 +90,10 @@ struct extras *handle_extras(quern_handle *handle) {
 }
 
 int handle_send_errand(quern_handle *handle, void (*run)(void *handle)) {
-    struct errand *errand = errand_create(handle_io(handle), run, handle);
-    if (errand)
-        task_list_append(&handle->outbox, &errand->task);
-    return errand ? 0 : QUERN_ENOMEM;
+    struct pooled_task *task = pooled_task_create(&handle_io(handle)->scheduler, run, handle);
+    if (task)
+        task_list_append(&handle->outbox, &task->task);
+    return task ? 0 : QUERN_ENOMEM;
 }
 
 /* One thread at a time posts, which keeps the order. Unlocks meanwhile. */
@@ -105,7 +105,7 @@ static void empty_outbox(quern_handle *handle) {
 
     for (quern_task *task; (task = task_list_pop(&batch));)
         executor_post(task->run == op_deliver ? op_state(op_of_task(task))->executor
-                                              : handle_io(handle)->blocking,
+                                              : handle_io(handle)->scheduler.blocking,
                       task, POST_EVENT);
 
     handle_lock(handle);

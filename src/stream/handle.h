@@ -12,8 +12,8 @@
 #ifndef STREAM_HANDLE_H
 #define STREAM_HANDLE_H
 
-#include "stream/io.h"
 #include "sched/strand.h"
+#include "stream/io.h"
 
 enum side_flag {
     SIDE_OWNED = 1 << 0,     /* It is a queued chore, or a thread is pumping it. */
@@ -153,9 +153,8 @@ static inline bool handle_lock_if_live(quern_handle *handle) {
 
 void handle_unlock(quern_handle *handle);
 
-/* Keeps the descriptor open across a system call. Returns a status. */
+/* Keeps the descriptor open until handle_end_use. Returns a status. */
 int handle_begin_use(quern_handle *handle);
-void handle_end_use(quern_handle *handle);
 
 /* op_prepare for an operation on `handle`, which may be NULL. */
 static inline int handle_prepare(quern_handle *handle, quern_op *op, enum op_kind kind,
@@ -175,12 +174,6 @@ int handle_arm(quern_op *op, uint64_t deadline_ns);
 
 /* Completes an admitted operation without queueing it, and unlocks. */
 void handle_refuse(quern_handle *handle, struct op_state *state, int status);
-
-/* Just before the callback of a send or append that failed. */
-void handle_report_failure(quern_handle *handle);
-
-/* After the callback of a counted operation. */
-void handle_uncount(quern_handle *handle);
 
 /* For slab_visit, once nothing runs any more: closes the descriptor if it is open. */
 void handle_abandon(void *object);

@@ -1,10 +1,8 @@
 #include "stream/io.h"
 
-#include "stream/buffer.h"
 #include "stream/blocking_request.h"
-#include "sched/pooled_task.h"
-#include "fs/file.h"
-#include "op/cancel_slot.h"
+#include "stream/buffer.h"
+#include "stream/file.h"
 #include "stream/handle.h"
 #include "stream/pump.h"
 
@@ -57,26 +55,37 @@ static void do_chores(struct driver *driver, void **chores, size_t count, uint32
     pump_sides(io_of_driver(driver), chores, count, slot);
 }
 
-int io_init(struct io *io, const quern_config *config, struct backend *backend,
-            quern_executor *blocking) {
-    io->driver = (struct driver){LARGER(backend->descriptor_count, 1),
-                                 poll_queue,
-                                 wait_for_events,
-                                 dispatch,
-                                 wake,
-                                 do_chores};
+static void cancel_for_shutdown(void *object) {
+    quern_handle *handle = object;
+    if (handle_lock_if_live(handle)) {
+        if (handle->endpoint.kind == ENDPOINT_LISTENER ||
+            scheduler_is_cancelling(&handle_io(handle)->scheduler))
+            handle_cancel_all(handle, QUERN_ECANCELED);
+        handle_unlock(handle);
+    }
+}
+
+static void on_phase(struct resource *resource, enum phase phase) {
+    if (phase != PHASE_STOPPED)
+        slab_visit(&QUERN_CONTAINER_OF(resource, struct io, resource)->handles,
+                   cancel_for_shutdown);
+}
+
+int io_init(struct io *io, const quern_config *config, struct backend *backend) {
+    static const struct resource_type type = {.on_phase = on_phase};
+    io->driver = (struct driver){
+        LARGER(backend->queue_count, 1), poll_queue, wait_for_events, dispatch, wake, do_chores};
     io->backend = backend;
     io->calls = backend->type->calls;
-    io->blocking = blocking;
     slab_init(&io->handles, &config->allocator, sizeof(quern_handle), 0);
     slab_init(&io->extras, &config->allocator, sizeof(struct extras), 0);
-    slab_init(&io->guards, &config->allocator, sizeof(struct guard), 0);
-    slab_init(&io->errands, &config->allocator, sizeof(struct errand), 0);
-    slab_init(&io->files, &config->allocator, sizeof(struct file_state), 0);
+    slab_init(&io->files, &config->allocator, file_state_size, 0);
     slab_init(&io->detours, &config->allocator, sizeof(struct detour), 0);
-    io->blocking_queue.limit = config->blocking_queue_limit;
     buffer_pool_init(&io->buffers, config);
-    return scheduler_init(&io->scheduler, config, &io->driver);
+    int status = scheduler_init(&io->scheduler, config, &io->driver);
+    if (status == 0)
+        resource_add(&io->resource, &type, &io->scheduler);
+    return status;
 }
 
 void io_destroy(struct io *io) {
@@ -85,36 +94,7 @@ void io_destroy(struct io *io) {
     slab_destroy(&io->buffers.slab);
     slab_destroy(&io->detours);
     slab_destroy(&io->files);
-    slab_destroy(&io->errands);
-    slab_destroy(&io->guards);
     slab_destroy(&io->extras);
     slab_destroy(&io->handles);
     scheduler_destroy(&io->scheduler);
-}
-
-static void cancel_accepts(void *object) {
-    quern_handle *handle = object;
-    if (handle_lock_if_live(handle)) {
-        if (handle->endpoint.kind == ENDPOINT_LISTENER)
-            handle_cancel_all(handle, QUERN_ECANCELED);
-        handle_unlock(handle);
-    }
-}
-
-static void cancel_ops(void *object) {
-    quern_handle *handle = object;
-    if (handle_lock_if_live(handle)) {
-        handle_cancel_all(handle, QUERN_ECANCELED);
-        handle_unlock(handle);
-    }
-}
-
-void io_cancel_accepts(struct io *io) {
-    slab_visit(&io->handles, cancel_accepts);
-}
-
-/* An operation that waits anywhere but on a handle always has a guard. */
-void io_cancel_everything(struct io *io) {
-    slab_visit(&io->handles, cancel_ops);
-    slab_visit(&io->guards, guard_cancel_current);
 }

@@ -2,9 +2,10 @@
 #ifndef STREAM_IO_H
 #define STREAM_IO_H
 
-#include "stream/backend.h"
-#include "op/wait_list.h"
+#include "op/op.h"
 #include "sched/scheduler.h"
+#include "sched/task_list.h"
+#include "stream/backend.h"
 
 enum {
     EVENTS_A_POLL = 128
@@ -30,27 +31,18 @@ struct buffer_pool {
     quern_task share_out;
 };
 
-struct blocking_queue {
-    struct wait_list list;
-    size_t errands; /* Sent and not begun; guarded by the list's lock. */
-    size_t limit;
-};
-
 struct io {
     struct scheduler scheduler;
+    struct resource resource;
     struct driver driver;
     struct backend *backend;
     const struct system_calls *calls;
-    quern_executor *blocking;
 
     struct slab handles;
     struct slab extras;
-    struct slab guards;
-    struct slab errands;
     struct slab files;
     struct slab detours;
     struct buffer_pool buffers;
-    struct blocking_queue blocking_queue;
     struct event events[EVENTS_A_POLL]; /* Of the thread that waits in the backend. */
 };
 
@@ -58,16 +50,8 @@ static inline struct io *io_of(const quern_executor *executor) {
     return QUERN_CONTAINER_OF(executor->scheduler, struct io, scheduler);
 }
 
-static inline quern_executor *io_pool(struct io *io) {
-    return &io->scheduler.lanes[QUERN_LANE_NORMAL].executor;
-}
-
-/* For the runtime's own small tasks, which must not wait behind an isolated lane. */
-static inline quern_executor *io_open_lane(struct io *io) {
-    for (int i = 0; i < QUERN_LANE_COUNT; i++)
-        if (io->scheduler.lanes[i].crew == &io->scheduler.crews[CREW_GENERAL])
-            return &io->scheduler.lanes[i].executor;
-    return &io->scheduler.lanes[QUERN_LANE_HIGH].executor;
+static inline quern_executor *io_shared_lane(struct io *io) {
+    return scheduler_shared_lane(&io->scheduler);
 }
 
 /* The checks of a call that makes something on `executor`. Returns a status. */
@@ -83,14 +67,9 @@ static inline enum counter verb_counter(enum verb verb) {
 }
 
 /* Takes over `backend` if it succeeds. `config` is as for scheduler_init. */
-int io_init(struct io *io, const quern_config *config, struct backend *backend,
-            quern_executor *blocking);
+int io_init(struct io *io, const quern_config *config, struct backend *backend);
 
 /* No worker is running. Closes the handles that are left, and the backend. */
 void io_destroy(struct io *io);
-
-/* The steps of shutdown, each after the scheduler's phase has changed. */
-void io_cancel_accepts(struct io *io);
-void io_cancel_everything(struct io *io);
 
 #endif

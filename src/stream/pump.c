@@ -1,10 +1,10 @@
 #include "stream/pump.h"
 
-#include "stream/blocking_request.h"
 #include "sched/pooled_task.h"
+#include "sched/queues.h"
+#include "stream/blocking_request.h"
 #include "stream/side.h"
 #include "stream/transport.h"
-#include "sched/queues.h"
 
 enum {
     SLICES_A_BATCH = REQUEST_MOST_SLICES * 3 / 2,
@@ -130,10 +130,7 @@ static NEVER_INLINE void pump_without_queue(struct io *io, struct side *side) {
     static THREAD_LOCAL struct side *row[MOST_PUMPS_IN_A_ROW];
     static THREAD_LOCAL size_t length;
     if (length == MOST_PUMPS_IN_A_ROW) {
-        struct errand *errand = errand_create(io, pump_one, side);
-        if (errand)
-            errand_send(errand, io_open_lane(io));
-        else
+        if (pooled_task_post(io_shared_lane(io), pump_one, side) < 0)
             pump_one(side);
         return;
     }

@@ -177,7 +177,7 @@ void transport_note_event(quern_handle *handle) {
         transport->flush_is_posted = true;
         transport->flush_or_close.run = run_flush;
         handle->users++;
-        executor_post(io_open_lane(handle_io(handle)), &transport->flush_or_close, POST_EVENT);
+        executor_post(io_shared_lane(handle_io(handle)), &transport->flush_or_close, POST_EVENT);
     }
 }
 
@@ -199,7 +199,7 @@ static void pump_output(quern_task *task) {
 void transport_post_pump(quern_handle *handle, enum direction direction) {
     quern_task *task = &transport_of(handle)->pumps[direction];
     task->run = direction == DIRECTION_IN ? pump_input : pump_output;
-    executor_post(io_open_lane(handle_io(handle)), task, POST_EVENT);
+    executor_post(io_shared_lane(handle_io(handle)), task, POST_EVENT);
 }
 
 static void free_transport(struct transport *transport) {
@@ -235,7 +235,7 @@ static void run_close(quern_task *task) {
         return;
     }
     set_upper(transport->lower, NULL);
-    quern_op_set_executor(&transport->lower_close, io_open_lane(handle_io(transport->handle)));
+    quern_op_set_executor(&transport->lower_close, io_shared_lane(handle_io(transport->handle)));
     (abortive ? quern_close_abortively : quern_close)(&transport->lower_close, transport->lower,
                                                       on_lower_closed);
 }
@@ -244,7 +244,7 @@ void transport_start_close(quern_handle *handle) {
     struct transport *transport = transport_of(handle);
     assert(!transport->busy && !transport->flush_is_posted && !transport->pending_send.endpoint);
     transport->flush_or_close.run = run_close;
-    executor_post(io_open_lane(handle_io(handle)), &transport->flush_or_close, POST_EVENT);
+    executor_post(io_shared_lane(handle_io(handle)), &transport->flush_or_close, POST_EVENT);
 }
 
 void transport_abandon(quern_handle *handle) {

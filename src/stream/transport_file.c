@@ -1,7 +1,7 @@
 /* Sending a file through a transport: a piece at a time is read into a buffer. */
 #include "stream/transport.h"
 
-#include "fs/file.h"
+#include "stream/file.h"
 #include "stream/pump.h"
 
 enum {
@@ -48,7 +48,7 @@ int transport_file_bytes(struct transport *transport, const struct request *requ
     if (!chunk)
         return QUERN_ENOMEM;
     *chunk = (struct file_chunk){.request = request->name, .offset = request->offset};
-    quern_op_set_executor(&chunk->read, io_open_lane(io));
+    quern_op_set_executor(&chunk->read, io_shared_lane(io));
     file_read_in_use(&chunk->read, handle_of((struct endpoint *)request->source), chunk->data, size,
                      request->offset, on_read);
     return STATUS_PENDING;

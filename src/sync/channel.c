@@ -3,7 +3,6 @@
  * Senders wait only when it is full and receivers only when it is empty, so one list holds
  * whichever kind is waiting. */
 #include "op/wait_list.h"
-#include "runtime/runtime.h"
 
 #include <quern/channel.h>
 
@@ -27,12 +26,14 @@ struct quern_channel {
     char fixed_items[];
 };
 
-static void dispose(struct wait_list *list) {
-    quern_channel *channel = QUERN_CONTAINER_OF(list, quern_channel, waiting);
+static void dispose(struct resource *resource) {
+    quern_channel *channel = QUERN_CONTAINER_OF(resource, quern_channel, waiting.resource);
     if (channel->items != channel->fixed_items)
-        memory_release(list->scheduler->allocator, channel->items);
-    wait_list_free(list);
+        memory_release(resource->scheduler->allocator, channel->items);
+    wait_list_free(resource);
 }
+
+static const struct resource_type type = {.free = dispose};
 
 static int check(const quern_channel *channel, const void *item) {
     return channel && item ? wait_list_check(&channel->waiting) : QUERN_EINVAL;
@@ -47,11 +48,11 @@ int quern_channel_create(quern_runtime *runtime, size_t item_size, size_t capaci
     if (room > (SIZE_MAX / 2 - sizeof **channel) / item_size)
         return QUERN_ENOMEM;
     quern_channel *created =
-        memory_allocate(&runtime->config.allocator, sizeof *created + room * item_size);
+        memory_allocate(scheduler_of(runtime)->allocator, sizeof *created + room * item_size);
     if (!created)
         return QUERN_ENOMEM;
     memset(created, 0, sizeof *created);
-    wait_list_init(&created->waiting, &runtime->io.scheduler, dispose);
+    resource_add(&created->waiting.resource, &type, scheduler_of(runtime));
     created->item_size = item_size;
     created->capacity = capacity;
     created->room = room;
@@ -71,7 +72,7 @@ void quern_channel_close(quern_channel *channel) {
 void quern_channel_destroy(quern_channel *channel) {
     if (check(channel, channel) == 0) {
         quern_channel_close(channel);
-        wait_list_release(&channel->waiting);
+        resource_release(&channel->waiting.resource);
     }
 }
 
@@ -83,7 +84,7 @@ static char *item_at(quern_channel *channel, size_t index) {
 
 /* With the lock held, on a ring that is full. Returns false when memory has run out. */
 static NEVER_INLINE bool grow(quern_channel *channel) {
-    const quern_allocator *allocator = channel->waiting.scheduler->allocator;
+    const quern_allocator *allocator = channel->waiting.resource.scheduler->allocator;
     size_t room = LARGER(2 * channel->room, FIRST_ROOM), size = channel->item_size;
     char *items = room <= SIZE_MAX / 2 / size ? memory_allocate(allocator, room * size) : NULL;
     if (!items)

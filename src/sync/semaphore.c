@@ -1,6 +1,5 @@
 /* Semaphores. A waiting operation keeps the number of permits that it wants in its `offset`. */
 #include "op/wait_list.h"
-#include "runtime/runtime.h"
 
 #include <quern/semaphore.h>
 
@@ -29,10 +28,10 @@ int quern_semaphore_create(quern_runtime *runtime, uint64_t permits, quern_semap
     int status = semaphore ? runtime_check(runtime) : QUERN_EINVAL;
     if (status < 0)
         return status;
-    quern_semaphore *created = memory_zeroed(&runtime->config.allocator, sizeof *created);
+    quern_semaphore *created = memory_zeroed(scheduler_of(runtime)->allocator, sizeof *created);
     if (!created)
         return QUERN_ENOMEM;
-    wait_list_init(&created->waiting, &runtime->io.scheduler, wait_list_free);
+    resource_add(&created->waiting.resource, &wait_list_type, scheduler_of(runtime));
     created->waiting.unlock_after_cancel = grant_and_unlock;
     created->permits = permits;
     *semaphore = created;
@@ -43,7 +42,7 @@ void quern_semaphore_destroy(quern_semaphore *semaphore) {
     if (check(semaphore) == 0) {
         spin_lock(&semaphore->waiting.lock);
         wait_list_finish_all(&semaphore->waiting, QUERN_ECLOSED);
-        wait_list_release(&semaphore->waiting);
+        resource_release(&semaphore->waiting.resource);
     }
 }
 

@@ -4,7 +4,6 @@
  * So a waiter that has seen zero may destroy the group while the last `done` is still returning. */
 #include "base/clock.h"
 #include "op/wait_list.h"
-#include "runtime/runtime.h"
 
 #include <quern/wait_group.h>
 
@@ -18,11 +17,13 @@ struct quern_wait_group {
     uint64_t times_emptied;
 };
 
-static void dispose(struct wait_list *list) {
-    quern_wait_group *group = QUERN_CONTAINER_OF(list, quern_wait_group, awaiting);
+static void dispose(struct resource *resource) {
+    quern_wait_group *group = QUERN_CONTAINER_OF(resource, quern_wait_group, awaiting.resource);
     waitable_destroy(&group->mutex, &group->emptied);
-    wait_list_free(list);
+    wait_list_free(resource);
 }
+
+static const struct resource_type type = {.free = dispose};
 
 static int check(const quern_wait_group *group) {
     return group ? wait_list_check(&group->awaiting) : QUERN_EINVAL;
@@ -32,13 +33,13 @@ int quern_wait_group_create(quern_runtime *runtime, quern_wait_group **group) {
     int status = group ? runtime_check(runtime) : QUERN_EINVAL;
     if (status < 0)
         return status;
-    quern_wait_group *created = memory_zeroed(&runtime->config.allocator, sizeof *created);
+    quern_wait_group *created = memory_zeroed(scheduler_of(runtime)->allocator, sizeof *created);
     status = created ? waitable_init(&created->mutex, &created->emptied) : QUERN_ENOMEM;
     if (status < 0) {
-        memory_release(&runtime->config.allocator, created);
+        memory_release(scheduler_of(runtime)->allocator, created);
         return status;
     }
-    wait_list_init(&created->awaiting, &runtime->io.scheduler, dispose);
+    resource_add(&created->awaiting.resource, &type, scheduler_of(runtime));
     *group = created;
     return 0;
 }
@@ -50,7 +51,7 @@ void quern_wait_group_destroy(quern_wait_group *group) {
     spin_lock(&group->awaiting.lock);
     wait_list_finish_all(&group->awaiting, QUERN_ECLOSED);
     uv_mutex_unlock(&group->mutex);
-    wait_list_release(&group->awaiting);
+    resource_release(&group->awaiting.resource);
 }
 
 void quern_wait_group_add(quern_wait_group *group, size_t count) {

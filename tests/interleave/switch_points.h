@@ -22,7 +22,6 @@ void explorer_yield(void);
 #include "base/compiler.h"
 
 #define cpu_relax() explorer_yield()
-#define cpu_cycles() 0
 
 /* The explorer's threads share one of the OS's, so it swaps this section when it switches. */
 #undef THREAD_LOCAL

@@ -1,0 +1,19 @@
+/* What the operations of one runtime share. */
+#ifndef OP_OPERATIONS_H
+#define OP_OPERATIONS_H
+
+#include "op/blocking.h"
+#include "op/job.h"
+
+struct operations {
+    struct resource resource;
+    struct slab guards;
+    struct blocking_queue blocking;
+    struct blocking_queue lookups; /* Apart, so that a slow resolver cannot take every thread. */
+    struct job_lane jobs[QUERN_LANE_COUNT];
+};
+
+/* It is freed with the scheduler's other resources. */
+void operations_init(struct operations *operations, struct scheduler *scheduler);
+
+#endif
