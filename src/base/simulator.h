@@ -27,7 +27,7 @@ struct simulator {
     int (*open_backend)(const quern_config *config, struct backend **backend);
     void (*start)(quern_runtime *runtime);
 
-    /* In place of signalling a worker's condition, or with NULL the watcher's. Takes no lock. */
+    /* In place of signalling a worker's condition, or with NULL the monitor's. Takes no lock. */
     void (*wake)(struct scheduler *scheduler, struct worker *worker);
     /* The blocking pool has a new task. */
     void (*call_thread)(struct scheduler *scheduler);

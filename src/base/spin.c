@@ -5,7 +5,7 @@
 enum {
     SPINS = 5,
     YIELDS = 16,
-    NAP_NS = 20000
+    SLEEP_NS = 20000
 };
 
 /* Each pause is twice the last, which lets a busy holder keep the cache line for several turns.
@@ -18,7 +18,7 @@ void spin_pause(unsigned tries) {
     else if (tries < SPINS + YIELDS)
         system_yield();
     else
-        system_nap(NAP_NS);
+        system_sleep(SLEEP_NS);
 }
 
 void spin_wait(struct spin *spin) {

@@ -13,7 +13,7 @@ uint32_t system_cpu_count(void);
 void system_yield(void);
 
 /* Sleeps for about this long, also when that is less than the OS's usual tick. */
-void system_nap(uint64_t duration_ns);
+void system_sleep(uint64_t duration_ns);
 
 /* Asks the OS to run the calling thread promptly when it wakes, in short turns. Best effort. */
 void system_prefer_latency(void);

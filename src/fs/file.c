@@ -108,7 +108,7 @@ static void conclude(struct op_state *state, int status) {
         file_wait_for_thread(file, state);
     else
         file_complete(file, state, status);
-    handle_unlock(file);
+    handle_advance_and_unlock(file);
 }
 
 void file_on_finished(struct op_state *state, const struct outcome *outcome) {
@@ -116,8 +116,9 @@ void file_on_finished(struct op_state *state, const struct outcome *outcome) {
     conclude(state, take_outcome(state, &taken) ? transfer(state, false) : taken.status);
 }
 
-/* The errand is a user of the descriptor. It takes a few small writes at a time, so that it seldom
- * meets their starters at the lock, but posts each as it ends: a burst would wake more workers. */
+/* The pooled task is a user of the descriptor. It takes a few small writes at a time, so that it
+ * seldom meets their starters at the lock, but posts each as it ends: a burst would wake more
+ * workers. */
 static void run_writes(void *context) {
     quern_handle *file = context;
     struct op_queue *writes = &file->file->writes;
@@ -133,7 +134,7 @@ static void run_writes(void *context) {
             size += batch[count]->flags & OP_VECTORED ? BATCH_BYTES : batch[count]->size;
             op_queue_remove(writes, batch[count]);
         }
-        handle_unlock(file);
+        handle_advance_and_unlock(file);
         uint32_t finished[2] = {0, 0};
         for (size_t i = 0; i < count; i++) {
             int status = transfer(batch[i], true);
@@ -150,14 +151,14 @@ static void run_writes(void *context) {
     }
     file->file->writing = false;
     file->users--;
-    handle_unlock(file);
+    handle_advance_and_unlock(file);
 }
 
 void file_join_queue(quern_handle *file, struct op_state *state, struct op_queue *queue,
                      bool *is_served, void (*serve)(void *file)) {
     int status = op_reason(state);
     if (status == 0 && !*is_served) {
-        status = handle_send_errand(file, serve);
+        status = handle_run_blocking(file, serve);
         *is_served = status == 0;
         file->users += status == 0;
     }
@@ -171,7 +172,7 @@ static bool is_buffered_write(const quern_handle *file, const struct op_state *s
     return state->kind == OP_WRITE && !(file->endpoint.traits & TRAIT_DIRECT);
 }
 
-/* An errand holds a reference to its file. */
+/* A pooled task holds a reference to its file. */
 static void run_first(void *context) {
     quern_handle *file = context;
     handle_lock(file);
@@ -184,9 +185,9 @@ static void run_first(void *context) {
         op_queue_append(&file->file->running, state);
         state->place = PLACE_ACTIVE;
     }
-    file->file->errands--;
+    file->file->tasks_waiting--;
     file->strand.references--;
-    handle_unlock(file);
+    handle_advance_and_unlock(file);
     if (state && state->kind == OP_CONTROL)
         file_run_control(state);
     else if (state)
@@ -200,10 +201,10 @@ void file_wait_for_thread(quern_handle *file, struct op_state *state) {
         return;
     }
     int status = op_reason(state);
-    /* The errands of cancelled operations are still queued, and serve new ones. */
-    if (status == 0 && queues->errands <= queues->waiting_count) {
-        status = handle_send_errand(file, run_first);
-        queues->errands += status == 0;
+    /* The pooled tasks of cancelled operations are still queued, and serve new ones. */
+    if (status == 0 && queues->tasks_waiting <= queues->waiting_count) {
+        status = handle_run_blocking(file, run_first);
+        queues->tasks_waiting += status == 0;
         file->strand.references += status == 0;
     }
     if (status == 0) {
@@ -275,7 +276,7 @@ static int start_transfer(quern_op *op, uint64_t offset) {
     bool follows = is_buffered_write(file, state) && file->file->writing;
     if (follows)
         file_wait_for_thread(file, state);
-    handle_unlock(file);
+    handle_advance_and_unlock(file);
     if (!follows)
         conclude(state, transfer(state, false));
     return 0;
@@ -294,7 +295,7 @@ void file_read_in_use(quern_op *op, quern_handle *file, void *data, size_t size,
     handle_lock(file);
     handle_count(file, op_state(op));
     file->users++;
-    handle_unlock(file);
+    handle_advance_and_unlock(file);
     conclude(op_state(op), transfer(op_state(op), false));
 }
 

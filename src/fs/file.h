@@ -1,9 +1,9 @@
 /* Operations on open files.
  *
  * A read or write goes to the backend straight from the thread that starts it. What the backend
- * does not support waits in the file's queue, where it can still be cancelled, for an errand on the
- * blocking pool. Appends and syncs have queues of their own (file_order.c). Every operation counts
- * as a user of the descriptor from its start to its end. */
+ * does not support waits in the file's queue, where it can still be cancelled, for a pooled task on
+ * the blocking pool. Appends and syncs have queues of their own (file_order.c). Every operation
+ * counts as a user of the descriptor from its start to its end. */
 #ifndef FS_FILE_H
 #define FS_FILE_H
 
@@ -13,7 +13,7 @@
 struct file_state {
     struct op_queue waiting; /* For the blocking pool. */
     uint32_t waiting_count;
-    uint32_t errands;        /* Sent for those, and not begun. */
+    uint32_t tasks_waiting;  /* Sent for those, and not begun. */
     struct op_queue running; /* Controls that are on it. */
     struct op_queue parked;  /* Locks, until their next try. */
     /* Buffered writes take the file's lock in the kernel anyway, so one thread does them all. */
@@ -21,7 +21,7 @@ struct file_state {
     bool writing;
 
     struct op_queue appends;
-    bool appending; /* An errand is at them. */
+    bool appending; /* A pooled task is at them. */
     int append_error;
 
     /* Operations that change the file are counted by epoch. A batch of syncs ends the current
@@ -47,7 +47,8 @@ void file_complete(quern_handle *file, struct op_state *state, int status);
 
 void file_wait_for_thread(quern_handle *file, struct op_state *state);
 
-/* Queues the operation for the one errand that serves `queue`, which is a user of the descriptor.
+/* Queues the operation for the one pooled task that serves `queue`, which is a user of the
+ * descriptor.
  */
 void file_join_queue(quern_handle *file, struct op_state *state, struct op_queue *queue,
                      bool *is_served, void (*serve)(void *file));

@@ -25,11 +25,11 @@ int quern_file_adopt(quern_executor *executor, quern_native native, unsigned fla
 }
 
 static int open_file(quern_op *op) {
-    const struct path_parcel *open = blocking_parcel(op);
-    struct io *io = io_of(open->parcel.home);
+    const struct path_arguments *open = blocking_path_arguments(op);
+    struct io *io = io_of(open->copied.home);
     struct endpoint endpoint = file_endpoint(NO_NATIVE, open->flags);
     int status = io->calls->open_file(io->backend, open->path, open->flags, &endpoint);
-    return status < 0 ? status : handle_create_or_close(open->parcel.home, &endpoint, &op->opened);
+    return status < 0 ? status : handle_create_or_close(open->copied.home, &endpoint, &op->opened);
 }
 
 int quern_file_open(quern_op *op, quern_executor *executor, const char *path, unsigned flags,
@@ -44,7 +44,7 @@ int quern_file_open(quern_op *op, quern_executor *executor, const char *path, un
     if (flags >= 2 * QUERN_OPEN_PRIVATE || !((flags & QUERN_OPEN_WRITE) || only_reads))
         return op_finish_early(op, QUERN_EINVAL);
     return blocking_start_with_path(op, executor, open_file,
-                                    &(struct path_parcel){.path = path, .flags = flags});
+                                    &(struct path_arguments){.path = path, .flags = flags});
 }
 
 /* With the lock held. Returns false if the lock cannot wait, and why in `*status`. */
@@ -84,7 +84,7 @@ void file_run_control(struct op_state *state) {
         file->file->append_error = 0;
     if (!may_wait || status != QUERN_EBUSY || !park(file, state, &status))
         file_complete(file, state, status);
-    handle_unlock(file);
+    handle_advance_and_unlock(file);
 }
 
 static int start(quern_op *op, quern_handle *file, struct file_control control, bool valid,
@@ -103,7 +103,7 @@ static int start(quern_op *op, quern_handle *file, struct file_control control, 
     valid = valid && control.offset <= INT64_MAX && control.size <= INT64_MAX;
     if (file_admit(op, valid ? 0 : QUERN_EINVAL)) {
         file_wait_for_thread(file, state);
-        handle_unlock(file);
+        handle_advance_and_unlock(file);
     }
     return 0;
 }

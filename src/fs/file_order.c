@@ -57,7 +57,7 @@ static void finish_appends(quern_handle *file, const struct request *request) {
     }
 }
 
-/* The errand is a user of the descriptor. */
+/* The pooled task is a user of the descriptor. */
 static void run_appends(void *context) {
     quern_handle *file = context;
     struct io *io = handle_io(file);
@@ -68,14 +68,14 @@ static void run_appends(void *context) {
         struct gather gather = {slices, 0, REQUEST_MOST_SLICES, 0};
         gather_appends(&file->file->appends, &gather);
         gather_into_request(&gather, &request);
-        handle_unlock(file);
+        handle_advance_and_unlock(file);
         io->calls->perform(io->backend, &request);
         handle_lock(file);
         finish_appends(file, &request);
     }
     file->file->appending = false;
     file->users--;
-    handle_unlock(file);
+    handle_advance_and_unlock(file);
 }
 
 static int start_append(quern_op *op) {
@@ -90,7 +90,7 @@ static int start_append(quern_op *op) {
         file_complete(file, op_state(op), QUERN_ECANCELED);
     else
         file_join_queue(file, op_state(op), &queues->appends, &queues->appending, run_appends);
-    handle_unlock(file);
+    handle_advance_and_unlock(file);
     return 0;
 }
 
@@ -116,7 +116,7 @@ static struct request batch_request(quern_handle *file) {
     return (struct request){.name = {&file->endpoint, NULL, verb}};
 }
 
-/* The errand is a user of the descriptor. */
+/* The pooled task is a user of the descriptor. */
 static void run_batch(void *context) {
     quern_handle *file = context;
     struct file_state *queues = file->file;
@@ -129,7 +129,7 @@ static void run_batch(void *context) {
     queues->batch_sent = false;
     file_advance_syncs(file);
     file->users--;
-    handle_unlock(file);
+    handle_advance_and_unlock(file);
 }
 
 static void place_batch(struct op_queue *batch, enum op_place place) {
@@ -153,7 +153,7 @@ bool file_advance_syncs(quern_handle *file) {
         return false;
 
     place_batch(&queues->sync_batch, PLACE_ACTIVE);
-    int status = queues->sync_error < 0 ? queues->sync_error : handle_send_errand(file, run_batch);
+    int status = queues->sync_error < 0 ? queues->sync_error : handle_run_blocking(file, run_batch);
     queues->batch_sent = status == 0;
     file->users += status == 0;
     if (status < 0)
@@ -169,7 +169,7 @@ int quern_file_sync(quern_op *op, quern_handle *file, quern_sync what, quern_op_
     if (file_admit(op, (unsigned)what > QUERN_SYNC_DATA ? QUERN_EINVAL : 0)) {
         op_queue_append(&file->file->syncs, op_state(op));
         file_advance_syncs(file);
-        handle_unlock(file);
+        handle_advance_and_unlock(file);
     }
     return 0;
 }

@@ -31,25 +31,25 @@ static struct io *io_of_op(quern_op *op) {
 }
 
 static int do_stat(quern_op *op) {
-    const struct path_parcel *parcel = blocking_parcel(op);
+    const struct path_arguments *given = blocking_path_arguments(op);
     struct io *io = io_of_op(op);
     if (io->calls->paths)
-        return io->calls->paths->stat(io->backend, parcel->path, parcel->flags, parcel->result);
-    return stat_path(parcel->path, parcel->flags, parcel->result);
+        return io->calls->paths->stat(io->backend, given->path, given->flags, given->result);
+    return stat_path(given->path, given->flags, given->result);
 }
 
 static int do_rename(quern_op *op) {
-    const struct path_parcel *parcel = blocking_parcel(op);
+    const struct path_arguments *given = blocking_path_arguments(op);
     struct io *io = io_of_op(op);
     if (io->calls->paths)
-        return io->calls->paths->rename(io->backend, parcel->path, parcel->second_path);
+        return io->calls->paths->rename(io->backend, given->path, given->second_path);
     uv_fs_t request;
-    return finish(&request, uv_fs_rename(NULL, &request, parcel->path, parcel->second_path, NULL));
+    return finish(&request, uv_fs_rename(NULL, &request, given->path, given->second_path, NULL));
 }
 
 /* Only Linux says EISDIR by itself. */
 static int do_unlink(quern_op *op) {
-    const char *path = blocking_parcel(op)->path;
+    const char *path = blocking_path_arguments(op)->path;
     struct io *io = io_of_op(op);
     if (io->calls->paths)
         return io->calls->paths->remove(io->backend, path, QUERN_FILE_REGULAR);
@@ -65,13 +65,14 @@ static int do_unlink(quern_op *op) {
 static int do_mkdir(quern_op *op) {
     struct io *io = io_of_op(op);
     if (io->calls->paths)
-        return io->calls->paths->mkdir(io->backend, blocking_parcel(op)->path);
+        return io->calls->paths->mkdir(io->backend, blocking_path_arguments(op)->path);
     uv_fs_t request;
-    return finish(&request, uv_fs_mkdir(NULL, &request, blocking_parcel(op)->path, 0777, NULL));
+    return finish(&request,
+                  uv_fs_mkdir(NULL, &request, blocking_path_arguments(op)->path, 0777, NULL));
 }
 
 static int do_rmdir(quern_op *op) {
-    const char *path = blocking_parcel(op)->path;
+    const char *path = blocking_path_arguments(op)->path;
     struct io *io = io_of_op(op);
     if (io->calls->paths)
         return io->calls->paths->remove(io->backend, path, QUERN_FILE_DIRECTORY);
@@ -82,7 +83,7 @@ static int do_rmdir(quern_op *op) {
 
 static int do_sync(quern_op *op) {
     struct io *io = io_of_op(op);
-    return io->calls->sync_directory(io->backend, blocking_parcel(op)->path);
+    return io->calls->sync_directory(io->backend, blocking_path_arguments(op)->path);
 }
 
 /* A listing grows in two blocks, and is freed without its runtime. */
@@ -178,21 +179,21 @@ static int list_by_libuv(struct listing *listing, const char *path) {
 }
 
 static int do_list(quern_op *op) {
-    const struct path_parcel *parcel = blocking_parcel(op);
-    const quern_allocator *allocator = parcel->parcel.home->scheduler->allocator;
+    const struct path_arguments *given = blocking_path_arguments(op);
+    const quern_allocator *allocator = given->copied.home->scheduler->allocator;
     struct listing *listing = memory_zeroed(allocator, sizeof *listing);
     if (!listing)
         return QUERN_ENOMEM;
     listing->allocator = *allocator;
     struct io *io = io_of_op(op);
-    int status = io->calls->paths ? io->calls->paths->list(io->backend, parcel->path, listing)
-                                  : list_by_libuv(listing, parcel->path);
+    int status = io->calls->paths ? io->calls->paths->list(io->backend, given->path, listing)
+                                  : list_by_libuv(listing, given->path);
     if (status == 0)
         status = seal(listing);
     if (status < 0)
         quern_listing_free(&listing->head);
     else
-        *(quern_listing **)parcel->result = &listing->head;
+        *(quern_listing **)given->result = &listing->head;
     return status;
 }
 
@@ -207,38 +208,38 @@ void quern_listing_free(quern_listing *listing) {
 }
 
 static int start(quern_op *op, quern_executor *executor, quern_blocking_fn *work,
-                 struct path_parcel arguments, quern_op_fn *done) {
+                 struct path_arguments arguments, quern_op_fn *done) {
     int status = arguments.path ? op_prepare(op, OP_PATH, executor, done) : QUERN_EINVAL;
     return status < 0 ? status : blocking_start_with_path(op, executor, work, &arguments);
 }
 
 int quern_stat(quern_op *op, quern_executor *executor, const char *path, bool follow_links,
                quern_file_info *info, quern_op_fn *done) {
-    struct path_parcel arguments = {.path = path, .flags = follow_links, .result = info};
+    struct path_arguments arguments = {.path = path, .flags = follow_links, .result = info};
     return info ? start(op, executor, do_stat, arguments, done) : QUERN_EINVAL;
 }
 
 int quern_rename(quern_op *op, quern_executor *executor, const char *path, const char *new_path,
                  quern_op_fn *done) {
-    struct path_parcel arguments = {.path = path, .second_path = new_path};
+    struct path_arguments arguments = {.path = path, .second_path = new_path};
     return new_path ? start(op, executor, do_rename, arguments, done) : QUERN_EINVAL;
 }
 
 int quern_unlink(quern_op *op, quern_executor *executor, const char *path, quern_op_fn *done) {
-    return start(op, executor, do_unlink, (struct path_parcel){.path = path}, done);
+    return start(op, executor, do_unlink, (struct path_arguments){.path = path}, done);
 }
 
 int quern_mkdir(quern_op *op, quern_executor *executor, const char *path, quern_op_fn *done) {
-    return start(op, executor, do_mkdir, (struct path_parcel){.path = path}, done);
+    return start(op, executor, do_mkdir, (struct path_arguments){.path = path}, done);
 }
 
 int quern_rmdir(quern_op *op, quern_executor *executor, const char *path, quern_op_fn *done) {
-    return start(op, executor, do_rmdir, (struct path_parcel){.path = path}, done);
+    return start(op, executor, do_rmdir, (struct path_arguments){.path = path}, done);
 }
 
 int quern_directory_sync(quern_op *op, quern_executor *executor, const char *path,
                          quern_op_fn *done) {
-    return start(op, executor, do_sync, (struct path_parcel){.path = path}, done);
+    return start(op, executor, do_sync, (struct path_arguments){.path = path}, done);
 }
 
 int quern_directory_list(quern_op *op, quern_executor *executor, const char *path,
@@ -248,5 +249,5 @@ int quern_directory_list(quern_op *op, quern_executor *executor, const char *pat
         return status;
     *listing = NULL;
     return blocking_start_with_path(op, executor, do_list,
-                                    &(struct path_parcel){.path = path, .result = listing});
+                                    &(struct path_arguments){.path = path, .result = listing});
 }

@@ -3,6 +3,8 @@
  * runs beside a resolver, so the tables are searched from end to end. */
 #include "net/host_name.h"
 
+#include "base/compiler.h"
+
 #include <quern/status.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -26,8 +28,6 @@ struct expansion {
 };
 
 #include "net/host_name_tables.inc"
-
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 enum {
     /* More than a name of 255 bytes can decompose to, if it is to fit in 255 bytes afterwards. */

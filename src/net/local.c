@@ -18,8 +18,8 @@ int quern_local_listen(quern_executor *executor, const char *path, quern_handle 
 }
 
 static int connect_local(quern_op *op) {
-    const struct path_parcel *parcel = blocking_parcel(op);
-    return open_local(parcel->parcel.home, parcel->path, ENDPOINT_STREAM, &op->opened);
+    const struct path_arguments *given = blocking_path_arguments(op);
+    return open_local(given->copied.home, given->path, ENDPOINT_STREAM, &op->opened);
 }
 
 static int connect_at_once(quern_op *op, quern_executor *executor, const char *path) {
@@ -36,5 +36,5 @@ int quern_local_connect(quern_op *op, quern_executor *executor, const char *path
     if (io_of(executor)->calls->connects_locally_at_once)
         return op_finish_early(op, connect_at_once(op, executor, path));
     return blocking_start_with_path(op, executor, connect_local,
-                                    &(struct path_parcel){.path = path});
+                                    &(struct path_arguments){.path = path});
 }

@@ -57,7 +57,7 @@ int quern_accept(quern_op *op, quern_handle *listener, quern_executor *executor,
         return 0;
     }
     side_append(listener, &listener->sides[DIRECTION_IN], op_state(op));
-    handle_unlock(listener);
+    handle_advance_and_unlock(listener);
     return 0;
 }
 
@@ -77,7 +77,7 @@ int quern_connect(quern_op *op, quern_executor *executor, const quern_address *a
     if (handle_io(socket)->backend->type->edge_triggered) {
         handle_lock(socket);
         socket->sides[DIRECTION_IN].flags &= ~SIDE_READY;
-        handle_unlock(socket);
+        handle_advance_and_unlock(socket);
     }
     op->handle = socket;
     state->address = *address;
@@ -152,7 +152,7 @@ static int access_option(quern_handle *handle, quern_option option, bool set, ui
         option == QUERN_OPTION_SEND_TIMEOUT_NS) {
         handle_lock(handle);
         status = access_own_option(handle, option, set, value);
-        handle_unlock(handle);
+        handle_advance_and_unlock(handle);
     } else {
         struct io *io = handle_io(handle);
         const quern_handle *lowest = transport_lowest(handle);

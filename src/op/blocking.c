@@ -57,10 +57,10 @@ void blocking_start(quern_op *op, struct blocking_queue *queue, quern_blocking_f
 }
 
 int blocking_start_with_path(quern_op *op, quern_executor *home, quern_blocking_fn *work,
-                             const struct path_parcel *arguments) {
+                             const struct path_arguments *arguments) {
     size_t size = strlen(arguments->path) + 1;
     size_t second_size = arguments->second_path ? strlen(arguments->second_path) + 1 : 0;
-    struct path_parcel *copy = op_hold_parcel(op, home, sizeof *copy + size + second_size);
+    struct path_arguments *copy = op_hold_arguments(op, home, sizeof *copy + size + second_size);
     if (!copy)
         return op_finish_early(op, QUERN_ENOMEM);
     char *text = (char *)(copy + 1);

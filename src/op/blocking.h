@@ -22,8 +22,8 @@ void blocking_queue_init(struct blocking_queue *queue, struct scheduler *schedul
 void blocking_start(quern_op *op, struct blocking_queue *queue, quern_blocking_fn *work);
 
 /* The arguments of an operation on a path. */
-struct path_parcel {
-    struct parcel parcel;
+struct path_arguments {
+    struct copied_arguments copied;
     const char *path;
     const char *second_path; /* Or NULL. */
     unsigned flags;
@@ -32,10 +32,10 @@ struct path_parcel {
 
 /* blocking_start, with a copy of `arguments` and of their paths. Returns 0. */
 int blocking_start_with_path(quern_op *op, quern_executor *home, quern_blocking_fn *work,
-                             const struct path_parcel *arguments);
+                             const struct path_arguments *arguments);
 
-static inline const struct path_parcel *blocking_parcel(quern_op *op) {
-    return QUERN_CONTAINER_OF(op_state(op)->parcel, struct path_parcel, parcel);
+static inline const struct path_arguments *blocking_path_arguments(quern_op *op) {
+    return QUERN_CONTAINER_OF(op_state(op)->copied, struct path_arguments, copied);
 }
 
 #endif

@@ -6,38 +6,38 @@
 #include <assert.h>
 #include <quern/timer.h>
 
-static void cancel_locked(struct guard *guard, int status) {
-    if (guard->op && LOAD_RELAXED(&guard->reason) == 0) {
-        STORE_RELAXED(&guard->reason, status);
-        guard_cancel_steps(guard, status);
-        guard->cancel(guard->op, status);
+static void cancel_locked(struct cancel_slot *slot, int status) {
+    if (slot->op && LOAD_RELAXED(&slot->reason) == 0) {
+        STORE_RELAXED(&slot->reason, status);
+        cancel_slot_cancel_steps(slot, status);
+        slot->cancel(slot->op, status);
     }
 }
 
-static void cancel(struct guard *guard, int status) {
-    spin_lock(&guard->lock);
-    cancel_locked(guard, status);
-    spin_unlock(&guard->lock);
+static void cancel(struct cancel_slot *slot, int status) {
+    spin_lock(&slot->lock);
+    cancel_locked(slot, status);
+    spin_unlock(&slot->lock);
 }
 
-void guard_cancel_steps(struct guard *guard, int status) {
-    for (struct link *link = guard->steps.next; link != &guard->steps; link = link->next)
-        cancel(QUERN_CONTAINER_OF(link, struct guard, sibling), status);
+void cancel_slot_cancel_steps(struct cancel_slot *slot, int status) {
+    for (struct link *link = slot->steps.next; link != &slot->steps; link = link->next)
+        cancel(QUERN_CONTAINER_OF(link, struct cancel_slot, sibling), status);
 }
 
-static void ring(struct alarm *alarm, uint64_t now_ns) {
-    struct guard *guard = QUERN_CONTAINER_OF(alarm, struct guard, alarm);
-    spin_lock(&guard->lock);
-    if (guard->deadline_ns <= now_ns)
-        cancel_locked(guard, QUERN_ETIMEDOUT);
-    spin_unlock(&guard->lock);
+static void on_alarm(struct alarm *alarm, uint64_t now_ns) {
+    struct cancel_slot *slot = QUERN_CONTAINER_OF(alarm, struct cancel_slot, alarm);
+    spin_lock(&slot->lock);
+    if (slot->deadline_ns <= now_ns)
+        cancel_locked(slot, QUERN_ETIMEDOUT);
+    spin_unlock(&slot->lock);
 }
 
-void guard_forgo(quern_op *op) {
+void cancel_slot_skip(quern_op *op) {
     struct op_state *state = op_state(op);
     if (state->ticket)
         *state->ticket = (quern_ticket){NULL, 0};
-    state->guard = NULL;
+    state->slot = NULL;
 }
 
 /* Of an operation that is not armed yet. */
@@ -55,83 +55,84 @@ int op_why_not_start(quern_op *op) {
     return deadline_ns != QUERN_FOREVER && deadline_ns <= clock_now() ? QUERN_ETIMEDOUT : 0;
 }
 
-int op_arm_guarded(quern_op *op, op_cancel_fn *on_cancel, uint64_t deadline_ns) {
+int op_arm_cancellable(quern_op *op, op_cancel_fn *on_cancel, uint64_t deadline_ns) {
     struct op_state *state = op_state(op);
     struct scheduler *scheduler = state->executor->scheduler;
-    struct guard *guard = slab_take(&scheduler->operations->guards), *parent = state->parent;
-    if (!guard) {
-        guard_forgo(op);
+    struct cancel_slot *slot = slab_take(&scheduler->operations->cancel_slots),
+                       *parent = state->parent;
+    if (!slot) {
+        cancel_slot_skip(op);
         return QUERN_ENOMEM;
     }
     if (parent) {
         spin_lock(&parent->lock);
         assert(parent->op && !parent->completed);
-        list_append(&parent->steps, &guard->sibling);
+        list_append(&parent->steps, &slot->sibling);
     }
-    spin_lock(&guard->lock);
-    if (!guard->scheduler)
-        guard->scheduler = scheduler;
-    guard->op = op;
-    guard->cancel = on_cancel;
-    guard->parent = parent;
-    guard->cancel_is_posted = guard->completed = false;
-    STORE_RELAXED(&guard->reason, 0);
-    list_init(&guard->steps);
-    guard->deadline_ns = SMALLER(deadline_ns, given_deadline(state));
-    bool needs_alarm = guard->deadline_ns < (parent ? parent->deadline_ns : QUERN_FOREVER);
-    guard->shard = needs_alarm ? shard_for(state->executor) : NULL;
+    spin_lock(&slot->lock);
+    if (!slot->scheduler)
+        slot->scheduler = scheduler;
+    slot->op = op;
+    slot->cancel = on_cancel;
+    slot->parent = parent;
+    slot->cancel_is_posted = slot->completed = false;
+    STORE_RELAXED(&slot->reason, 0);
+    list_init(&slot->steps);
+    slot->deadline_ns = SMALLER(deadline_ns, given_deadline(state));
+    bool needs_alarm = slot->deadline_ns < (parent ? parent->deadline_ns : QUERN_FOREVER);
+    slot->shard = needs_alarm ? shard_for(state->executor) : NULL;
     int refusal = op_why_not_start(op);
-    state->guard = guard;
+    state->slot = slot;
     if (state->ticket)
-        *state->ticket = (quern_ticket){guard, guard->generation};
+        *state->ticket = (quern_ticket){slot, slot->generation};
     if (refusal < 0)
-        cancel_locked(guard, refusal);
+        cancel_locked(slot, refusal);
     else if (needs_alarm)
-        shard_set_alarm(guard->shard, &guard->alarm, guard->deadline_ns, ring);
-    spin_unlock(&guard->lock);
+        shard_set_alarm(slot->shard, &slot->alarm, slot->deadline_ns, on_alarm);
+    spin_unlock(&slot->lock);
     if (parent)
         spin_unlock(&parent->lock);
     return 0;
 }
 
-static void unlock_and_free_if_unused(struct guard *guard) {
-    bool unused = !guard->op && list_is_empty(&guard->steps);
-    struct scheduler *scheduler = guard->scheduler;
-    spin_unlock(&guard->lock);
+static void unlock_and_free_if_unused(struct cancel_slot *slot) {
+    bool unused = !slot->op && list_is_empty(&slot->steps);
+    struct scheduler *scheduler = slot->scheduler;
+    spin_unlock(&slot->lock);
     if (unused)
-        slab_give(&scheduler->operations->guards, guard);
+        slab_give(&scheduler->operations->cancel_slots, slot);
 }
 
-void guard_release(struct guard *guard) {
-    if (guard->parent) {
-        spin_lock(&guard->parent->lock);
-        link_remove(&guard->sibling);
-        unlock_and_free_if_unused(guard->parent);
+void cancel_slot_release(struct cancel_slot *slot) {
+    if (slot->parent) {
+        spin_lock(&slot->parent->lock);
+        link_remove(&slot->sibling);
+        unlock_and_free_if_unused(slot->parent);
     }
-    spin_lock(&guard->lock);
-    assert(guard->op && !guard->cancel_is_posted);
-    guard->op = NULL;
-    guard->generation++;
-    if (guard->shard)
-        wheel_remove(&guard->shard->wheel, &guard->alarm);
-    unlock_and_free_if_unused(guard);
+    spin_lock(&slot->lock);
+    assert(slot->op && !slot->cancel_is_posted);
+    slot->op = NULL;
+    slot->generation++;
+    if (slot->shard)
+        wheel_remove(&slot->shard->wheel, &slot->alarm);
+    unlock_and_free_if_unused(slot);
 }
 
-void guard_cancel_current(void *object) {
+void cancel_slot_visit(void *object) {
     cancel(object, QUERN_ECANCELED);
 }
 
 void quern_cancel(quern_ticket ticket) {
-    struct guard *guard = ticket.record;
-    if (!guard || scheduler_is_forked(guard->scheduler))
+    struct cancel_slot *slot = ticket.record;
+    if (!slot || scheduler_is_forked(slot->scheduler))
         return;
-    spin_lock(&guard->lock);
-    if (guard->generation == ticket.generation)
-        cancel_locked(guard, QUERN_ECANCELED);
-    spin_unlock(&guard->lock);
+    spin_lock(&slot->lock);
+    if (slot->generation == ticket.generation)
+        cancel_locked(slot, QUERN_ECANCELED);
+    spin_unlock(&slot->lock);
 }
 
-/* A sleep is nothing but a guard, whose deadline is the awaited result. */
+/* A sleep is nothing but a cancel slot, whose deadline is the awaited result. */
 static void end_sleep(quern_op *op, int status) {
     op_post(op, status == QUERN_ETIMEDOUT ? 0 : status);
 }
@@ -146,7 +147,7 @@ int quern_sleep(quern_op *op, quern_executor *executor, uint64_t delay_ns, quern
     if (status < 0)
         return op_finish_early(op, status);
     status =
-        op_arm_guarded(op, given_deadline(op_state(op)) < end_ns ? op_post : end_sleep, end_ns);
+        op_arm_cancellable(op, given_deadline(op_state(op)) < end_ns ? op_post : end_sleep, end_ns);
     if (status < 0)
         op_post(op, status);
     return 0;

@@ -1,8 +1,8 @@
 /* Operations of the program's own: the public form of op_prepare, op_arm and op_post.
  *
- * The guard's lock stands in for the source's. A cancel only posts the operation's own task, which
- * runs the program's function with no lock held. A completion that comes while that task is posted
- * or running is left for it to pass on. */
+ * The cancel slot's lock stands in for the source's. A cancel only posts the operation's own task,
+ * which runs the program's function with no lock held. A completion that comes while that task is
+ * posted or running is left for it to pass on. */
 #include "op/cancel_slot.h"
 
 #include <assert.h>
@@ -18,26 +18,26 @@ static void post_completion(quern_op *op) {
 static void run_cancel(quern_task *task) {
     quern_op *op = op_of_task(task);
     struct op_state *state = op_state(op);
-    struct guard *guard = state->guard;
-    spin_lock(&guard->lock);
-    if (!guard->completed) {
-        spin_unlock(&guard->lock);
-        state->on_cancel.function(op, LOAD_RELAXED(&guard->reason), state->on_cancel.context);
-        spin_lock(&guard->lock);
+    struct cancel_slot *slot = state->slot;
+    spin_lock(&slot->lock);
+    if (!slot->completed) {
+        spin_unlock(&slot->lock);
+        state->on_cancel.function(op, LOAD_RELAXED(&slot->reason), state->on_cancel.context);
+        spin_lock(&slot->lock);
     }
-    guard->cancel_is_posted = false;
-    bool completed = guard->completed;
-    spin_unlock(&guard->lock);
+    slot->cancel_is_posted = false;
+    bool completed = slot->completed;
+    spin_unlock(&slot->lock);
     if (completed)
         post_completion(op);
 }
 
-/* With the guard's lock held. */
+/* With the cancel slot's lock held. */
 static void post_cancel(quern_op *op, int status) {
     (void)status;
     struct op_state *state = op_state(op);
-    if (state->on_cancel.function && !state->guard->completed) {
-        state->guard->cancel_is_posted = true;
+    if (state->on_cancel.function && !state->slot->completed) {
+        state->slot->cancel_is_posted = true;
         state->task.run = run_cancel;
         executor_post(state->on_cancel.executor, &state->task, POST_EVENT);
     }
@@ -53,7 +53,7 @@ bool quern_op_begin(quern_op *op, quern_executor *executor, const char *name, qu
     op_hold_executor(op);
     state->on_cancel.function = NULL;
     state->on_cancel.executor = NULL;
-    int refusal = op_arm_guarded(op, post_cancel, QUERN_FOREVER);
+    int refusal = op_arm_cancellable(op, post_cancel, QUERN_FOREVER);
     state->name = name;
     if (refusal == 0)
         refusal = quern_op_cancelled(op);
@@ -62,53 +62,53 @@ bool quern_op_begin(quern_op *op, quern_executor *executor, const char *name, qu
     return refusal == 0;
 }
 
-static struct guard *guard_of(quern_op *op) {
+static struct cancel_slot *slot_of(quern_op *op) {
     assert(op_state(op)->kind == OP_CUSTOM && LOAD_RELAXED(&op_state(op)->in_flight));
-    return op_state(op)->guard;
+    return op_state(op)->slot;
 }
 
 void quern_op_on_cancel(quern_op *op, quern_executor *executor, quern_cancel_fn *cancel,
                         void *context) {
     struct op_state *state = op_state(op);
-    struct guard *guard = guard_of(op);
+    struct cancel_slot *slot = slot_of(op);
     quern_executor_retain(executor);
-    spin_lock(&guard->lock);
-    assert(!state->on_cancel.function && !guard->completed);
+    spin_lock(&slot->lock);
+    assert(!state->on_cancel.function && !slot->completed);
     state->on_cancel.function = cancel;
     state->on_cancel.executor = executor;
     state->on_cancel.context = context;
-    if (LOAD_RELAXED(&guard->reason) < 0)
+    if (LOAD_RELAXED(&slot->reason) < 0)
         post_cancel(op, 0);
-    spin_unlock(&guard->lock);
+    spin_unlock(&slot->lock);
 }
 
 int quern_op_cancelled(quern_op *op) {
-    return LOAD_RELAXED(&guard_of(op)->reason);
+    return LOAD_RELAXED(&slot_of(op)->reason);
 }
 
 uint64_t quern_op_deadline(quern_op *op) {
-    return guard_of(op)->deadline_ns;
+    return slot_of(op)->deadline_ns;
 }
 
-static void complete(quern_op *op, struct guard *guard, int status) {
-    spin_lock(&guard->lock);
-    assert(!guard->completed);
+static void complete(quern_op *op, struct cancel_slot *slot, int status) {
+    spin_lock(&slot->lock);
+    assert(!slot->completed);
     op->status = status;
-    guard->completed = true;
-    guard_cancel_steps(guard, QUERN_ECANCELED);
-    bool left_to_cancel_task = guard->cancel_is_posted;
-    spin_unlock(&guard->lock);
+    slot->completed = true;
+    cancel_slot_cancel_steps(slot, QUERN_ECANCELED);
+    bool left_to_cancel_task = slot->cancel_is_posted;
+    spin_unlock(&slot->lock);
     if (!left_to_cancel_task)
         post_completion(op);
 }
 
 void quern_op_complete(quern_op *op, int status) {
-    complete(op, guard_of(op), status);
+    complete(op, slot_of(op), status);
 }
 
 void quern_op_complete_opened(quern_op *op, quern_handle *handle) {
     struct op_state *state = op_state(op);
-    struct guard *guard = guard_of(op);
+    struct cancel_slot *slot = slot_of(op);
     op->handle = op->opened = handle;
     state->kind = OP_CONNECT;
     if (state->done && !(state->flags & OP_DIRECTED)) {
@@ -118,5 +118,5 @@ void quern_op_complete_opened(quern_op *op, quern_handle *handle) {
         executor_count_pending(before, -1);
         quern_executor_release(before);
     }
-    complete(op, guard, 0);
+    complete(op, slot, 0);
 }

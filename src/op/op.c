@@ -60,7 +60,7 @@ int quern_op_set_ticket(quern_op *op, quern_ticket *ticket) {
 int quern_op_set_parent(quern_op *step, quern_op *parent) {
     int status = check_idle(parent) == QUERN_EINFLIGHT ? check_idle(step) : QUERN_EINVAL;
     if (status == 0)
-        op_state(step)->parent = op_state(parent)->guard;
+        op_state(step)->parent = op_state(parent)->slot;
     return status;
 }
 
@@ -99,19 +99,19 @@ void op_hold_home(quern_op *op, quern_executor *home) {
     op_state(op)->flags |= OP_HOLDS_HOME;
 }
 
-void *op_hold_parcel(quern_op *op, quern_executor *home, size_t size) {
+void *op_hold_arguments(quern_op *op, quern_executor *home, size_t size) {
     struct op_state *state = op_state(op);
-    state->parcel = memory_zeroed(state->executor->scheduler->allocator, size);
-    if (state->parcel) {
-        state->parcel->home = quern_executor_retain(home);
-        state->flags |= OP_HOLDS_PARCEL;
+    state->copied = memory_zeroed(state->executor->scheduler->allocator, size);
+    if (state->copied) {
+        state->copied->home = quern_executor_retain(home);
+        state->flags |= OP_HOLDS_ARGUMENTS;
     }
-    return state->parcel;
+    return state->copied;
 }
 
 int op_finish_early(quern_op *op, int status) {
     op_hold_executor(op);
-    guard_forgo(op);
+    cancel_slot_skip(op);
     op_post(op, status);
     return 0;
 }
@@ -138,9 +138,9 @@ static NEVER_INLINE void release_arguments(struct op_state *state) {
         handle_end_use(state->file);
     if (state->flags & OP_HOLDS_LIST)
         resource_release(&state->list->resource);
-    if (state->flags & OP_HOLDS_PARCEL) {
-        quern_executor_release(state->parcel->home);
-        memory_release(state->executor->scheduler->allocator, state->parcel);
+    if (state->flags & OP_HOLDS_ARGUMENTS) {
+        quern_executor_release(state->copied->home);
+        memory_release(state->executor->scheduler->allocator, state->copied);
     }
 }
 
@@ -149,9 +149,10 @@ void op_deliver(quern_task *task) {
     struct op_state *state = op_state(op);
     quern_executor *executor = state->executor;
     struct scheduler *scheduler = executor->scheduler;
-    if (UNLIKELY(state->guard))
-        guard_release(state->guard);
-    if (UNLIKELY(state->flags & (OP_HOLDS_HOME | OP_HOLDS_FILE | OP_HOLDS_LIST | OP_HOLDS_PARCEL)))
+    if (UNLIKELY(state->slot))
+        cancel_slot_release(state->slot);
+    if (UNLIKELY(state->flags &
+                 (OP_HOLDS_HOME | OP_HOLDS_FILE | OP_HOLDS_LIST | OP_HOLDS_ARGUMENTS)))
         release_arguments(state);
     if (scheduler_counts_pending(scheduler))
         executor_count_pending(executor, -1);
@@ -168,7 +169,7 @@ void op_deliver(quern_task *task) {
     state->flags = 0;
     state->parent = NULL;
     state->ticket = NULL;
-    state->guard = NULL;
+    state->slot = NULL;
     STORE_RELEASE(&state->in_flight, false);
 
     if (LIKELY(done))

@@ -8,7 +8,7 @@
  * leaves its reason there, and the true outcome is delivered if there is one. A cancel that comes
  * before the source has the operation leaves its reason too, and the source refuses it.
  *
- * Delivery runs on the executor. It first cuts the operation's guard loose, so no cancel or
+ * Delivery runs on the executor. It first cuts the operation's cancel slot loose, so no cancel or
  * deadline can reach it, then marks it idle, and calls the callback last. */
 #ifndef OP_OP_H
 #define OP_OP_H
@@ -49,7 +49,7 @@ enum op_flag {
     OP_HOLDS_EXECUTOR = 1 << 2, /* `executor` is retained. */
     OP_HOLDS_HOME = 1 << 3,     /* `home` is retained. */
     OP_HOLDS_LIST = 1 << 4,     /* `list` is retained. */
-    OP_HOLDS_PARCEL = 1 << 5,
+    OP_HOLDS_ARGUMENTS = 1 << 5,
     OP_VECTORED = 1 << 6,
     OP_HOLDS_FILE = 1 << 7 /* It is a user of `file`. */
 };
@@ -68,15 +68,15 @@ enum cancel_reason {
 };
 
 /* The head of copied arguments that do not fit in the operation. */
-struct parcel {
+struct copied_arguments {
     quern_executor *home; /* Retained. */
 };
 
 /* Lies in quern_op.internal. */
 struct op_state {
     union {
-        quern_task task;      /* While it is queued in a source, `task.next` links the queue. */
-        struct guard *parent; /* Until it is armed. */
+        quern_task task; /* While it is queued in a source, `task.next` links the queue. */
+        struct cancel_slot *parent; /* Until it is armed. */
     };
     union {
         quern_ticket *ticket;      /* Until it is armed. */
@@ -86,8 +86,8 @@ struct op_state {
     quern_op_fn *done;
     quern_executor *executor;
     union {
-        uint64_t deadline_ns; /* While idle. */
-        struct guard *guard;  /* Once started. */
+        uint64_t deadline_ns;     /* While idle. */
+        struct cancel_slot *slot; /* Once started. */
     };
     union {
         struct {
@@ -96,7 +96,7 @@ struct op_state {
             union {
                 void *data;
                 quern_executor *home; /* Of the handle to be opened. */
-                struct parcel *parcel;
+                struct copied_arguments *copied;
                 quern_handle *file; /* To send from. */
             };
             union {
@@ -170,7 +170,7 @@ static inline bool op_is_sequential(const struct op_state *state) {
 }
 
 /* Takes the operation out of its source and completes it with `status`, or leaves that as its
- * reason. Called at most once a start, with the guard's lock held. */
+ * reason. Called at most once a start, with the cancel slot's lock held. */
 typedef void op_cancel_fn(quern_op *op, int status);
 
 void op_deliver(quern_task *task);
@@ -184,8 +184,8 @@ void handle_end_use(quern_handle *handle);
 
 const char *op_name(const struct op_state *state);
 
-/* op_arm that gives it a guard in any case, whose deadline is at most `deadline_ns`. */
-int op_arm_guarded(quern_op *op, op_cancel_fn *on_cancel, uint64_t deadline_ns);
+/* op_arm that gives it a cancel slot in any case, whose deadline is at most `deadline_ns`. */
+int op_arm_cancellable(quern_op *op, op_cancel_fn *on_cancel, uint64_t deadline_ns);
 
 /* Completes an operation that is not on a handle. */
 static inline void op_post(quern_op *op, int status) {
@@ -207,8 +207,9 @@ void op_hold_executor(quern_op *op);
 /* Keeps the executor that a new handle will have. */
 void op_hold_home(quern_op *op, quern_executor *home);
 
-/* Gives the operation a zeroed parcel of `size` bytes until it is delivered, or returns NULL. */
-void *op_hold_parcel(quern_op *op, quern_executor *home, size_t size);
+/* Gives the operation a zeroed copy of its arguments of `size` bytes until it is delivered, or
+ * returns NULL. */
+void *op_hold_arguments(quern_op *op, quern_executor *home, size_t size);
 
 /* The rare cases of op_prepare: a directed operation, or one without a callback. */
 int op_choose_executor(struct op_state *state, quern_executor *executor, quern_op_fn *done);
@@ -245,12 +246,13 @@ static inline int op_prepare(quern_op *op, enum op_kind kind, quern_executor *ex
     return 0;
 }
 
-/* Gives the operation a guard if it has a deadline, a ticket or a parent. From here on `cancel` may
- * be called. Returns an error for the caller to complete the operation with, if that fails. */
+/* Gives the operation a cancel slot if it has a deadline, a ticket or a parent. From here on
+ * `cancel` may be called. Returns an error for the caller to complete the operation with, if that
+ * fails. */
 static inline int op_arm(quern_op *op, op_cancel_fn *cancel) {
     struct op_state *state = op_state(op);
     if (UNLIKELY(state->ticket || state->parent || (state->flags & OP_HAS_DEADLINE)))
-        return op_arm_guarded(op, cancel, QUERN_FOREVER);
+        return op_arm_cancellable(op, cancel, QUERN_FOREVER);
     return 0;
 }
 

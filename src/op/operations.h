@@ -7,7 +7,7 @@
 
 struct operations {
     struct resource resource;
-    struct slab guards;
+    struct slab cancel_slots;
     struct blocking_queue blocking;
     struct blocking_queue lookups; /* Apart, so that a slow resolver cannot take every thread. */
     struct job_lane jobs[QUERN_LANE_COUNT];

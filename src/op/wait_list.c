@@ -33,7 +33,7 @@ bool wait_list_admit(struct wait_list *list, quern_op *op) {
         resource_retain(&list->resource);
         state->flags |= OP_HOLDS_LIST;
     }
-    int status = op_arm_guarded(op, cancel, QUERN_FOREVER);
+    int status = op_arm_cancellable(op, cancel, QUERN_FOREVER);
     if (status == 0) {
         spin_lock(&list->lock);
         status = op_reason(state);

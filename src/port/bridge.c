@@ -1,8 +1,8 @@
-/* The libuv bridge: a queue of tasks, and a bell that has the loop run them.
+/* The libuv bridge: a queue of tasks, and a waker that has the loop run them.
  *
- * The bell keeps the loop alive exactly while the queue has tasks or the pending count is not 0.
+ * The waker keeps the loop alive exactly while the queue has tasks or the pending count is not 0.
  * Only the loop's thread may change that, so others ring and leave it to `settle`. Ringers are
- * counted, so that the bell is not closed under one.
+ * counted, so that the waker is not closed under one.
  *
  * While the loop runs tasks it acts as a worker, so that their sends merge. It never polls. */
 #include "port/bridge.h"
@@ -29,13 +29,13 @@ struct quern_uv_bridge {
     void *context;
     struct worker guest;
 
-    atomic_uint ringers;
+    atomic_uint waking;
     struct spin lock;
     /* Guarded by the lock. */
-    struct bell *bell; /* NULL once it is closed. */
+    struct loop_waker *waker; /* NULL once it is closed. */
     struct task_list queue;
     int64_t pending;
-    bool awake; /* The bell has been rung, or tasks are being run: `settle` will follow. */
+    bool awake; /* The waker has been rung, or tasks are being run: `settle` will follow. */
     bool keeps_alive;
     bool closing;
 };
@@ -81,33 +81,33 @@ static bool is_busy(const quern_uv_bridge *bridge) {
     return bridge->pending > 0 || !task_list_is_empty(&bridge->queue);
 }
 
-static NEVER_INLINE void ring_and_unlock(quern_uv_bridge *bridge) {
-    struct bell *bell = bridge->bell;
+static NEVER_INLINE void wake_and_unlock(quern_uv_bridge *bridge) {
+    struct loop_waker *waker = bridge->waker;
     bridge->awake = true;
-    atomic_fetch_add_explicit(&bridge->ringers, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&bridge->waking, 1, memory_order_relaxed);
     spin_unlock(&bridge->lock);
-    bell_ring(bell);
+    loop_waker_wake(waker);
     /* Pairs with the acquire in finish_closing. */
-    atomic_fetch_sub_explicit(&bridge->ringers, 1, memory_order_release);
+    atomic_fetch_sub_explicit(&bridge->waking, 1, memory_order_release);
 }
 
 static inline void unlock(quern_uv_bridge *bridge, bool needs_the_loop) {
     if (needs_the_loop && !bridge->awake)
-        ring_and_unlock(bridge);
+        wake_and_unlock(bridge);
     else
         spin_unlock(&bridge->lock);
 }
 
 static void keep_alive(quern_uv_bridge *bridge, bool keep) {
     if (keep != bridge->keeps_alive)
-        bell_keep_alive(bridge->bell, keep);
+        loop_waker_keep_alive(bridge->waker, keep);
     bridge->keeps_alive = keep;
 }
 
 static void post(quern_executor *executor, quern_task *task, enum post_kind kind) {
     quern_uv_bridge *bridge = bridge_of(executor);
     spin_lock(&bridge->lock);
-    bool open = bridge->bell != NULL;
+    bool open = bridge->waker != NULL;
     if (open) {
         task_list_append(&bridge->queue, task);
         if (is_loop_thread(bridge))
@@ -126,17 +126,17 @@ static void count_pending(quern_executor *executor, int change) {
     }
     spin_lock(&bridge->lock);
     bridge->pending += change;
-    if (bridge->bell && is_loop_thread(bridge) && !bridge->closing)
+    if (bridge->waker && is_loop_thread(bridge) && !bridge->closing)
         keep_alive(bridge, is_busy(bridge));
-    unlock(bridge, bridge->bell && is_busy(bridge) != bridge->keeps_alive);
+    unlock(bridge, bridge->waker && is_busy(bridge) != bridge->keeps_alive);
 }
 
 /* Lowering the count comes last, since the runtime may be freed at once. */
-static void finish_closing(quern_uv_bridge *bridge, struct bell *bell) {
+static void finish_closing(quern_uv_bridge *bridge, struct loop_waker *waker) {
     struct scheduler *scheduler = bridge->executor.scheduler;
-    for (unsigned tries = 0; LOAD_ACQUIRE(&bridge->ringers) != 0; tries++)
+    for (unsigned tries = 0; LOAD_ACQUIRE(&bridge->waking) != 0; tries++)
         spin_pause(tries);
-    bell_close(bell, bridge->closed, bridge->context);
+    loop_waker_close(waker, bridge->closed, bridge->context);
     atomic_store(&bridge->is_open, false);
     release(&bridge->executor);
     atomic_fetch_sub(&scheduler->open_bridges, 1);
@@ -144,21 +144,21 @@ static void finish_closing(quern_uv_bridge *bridge, struct bell *bell) {
 
 /* On the loop's thread, between tasks, with the lock held, which it releases. */
 static void settle_and_unlock(quern_uv_bridge *bridge) {
-    struct bell *bell = bridge->bell;
+    struct loop_waker *waker = bridge->waker;
     keep_alive(bridge, is_busy(bridge));
     bool finished = bridge->closing && !is_busy(bridge);
     if (finished)
-        bridge->bell = NULL;
+        bridge->waker = NULL;
     unlock(bridge, !task_list_is_empty(&bridge->queue));
     if (finished)
-        finish_closing(bridge, bell);
+        finish_closing(bridge, waker);
 }
 
-/* As on a worker, the transfers that a round's callbacks start are chores, done together after
- * it. */
+/* As on a worker, the transfers that a round's callbacks start are I/O work items, done together
+ * after it. */
 static void run_rounds(quern_uv_bridge *bridge) {
     for (int round = 0; round < ROUNDS; round++) {
-        worker_do_chores(&bridge->guest);
+        worker_do_io_work(&bridge->guest);
         spin_lock(&bridge->lock);
         struct task_list batch = task_list_take(&bridge->queue);
         spin_unlock(&bridge->lock);
@@ -169,7 +169,7 @@ static void run_rounds(quern_uv_bridge *bridge) {
     }
 }
 
-static void answer_bell(void *owner) {
+static void run_turn(void *owner) {
     quern_uv_bridge *bridge = owner;
     if (scheduler_is_forked(bridge->executor.scheduler))
         return;
@@ -209,7 +209,7 @@ int quern_uv_bridge_create(quern_runtime *runtime, uv_loop_t *loop, quern_uv_bri
     created->executor = (quern_executor){&type, scheduler_of(runtime)};
     created->thread = &running_bridge;
     worker_prepare_guest(&created->guest, scheduler_of(runtime));
-    status = bell_open(loop, allocator, answer_bell, created, &created->bell);
+    status = loop_waker_open(loop, allocator, run_turn, created, &created->waker);
     if (status < 0) {
         memory_release(allocator, created);
         return status;

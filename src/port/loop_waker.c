@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/status.h"
 
-struct bell {
+struct loop_waker {
     uv_async_t async;
     quern_allocator allocator;   /* A copy, since the runtime's may be gone. */
     void (*call)(void *context); /* At each wake-up, and at last when it has closed. */
@@ -11,44 +11,44 @@ struct bell {
 };
 
 static void answer(uv_async_t *handle) {
-    struct bell *bell = handle->data;
-    bell->call(bell->context);
+    struct loop_waker *waker = handle->data;
+    waker->call(waker->context);
 }
 
-int bell_open(uv_loop_t *loop, const quern_allocator *allocator, void (*on_woken)(void *owner),
-              void *owner, struct bell **bell) {
-    struct bell *opened = memory_allocate(allocator, sizeof *opened);
+int loop_waker_open(uv_loop_t *loop, const quern_allocator *allocator,
+                    void (*on_woken)(void *owner), void *owner, struct loop_waker **waker) {
+    struct loop_waker *opened = memory_allocate(allocator, sizeof *opened);
     if (!opened)
         return QUERN_ENOMEM;
-    *opened = (struct bell){.allocator = *allocator, .call = on_woken, .context = owner};
+    *opened = (struct loop_waker){.allocator = *allocator, .call = on_woken, .context = owner};
     int status = status_from_uv(uv_async_init(loop, &opened->async, answer));
     if (status < 0) {
         memory_release(allocator, opened);
         return status;
     }
     opened->async.data = opened;
-    bell_keep_alive(opened, false);
-    *bell = opened;
+    loop_waker_keep_alive(opened, false);
+    *waker = opened;
     return 0;
 }
 
-void bell_ring(struct bell *bell) {
-    uv_async_send(&bell->async);
+void loop_waker_wake(struct loop_waker *waker) {
+    uv_async_send(&waker->async);
 }
 
-void bell_keep_alive(struct bell *bell, bool keep) {
-    (keep ? uv_ref : uv_unref)((uv_handle_t *)&bell->async);
+void loop_waker_keep_alive(struct loop_waker *waker, bool keep) {
+    (keep ? uv_ref : uv_unref)((uv_handle_t *)&waker->async);
 }
 
 static void on_closed(uv_handle_t *handle) {
-    struct bell copy = *(struct bell *)handle->data;
+    struct loop_waker copy = *(struct loop_waker *)handle->data;
     memory_release(&copy.allocator, handle->data);
     if (copy.call)
         copy.call(copy.context);
 }
 
-void bell_close(struct bell *bell, quern_uv_closed_fn *closed, void *context) {
-    bell->call = closed;
-    bell->context = context;
-    uv_close((uv_handle_t *)&bell->async, on_closed);
+void loop_waker_close(struct loop_waker *waker, quern_uv_closed_fn *closed, void *context) {
+    waker->call = closed;
+    waker->context = context;
+    uv_close((uv_handle_t *)&waker->async, on_closed);
 }

@@ -8,16 +8,16 @@
 #include <quern/runtime.h>
 #include <quern/uv.h>
 
-struct bell;
+struct loop_waker;
 
 /* At first it does not keep the loop alive. Returns a status. */
-int bell_open(uv_loop_t *loop, const quern_allocator *allocator, void (*on_woken)(void *owner),
-              void *owner, struct bell **bell);
+int loop_waker_open(uv_loop_t *loop, const quern_allocator *allocator,
+                    void (*on_woken)(void *owner), void *owner, struct loop_waker **waker);
 
-void bell_ring(struct bell *bell);
-void bell_keep_alive(struct bell *bell, bool keep);
+void loop_waker_wake(struct loop_waker *waker);
+void loop_waker_keep_alive(struct loop_waker *waker, bool keep);
 
 /* The loop frees it, and then calls `closed` unless that is NULL. */
-void bell_close(struct bell *bell, quern_uv_closed_fn *closed, void *context);
+void loop_waker_close(struct loop_waker *waker, quern_uv_closed_fn *closed, void *context);
 
 #endif

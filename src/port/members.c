@@ -55,7 +55,7 @@ void members_grant(quern_port *port) {
         UNLIKELY(port->seem_blocked != 0 ||
                  (port->slots_held >= port->concurrency && has_work_for_a_waiter(port, false)))) {
         STORE_RELAXED(&port->watched, true);
-        parking_wake_watcher(port->executor.scheduler);
+        parking_wake_monitor(port->executor.scheduler);
     }
 }
 
@@ -70,13 +70,14 @@ bool members_examine(quern_port *port, uint64_t elapsed_ns) {
         struct member *member = QUERN_CONTAINER_OF(link, struct member, in_port);
         if (member->state != MEMBER_RUNNING && member->state != MEMBER_SEEMS_BLOCKED)
             continue;
-        member->verdict = verdict_on(&member->probe, member->verdict, &member->cpu_ns, elapsed_ns);
-        /* After the verdict: a member says so before it can sleep on the mutex held here. */
+        member->thread_state =
+            thread_state_of(&member->probe, member->thread_state, &member->cpu_ns, elapsed_ns);
+        /* After the judgement: a member says so before it can sleep on the mutex held here. */
         if (LOAD_RELAXED(&member->returning))
-            member->verdict = VERDICT_MOVING;
+            member->thread_state = THREAD_MOVING;
         member_set_state(port, member,
-                         member->verdict == VERDICT_BLOCKED ? MEMBER_SEEMS_BLOCKED
-                                                            : MEMBER_RUNNING);
+                         member->thread_state == THREAD_BLOCKED ? MEMBER_SEEMS_BLOCKED
+                                                                : MEMBER_RUNNING);
     }
     members_grant(port);
     STORE_RELAXED(&port->watched, has_work_for_a_waiter(port, false));
@@ -191,7 +192,7 @@ static void set_blocked(struct member *member, bool blocked) {
         uv_mutex_lock(&port->mutex);
         if (member->state != MEMBER_IDLE)
             member_set_state(port, member, blocked ? MEMBER_BLOCKED : MEMBER_RUNNING);
-        member->verdict = VERDICT_MOVING;
+        member->thread_state = THREAD_MOVING;
         members_grant(port);
         uv_mutex_unlock(&port->mutex);
     }

@@ -16,7 +16,7 @@ enum {
 
 struct waiter {
     quern_port *port;
-    struct haul haul;
+    struct port_batch batch;
 };
 
 static THREAD_LOCAL struct waiter *current_waiter;
@@ -27,9 +27,9 @@ static quern_port *port_of(quern_executor *executor) {
 
 static bool give_to_waiter(quern_port *port, quern_packet packet) {
     struct waiter *waiter = current_waiter;
-    if (!waiter || waiter->port != port || waiter->haul.count == waiter->haul.capacity)
+    if (!waiter || waiter->port != port || waiter->batch.count == waiter->batch.capacity)
         return false;
-    waiter->haul.packets[waiter->haul.count++] = packet;
+    waiter->batch.packets[waiter->batch.count++] = packet;
     return true;
 }
 
@@ -152,19 +152,19 @@ int quern_port_emit(quern_port *port, void *key, size_t bytes, void *pointer) {
  * idle; and only as many as were queued at first, so that it ends. */
 static int run_queued(struct waiter *waiter) {
     quern_port *port = waiter->port;
-    struct haul *haul = &waiter->haul;
+    struct port_batch *batch = &waiter->batch;
     struct waiter *outer_waiter = current_waiter;
     struct scheduler *outer_scheduler = current_scheduler;
     current_waiter = waiter;
     current_scheduler = port->executor.scheduler;
     do
-        for (quern_task *task; (task = task_list_pop(&haul->tasks));)
+        for (quern_task *task; (task = task_list_pop(&batch->tasks));)
             scheduler_run(port->executor.scheduler, task);
-    while (haul->allowance != 0 && haul->count < haul->capacity &&
-           port_queue_take(&port->queue, haul, false));
+    while (batch->allowance != 0 && batch->count < batch->capacity &&
+           port_queue_take(&port->queue, batch, false));
     current_waiter = outer_waiter;
     current_scheduler = outer_scheduler;
-    return haul->count;
+    return batch->count;
 }
 
 /* With the mutex held. */
@@ -179,13 +179,13 @@ static int why_not_wait(quern_port *port, struct member *member) {
 }
 
 /* With the mutex held. Returns 0 once the member holds a slot, and has taken its first work. */
-static int await_work(quern_port *port, struct member *member, struct haul *haul,
+static int await_work(quern_port *port, struct member *member, struct port_batch *batch,
                       uint64_t timeout_ns) {
     member_set_state(port, member, MEMBER_IDLE);
-    member->verdict = VERDICT_MOVING;
+    member->thread_state = THREAD_MOVING;
     int status = why_not_wait(port, member);
     if (status == 0 &&
-        (port->slots_held >= port->concurrency || !port_queue_take(&port->queue, haul, false))) {
+        (port->slots_held >= port->concurrency || !port_queue_take(&port->queue, batch, false))) {
         worker_prepare_guest(&member->worker, port->executor.scheduler);
         member_set_state(port, member, MEMBER_WAITING);
         members_grant(port);
@@ -193,7 +193,7 @@ static int await_work(quern_port *port, struct member *member, struct haul *haul
         worker_run_guest(&member->worker, timeout_ns);
         mutex_lock_soon(&port->mutex);
         if (member->state == MEMBER_GRANTED && !port->closed) {
-            port_queue_take(&port->queue, haul, true);
+            port_queue_take(&port->queue, batch, true);
         } else {
             status = why_not_wait(port, member);
             /* An interruption for another port may have replaced the one that woke it. */
@@ -241,7 +241,7 @@ int quern_port_wait(quern_port *port, quern_packet *packets, int capacity, uint6
         poll_if_overdue(port, member);
         STORE_RELAXED(&member->returning, false);
         struct waiter waiter = {port, {packets, capacity, .allowance = SIZE_MAX}};
-        status = await_work(port, member, &waiter.haul, timeout_ns);
+        status = await_work(port, member, &waiter.batch, timeout_ns);
         uv_mutex_unlock(&port->mutex);
         if (status == 0)
             status = run_queued(&waiter);

@@ -38,7 +38,7 @@ enum member_state {
     MEMBER_WAITING,
     MEMBER_GRANTED,
     MEMBER_RUNNING,
-    MEMBER_SEEMS_BLOCKED, /* By the monitor's verdict. */
+    MEMBER_SEEMS_BLOCKED, /* By the monitor's judgement. */
     MEMBER_BLOCKED        /* By its own word. */
 };
 
@@ -58,7 +58,7 @@ struct member {
     struct link in_port;
     struct link in_waiters;
     enum member_state state;
-    enum verdict verdict;
+    enum thread_state thread_state;
     uint64_t cpu_ns;
 
     /* Its own thread's. */

@@ -79,11 +79,11 @@ static bool packet_is_next(const struct port_queue *queue) {
            packet_at(queue, queue->packets_taken)->tasks_before == queue->tasks_taken;
 }
 
-static size_t take_packets(struct port_queue *queue, struct haul *haul, size_t most) {
+static size_t take_packets(struct port_queue *queue, struct port_batch *batch, size_t most) {
     size_t taken = 0;
     for (; taken < most && packet_is_next(queue); taken++) {
         const struct posted_packet *posted = packet_at(queue, queue->packets_taken++);
-        haul->packets[haul->count++] =
+        batch->packets[batch->count++] =
             (quern_packet){NULL, posted->key, posted->bytes, posted->pointer};
     }
     return taken;
@@ -93,27 +93,27 @@ static bool only_hands_out(quern_task *task) {
     return task && task->run == op_deliver && !op_state(op_of_task(task))->done;
 }
 
-static size_t take_tasks(struct port_queue *queue, struct haul *haul, size_t most) {
+static size_t take_tasks(struct port_queue *queue, struct port_batch *batch, size_t most) {
     size_t taken = 0;
     bool more;
     do {
         quern_task *task = task_list_pop(&queue->tasks);
         queue->tasks_taken++;
-        task_list_append(&haul->tasks, task);
+        task_list_append(&batch->tasks, task);
         more = ++taken < most && only_hands_out(task) && !packet_is_next(queue) &&
                only_hands_out(task_list_first(&queue->tasks));
     } while (more);
     return taken;
 }
 
-bool port_queue_take(struct port_queue *queue, struct haul *haul, bool promised) {
+bool port_queue_take(struct port_queue *queue, struct port_batch *batch, bool promised) {
     spin_lock(&queue->lock);
     queue->promised -= promised;
-    size_t allowance = SMALLER(haul->allowance, spare_count(queue));
-    size_t most = SMALLER(allowance, (size_t)(haul->capacity - haul->count));
+    size_t allowance = SMALLER(batch->allowance, spare_count(queue));
+    size_t most = SMALLER(allowance, (size_t)(batch->capacity - batch->count));
     if (most != 0)
-        haul->allowance = allowance - (packet_is_next(queue) ? take_packets(queue, haul, most)
-                                                             : take_tasks(queue, haul, most));
+        batch->allowance = allowance - (packet_is_next(queue) ? take_packets(queue, batch, most)
+                                                              : take_tasks(queue, batch, most));
     spin_unlock(&queue->lock);
     return most != 0;
 }

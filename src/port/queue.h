@@ -33,7 +33,7 @@ struct port_queue {
 };
 
 /* A thread's share of the queue: the packets that it has so far, and tasks still to run. */
-struct haul {
+struct port_batch {
     quern_packet *packets;
     int capacity;
     int count;
@@ -53,7 +53,7 @@ bool port_queue_has_spare(struct port_queue *queue, bool promise);
 
 /* Takes the oldest item, using up a promise if `promised`. With it come those of the same sort that
  * run no callback and so cannot hold each other up. Returns false if there was none. */
-bool port_queue_take(struct port_queue *queue, struct haul *haul, bool promised);
+bool port_queue_take(struct port_queue *queue, struct port_batch *batch, bool promised);
 
 /* Gates and empties it. The packets are dropped, and the tasks returned. */
 struct task_list port_queue_close(struct port_queue *queue);

@@ -161,7 +161,7 @@ static void perform_on_pool(struct backend *backend, struct request *request) {
     /* The stream is writable all through a shortage, so only this pause prevents a spin. The
      * request ends after each one, which lets a cancel or a deadline through. */
     if (request->outcome.status == STATUS_UNSUPPORTED) {
-        system_nap(SHORTAGE_PAUSE_NS);
+        system_sleep(SHORTAGE_PAUSE_NS);
         request->outcome.status = QUERN_EAGAIN;
     }
 }

@@ -126,7 +126,7 @@ static void run_waiter(void *argument) {
     free(argument);
     int options = waiter.socket < 0 ? 0 : WNOWAIT;
     while (wait_for_id(P_PID, waiter.id, options, &(quern_exit){0}) == QUERN_EAGAIN)
-        system_nap(STOPPED_CHILD_PAUSE_NS);
+        system_sleep(STOPPED_CHILD_PAUSE_NS);
     if (waiter.socket < 0) {
         sigchld_release_exit_codes();
         return;

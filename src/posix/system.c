@@ -45,7 +45,7 @@ void system_yield(void) {
     sched_yield();
 }
 
-void system_nap(uint64_t duration_ns) {
+void system_sleep(uint64_t duration_ns) {
     struct timespec left = {(time_t)(duration_ns / 1000000000), (long)(duration_ns % 1000000000)};
     nanosleep(&left, NULL);
 }

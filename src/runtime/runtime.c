@@ -9,10 +9,10 @@
 #include "sched/parking.h"
 
 static void run_worker(void *argument) {
-    struct watch *watch = argument;
-    scheduler_enter_thread(watch->monitor->scheduler, QUERN_THREAD_WORKER);
-    monitor_run_worker(watch);
-    scheduler_leave_thread(watch->monitor->scheduler, QUERN_THREAD_WORKER);
+    struct worker_record *record = argument;
+    scheduler_enter_thread(record->monitor->scheduler, QUERN_THREAD_WORKER);
+    monitor_run_worker(record);
+    scheduler_leave_thread(record->monitor->scheduler, QUERN_THREAD_WORKER);
 }
 
 static int start_threads(quern_runtime *runtime) {
@@ -21,9 +21,9 @@ static int start_threads(quern_runtime *runtime) {
         return 0;
     }
     for (; runtime->workers_started < runtime->config.workers; runtime->workers_started++) {
-        struct watch *watch = &runtime->monitor.watches[runtime->workers_started];
+        struct worker_record *record = &runtime->monitor.records[runtime->workers_started];
         int status =
-            thread_start(&watch->thread, runtime->config.thread_stack_size, run_worker, watch);
+            thread_start(&record->thread, runtime->config.thread_stack_size, run_worker, record);
         if (status < 0)
             return status;
     }
@@ -36,7 +36,7 @@ static void stop_threads(quern_runtime *runtime) {
     for (uint32_t i = 0; i < runtime->workers_started; i++)
         parking_dismiss(scheduler_worker(&runtime->io.scheduler, i));
     for (uint32_t i = 0; i < runtime->workers_started; i++)
-        uv_thread_join(&runtime->monitor.watches[i].thread);
+        uv_thread_join(&runtime->monitor.records[i].thread);
     thread_pool_stop(&runtime->blocking);
 }
 

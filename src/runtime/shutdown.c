@@ -81,8 +81,8 @@ static bool is_quiet(quern_runtime *runtime) {
     if (scheduler_is_cancelling(scheduler) &&
         scheduler_balance(scheduler, COUNTER_PORT_WAITS_BEGUN, COUNTER_PORT_WAITS_ENDED) != 0)
         return false;
-    for (int i = 0; i <= CREW_GENERAL; i++)
-        if (queues_have_work(scheduler, &scheduler->crews[i]))
+    for (int i = 0; i <= GROUP_GENERAL; i++)
+        if (queues_have_work(scheduler, &scheduler->groups[i]))
             return false;
     struct look after = take_look(runtime);
     return after.workers.wake_ups == before.workers.wake_ups &&
@@ -96,7 +96,7 @@ static bool wait_until_quiet(quern_runtime *runtime, uint64_t timeout_ns) {
         if (left_ns == 0)
             return false;
         if (!current_simulator)
-            system_nap(SMALLER(pause_ns, left_ns));
+            system_sleep(SMALLER(pause_ns, left_ns));
         else if (!current_simulator->step(deadline_ns))
             return false;
         pause_ns = SMALLER(2 * pause_ns, LONGEST_PAUSE_NS);

@@ -5,10 +5,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A chore is an opaque piece of the driver's own work, such as sending what a stream has queued.
- * It runs no user code, and is cheaper in a batch. Workers queue chores, and steal them. */
+/* An I/O work item is an opaque piece of the driver's own work, such as sending what a stream has
+ * queued. It runs no user code, and is cheaper in a batch. Workers queue I/O work items, and steal
+ * them. */
 enum {
-    CHORE_BATCH = 32
+    IO_WORK_BATCH = 32
 };
 
 /* The `slot` of a thread that is not one of the permanent workers. */
@@ -16,17 +17,17 @@ enum {
 
 struct driver {
     uint32_t queue_count; /* Of events; at least 1, and no more than there are shards. */
-    /* Turns a queue's events into chores and tasks, without waiting. One thread a queue. */
+    /* Turns a queue's events into I/O work items and tasks, without waiting. One thread a queue. */
     void (*poll)(struct driver *driver, uint32_t queue);
     /* Waits for events in any queue, until the deadline or a wake. The first queue's thread calls
      * this and then `dispatch`. Returns how many events came. */
     size_t (*wait)(struct driver *driver, uint64_t deadline_ns);
-    /* Turns those events into chores and tasks. */
+    /* Turns those events into I/O work items and tasks. */
     void (*dispatch)(struct driver *driver, size_t count);
     /* Ends the current wait, or else the next. Any thread. */
     void (*wake)(struct driver *driver);
-    /* Does up to CHORE_BATCH chores. `slot` numbers the calling worker. */
-    void (*do_chores)(struct driver *driver, void **chores, size_t count, uint32_t slot);
+    /* Does up to IO_WORK_BATCH I/O work items. `slot` numbers the calling worker. */
+    void (*do_io_work)(struct driver *driver, void **items, size_t count, uint32_t slot);
 };
 
 #endif

@@ -4,8 +4,8 @@
  * last tick is stuck, and has its queues moved to where others will find them. If nobody has
  * polled, the monitor wakes a sleeper to do so, or polls itself.
  *
- * When the whole general crew is stuck and work waits, it lends stand-ins until as many members are
- * not blocked as there are permanent workers. If that many are already computing, more threads
+ * When the whole general group is stuck and work waits, it lends stand-ins until as many members
+ * are not blocked as there are permanent workers. If that many are already computing, more threads
  * would only slow them down, so it lends a single relief, which takes nothing but completions,
  * timers and more urgent tasks. */
 #include "sched/monitor.h"
@@ -19,39 +19,39 @@ enum {
     TRACE_FLUSH_NS = 100000000
 };
 
-/* The general crew at one tick. */
+/* The general group at one tick. */
 struct census {
     uint32_t moving;
     uint32_t computing;
     unsigned least_urgent_lane; /* Of those that compute. */
-    struct watch *relief;
-    struct watch *spare; /* The stand-in that is best dismissed. */
+    struct worker_record *relief;
+    struct worker_record *spare; /* The stand-in that is best dismissed. */
     bool any_lent;
 };
 
-static struct worker *worker_of(struct watch *watch) {
-    return scheduler_worker(watch->monitor->scheduler, watch->index);
+static struct worker *worker_of(struct worker_record *record) {
+    return scheduler_worker(record->monitor->scheduler, record->index);
 }
 
-void monitor_run_worker(struct watch *watch) {
-    spin_lock(&watch->probe_lock);
-    system_probe_open(&watch->probe);
-    watch->has_probe = true;
-    spin_unlock(&watch->probe_lock);
+void monitor_run_worker(struct worker_record *record) {
+    spin_lock(&record->probe_lock);
+    system_probe_open(&record->probe);
+    record->has_probe = true;
+    spin_unlock(&record->probe_lock);
 
-    worker_run(worker_of(watch));
+    worker_run(worker_of(record));
 
-    spin_lock(&watch->probe_lock);
-    system_probe_close(&watch->probe);
-    watch->has_probe = false;
-    spin_unlock(&watch->probe_lock);
+    spin_lock(&record->probe_lock);
+    system_probe_close(&record->probe);
+    record->has_probe = false;
+    spin_unlock(&record->probe_lock);
 }
 
 static void run_stand_in(quern_task *task) {
-    struct watch *watch = QUERN_CONTAINER_OF(task, struct watch, task);
-    monitor_run_worker(watch);
+    struct worker_record *record = QUERN_CONTAINER_OF(task, struct worker_record, task);
+    monitor_run_worker(record);
     /* Pairs with the monitor's acquire: the worker may now be prepared again. */
-    STORE_RELEASE(&watch->lent, false);
+    STORE_RELEASE(&record->lent, false);
 }
 
 struct slow_report {
@@ -81,101 +81,101 @@ static void report_slow(struct scheduler *scheduler, struct worker *worker, uint
     }
 }
 
-static void report_if_slow(struct watch *watch, struct worker *worker) {
-    struct monitor *monitor = watch->monitor;
-    if (monitor->now_ns < clock_add(watch->seen_ns, monitor->scheduler->config->slow_callback_ns))
+static void report_if_slow(struct worker_record *record, struct worker *worker) {
+    struct monitor *monitor = record->monitor;
+    if (monitor->now_ns < clock_add(record->seen_ns, monitor->scheduler->config->slow_callback_ns))
         return;
-    report_slow(monitor->scheduler, worker, watch->index,
-                (quern_lane)((watch->activity & ACTIVITY_LANE_MASK) - 1),
-                monitor->now_ns - watch->seen_ns);
-    watch->seen_ns = QUERN_FOREVER;
+    report_slow(monitor->scheduler, worker, record->index,
+                (quern_lane)((record->activity & ACTIVITY_LANE_MASK) - 1),
+                monitor->now_ns - record->seen_ns);
+    record->seen_ns = QUERN_FOREVER;
 }
 
-static void examine(struct watch *watch, struct worker *worker, uint64_t elapsed_ns) {
+static void examine(struct worker_record *record, struct worker *worker, uint64_t elapsed_ns) {
     unsigned activity = LOAD_RELAXED(&worker->activity);
-    bool stuck = activity == watch->activity && (activity & ACTIVITY_LANE_MASK) != 0;
-    watch->activity = activity;
+    bool stuck = activity == record->activity && (activity & ACTIVITY_LANE_MASK) != 0;
+    record->activity = activity;
     if (!stuck) {
-        watch->verdict = VERDICT_MOVING;
-        watch->seen_ns = watch->monitor->now_ns;
+        record->thread_state = THREAD_MOVING;
+        record->seen_ns = record->monitor->now_ns;
         return;
     }
-    spin_lock(&watch->probe_lock);
-    watch->verdict = watch->has_probe
-                         ? verdict_on(&watch->probe, watch->verdict, &watch->cpu_ns, elapsed_ns)
-                         : VERDICT_MOVING;
-    spin_unlock(&watch->probe_lock);
+    spin_lock(&record->probe_lock);
+    record->thread_state = record->has_probe ? thread_state_of(&record->probe, record->thread_state,
+                                                               &record->cpu_ns, elapsed_ns)
+                                             : THREAD_MOVING;
+    spin_unlock(&record->probe_lock);
     STORE_RELAXED(&worker->hurry, true);
     queues_evacuate(worker);
     /* It may have left a job that it meant to go on with. */
-    if (queues_have_shared_work(worker->scheduler, worker->crew))
-        parking_notify(worker->scheduler, worker->crew);
-    report_if_slow(watch, worker);
+    if (queues_have_shared_work(worker->scheduler, worker->group))
+        parking_notify(worker->scheduler, worker->group);
+    report_if_slow(record, worker);
 }
 
-static void count_member(struct census *census, struct watch *watch, bool is_stand_in) {
-    unsigned lane = (watch->activity & ACTIVITY_LANE_MASK) - 1;
-    if (watch->verdict == VERDICT_BLOCKED)
+static void count_member(struct census *census, struct worker_record *record, bool is_stand_in) {
+    unsigned lane = (record->activity & ACTIVITY_LANE_MASK) - 1;
+    if (record->thread_state == THREAD_BLOCKED)
         return;
-    if (watch->verdict == VERDICT_MOVING) {
+    if (record->thread_state == THREAD_MOVING) {
         census->moving++;
     } else {
         census->computing++;
         census->least_urgent_lane = LARGER(census->least_urgent_lane, lane);
     }
-    if (is_stand_in && (!census->spare || watch->verdict == VERDICT_MOVING))
-        census->spare = watch;
+    if (is_stand_in && (!census->spare || record->thread_state == THREAD_MOVING))
+        census->spare = record;
 }
 
 static struct census take_census(struct monitor *monitor, uint64_t elapsed_ns) {
     struct scheduler *scheduler = monitor->scheduler;
     struct census census = {0};
-    for (uint32_t i = 0; i < monitor->watch_count; i++) {
-        struct watch *watch = &monitor->watches[i];
+    for (uint32_t i = 0; i < monitor->record_count; i++) {
+        struct worker_record *record = &monitor->records[i];
         bool is_stand_in = i >= scheduler->worker_count;
-        if (is_stand_in && !LOAD_ACQUIRE(&watch->lent))
+        if (is_stand_in && !LOAD_ACQUIRE(&record->lent))
             continue;
-        struct worker *worker = worker_of(watch);
-        examine(watch, worker, elapsed_ns);
+        struct worker *worker = worker_of(record);
+        examine(record, worker, elapsed_ns);
         census.any_lent |= is_stand_in;
-        if (watch->dismissed)
+        if (record->dismissed)
             continue;
-        if (worker->crew == &scheduler->crews[CREW_RELIEF])
-            census.relief = watch;
-        else if (worker->crew == &scheduler->crews[CREW_GENERAL])
-            count_member(&census, watch, is_stand_in);
+        if (worker->group == &scheduler->groups[GROUP_RELIEF])
+            census.relief = record;
+        else if (worker->group == &scheduler->groups[GROUP_GENERAL])
+            count_member(&census, record, is_stand_in);
     }
     return census;
 }
 
-static void lend(struct monitor *monitor, unsigned crew) {
+static void lend(struct monitor *monitor, unsigned group) {
     struct scheduler *scheduler = monitor->scheduler;
     uint32_t index = scheduler->worker_count;
-    while (index < scheduler->worker_capacity && LOAD_ACQUIRE(&monitor->watches[index].lent))
+    while (index < scheduler->worker_capacity && LOAD_ACQUIRE(&monitor->records[index].lent))
         index++;
-    if (index == scheduler->worker_capacity || !scheduler_prepare_stand_in(scheduler, index, crew))
+    if (index == scheduler->worker_capacity || !scheduler_prepare_stand_in(scheduler, index, group))
         return;
-    struct watch *watch = &monitor->watches[index];
-    monitor->watch_count = LARGER(monitor->watch_count, index + 1);
-    watch->dismissed = false;
-    watch->task.run = run_stand_in;
-    STORE_RELAXED(&watch->lent, true);
-    executor_post(&monitor->stand_in_threads.executor, &watch->task, POST_QUEUED);
+    struct worker_record *record = &monitor->records[index];
+    monitor->record_count = LARGER(monitor->record_count, index + 1);
+    record->dismissed = false;
+    record->task.run = run_stand_in;
+    STORE_RELAXED(&record->lent, true);
+    executor_post(&monitor->stand_in_threads.executor, &record->task, POST_QUEUED);
 }
 
-static void dismiss(struct watch *watch) {
-    watch->dismissed = true;
-    parking_dismiss(worker_of(watch));
+static void dismiss(struct worker_record *record) {
+    record->dismissed = true;
+    parking_dismiss(worker_of(record));
 }
 
 static void adjust_stand_ins(struct monitor *monitor, struct census census) {
     struct scheduler *scheduler = monitor->scheduler;
-    struct crew *general = &scheduler->crews[CREW_GENERAL];
-    struct crew *relief = &scheduler->crews[CREW_RELIEF];
+    struct worker_group *general = &scheduler->groups[GROUP_GENERAL];
+    struct worker_group *relief = &scheduler->groups[GROUP_RELIEF];
     uint32_t unblocked = census.moving + census.computing;
     if (unblocked > general->size && census.spare)
         dismiss(census.spare);
-    if (census.relief && (census.moving != 0 || census.relief->verdict == VERDICT_BLOCKED)) {
+    if (census.relief && (census.moving != 0 || census.relief->thread_state == THREAD_BLOCKED)) {
         dismiss(census.relief);
         census.relief = NULL;
     }
@@ -185,12 +185,12 @@ static void adjust_stand_ins(struct monitor *monitor, struct census census) {
     STORE_RELAXED(&scheduler->relief_below, census.least_urgent_lane);
     if (unblocked < general->size && queues_have_shared_work(scheduler, general)) {
         for (; unblocked < general->size; unblocked++)
-            lend(monitor, CREW_GENERAL);
+            lend(monitor, GROUP_GENERAL);
     } else if (queues_have_shared_work(scheduler, relief)) {
         if (census.relief)
             parking_notify(scheduler, relief);
         else
-            lend(monitor, CREW_RELIEF);
+            lend(monitor, GROUP_RELIEF);
     }
 }
 
@@ -203,7 +203,7 @@ bool monitor_tick(struct monitor *monitor) {
     if (!shards_were_polled(scheduler) && !parking_find_poller(scheduler)) {
         shards_poll_all(scheduler, monitor->now_ns);
         /* Workers whose tasks have turned slow may be far from their next look at the clock. */
-        for (uint32_t i = 0; i < monitor->watch_count; i++)
+        for (uint32_t i = 0; i < monitor->record_count; i++)
             STORE_RELAXED(&scheduler_worker(scheduler, i)->hurry, true);
     }
 
@@ -227,12 +227,12 @@ static void run_monitor(void *argument) {
     system_prefer_latency();
     while (!LOAD_RELAXED(&monitor->stop)) {
         bool needed = monitor_tick(monitor);
-        /* A nap after each tick keeps ticks apart, however often workers wake and sleep. */
-        system_nap(MONITOR_TICK_NS);
+        /* A sleep after each tick keeps ticks apart, however often workers wake and sleep. */
+        system_sleep(MONITOR_TICK_NS);
         if (monitor->scheduler->tracer)
             keep_trace_fresh(monitor);
         else if (!needed)
-            parking_watcher_sleep(monitor->scheduler);
+            parking_monitor_sleep(monitor->scheduler);
     }
 }
 
@@ -241,18 +241,18 @@ int monitor_init(struct monitor *monitor, struct scheduler *scheduler) {
     uint32_t count = config->workers + config->stand_ins;
     monitor->scheduler = scheduler;
     scheduler->monitor = monitor;
-    monitor->watch_count = config->workers;
-    monitor->watches = memory_zeroed(&config->allocator, count * sizeof *monitor->watches);
-    if (!monitor->watches)
+    monitor->record_count = config->workers;
+    monitor->records = memory_zeroed(&config->allocator, count * sizeof *monitor->records);
+    if (!monitor->records)
         return QUERN_ENOMEM;
     for (uint32_t i = 0; i < count; i++) {
-        monitor->watches[i].monitor = monitor;
-        monitor->watches[i].index = i;
+        monitor->records[i].monitor = monitor;
+        monitor->records[i].index = i;
     }
     int status = thread_pool_init(&monitor->stand_in_threads, scheduler, QUERN_THREAD_STAND_IN,
                                   config->stand_ins);
     if (status < 0)
-        memory_release(&config->allocator, monitor->watches);
+        memory_release(&config->allocator, monitor->records);
     return status;
 }
 
@@ -266,15 +266,15 @@ void monitor_stop(struct monitor *monitor) {
     struct scheduler *scheduler = monitor->scheduler;
     if (monitor->started) {
         STORE_RELAXED(&monitor->stop, true);
-        parking_wake_watcher(scheduler);
+        parking_wake_monitor(scheduler);
         uv_thread_join(&monitor->thread);
     }
-    for (uint32_t i = scheduler->worker_count; i < monitor->watch_count; i++)
-        dismiss(&monitor->watches[i]);
+    for (uint32_t i = scheduler->worker_count; i < monitor->record_count; i++)
+        dismiss(&monitor->records[i]);
     thread_pool_stop(&monitor->stand_in_threads);
 }
 
 void monitor_destroy(struct monitor *monitor) {
     thread_pool_destroy(&monitor->stand_in_threads);
-    memory_release(&monitor->scheduler->config->allocator, monitor->watches);
+    memory_release(&monitor->scheduler->config->allocator, monitor->records);
 }

@@ -12,7 +12,7 @@ enum {
 };
 
 /* The monitor's record of one worker or stand-in. */
-struct watch {
+struct worker_record {
     quern_task task; /* Runs a stand-in. */
     struct monitor *monitor;
     uint32_t index;
@@ -27,7 +27,7 @@ struct watch {
 
     /* The monitor's own. */
     bool dismissed;
-    enum verdict verdict;
+    enum thread_state thread_state;
     unsigned activity;
     uint64_t cpu_ns;
     uint64_t seen_ns; /* When its task was first seen; QUERN_FOREVER once reported as slow. */
@@ -35,14 +35,14 @@ struct watch {
 
 struct monitor {
     struct scheduler *scheduler;
-    struct watch *watches; /* One for each slot of scheduler.workers. */
+    struct worker_record *records; /* One for each slot of scheduler.workers. */
     struct thread_pool stand_in_threads;
     uv_thread_t thread;
     bool started;
     atomic_bool stop;
 
     /* Its thread's own. */
-    uint32_t watch_count; /* Those that have ever been used. */
+    uint32_t record_count; /* Those that have ever been used. */
     uint64_t now_ns;
     uint64_t trace_flush_ns;
 };
@@ -58,6 +58,6 @@ void monitor_stop(struct monitor *monitor);
 void monitor_destroy(struct monitor *monitor);
 
 /* Runs the watched worker on the calling thread, until it is dismissed. */
-void monitor_run_worker(struct watch *watch);
+void monitor_run_worker(struct worker_record *record);
 
 #endif

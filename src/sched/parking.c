@@ -9,7 +9,7 @@
  * counted as searching by its waker, before it runs.
  *
  * One sleeper waits in the driver, for I/O and the next alarm; the others on their conditions.
- * That place follows the traffic: a poller whose events were all for another crew, or for another
+ * That place follows the traffic: a poller whose events were all for another group, or for another
  * thread's port, leaves it free for them. If they do not come, the monitor finds someone. */
 #include "sched/parking.h"
 
@@ -29,13 +29,13 @@ static void signal_worker(struct scheduler *scheduler, struct worker *worker) {
     if (UNLIKELY(scheduler->simulator))
         scheduler->simulator->wake(scheduler, worker);
     else
-        uv_cond_signal(worker ? &worker->woken : &scheduler->watcher_woken);
+        uv_cond_signal(worker ? &worker->woken : &scheduler->monitor_woken);
 }
 
 /* With the mutex held. */
-static void wake_watcher(struct scheduler *scheduler) {
-    if (scheduler->watcher_asleep) {
-        scheduler->watcher_asleep = false;
+static void wake_monitor(struct scheduler *scheduler) {
+    if (scheduler->monitor_asleep) {
+        scheduler->monitor_asleep = false;
         signal_worker(scheduler, NULL);
     }
 }
@@ -44,13 +44,13 @@ static void wake_watcher(struct scheduler *scheduler) {
 static void count_awake(struct scheduler *scheduler) {
     scheduler->awake++;
     scheduler->wake_ups++;
-    wake_watcher(scheduler);
+    wake_monitor(scheduler);
 }
 
 /* With the mutex held. */
 static void unlist(struct scheduler *scheduler, struct worker *worker) {
     link_remove(&worker->sleeper);
-    atomic_fetch_sub(&worker->crew->sleeping, 1);
+    atomic_fetch_sub(&worker->group->sleeping, 1);
     if (LOAD_RELAXED(&scheduler->sleeping_poller) == worker)
         STORE_RELAXED(&scheduler->sleeping_poller, NULL);
     count_awake(scheduler);
@@ -60,7 +60,7 @@ static void unlist(struct scheduler *scheduler, struct worker *worker) {
 static void wake_and_unlock(struct scheduler *scheduler, struct worker *worker) {
     bool in_driver = worker && LOAD_RELAXED(&scheduler->sleeping_poller) == worker;
     if (worker) {
-        atomic_fetch_add(&worker->crew->searching, 1);
+        atomic_fetch_add(&worker->group->searching, 1);
         unlist(scheduler, worker);
     }
     /* Once the mutex is free a guest may return, and its thread exit. */
@@ -75,38 +75,39 @@ static void wake_and_unlock(struct scheduler *scheduler, struct worker *worker) 
         signal_worker(scheduler, worker);
 }
 
-void parking_wake_one(struct scheduler *scheduler, struct crew *crew) {
+void parking_wake_one(struct scheduler *scheduler, struct worker_group *group) {
     struct worker *chosen = NULL, *waker = scheduler_own_worker(scheduler);
-    if (waker && waker->crew != crew)
+    if (waker && waker->group != group)
         waker->polled_for_others = true;
     uv_mutex_lock(&scheduler->parking);
-    if (atomic_load(&crew->searching) == 0) {
+    if (atomic_load(&group->searching) == 0) {
         struct link *link = scheduler->sleepers.next;
         for (; link != &scheduler->sleepers && !chosen; link = link->next)
-            if (sleeper_at(link)->crew == crew)
+            if (sleeper_at(link)->group == group)
                 chosen = sleeper_at(link);
     }
     wake_and_unlock(scheduler, chosen);
 }
 
 bool parking_begin_search(struct worker *worker) {
-    struct crew *crew = worker->crew;
+    struct worker_group *group = worker->group;
     if (!worker->searching &&
-        LOAD_RELAXED(&crew->searching) < SMALLER((crew->size + 1) / 2, MOST_SEARCHERS)) {
-        atomic_fetch_add(&crew->searching, 1);
+        LOAD_RELAXED(&group->searching) < SMALLER((group->size + 1) / 2, MOST_SEARCHERS)) {
+        atomic_fetch_add(&group->searching, 1);
         worker->searching = true;
     }
     return worker->searching;
 }
 
 void parking_end_search(struct worker *worker) {
-    struct crew *crew = worker->crew;
+    struct worker_group *group = worker->group;
     worker->searching = false;
-    bool was_last = atomic_fetch_sub(&crew->searching, 1) == 1;
+    bool was_last = atomic_fetch_sub(&group->searching, 1) == 1;
     /* Pairs with parking_notify: a producer that counted on this search has its work seen here. */
     atomic_thread_fence(memory_order_seq_cst);
-    if (was_last && atomic_load(&crew->sleeping) != 0 && queues_have_work(worker->scheduler, crew))
-        parking_wake_one(worker->scheduler, crew);
+    if (was_last && atomic_load(&group->sleeping) != 0 &&
+        queues_have_work(worker->scheduler, group))
+        parking_wake_one(worker->scheduler, group);
 }
 
 static void announce_sleep(struct worker *worker, bool in_driver) {
@@ -119,45 +120,45 @@ static void announce_sleep(struct worker *worker, bool in_driver) {
         list_prepend(&scheduler->sleepers, &worker->sleeper);
     }
     scheduler->awake--;
-    atomic_fetch_add(&worker->crew->sleeping, 1);
+    atomic_fetch_add(&worker->group->sleeping, 1);
     if (worker->searching)
-        atomic_fetch_sub(&worker->crew->searching, 1);
+        atomic_fetch_sub(&worker->group->searching, 1);
     uv_mutex_unlock(&scheduler->parking);
 }
 
-struct nap parking_begin_sleep(struct worker *worker, uint64_t deadline_ns) {
+struct sleep_plan parking_begin_sleep(struct worker *worker, uint64_t deadline_ns) {
     struct scheduler *scheduler = worker->scheduler;
     bool in_driver = !worker->polled_for_others && shard_try_to_hold(&scheduler->shards[0]);
     worker->polled_for_others = false;
     announce_sleep(worker, in_driver);
     /* Pairs with parking_notify. */
     atomic_thread_fence(memory_order_seq_cst);
-    bool sleep = !queues_have_work(scheduler, worker->crew) && !LOAD_RELAXED(&worker->leave);
+    bool sleep = !queues_have_work(scheduler, worker->group) && !LOAD_RELAXED(&worker->leave);
     uint64_t alarm_ns = sleep && in_driver ? shards_begin_sleep(scheduler) : QUERN_FOREVER;
-    return (struct nap){sleep, in_driver, SMALLER(alarm_ns, deadline_ns)};
+    return (struct sleep_plan){sleep, in_driver, SMALLER(alarm_ns, deadline_ns)};
 }
 
-void parking_finish_sleep(struct worker *worker, struct nap nap) {
+void parking_finish_sleep(struct worker *worker, struct sleep_plan plan) {
     struct scheduler *scheduler = worker->scheduler;
     size_t events = 0;
-    if (nap.sleeps && nap.in_driver) {
-        events = scheduler->driver->wait(scheduler->driver, nap.end_ns);
+    if (plan.sleeps && plan.in_driver) {
+        events = scheduler->driver->wait(scheduler->driver, plan.end_ns);
         shards_end_sleep(scheduler);
     }
 
     uv_mutex_lock(&scheduler->parking);
-    while (nap.sleeps && !nap.in_driver && link_is_listed(&worker->sleeper))
-        nap.sleeps = condition_wait_until(&worker->woken, &scheduler->parking, nap.end_ns);
+    while (plan.sleeps && !plan.in_driver && link_is_listed(&worker->sleeper))
+        plan.sleeps = condition_wait_until(&worker->woken, &scheduler->parking, plan.end_ns);
     if (link_is_listed(&worker->sleeper)) {
         /* Producers may have counted on the search that this worker gave up, so it resumes. */
-        atomic_fetch_add(&worker->crew->searching, 1);
+        atomic_fetch_add(&worker->group->searching, 1);
         unlist(scheduler, worker);
     }
     worker->searching = true;
     uv_mutex_unlock(&scheduler->parking);
 
     worker->now_ns = clock_now();
-    if (nap.in_driver)
+    if (plan.in_driver)
         shards_finish_wait(scheduler, events, worker->now_ns);
 }
 
@@ -165,10 +166,10 @@ bool parking_find_poller(struct scheduler *scheduler) {
     if (LOAD_RELAXED(&scheduler->sleeping_poller))
         return true;
     unsigned sleeping = 0;
-    for (int i = 0; i < CREW_COUNT; i++) {
-        if (LOAD_RELAXED(&scheduler->crews[i].searching) != 0)
+    for (int i = 0; i < GROUP_COUNT; i++) {
+        if (LOAD_RELAXED(&scheduler->groups[i].searching) != 0)
             return true;
-        sleeping += LOAD_RELAXED(&scheduler->crews[i].sleeping);
+        sleeping += LOAD_RELAXED(&scheduler->groups[i].sleeping);
     }
     if (sleeping == 0)
         return false;
@@ -213,25 +214,25 @@ struct parking_state parking_state(struct scheduler *scheduler) {
     return state;
 }
 
-/* Without a sleeper in the driver nobody would notice I/O, so the watcher stays up to find one.
+/* Without a sleeper in the driver nobody would notice I/O, so the monitor stays up to find one.
  * It also does while workers keep waking, since the next would have to wake it. */
-bool parking_watcher_sleep(struct scheduler *scheduler) {
+bool parking_monitor_sleep(struct scheduler *scheduler) {
     uv_mutex_lock(&scheduler->parking);
-    bool sleeps = scheduler->awake == 0 && !scheduler->watcher_wanted &&
+    bool sleeps = scheduler->awake == 0 && !scheduler->monitor_wanted &&
                   LOAD_RELAXED(&scheduler->sleeping_poller) &&
-                  scheduler->wake_ups == scheduler->wake_ups_watched;
-    scheduler->watcher_asleep = sleeps;
-    while (scheduler->watcher_asleep && !scheduler->simulator)
-        uv_cond_wait(&scheduler->watcher_woken, &scheduler->parking);
-    scheduler->watcher_wanted = false;
-    scheduler->wake_ups_watched = scheduler->wake_ups;
+                  scheduler->wake_ups == scheduler->wake_ups_seen;
+    scheduler->monitor_asleep = sleeps;
+    while (scheduler->monitor_asleep && !scheduler->simulator)
+        uv_cond_wait(&scheduler->monitor_woken, &scheduler->parking);
+    scheduler->monitor_wanted = false;
+    scheduler->wake_ups_seen = scheduler->wake_ups;
     uv_mutex_unlock(&scheduler->parking);
     return sleeps;
 }
 
-void parking_wake_watcher(struct scheduler *scheduler) {
+void parking_wake_monitor(struct scheduler *scheduler) {
     uv_mutex_lock(&scheduler->parking);
-    scheduler->watcher_wanted = true;
-    wake_watcher(scheduler);
+    scheduler->monitor_wanted = true;
+    wake_monitor(scheduler);
     uv_mutex_unlock(&scheduler->parking);
 }

@@ -4,37 +4,38 @@
 
 #include "sched/scheduler.h"
 
-void parking_wake_one(struct scheduler *scheduler, struct crew *crew);
+void parking_wake_one(struct scheduler *scheduler, struct worker_group *group);
 
 /* parking_notify for a caller that has done its own ordering. */
-static inline void parking_notify_unfenced(struct scheduler *scheduler, struct crew *crew) {
-    if (atomic_load(&crew->sleeping) != 0 && atomic_load(&crew->searching) == 0)
-        parking_wake_one(scheduler, crew);
+static inline void parking_notify_unfenced(struct scheduler *scheduler,
+                                           struct worker_group *group) {
+    if (atomic_load(&group->sleeping) != 0 && atomic_load(&group->searching) == 0)
+        parking_wake_one(scheduler, group);
 }
 
-/* Makes sure that some member of `crew` will see the work that the caller has just published. */
-static inline void parking_notify(struct scheduler *scheduler, struct crew *crew) {
+/* Makes sure that some member of `group` will see the work that the caller has just published. */
+static inline void parking_notify(struct scheduler *scheduler, struct worker_group *group) {
     /* Pairs with the fences in parking_sleep and parking_end_search. */
     atomic_thread_fence(memory_order_seq_cst);
-    parking_notify_unfenced(scheduler, crew);
+    parking_notify_unfenced(scheduler, group);
 }
 
-/* Counts the worker as searching, unless enough of its crew already are. */
+/* Counts the worker as searching, unless enough of its group already are. */
 bool parking_begin_search(struct worker *worker);
 
 /* A searching worker has found work. It wakes another if there is more. */
 void parking_end_search(struct worker *worker);
 
 /* A sleep that has been announced. */
-struct nap {
+struct sleep_plan {
     bool sleeps; /* The last look found no work. */
     bool in_driver;
     uint64_t end_ns;
 };
 
 /* The halves of parking_sleep. Only the second blocks, and not if `end_ns` is 0. */
-struct nap parking_begin_sleep(struct worker *worker, uint64_t deadline_ns);
-void parking_finish_sleep(struct worker *worker, struct nap nap);
+struct sleep_plan parking_begin_sleep(struct worker *worker, uint64_t deadline_ns);
+void parking_finish_sleep(struct worker *worker, struct sleep_plan plan);
 
 /* Sleeps until there may be work, or the deadline; in the driver, if no other thread is there. */
 static inline void parking_sleep(struct worker *worker, uint64_t deadline_ns) {
@@ -57,9 +58,9 @@ struct parking_state {
 };
 struct parking_state parking_state(struct scheduler *scheduler);
 
-/* Blocks the watcher while every worker sleeps, until one wakes or parking_wake_watcher. Returns
- * whether it fell asleep; a simulated watcher returns at once, and is woken later. */
-bool parking_watcher_sleep(struct scheduler *scheduler);
-void parking_wake_watcher(struct scheduler *scheduler);
+/* Blocks the monitor while every worker sleeps, until one wakes or parking_wake_monitor. Returns
+ * whether it fell asleep; a simulated monitor returns at once, and is woken later. */
+bool parking_monitor_sleep(struct scheduler *scheduler);
+void parking_wake_monitor(struct scheduler *scheduler);
 
 #endif

@@ -1,8 +1,8 @@
 /* Where a posted task goes, and which task a worker takes next.
  *
  * A task that the program posts wakes a sleeper at once, since the poster may be about to block. A
- * worker's first completion, and its first few chores, wake nobody: it will nearly always get to
- * them sooner than a sleeper could. If it does not, the monitor evacuates them.
+ * worker's first completion, and its first few I/O work items, wake nobody: it will nearly always
+ * get to them sooner than a sleeper could. If it does not, the monitor evacuates them.
  *
  * Adding to an own queue that is not empty skips the fence, a third of a small task's cost. That
  * can miss a worker that falls asleep in the same few nanoseconds as the queue is stolen empty. The
@@ -16,34 +16,34 @@ enum {
     /* However many tasks wait, a lane's jobs get a slice this often on each worker. */
     JOB_BUDGET_NS = 1000000,
     EVENTS_WORTH_A_WAKE_UP = 2,
-    CHORES_WORTH_A_WAKE_UP = 8
+    IO_WORK_WORTH_A_WAKE_UP = 8
 };
 
-static bool may_take(struct scheduler *scheduler, const struct crew *crew, const struct lane *lane,
-                     enum post_kind kind) {
-    if (crew != &scheduler->crews[CREW_RELIEF])
-        return lane->crew == crew;
-    return lane->crew == &scheduler->crews[CREW_GENERAL] &&
+static bool may_take(struct scheduler *scheduler, const struct worker_group *group,
+                     const struct lane *lane, enum post_kind kind) {
+    if (group != &scheduler->groups[GROUP_RELIEF])
+        return lane->group == group;
+    return lane->group == &scheduler->groups[GROUP_GENERAL] &&
            (kind == POST_EVENT || (unsigned)lane->index < LOAD_RELAXED(&scheduler->relief_below));
 }
 
-static void notify_crews(struct lane *lane, enum post_kind kind) {
+static void notify_groups(struct lane *lane, enum post_kind kind) {
     struct scheduler *scheduler = lane->executor.scheduler;
-    struct crew *relief = &scheduler->crews[CREW_RELIEF];
-    parking_notify_unfenced(scheduler, lane->crew);
+    struct worker_group *relief = &scheduler->groups[GROUP_RELIEF];
+    parking_notify_unfenced(scheduler, lane->group);
     if (UNLIKELY(atomic_load(&relief->sleeping)) && may_take(scheduler, relief, lane, kind))
         parking_notify_unfenced(scheduler, relief);
 }
 
 static NEVER_INLINE void post_shared(struct lane *lane, quern_task *task, enum post_kind kind) {
     inbox_post(&lane->queues[kind == POST_EVENT ? POST_EVENT : POST_QUEUED], task);
-    notify_crews(lane, kind);
+    notify_groups(lane, kind);
 }
 
 void queues_announce_job(struct lane *lane) {
     /* As in parking_notify. */
     atomic_thread_fence(memory_order_seq_cst);
-    notify_crews(lane, POST_QUEUED);
+    notify_groups(lane, POST_QUEUED);
 }
 
 void queues_post(quern_executor *executor, quern_task *task, enum post_kind kind) {
@@ -60,15 +60,15 @@ void queues_post(quern_executor *executor, quern_task *task, enum post_kind kind
     if (UNLIKELY(size == 0))
         post_shared(lane, task, kind);
     else if (size == (kind == POST_EVENT ? EVENTS_WORTH_A_WAKE_UP : 1))
-        parking_notify(worker->scheduler, worker->crew);
+        parking_notify(worker->scheduler, worker->group);
     else if (kind != POST_EVENT)
-        parking_notify_unfenced(worker->scheduler, worker->crew);
+        parking_notify_unfenced(worker->scheduler, worker->group);
 }
 
-bool queues_add_chore(struct worker *worker, void *chore) {
-    size_t size = deque_push(&worker->chores, chore);
-    if (size == CHORES_WORTH_A_WAKE_UP && worker->home)
-        parking_notify(worker->scheduler, worker->crew);
+bool queues_add_io_work(struct worker *worker, void *item) {
+    size_t size = deque_push(&worker->io_work, item);
+    if (size == IO_WORK_WORTH_A_WAKE_UP && worker->home)
+        parking_notify(worker->scheduler, worker->group);
     return size != 0;
 }
 
@@ -83,7 +83,7 @@ static void keep(struct deque *deque, void **items, size_t count) {
 }
 
 quern_task *queues_take_shared(struct worker *worker, struct lane *lane, enum post_kind kind) {
-    if (!may_take(worker->scheduler, worker->crew, lane, kind))
+    if (!may_take(worker->scheduler, worker->group, lane, kind))
         return NULL;
     void *tasks[TAKE_BATCH + 1];
     size_t extra = lane == worker->home ? room_in(&worker->queues[kind]) : 0;
@@ -92,14 +92,14 @@ quern_task *queues_take_shared(struct worker *worker, struct lane *lane, enum po
         return NULL;
     keep(&worker->queues[kind], tasks + 1, count - 1);
     /* The rest was out of sight for a moment, in which others may have gone to sleep. */
-    bool passes_it_on = worker->searching && worker->crew == lane->crew;
+    bool passes_it_on = worker->searching && worker->group == lane->group;
     if (!passes_it_on && (count > 1 || !inbox_is_empty(&lane->queues[kind])))
-        parking_notify(worker->scheduler, lane->crew);
+        parking_notify(worker->scheduler, lane->group);
     return tasks[0];
 }
 
 quern_task *queues_take_job(struct worker *worker, struct lane *lane) {
-    return may_take(worker->scheduler, worker->crew, lane, POST_QUEUED) ? &lane->next_job : NULL;
+    return may_take(worker->scheduler, worker->group, lane, POST_QUEUED) ? &lane->next_job : NULL;
 }
 
 static quern_task *pick_overdue_job(struct worker *worker, struct lane *lane) {
@@ -161,18 +161,18 @@ static quern_task *steal_task(struct worker *thief, struct worker *victim) {
             continue;
         keep(&thief->queues[kind], tasks + 1, count - 1);
         if (count > 1 && !thief->searching)
-            parking_notify(thief->scheduler, thief->crew);
+            parking_notify(thief->scheduler, thief->group);
         return tasks[0];
     }
     return NULL;
 }
 
-static bool steal_chores(struct worker *thief, struct worker *victim) {
-    void *chores[TAKE_BATCH];
-    size_t half = half_of(&victim->chores);
-    size_t room = room_in(&thief->chores);
-    size_t count = half ? deque_take(&victim->chores, chores, SMALLER(half, room)) : 0;
-    keep(&thief->chores, chores, count);
+static bool steal_io_work(struct worker *thief, struct worker *victim) {
+    void *items[TAKE_BATCH];
+    size_t half = half_of(&victim->io_work);
+    size_t room = room_in(&thief->io_work);
+    size_t count = half ? deque_take(&victim->io_work, items, SMALLER(half, room)) : 0;
+    keep(&thief->io_work, items, count);
     return count != 0;
 }
 
@@ -181,10 +181,10 @@ struct pick queues_steal(struct worker *thief) {
     for (uint32_t i = 0; i < scheduler->worker_count; i++) {
         uint32_t index = thief->next_victim++ % scheduler->worker_count;
         struct worker *victim = scheduler_worker(scheduler, index);
-        if (victim == thief || victim->crew != thief->crew)
+        if (victim == thief || victim->group != thief->group)
             continue;
         quern_task *task = steal_task(thief, victim);
-        if (task || steal_chores(thief, victim)) {
+        if (task || steal_io_work(thief, victim)) {
             worker_count(thief, COUNTER_STEALS, 1);
             return (struct pick){task, victim->home};
         }
@@ -192,24 +192,25 @@ struct pick queues_steal(struct worker *thief) {
     return (struct pick){NULL, NULL};
 }
 
-static bool lane_has_work(struct scheduler *scheduler, const struct crew *crew, struct lane *lane) {
-    if (!inbox_is_empty(&lane->queues[POST_EVENT]) && may_take(scheduler, crew, lane, POST_EVENT))
+static bool lane_has_work(struct scheduler *scheduler, const struct worker_group *group,
+                          struct lane *lane) {
+    if (!inbox_is_empty(&lane->queues[POST_EVENT]) && may_take(scheduler, group, lane, POST_EVENT))
         return true;
     return (!inbox_is_empty(&lane->queues[POST_QUEUED]) || LOAD_RELAXED(&lane->jobs_waiting)) &&
-           may_take(scheduler, crew, lane, POST_QUEUED);
+           may_take(scheduler, group, lane, POST_QUEUED);
 }
 
-bool queues_have_shared_work(struct scheduler *scheduler, const struct crew *crew) {
+bool queues_have_shared_work(struct scheduler *scheduler, const struct worker_group *group) {
     for (int i = 0; i < QUERN_LANE_COUNT; i++)
-        if (lane_has_work(scheduler, crew, &scheduler->lanes[i]))
+        if (lane_has_work(scheduler, group, &scheduler->lanes[i]))
             return true;
     return false;
 }
 
 bool queues_have_more_urgent_work(struct worker *worker, const struct lane *lane) {
     for (uint32_t i = 0; worker->order[i] != lane; i++)
-        if (lane_has_work(worker->scheduler, worker->crew, worker->order[i]))
-            return LOAD_RELAXED(&worker->crew->searching) == 0;
+        if (lane_has_work(worker->scheduler, worker->group, worker->order[i]))
+            return LOAD_RELAXED(&worker->group->searching) == 0;
     return false;
 }
 
@@ -225,18 +226,18 @@ size_t queues_depth(struct lane *lane) {
     return depth;
 }
 
-bool queues_have_work(struct scheduler *scheduler, const struct crew *crew) {
+bool queues_have_work(struct scheduler *scheduler, const struct worker_group *group) {
     for (uint32_t i = 0; i < scheduler->worker_count; i++) {
         struct worker *worker = scheduler_worker(scheduler, i);
-        if (worker->crew != crew)
+        if (worker->group != group)
             continue;
         for (int kind = 0; kind < OWN_QUEUES; kind++)
             if (deque_size(&worker->queues[kind]) != 0)
                 return true;
-        if (deque_size(&worker->chores) != 0)
+        if (deque_size(&worker->io_work) != 0)
             return true;
     }
-    return queues_have_shared_work(scheduler, crew);
+    return queues_have_shared_work(scheduler, group);
 }
 
 /* Each loop is bounded, since the worker may come back to life and refill its queues. */
@@ -249,19 +250,19 @@ static void evacuate(struct worker *worker) {
         }
     }
     struct driver *driver = worker->scheduler->driver;
-    for (size_t left = deque_size(&worker->chores); left > 0;) {
-        void *chores[CHORE_BATCH];
-        size_t count = deque_take(&worker->chores, chores, SMALLER(left, CHORE_BATCH));
+    for (size_t left = deque_size(&worker->io_work); left > 0;) {
+        void *items[IO_WORK_BATCH];
+        size_t count = deque_take(&worker->io_work, items, SMALLER(left, IO_WORK_BATCH));
         if (count == 0)
             break;
-        driver->do_chores(driver, chores, count, NO_SLOT);
+        driver->do_io_work(driver, items, count, NO_SLOT);
         left -= count;
     }
 }
 
 /* The caller counts as awake while it has work in hand, or a shutdown could miss that work. */
 void queues_evacuate(struct worker *worker) {
-    size_t count = deque_size(&worker->chores);
+    size_t count = deque_size(&worker->io_work);
     for (int kind = 0; kind < OWN_QUEUES; kind++)
         count += deque_size(&worker->queues[kind]);
     if (count != 0) {

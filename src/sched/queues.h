@@ -12,8 +12,8 @@ struct pick {
 /* A lane's `post`. */
 void queues_post(quern_executor *executor, quern_task *task, enum post_kind kind);
 
-/* Queues a chore on the calling worker. Returns false if its queue is full. */
-bool queues_add_chore(struct worker *worker, void *chore);
+/* Queues an I/O work item on the calling worker. Returns false if its queue is full. */
+bool queues_add_io_work(struct worker *worker, void *item);
 
 /* Follows a rise in `lane->jobs_waiting`. */
 void queues_announce_job(struct lane *lane);
@@ -23,14 +23,14 @@ struct pick queues_pick_in_turn(struct worker *worker);
 quern_task *queues_take_job(struct worker *worker, struct lane *lane);
 quern_task *queues_take_shared(struct worker *worker, struct lane *lane, enum post_kind kind);
 
-/* Takes a task from another worker, or else moves chores from one into its own queue. */
+/* Takes a task from another worker, or else moves I/O work items from one into its own queue. */
 struct pick queues_steal(struct worker *thief);
 
-/* Whether a lane's shared queues hold something that a member of `crew` may take. */
-bool queues_have_shared_work(struct scheduler *scheduler, const struct crew *crew);
+/* Whether a lane's shared queues hold something that a member of `group` may take. */
+bool queues_have_shared_work(struct scheduler *scheduler, const struct worker_group *group);
 
 /* The same, counting also what it could steal. */
-bool queues_have_work(struct scheduler *scheduler, const struct crew *crew);
+bool queues_have_work(struct scheduler *scheduler, const struct worker_group *group);
 
 /* Whether a lane that `worker` serves before `lane` has work, and nobody is idle to take it. */
 bool queues_have_more_urgent_work(struct worker *worker, const struct lane *lane);
@@ -38,7 +38,7 @@ bool queues_have_more_urgent_work(struct worker *worker, const struct lane *lane
 /* How many tasks wait in a lane. */
 size_t queues_depth(struct lane *lane);
 
-/* Moves a stuck worker's tasks to the shared queues, and does its chores. Any thread. */
+/* Moves a stuck worker's tasks to the shared queues, and does its I/O work items. Any thread. */
 void queues_evacuate(struct worker *worker);
 
 /* Every so many picks go to the next queue in turn, whatever its urgency, so that none starves. */
@@ -57,7 +57,7 @@ static ALWAYS_INLINE quern_task *queues_pick_from(struct worker *worker, struct 
 }
 
 /* Lanes go by the worker's order; within one, events, then spawned tasks, then queued ones, then
- * jobs, which wait for the worker's chores too. */
+ * jobs, which wait for the worker's I/O work items too. */
 static ALWAYS_INLINE struct pick queues_pick(struct worker *worker) {
     if (UNLIKELY(++worker->picks % PICKS_A_TURN == 0)) {
         struct pick pick = queues_pick_in_turn(worker);
@@ -72,7 +72,7 @@ static ALWAYS_INLINE struct pick queues_pick(struct worker *worker) {
         if (!task)
             task = queues_pick_from(worker, lane, POST_QUEUED);
         if (!task && UNLIKELY(LOAD_RELAXED(&lane->jobs_waiting)) &&
-            deque_size(&worker->chores) == 0)
+            deque_size(&worker->io_work) == 0)
             task = queues_take_job(worker, lane);
         if (task)
             return (struct pick){task, lane};

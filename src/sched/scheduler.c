@@ -28,14 +28,15 @@ static struct worker *create_worker(struct scheduler *scheduler, uint32_t index)
     return worker;
 }
 
-/* The worker serves `first`, if any, and then the other lanes of `crew` by urgency. */
-static void order_lanes(struct worker *worker, struct lane *first, const struct crew *crew) {
+/* The worker serves `first`, if any, and then the other lanes of `group` by urgency. */
+static void order_lanes(struct worker *worker, struct lane *first,
+                        const struct worker_group *group) {
     worker->lane_count = 0;
     if (first)
         worker->order[worker->lane_count++] = first;
     for (int i = 0; i < QUERN_LANE_COUNT; i++) {
         struct lane *lane = &worker->scheduler->lanes[i];
-        if (lane != first && lane->crew == crew)
+        if (lane != first && lane->group == group)
             worker->order[worker->lane_count++] = lane;
     }
 }
@@ -54,13 +55,13 @@ static struct lane *assigned_lane(struct scheduler *scheduler, const quern_confi
 static void assign(struct worker *worker, struct lane *lane) {
     struct scheduler *scheduler = worker->scheduler;
     struct lane *normal = &scheduler->lanes[QUERN_LANE_NORMAL];
-    worker->crew = lane ? lane->crew : &scheduler->crews[CREW_GENERAL];
-    worker->crew->size++;
-    order_lanes(worker, lane, worker->crew);
+    worker->group = lane ? lane->group : &scheduler->groups[GROUP_GENERAL];
+    worker->group->size++;
+    order_lanes(worker, lane, worker->group);
     if (lane)
         worker->home = lane;
     else
-        worker->home = normal->crew == worker->crew ? normal : worker->order[0];
+        worker->home = normal->group == worker->group ? normal : worker->order[0];
 }
 
 static bool create_shards(struct scheduler *scheduler) {
@@ -77,15 +78,15 @@ static bool create_shards(struct scheduler *scheduler) {
 
 int scheduler_init(struct scheduler *scheduler, const quern_config *config, struct driver *driver) {
     static const struct executor_type lane_type = {.post = queues_post};
-    int status = waitable_init(&scheduler->parking, &scheduler->watcher_woken);
+    int status = waitable_init(&scheduler->parking, &scheduler->monitor_woken);
     if (status < 0)
         return status;
     scheduler->driver = driver;
     scheduler->config = config;
     scheduler->allocator = &config->allocator;
     scheduler->fork_generation = system_fork_generation;
-    scheduler->crews[CREW_GUESTS].size = system_cpu_count();
-    scheduler->may_spin = scheduler->crews[CREW_GUESTS].size > 1;
+    scheduler->groups[GROUP_GUESTS].size = system_cpu_count();
+    scheduler->may_spin = scheduler->groups[GROUP_GUESTS].size > 1;
     scheduler->worker_count = config->workers;
     list_init(&scheduler->sleepers);
     slab_init(&scheduler->strands, scheduler->allocator, sizeof(struct strand), 0);
@@ -96,7 +97,7 @@ int scheduler_init(struct scheduler *scheduler, const quern_config *config, stru
         struct lane *lane = &scheduler->lanes[i];
         lane->executor = (quern_executor){&lane_type, scheduler};
         lane->index = (quern_lane)i;
-        lane->crew = &scheduler->crews[config->lanes[i].isolated ? i : CREW_GENERAL];
+        lane->group = &scheduler->groups[config->lanes[i].isolated ? i : GROUP_GENERAL];
     }
 
     uint32_t capacity = config->workers + config->stand_ins;
@@ -127,17 +128,17 @@ void scheduler_destroy(struct scheduler *scheduler) {
     slab_destroy(&scheduler->strands);
     slab_destroy(&scheduler->timers);
     slab_destroy(&scheduler->pooled_tasks);
-    waitable_destroy(&scheduler->parking, &scheduler->watcher_woken);
+    waitable_destroy(&scheduler->parking, &scheduler->monitor_woken);
 }
 
 struct worker *scheduler_prepare_stand_in(struct scheduler *scheduler, uint32_t index,
-                                          unsigned crew) {
+                                          unsigned group) {
     struct worker *worker = scheduler_worker(scheduler, index);
     if (!worker)
         worker = create_worker(scheduler, index);
     if (worker) {
-        worker->crew = &scheduler->crews[crew];
-        order_lanes(worker, NULL, &scheduler->crews[CREW_GENERAL]);
+        worker->group = &scheduler->groups[group];
+        order_lanes(worker, NULL, &scheduler->groups[GROUP_GENERAL]);
         STORE_RELAXED(&worker->leave, false);
     }
     return worker;
@@ -145,7 +146,7 @@ struct worker *scheduler_prepare_stand_in(struct scheduler *scheduler, uint32_t 
 
 quern_executor *scheduler_shared_lane(struct scheduler *scheduler) {
     for (int i = 0; i < QUERN_LANE_COUNT; i++)
-        if (scheduler->lanes[i].crew == &scheduler->crews[CREW_GENERAL])
+        if (scheduler->lanes[i].group == &scheduler->groups[GROUP_GENERAL])
             return &scheduler->lanes[i].executor;
     return &scheduler->lanes[QUERN_LANE_HIGH].executor;
 }

@@ -24,18 +24,19 @@ enum {
     OWN_QUEUES = POST_SPAWNED + 1
 };
 
-/* Workers that can do each other's work. An isolated lane has a crew of its own, whose index is
- * the lane's. The relief crew is the one stand-in that is lent while workers compute. Guests are
- * threads that wait on a port or run a bridge: they poll and do chores, but take no lane's tasks.
+/* Workers that can do each other's work. An isolated lane has a group of its own, whose index is
+ * the lane's. The relief group is the one stand-in that is lent while workers compute. Guests are
+ * threads that wait on a port or run a bridge: they poll and do I/O work items, but take no lane's
+ * tasks.
  */
 enum {
-    CREW_GENERAL = QUERN_LANE_COUNT,
-    CREW_RELIEF,
-    CREW_GUESTS,
-    CREW_COUNT
+    GROUP_GENERAL = QUERN_LANE_COUNT,
+    GROUP_RELIEF,
+    GROUP_GUESTS,
+    GROUP_COUNT
 };
 
-struct crew {
+struct worker_group {
     atomic_uint sleeping;  /* Written under the parking mutex. */
     atomic_uint searching; /* Awake without work: they will find what is posted. */
     uint32_t size;         /* Permanent workers. */
@@ -45,7 +46,7 @@ struct crew {
 struct lane {
     quern_executor executor;
     quern_lane index;
-    struct crew *crew;
+    struct worker_group *group;
     /* Runs a slice of the lane's best job. It is never queued, so any worker may run it. */
     quern_task next_job;
     char padding[CACHE_LINE_BYTES];
@@ -90,7 +91,7 @@ enum {
 struct worker {
     /* Fixed while it runs. */
     struct scheduler *scheduler;
-    struct crew *crew;
+    struct worker_group *group;
     struct lane *home; /* NULL for a stand-in, which keeps no tasks of its own. */
     struct lane *order[QUERN_LANE_COUNT];
     uint32_t lane_count;
@@ -132,7 +133,7 @@ struct worker {
 
     char padding[CACHE_LINE_BYTES];
     struct deque queues[OWN_QUEUES];
-    struct deque chores;
+    struct deque io_work;
 };
 
 /* One run of a callback, for the trace and for the report of slow callbacks. */
@@ -175,7 +176,7 @@ struct scheduler {
     struct shard *shards;
     char padding[CACHE_LINE_BYTES];
 
-    struct crew crews[CREW_COUNT];
+    struct worker_group groups[GROUP_COUNT];
     struct lane lanes[QUERN_LANE_COUNT];
 
     atomic_uint outside_turn; /* See shard_nearest. */
@@ -187,10 +188,10 @@ struct scheduler {
     _Atomic(struct worker *) sleeping_poller;
     uint32_t awake;
     uint64_t wake_ups;
-    uint64_t wake_ups_watched; /* At the watcher's last look. */
-    bool watcher_asleep;
-    bool watcher_wanted;
-    uv_cond_t watcher_woken;
+    uint64_t wake_ups_seen; /* At the monitor's last look. */
+    bool monitor_asleep;
+    bool monitor_wanted;
+    uv_cond_t monitor_woken;
 
     char last_padding[CACHE_LINE_BYTES];
     struct counter_stripe stripes[THREAD_STRIPES];
@@ -220,9 +221,9 @@ static inline struct worker *scheduler_worker(struct scheduler *scheduler, uint3
     return LOAD_ACQUIRE(&scheduler->workers[index]);
 }
 
-/* Readies the unused stand-in at `index` to join `crew`. NULL when memory has run out. */
+/* Readies the unused stand-in at `index` to join `group`. NULL when memory has run out. */
 struct worker *scheduler_prepare_stand_in(struct scheduler *scheduler, uint32_t index,
-                                          unsigned crew);
+                                          unsigned group);
 
 /* The calling thread's worker, if it is one of this scheduler's. */
 static inline struct worker *scheduler_own_worker(const struct scheduler *scheduler) {

@@ -20,10 +20,10 @@ struct shard *shard_for(quern_executor *executor) {
 }
 
 void shard_set_alarm(struct shard *shard, struct alarm *alarm, uint64_t deadline_ns,
-                     alarm_fn *ring) {
+                     alarm_fn *on_alarm) {
     struct scheduler *scheduler = shard->scheduler;
     bool is_earliest = deadline_ns < LOAD_RELAXED(&shard->wheel.next_ns);
-    if (wheel_set(&shard->wheel, alarm, deadline_ns, ring))
+    if (wheel_set(&shard->wheel, alarm, deadline_ns, on_alarm))
         scheduler->driver->wake(scheduler->driver);
     /* The driver may have been left to a thread of the program, which does not expect this. */
     else if (is_earliest && !scheduler_own_worker(scheduler))
@@ -35,9 +35,9 @@ static void note_polled(struct shard *shard) {
         STORE_RELAXED(&shard->polled, true);
 }
 
-static void ring_and_give_up(struct shard *shard, uint64_t now_ns) {
+static void expire_alarms_and_unlock(struct shard *shard, uint64_t now_ns) {
     if (wheel_is_due(&shard->wheel, now_ns))
-        wheel_ring(&shard->wheel, now_ns);
+        wheel_expire(&shard->wheel, now_ns);
     spin_unlock(&shard->polling);
 }
 
@@ -48,7 +48,7 @@ bool shard_poll(struct shard *shard, uint64_t now_ns) {
     note_polled(shard);
     if (shard->index < driver->queue_count)
         driver->poll(driver, shard->index);
-    ring_and_give_up(shard, now_ns);
+    expire_alarms_and_unlock(shard, now_ns);
     return true;
 }
 
@@ -99,11 +99,11 @@ void shards_finish_wait(struct scheduler *scheduler, size_t events, uint64_t now
     note_polled(&scheduler->shards[0]);
     if (events != 0)
         scheduler->driver->dispatch(scheduler->driver, events);
-    ring_and_give_up(&scheduler->shards[0], now_ns);
+    expire_alarms_and_unlock(&scheduler->shards[0], now_ns);
     for (uint32_t i = 1; i < scheduler->shard_count; i++) {
         struct shard *shard = &scheduler->shards[i];
         note_polled(shard);
         if (wheel_is_due(&shard->wheel, now_ns) && shard_try_to_hold(shard))
-            ring_and_give_up(shard, now_ns);
+            expire_alarms_and_unlock(shard, now_ns);
     }
 }

@@ -1,9 +1,10 @@
 /* Shards: what keeps many workers from meeting at one lock for events and alarms.
  *
  * Every few workers have a shard: a timer wheel and, if the driver has that many, one of its
- * queues. A shard belongs to no thread. Whoever wins its `polling` flag takes its events and rings
- * its alarms. A worker polls its own shard and one other in turn, so none is left to stuck workers.
- * The one thread that sleeps in the driver holds the first shard, and wakes for all of them. */
+ * queues. A shard belongs to no thread. Whoever wins its `polling` flag takes its events and
+ * expires its alarms. A worker polls its own shard and one other in turn, so none is left to stuck
+ * workers. The one thread that sleeps in the driver holds the first shard, and wakes for all of
+ * them. */
 #ifndef SCHED_SHARD_H
 #define SCHED_SHARD_H
 
@@ -26,11 +27,11 @@ struct shard {
 uint32_t shard_nearest(struct scheduler *scheduler);
 
 /* Where to keep an alarm that ends in a post to `executor`. One that keeps order always gets the
- * same shard, so that its alarms ring in order. */
+ * same shard, so that its alarms expire in order. */
 struct shard *shard_for(quern_executor *executor);
 
 void shard_set_alarm(struct shard *shard, struct alarm *alarm, uint64_t deadline_ns,
-                     alarm_fn *ring);
+                     alarm_fn *on_alarm);
 
 static inline bool shard_try_to_hold(struct shard *shard) {
     return !LOAD_RELAXED(&shard->polling.held) && spin_try_lock(&shard->polling);

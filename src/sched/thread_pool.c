@@ -85,7 +85,7 @@ static NEVER_INLINE void call_thread(struct thread_pool *pool) {
     bool newly_starved = starved && !LOAD_RELAXED(&pool->starved);
     STORE_RELAXED(&pool->starved, starved);
     if (newly_starved)
-        parking_wake_watcher(pool->executor.scheduler);
+        parking_wake_monitor(pool->executor.scheduler);
     uv_mutex_unlock(&pool->mutex);
 }
 
@@ -174,7 +174,7 @@ static void nap(struct pool_thread *self) {
     uint64_t left_ns = clock_until(end_ns);
     if (pool->standing_by == self && left_ns != 0) {
         uv_mutex_unlock(&pool->mutex);
-        system_nap(left_ns);
+        system_sleep(left_ns);
         uv_mutex_lock(&pool->mutex);
     }
 }
@@ -228,7 +228,7 @@ static bool wait_for_call(struct pool_thread *self, uint64_t linger_ns) {
 /* With the mutex held. Returns false, and stays at work, if a task has come meanwhile. */
 static bool go_idle(struct pool_thread *self) {
     struct thread_pool *pool = self->pool;
-    /* The next task must not wait for the end of a nap. */
+    /* The next task must not wait for the end of a sleep. */
     if (pool->standing_by) {
         list_idle(pool, pool->standing_by);
         pool->standing_by = NULL;

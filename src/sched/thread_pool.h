@@ -8,8 +8,8 @@
  * new one is started, and becomes a seeker once its start hook, which may be slow, has returned.
  *
  * More threads only slow a stream of tasks that take a few microseconds each. While the pool is
- * *brisk* like that, a called thread *stands by*: it stays the seeker, and naps for as long as the
- * others keep up. Neither posting nor taking then needs the mutex. */
+ * *brisk* like that, a called thread *stands by*: it stays the seeker, and sleeps for as long as
+ * the others keep up. Neither posting nor taking then needs the mutex. */
 #ifndef SCHED_THREAD_POOL_H
 #define SCHED_THREAD_POOL_H
 

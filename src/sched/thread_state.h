@@ -4,27 +4,28 @@
 
 #include "base/system.h"
 
-enum verdict {
-    VERDICT_MOVING,
-    VERDICT_COMPUTING,
-    VERDICT_BLOCKED
+enum thread_state {
+    THREAD_MOVING,
+    THREAD_COMPUTING,
+    THREAD_BLOCKED
 };
 
-/* Judges a thread that has not moved on since the verdict `before`, and updates `*cpu_ns`.
+/* Judges a thread that has not moved on since the judgement `before`, and updates `*cpu_ns`.
  *
  * A thread that gets little processor time may only be waiting for a processor. Adding a thread for
  * it would lengthen that wait, and lead to adding more. */
-static inline enum verdict verdict_on(const struct thread_probe *probe, enum verdict before,
-                                      uint64_t *cpu_ns, uint64_t elapsed_ns) {
+static inline enum thread_state thread_state_of(const struct thread_probe *probe,
+                                                enum thread_state before, uint64_t *cpu_ns,
+                                                uint64_t elapsed_ns) {
     uint64_t earlier_ns = *cpu_ns;
     *cpu_ns = system_probe_cpu_ns(probe);
-    if (before == VERDICT_MOVING)
-        return VERDICT_COMPUTING; /* Until there are two readings to compare. */
+    if (before == THREAD_MOVING)
+        return THREAD_COMPUTING; /* Until there are two readings to compare. */
     uint64_t used_ns = *cpu_ns - earlier_ns;
-    if (used_ns == 0 && before == VERDICT_BLOCKED)
-        return VERDICT_BLOCKED;
-    return used_ns >= elapsed_ns / 2 || system_probe_is_runnable(probe) ? VERDICT_COMPUTING
-                                                                        : VERDICT_BLOCKED;
+    if (used_ns == 0 && before == THREAD_BLOCKED)
+        return THREAD_BLOCKED;
+    return used_ns >= elapsed_ns / 2 || system_probe_is_runnable(probe) ? THREAD_COMPUTING
+                                                                        : THREAD_BLOCKED;
 }
 
 #endif

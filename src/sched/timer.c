@@ -1,7 +1,7 @@
 /* Timers.
  *
- * Moving a timer later, the usual fate of a timeout, leaves its alarm where it is: the alarm rings
- * early and is set again then. That touches neither the wheel nor its lock.
+ * Moving a timer later, the usual fate of a timeout, leaves its alarm where it is: the alarm
+ * expires early and is set again then. That touches neither the wheel nor its lock.
  *
  * A firing is owed (`due`) apart from the task being queued, and the task checks just before it
  * calls. That is why a timer that is stopped on its strand never fires. */
@@ -75,7 +75,7 @@ void timer_run(quern_task *task) {
         free_timer(timer);
 }
 
-static void ring(struct alarm *alarm, uint64_t now_ns);
+static void on_alarm(struct alarm *alarm, uint64_t now_ns);
 
 static struct shard *shard_of(const quern_timer *timer) {
     return &timer->executor->scheduler->shards[timer->shard];
@@ -84,7 +84,7 @@ static struct shard *shard_of(const quern_timer *timer) {
 static void set_alarm(quern_timer *timer) {
     if (timer->deadline_ns < timer->alarm_ns) {
         timer->alarm_ns = timer->deadline_ns;
-        shard_set_alarm(shard_of(timer), &timer->alarm, timer->alarm_ns, ring);
+        shard_set_alarm(shard_of(timer), &timer->alarm, timer->alarm_ns, on_alarm);
     }
 }
 
@@ -94,7 +94,7 @@ static uint64_t next_deadline(const quern_timer *timer, uint64_t now_ns) {
     return clock_add(now_ns - (now_ns - timer->deadline_ns) % timer->period_ns, timer->period_ns);
 }
 
-static void ring(struct alarm *alarm, uint64_t now_ns) {
+static void on_alarm(struct alarm *alarm, uint64_t now_ns) {
     quern_timer *timer = QUERN_CONTAINER_OF(alarm, quern_timer, alarm);
     bool post = false;
     spin_lock(&timer->lock);
@@ -156,7 +156,7 @@ int quern_timer_start(quern_timer *timer, uint64_t delay_ns, uint64_t period_ns)
     /* Among many timers this one is cold, and reading the clock can overlap fetching it. */
     if (LIKELY(timer)) {
         PREFETCH(&timer->executor);
-        PREFETCH(&timer->alarm.ring);
+        PREFETCH(&timer->alarm.on_alarm);
     }
     return quern_timer_start_at(timer, clock_after(delay_ns), period_ns);
 }

@@ -16,7 +16,7 @@ struct quern_timer {
     quern_executor *executor; /* Retained. */
     uint64_t deadline_ns;     /* QUERN_FOREVER unless it is armed. */
     uint64_t period_ns;
-    uint64_t alarm_ns; /* When the alarm rings, which may be before the deadline. */
+    uint64_t alarm_ns; /* When the alarm expires, which may be before the deadline. */
     struct spin lock;
     bool due;    /* The callback is owed. */
     bool posted; /* The task is queued or running. */

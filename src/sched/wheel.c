@@ -6,7 +6,7 @@ enum {
     MOVES_A_CALL = 2048
 };
 
-/* Rounds up, so that no alarm rings early. */
+/* Rounds up, so that no alarm expires early. */
 static uint64_t tick_of(uint64_t deadline_ns) {
     uint64_t last_tick = UINT64_MAX >> WHEEL_TICK_BITS;
     uint64_t tick = deadline_ns >> WHEEL_TICK_BITS;
@@ -66,11 +66,11 @@ static uint64_t update_next(struct wheel *wheel) {
     return next_ns;
 }
 
-bool wheel_set(struct wheel *wheel, struct alarm *alarm, uint64_t deadline_ns, alarm_fn *ring) {
+bool wheel_set(struct wheel *wheel, struct alarm *alarm, uint64_t deadline_ns, alarm_fn *on_alarm) {
     spin_lock(&wheel->lock);
     unlink_alarm(wheel, alarm);
     alarm->tick = tick_of(deadline_ns);
-    alarm->ring = ring;
+    alarm->on_alarm = on_alarm;
     insert(wheel, alarm);
     if (deadline_ns < LOAD_RELAXED(&wheel->next_ns))
         STORE_RELAXED(&wheel->next_ns, deadline_ns);
@@ -118,10 +118,10 @@ static bool turn(struct wheel *wheel, uint64_t now_tick) {
     return false;
 }
 
-void wheel_ring(struct wheel *wheel, uint64_t now_ns) {
+void wheel_expire(struct wheel *wheel, uint64_t now_ns) {
     struct {
         struct alarm *alarm;
-        alarm_fn *ring;
+        alarm_fn *on_alarm;
     } due[RINGS_A_CALL];
     size_t count = 0;
     struct link *pending = &wheel->slots[PENDING];
@@ -136,7 +136,7 @@ void wheel_ring(struct wheel *wheel, uint64_t now_ns) {
             insert(wheel, alarm);
         } else {
             due[count].alarm = alarm;
-            due[count++].ring = alarm->ring;
+            due[count++].on_alarm = alarm->on_alarm;
         }
     }
     update_next(wheel);
@@ -145,5 +145,5 @@ void wheel_ring(struct wheel *wheel, uint64_t now_ns) {
     spin_unlock(&wheel->lock);
 
     for (size_t i = 0; i < count; i++)
-        due[i].ring(due[i].alarm, now_ns);
+        due[i].on_alarm(due[i].alarm, now_ns);
 }

@@ -3,9 +3,9 @@
  * Time is counted in ticks of about a microsecond. An alarm waits at the level of the highest group
  * of six bits in which its tick differs from the wheel's, and moves down as the wheel catches up.
  *
- * Alarms ring outside the wheel's lock, so a ring can come late: after the alarm was removed, set
- * again or even freed. Alarms therefore live in slabs, and each ring function checks its owner's
- * state under the owner's lock. That lock is taken before the wheel's. */
+ * Alarms expire outside the wheel's lock, so a expire can come late: after the alarm was removed,
+ * set again or even freed. Alarms therefore live in slabs, and each expire function checks its
+ * owner's state under the owner's lock. That lock is taken before the wheel's. */
 #ifndef SCHED_WHEEL_H
 #define SCHED_WHEEL_H
 
@@ -29,7 +29,7 @@ typedef void alarm_fn(struct alarm *alarm, uint64_t now_ns);
 struct alarm {
     struct link link;
     uint64_t tick;
-    alarm_fn *ring;
+    alarm_fn *on_alarm;
 };
 
 struct wheel {
@@ -46,7 +46,7 @@ struct wheel {
 void wheel_init(struct wheel *wheel, uint64_t now_ns);
 
 /* Sets or moves an alarm. Returns true if the sleeping thread must be woken to honour it. */
-bool wheel_set(struct wheel *wheel, struct alarm *alarm, uint64_t deadline_ns, alarm_fn *ring);
+bool wheel_set(struct wheel *wheel, struct alarm *alarm, uint64_t deadline_ns, alarm_fn *on_alarm);
 void wheel_remove(struct wheel *wheel, struct alarm *alarm);
 
 /* Returns when the caller must wake. Until wheel_end_sleep, an earlier alarm asks for a wake-up. */
@@ -58,6 +58,6 @@ static inline bool wheel_is_due(struct wheel *wheel, uint64_t now_ns) {
 }
 
 /* Rings due alarms in order. It does a bounded amount of work, and stays due if more is left. */
-void wheel_ring(struct wheel *wheel, uint64_t now_ns);
+void wheel_expire(struct wheel *wheel, uint64_t now_ns);
 
 #endif

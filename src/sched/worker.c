@@ -1,8 +1,8 @@
 /* What a worker does with its time.
  *
- * It works in rounds: tasks until there are none or the round's time is up, then the chores that
- * those tasks left, then a look at the driver if one is due. Leaving chores to the end of a round
- * is what lets sends merge, and transfers share a system call. */
+ * It works in rounds: tasks until there are none or the round's time is up, then the I/O work items
+ * that those tasks left, then a look at the driver if one is due. Leaving I/O work items to the end
+ * of a round is what lets sends merge, and transfers share a system call. */
 #include "sched/worker.h"
 
 #include "base/clock.h"
@@ -63,19 +63,20 @@ static void run_tasks(struct worker *worker, struct pick pick) {
                   LOAD_RELAXED(&worker->activity) & ~(unsigned)ACTIVITY_LANE_MASK);
 }
 
-/* Chores that these chores queue wait for the next round, so one busy stream cannot hold on. */
-bool worker_do_chores(struct worker *worker) {
+/* I/O work items that these I/O work items queue wait for the next round, so one busy stream cannot
+ * hold on. */
+bool worker_do_io_work(struct worker *worker) {
     struct driver *driver = worker->scheduler->driver;
-    size_t left = deque_size(&worker->chores);
+    size_t left = deque_size(&worker->io_work);
     bool any = false;
     while (left > 0) {
-        void *chores[CHORE_BATCH];
-        size_t count = deque_take(&worker->chores, chores, SMALLER(left, CHORE_BATCH));
+        void *items[IO_WORK_BATCH];
+        size_t count = deque_take(&worker->io_work, items, SMALLER(left, IO_WORK_BATCH));
         if (count == 0)
             break;
         if (worker->searching)
             begin_stretch(worker);
-        driver->do_chores(driver, chores, count, worker->slot);
+        driver->do_io_work(driver, items, count, worker->slot);
         left -= count;
         any = true;
     }
@@ -86,11 +87,11 @@ bool worker_step(struct worker *worker) {
     if (UNLIKELY(LOAD_RELAXED(&worker->hurry)))
         STORE_RELAXED(&worker->hurry, false);
     struct pick pick = queues_pick(worker);
-    if (!pick.task && deque_size(&worker->chores) == 0)
+    if (!pick.task && deque_size(&worker->io_work) == 0)
         pick = queues_steal(worker);
     if (pick.task)
         run_tasks(worker, pick);
-    if (!worker_do_chores(worker) && !pick.task)
+    if (!worker_do_io_work(worker) && !pick.task)
         return false;
 
     worker->now_ns = clock_now();
@@ -125,8 +126,8 @@ static bool spin(struct worker *worker, uint64_t deadline_ns) {
     uint64_t end_ns = SMALLER(start_ns + SPIN_NS, deadline_ns);
     do {
         shards_poll_some(worker);
-        if (deque_size(&worker->chores) != 0 || LOAD_RELAXED(&worker->leave) ||
-            queues_have_work(scheduler, worker->crew))
+        if (deque_size(&worker->io_work) != 0 || LOAD_RELAXED(&worker->leave) ||
+            queues_have_work(scheduler, worker->group))
             return true;
         pause_spin(worker, start_ns);
     } while (worker->now_ns < end_ns);
@@ -147,7 +148,7 @@ static bool refill(struct worker *worker) {
     if (worker->scheduler->shard_count == 1 || worker->searching || worker->polled_for_others)
         return false;
     shards_poll_own(worker);
-    return deque_size(&worker->chores) != 0;
+    return deque_size(&worker->io_work) != 0;
 }
 
 static void idle(struct worker *worker, uint64_t deadline_ns) {
@@ -174,10 +175,10 @@ struct worker *worker_enter(struct worker *worker) {
     return outer;
 }
 
-/* It stops being the thread's worker before its last chores, so that they queue no more. */
+/* It stops being the thread's worker before its last I/O work items, so that they queue no more. */
 void worker_exit(struct worker *worker, struct worker *outer) {
     current_worker = outer;
-    worker_do_chores(worker);
+    worker_do_io_work(worker);
     if (worker->searching)
         parking_end_search(worker);
     parking_leave(worker->scheduler);
@@ -195,7 +196,7 @@ void worker_run(struct worker *worker) {
 
 void worker_prepare_guest(struct worker *worker, struct scheduler *scheduler) {
     worker->scheduler = scheduler;
-    worker->crew = &scheduler->crews[CREW_GUESTS];
+    worker->group = &scheduler->groups[GROUP_GUESTS];
     worker->slot = NO_SLOT;
     worker->is_guest = true;
     STORE_RELAXED(&worker->leave, false);
@@ -209,7 +210,7 @@ void worker_run_guest(struct worker *worker, uint64_t timeout_ns) {
     if (timeout_ns == 0)
         shards_poll_all(worker->scheduler, worker->now_ns);
     while (!LOAD_RELAXED(&worker->leave) && worker->now_ns < deadline_ns) {
-        if (worker_do_chores(worker))
+        if (worker_do_io_work(worker))
             worker->now_ns = clock_now();
         else
             idle(worker, deadline_ns);

@@ -11,8 +11,8 @@ bool worker_step(struct worker *worker);
 void worker_begin_idle(struct worker *worker);
 void worker_end_idle(struct worker *worker);
 
-/* Does the chores that are queued. Returns false if there were none. */
-bool worker_do_chores(struct worker *worker);
+/* Does the I/O work items that are queued. Returns false if there were none. */
+bool worker_do_io_work(struct worker *worker);
 
 /* Between these the calling thread is `worker`, and counts as awake. The first returns the worker
  * that it was before, if any. */

@@ -13,46 +13,46 @@
 #include <quern/process.h>
 
 struct quern_process {
-    struct resident resident;
+    struct service_handle base;
     struct child child;
     bool awaited; /* Shutdown has killed it. The service thread's own. */
-    /* Guarded by the resident's lock. */
+    /* Guarded by the service handle's lock. */
     bool given_up; /* It was destroyed before shutdown began to cancel. */
     bool ended;
     int status;
     quern_exit result;
 };
 
-static quern_process *process_of(struct resident *resident) {
-    return QUERN_CONTAINER_OF(resident, quern_process, resident);
+static quern_process *process_of(struct service_handle *base) {
+    return QUERN_CONTAINER_OF(base, quern_process, base);
 }
 
 static void note_exit(struct child *child, int status, quern_exit result) {
     quern_process *process = QUERN_CONTAINER_OF(child, quern_process, child);
-    assert(process->resident.lingers);
-    resident_close_handle(&process->resident);
-    spin_lock(&process->resident.waiting.lock);
+    assert(process->base.lingers);
+    service_handle_close_handle(&process->base);
+    spin_lock(&process->base.waiting.lock);
     process->ended = true;
     process->status = status;
     process->result = result;
-    resident_serve_and_unlock(&process->resident);
+    service_handle_serve_and_unlock(&process->base);
     if (process->awaited)
-        scheduler_count(process->resident.waiting.resource.scheduler, COUNTER_OPS_DELIVERED, 1);
-    resident_stop_lingering(&process->resident);
+        scheduler_count(process->base.waiting.resource.scheduler, COUNTER_OPS_DELIVERED, 1);
+    service_handle_stop_lingering(&process->base);
 }
 
-static int start(struct resident *resident, uv_loop_t *loop, const void *options) {
-    quern_process *process = process_of(resident);
-    if (scheduler_is_cancelling(resident->waiting.resource.scheduler))
+static int start(struct service_handle *base, uv_loop_t *loop, const void *options) {
+    quern_process *process = process_of(base);
+    if (scheduler_is_cancelling(base->waiting.resource.scheduler))
         return QUERN_ECANCELED;
     process->child.ended = note_exit;
     int status = child_start(&process->child, loop, options);
-    resident->lingers = status == 0;
+    base->lingers = status == 0;
     return status;
 }
 
-static bool take(struct resident *resident, quern_op *op) {
-    quern_process *process = process_of(resident);
+static bool take(struct service_handle *base, quern_op *op) {
+    quern_process *process = process_of(base);
     if (process->ended) {
         *(quern_exit *)op_state(op)->data = process->result;
         op->status = process->status;
@@ -61,23 +61,23 @@ static bool take(struct resident *resident, quern_op *op) {
 }
 
 static int send_signal(quern_process *process, int number) {
-    return process->resident.lingers ? child_signal(&process->child, number) : QUERN_ESRCH;
+    return process->base.lingers ? child_signal(&process->child, number) : QUERN_ESRCH;
 }
 
 /* Its end counts as an operation, so shutdown waits for it, and reports a child that is stuck. */
-static void cancel(struct resident *resident) {
-    quern_process *process = process_of(resident);
-    spin_lock(&resident->waiting.lock);
+static void cancel(struct service_handle *base) {
+    quern_process *process = process_of(base);
+    spin_lock(&base->waiting.lock);
     bool given_up = process->given_up;
-    spin_unlock(&resident->waiting.lock);
+    spin_unlock(&base->waiting.lock);
     process->awaited = !given_up && send_signal(process, QUERN_SIGKILL) == 0;
     if (process->awaited)
-        scheduler_count(resident->waiting.resource.scheduler, COUNTER_OPS_STARTED, 1);
+        scheduler_count(base->waiting.resource.scheduler, COUNTER_OPS_STARTED, 1);
 }
 
-static void stop(struct resident *resident) {
-    if (resident->lingers)
-        child_detach(&process_of(resident)->child);
+static void stop(struct service_handle *base) {
+    if (base->lingers)
+        child_detach(&process_of(base)->child);
 }
 
 static bool is_valid(const quern_process_config *config, bool has_streams) {
@@ -116,7 +116,7 @@ static int check_directory(const char *path) {
 
 static int spawn(quern_runtime *runtime, const struct child_options *options,
                  quern_process **process) {
-    static const struct resident_type type = {
+    static const struct service_handle_type type = {
         .start = start, .take = take, .cancel = cancel, .stop = stop};
     const quern_process_config *config = options->config;
     int status = config->directory ? check_directory(config->directory) : 0;
@@ -125,7 +125,7 @@ static int spawn(quern_runtime *runtime, const struct child_options *options,
     quern_process *created = memory_zeroed(scheduler_of(runtime)->allocator, sizeof *created);
     if (!created)
         return QUERN_ENOMEM;
-    status = resident_start(runtime, &created->resident, &type, &created->child.handle, options);
+    status = service_handle_start(runtime, &created->base, &type, &created->child.handle, options);
     if (status == 0)
         *process = created;
     return status;
@@ -162,7 +162,8 @@ int quern_process_spawn(quern_executor *executor, const quern_process_config *co
 
 int quern_process_wait(quern_op *op, quern_process *process, quern_exit *result,
                        quern_executor *executor, quern_op_fn *done) {
-    return resident_wait(process && result ? &process->resident : NULL, op, result, executor, done);
+    return service_handle_wait(process && result ? &process->base : NULL, op, result, executor,
+                               done);
 }
 
 struct kill {
@@ -179,8 +180,8 @@ static void answer_kill(void *argument, uv_loop_t *loop) {
 
 int quern_process_kill(quern_process *process, int number) {
     struct kill call = {process, number, QUERN_EINVAL};
-    if (process && (call.status = wait_list_check(&process->resident.waiting)) == 0)
-        service_call(resident_service(&process->resident), answer_kill, &call);
+    if (process && (call.status = wait_list_check(&process->base.waiting)) == 0)
+        service_call(service_handle_service(&process->base), answer_kill, &call);
     return call.status;
 }
 
@@ -189,11 +190,11 @@ int64_t quern_process_id(const quern_process *process) {
 }
 
 void quern_process_destroy(quern_process *process) {
-    if (!process || wait_list_check(&process->resident.waiting) < 0)
+    if (!process || wait_list_check(&process->base.waiting) < 0)
         return;
     /* The callback of a wait that shutdown has cancelled may get here before the kill. */
-    spin_lock(&process->resident.waiting.lock);
-    process->given_up = !scheduler_is_cancelling(process->resident.waiting.resource.scheduler);
-    spin_unlock(&process->resident.waiting.lock);
-    resident_destroy(&process->resident);
+    spin_lock(&process->base.waiting.lock);
+    process->given_up = !scheduler_is_cancelling(process->base.waiting.resource.scheduler);
+    spin_unlock(&process->base.waiting.lock);
+    service_handle_destroy(&process->base);
 }

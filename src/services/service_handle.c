@@ -3,121 +3,123 @@
 #include "base/process_state.h"
 
 static void release(uv_handle_t *handle) {
-    struct resident *resident = handle->data;
-    resource_release(&resident->waiting.resource);
+    struct service_handle *base = handle->data;
+    resource_release(&base->waiting.resource);
 }
 
-void resident_close_handle(struct resident *resident) {
-    resource_retain(&resident->waiting.resource);
-    resident->handle->data = resident;
-    uv_close(resident->handle, release);
+void service_handle_close_handle(struct service_handle *base) {
+    resource_retain(&base->waiting.resource);
+    base->handle->data = base;
+    uv_close(base->handle, release);
 }
 
-static void retire(struct resident *resident) {
-    link_remove(&resident->link);
-    if (resident->type->stop)
-        resident->type->stop(resident);
-    if (!uv_is_closing(resident->handle))
-        resident_close_handle(resident);
-    resource_release(&resident->waiting.resource);
+static void retire(struct service_handle *base) {
+    link_remove(&base->link);
+    if (base->type->stop)
+        base->type->stop(base);
+    if (!uv_is_closing(base->handle))
+        service_handle_close_handle(base);
+    resource_release(&base->waiting.resource);
 }
 
 struct start {
-    struct resident *resident;
+    struct service_handle *base;
     const void *arguments;
     int status;
 };
 
 static void start_handle(void *argument, uv_loop_t *loop) {
     struct start *start = argument;
-    struct resident *resident = start->resident;
-    list_append(&resident_service(resident)->handles, &resident->link);
+    struct service_handle *base = start->base;
+    list_append(&service_handle_service(base)->handles, &base->link);
     process_state_fill_standard_descriptors();
-    start->status = resident->type->start(resident, loop, start->arguments);
+    start->status = base->type->start(base, loop, start->arguments);
     /* A handle whose own initialisation failed has no loop, and must not be closed. */
-    if (start->status < 0 && resident->handle->loop) {
-        retire(resident);
+    if (start->status < 0 && base->handle->loop) {
+        retire(base);
     } else if (start->status < 0) {
-        link_remove(&resident->link);
-        resource_release(&resident->waiting.resource);
+        link_remove(&base->link);
+        resource_release(&base->waiting.resource);
     }
 }
 
 static void follow_phase(void *argument, uv_loop_t *loop) {
     (void)loop;
-    struct resident *resident = argument;
-    if (!link_is_listed(&resident->link))
+    struct service_handle *base = argument;
+    if (!link_is_listed(&base->link))
         return;
-    if (scheduler_phase(resident->waiting.resource.scheduler) == PHASE_STOPPED)
-        retire(resident);
+    if (scheduler_phase(base->waiting.resource.scheduler) == PHASE_STOPPED)
+        retire(base);
     else
-        resident->type->cancel(resident);
+        base->type->cancel(base);
 }
 
 static void on_phase(struct resource *resource, enum phase phase) {
-    struct resident *resident = QUERN_CONTAINER_OF(resource, struct resident, waiting.resource);
-    if (phase == PHASE_STOPPED || (phase == PHASE_CANCELLING && resident->type->cancel))
-        service_call(resident_service(resident), follow_phase, resident);
+    struct service_handle *base =
+        QUERN_CONTAINER_OF(resource, struct service_handle, waiting.resource);
+    if (phase == PHASE_STOPPED || (phase == PHASE_CANCELLING && base->type->cancel))
+        service_call(service_handle_service(base), follow_phase, base);
 }
 
-int resident_start(quern_runtime *runtime, struct resident *resident,
-                   const struct resident_type *type, void *handle, const void *arguments) {
+int service_handle_start(quern_runtime *runtime, struct service_handle *base,
+                         const struct service_handle_type *type, void *handle,
+                         const void *arguments) {
     static const struct resource_type resource_type = {.on_phase = on_phase,
                                                        .free = wait_list_free};
-    resident->waiting.resource.scheduler = scheduler_of(runtime);
-    resident->type = type;
-    resident->handle = handle;
-    struct service *service = resident_service(resident);
-    struct start start = {resident, arguments,
+    base->waiting.resource.scheduler = scheduler_of(runtime);
+    base->type = type;
+    base->handle = handle;
+    struct service *service = service_handle_service(base);
+    struct start start = {base, arguments,
                           current_simulator ? QUERN_ENOTSUP : service_start(service)};
     if (start.status < 0) {
-        wait_list_free(&resident->waiting.resource);
+        wait_list_free(&base->waiting.resource);
         return start.status;
     }
-    resource_add(&resident->waiting.resource, &resource_type, scheduler_of(runtime));
+    resource_add(&base->waiting.resource, &resource_type, scheduler_of(runtime));
     service_call(service, start_handle, &start);
     return start.status;
 }
 
 static bool take(void *context, quern_op *op) {
-    struct resident *resident = context;
-    return resident->type->take(resident, op);
+    struct service_handle *base = context;
+    return base->type->take(base, op);
 }
 
-void resident_serve_and_unlock(struct resident *resident) {
-    wait_list_serve(&resident->waiting, take, resident);
+void service_handle_serve_and_unlock(struct service_handle *base) {
+    wait_list_serve(&base->waiting, take, base);
 }
 
-int resident_wait(struct resident *resident, quern_op *op, void *result, quern_executor *executor,
-                  quern_op_fn *done) {
-    int status = wait_list_prepare(resident ? &resident->waiting : NULL, op, executor, done);
+int service_handle_wait(struct service_handle *base, quern_op *op, void *result,
+                        quern_executor *executor, quern_op_fn *done) {
+    int status = wait_list_prepare(base ? &base->waiting : NULL, op, executor, done);
     if (status < 0)
         return status;
     op_state(op)->data = result;
-    if (wait_list_admit(&resident->waiting, op)) {
-        wait_list_append(&resident->waiting, op);
-        resident_serve_and_unlock(resident);
+    if (wait_list_admit(&base->waiting, op)) {
+        wait_list_append(&base->waiting, op);
+        service_handle_serve_and_unlock(base);
     }
     return 0;
 }
 
-void resident_stop_lingering(struct resident *resident) {
-    resident->lingers = false;
-    if (resident->destroyed)
-        retire(resident);
+void service_handle_stop_lingering(struct service_handle *base) {
+    base->lingers = false;
+    if (base->destroyed)
+        retire(base);
 }
 
 static void give_up(void *argument, uv_loop_t *loop) {
     (void)loop;
-    struct resident *resident = argument;
-    spin_lock(&resident->waiting.lock);
-    wait_list_finish_all(&resident->waiting, QUERN_ECLOSED);
-    resident->destroyed = true;
-    if (!resident->lingers)
-        retire(resident);
+    struct service_handle *base = argument;
+    spin_lock(&base->waiting.lock);
+    wait_list_finish_all(&base->waiting, QUERN_ECLOSED);
+    base->destroyed = true;
+    if (!base->lingers)
+        retire(base);
 }
 
-void resident_destroy(struct resident *resident) {
-    if (resident && wait_list_check(&resident->waiting) == 0)
-        service_call(resident_service(resident), give_up, resident);
+void service_handle_destroy(struct service_handle *base) {
+    if (base && wait_list_check(&base->waiting) == 0)
+        service_call(service_handle_service(base), give_up, base);
 }

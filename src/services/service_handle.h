@@ -1,9 +1,9 @@
-/* Residents: objects that have a libuv handle on the service thread, and operations that wait for
- * what it reports. Signal watches, child processes and file watches are residents.
+/* Service handles: objects that have a libuv handle on the service thread, and operations that wait
+ * for what it reports. Signal watches, child processes and file watches are service handles.
  *
  * The service thread records an event under the list's lock and then serves the waiters; a new wait
- * does the same from its side. Besides its operations' references, a resident has one until it
- * is destroyed and lingers no more, and one while libuv is closing its handle. */
+ * does the same from its side. Besides its operations' references, a service handle has one until
+ * it is destroyed and lingers no more, and one while libuv is closing its handle. */
 #ifndef SERVICES_SERVICE_HANDLE_H
 #define SERVICES_SERVICE_HANDLE_H
 
@@ -11,24 +11,24 @@
 #include "op/wait_list.h"
 #include "stream/io.h"
 
-struct resident;
+struct service_handle;
 
 /* All but `take` run on the service thread. */
-struct resident_type {
+struct service_handle_type {
     /* Initialises the handle and starts it. Returns a status. */
-    int (*start)(struct resident *resident, uv_loop_t *loop, const void *arguments);
+    int (*start)(struct service_handle *base, uv_loop_t *loop, const void *arguments);
     /* With the lock held. Gives `op` its result and status, or returns false if it must wait. */
-    bool (*take)(struct resident *resident, quern_op *op);
+    bool (*take)(struct service_handle *base, quern_op *op);
     /* If set: shutdown has started cancelling. */
-    void (*cancel)(struct resident *resident);
+    void (*cancel)(struct service_handle *base);
     /* If set: the handle is about to be closed. */
-    void (*stop)(struct resident *resident);
+    void (*stop)(struct service_handle *base);
 };
 
 /* Begins its allocation. */
-struct resident {
+struct service_handle {
     struct wait_list waiting;
-    const struct resident_type *type;
+    const struct service_handle_type *type;
     /* The service thread's own. */
     uv_handle_t *handle;
     struct link link;
@@ -36,28 +36,31 @@ struct resident {
     bool lingers;   /* Its handle must stay open all the same. */
 };
 
-/* Starts a zeroed resident, whose handle is `handle`. On failure it is freed. Returns a status. */
-int resident_start(quern_runtime *runtime, struct resident *resident,
-                   const struct resident_type *type, void *handle, const void *arguments);
+/* Starts a zeroed service handle, whose handle is `handle`. On failure it is freed. Returns a
+ * status. */
+int service_handle_start(quern_runtime *runtime, struct service_handle *base,
+                         const struct service_handle_type *type, void *handle,
+                         const void *arguments);
 
-/* Starts an operation, whose `data` is `result`. `resident` may be NULL. */
-int resident_wait(struct resident *resident, quern_op *op, void *result, quern_executor *executor,
-                  quern_op_fn *done);
+/* Starts an operation, whose `data` is `result`. `service handle` may be NULL. */
+int service_handle_wait(struct service_handle *base, quern_op *op, void *result,
+                        quern_executor *executor, quern_op_fn *done);
 
 /* With the lock held, which it releases. Completes the waits that can be. */
-void resident_serve_and_unlock(struct resident *resident);
+void service_handle_serve_and_unlock(struct service_handle *base);
 
-/* On the service thread. Closes a handle that has nothing more to report; the resident stays. */
-void resident_close_handle(struct resident *resident);
+/* On the service thread. Closes a handle that has nothing more to report; the service handle stays.
+ */
+void service_handle_close_handle(struct service_handle *base);
 
 /* On the service thread. Clears `lingers`, which may close the handle. */
-void resident_stop_lingering(struct resident *resident);
+void service_handle_stop_lingering(struct service_handle *base);
 
-/* `resident` may be NULL. */
-void resident_destroy(struct resident *resident);
+/* `service handle` may be NULL. */
+void service_handle_destroy(struct service_handle *base);
 
-static inline struct service *resident_service(const struct resident *resident) {
-    return QUERN_CONTAINER_OF(resident->waiting.resource.scheduler, struct io, scheduler)
+static inline struct service *service_handle_service(const struct service_handle *base) {
+    return QUERN_CONTAINER_OF(base->waiting.resource.scheduler, struct io, scheduler)
         ->backend->service;
 }
 

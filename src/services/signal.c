@@ -7,23 +7,23 @@
 #include <signal.h>
 
 struct quern_signal {
-    struct resident resident;
+    struct service_handle base;
     struct signal_hook hook;
     size_t reported_by_libuv; /* The service thread's own. */
-    /* Guarded by the resident's lock. */
+    /* Guarded by the service handle's lock. */
     size_t taken; /* How many of the hook's arrivals have been given to waits. */
     bool woken;
 };
 
-static quern_signal *watch_of(struct resident *resident) {
-    return QUERN_CONTAINER_OF(resident, quern_signal, resident);
+static quern_signal *watch_of(struct service_handle *base) {
+    return QUERN_CONTAINER_OF(base, quern_signal, base);
 }
 
 static void serve(uv_async_t *waker) {
     quern_signal *watch = QUERN_CONTAINER_OF(waker, quern_signal, hook.waker);
-    spin_lock(&watch->resident.waiting.lock);
+    spin_lock(&watch->base.waiting.lock);
     watch->woken = true;
-    resident_serve_and_unlock(&watch->resident);
+    service_handle_serve_and_unlock(&watch->base);
 }
 
 /* libuv's report is a new arrival only if the hook has not counted it already. */
@@ -36,8 +36,8 @@ static void note_report(uv_signal_t *handle, int number) {
     serve(&watch->hook.waker);
 }
 
-static int start(struct resident *resident, uv_loop_t *loop, const void *number) {
-    struct signal_hook *hook = &watch_of(resident)->hook;
+static int start(struct service_handle *base, uv_loop_t *loop, const void *number) {
+    struct signal_hook *hook = &watch_of(base)->hook;
     int status = status_from_uv(uv_async_init(loop, &hook->waker, serve));
     if (status == 0)
         status = status_from_uv(uv_signal_init(loop, &hook->shared));
@@ -45,8 +45,8 @@ static int start(struct resident *resident, uv_loop_t *loop, const void *number)
 }
 
 /* It waits for the service thread, which may be in the handler with an earlier signal. */
-static bool take(struct resident *resident, quern_op *op) {
-    quern_signal *watch = watch_of(resident);
+static bool take(struct service_handle *base, quern_op *op) {
+    quern_signal *watch = watch_of(base);
     op->bytes = watch->woken ? atomic_load(&watch->hook.arrivals) - watch->taken : 0;
     watch->taken += op->bytes;
     watch->woken = false;
@@ -54,16 +54,15 @@ static bool take(struct resident *resident, quern_op *op) {
 }
 
 static void release(uv_handle_t *handle) {
-    resource_release(
-        &QUERN_CONTAINER_OF(handle, quern_signal, hook.shared)->resident.waiting.resource);
+    resource_release(&QUERN_CONTAINER_OF(handle, quern_signal, hook.shared)->base.waiting.resource);
 }
 
 /* The hook's second handle keeps the watch allocated until libuv has closed it. */
-static void stop(struct resident *resident) {
-    struct signal_hook *hook = &watch_of(resident)->hook;
+static void stop(struct service_handle *base) {
+    struct signal_hook *hook = &watch_of(base)->hook;
     signal_hook_stop(hook);
     if (hook->shared.loop) {
-        resource_retain(&resident->waiting.resource);
+        resource_retain(&base->waiting.resource);
         uv_close((uv_handle_t *)&hook->shared, release);
     }
 }
@@ -75,14 +74,14 @@ static bool can_be_watched(int number) {
 }
 
 int quern_signal_create(quern_runtime *runtime, int number, quern_signal **watch) {
-    static const struct resident_type type = {.start = start, .take = take, .stop = stop};
+    static const struct service_handle_type type = {.start = start, .take = take, .stop = stop};
     int status = watch && can_be_watched(number) ? runtime_check(runtime) : QUERN_EINVAL;
     if (status < 0)
         return status;
     quern_signal *created = memory_zeroed(scheduler_of(runtime)->allocator, sizeof *created);
     if (!created)
         return QUERN_ENOMEM;
-    status = resident_start(runtime, &created->resident, &type, &created->hook.waker, &number);
+    status = service_handle_start(runtime, &created->base, &type, &created->hook.waker, &number);
     if (status == 0)
         *watch = created;
     return status;
@@ -90,9 +89,9 @@ int quern_signal_create(quern_runtime *runtime, int number, quern_signal **watch
 
 int quern_signal_wait(quern_op *op, quern_signal *watch, quern_executor *executor,
                       quern_op_fn *done) {
-    return resident_wait(watch ? &watch->resident : NULL, op, NULL, executor, done);
+    return service_handle_wait(watch ? &watch->base : NULL, op, NULL, executor, done);
 }
 
 void quern_signal_destroy(quern_signal *watch) {
-    resident_destroy(watch ? &watch->resident : NULL);
+    service_handle_destroy(watch ? &watch->base : NULL);
 }

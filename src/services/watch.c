@@ -13,10 +13,10 @@ enum {
 };
 
 struct quern_watch {
-    struct resident resident;
+    struct service_handle base;
     struct watch_source source;
     size_t size;
-    /* Guarded by the resident's lock. */
+    /* Guarded by the service handle's lock. */
     size_t first;
     size_t used;
     size_t newest_size; /* Of the last event, if any is queued. */
@@ -25,8 +25,8 @@ struct quern_watch {
     char queue[]; /* The path follows it. */
 };
 
-static quern_watch *watch_of(struct resident *resident) {
-    return QUERN_CONTAINER_OF(resident, quern_watch, resident);
+static quern_watch *watch_of(struct service_handle *base) {
+    return QUERN_CONTAINER_OF(base, quern_watch, base);
 }
 
 static char *byte_at(quern_watch *watch, size_t index) {
@@ -66,8 +66,8 @@ static char dequeue_byte(quern_watch *watch) {
     return byte;
 }
 
-static bool take(struct resident *resident, quern_op *op) {
-    quern_watch *watch = watch_of(resident);
+static bool take(struct service_handle *base, quern_op *op) {
+    quern_watch *watch = watch_of(base);
     quern_watch_event *event = op_state(op)->data;
     if (watch->used != 0) {
         event->changes = (unsigned char)dequeue_byte(watch);
@@ -87,38 +87,38 @@ static bool take(struct resident *resident, quern_op *op) {
 
 static void note_event(struct watch_source *source, unsigned changes, const char *name) {
     quern_watch *watch = QUERN_CONTAINER_OF(source, quern_watch, source);
-    spin_lock(&watch->resident.waiting.lock);
+    spin_lock(&watch->base.waiting.lock);
     enqueue(watch, changes, name);
-    resident_serve_and_unlock(&watch->resident);
+    service_handle_serve_and_unlock(&watch->base);
 }
 
 static void note_failure(struct watch_source *source, int status) {
     quern_watch *watch = QUERN_CONTAINER_OF(source, quern_watch, source);
-    spin_lock(&watch->resident.waiting.lock);
+    spin_lock(&watch->base.waiting.lock);
     watch->error = status;
-    resident_serve_and_unlock(&watch->resident);
+    service_handle_serve_and_unlock(&watch->base);
 }
 
 /* The source of another of the runtime's watches, or NULL. */
-static struct watch_source *find_sibling(struct resident *resident) {
-    struct link *residents = &resident_service(resident)->handles;
-    for (struct link *link = residents->previous; link != residents; link = link->previous) {
-        struct resident *other = QUERN_CONTAINER_OF(link, struct resident, link);
-        if (other != resident && other->type == resident->type)
+static struct watch_source *find_sibling(struct service_handle *base) {
+    struct link *handles = &service_handle_service(base)->handles;
+    for (struct link *link = handles->previous; link != handles; link = link->previous) {
+        struct service_handle *other = QUERN_CONTAINER_OF(link, struct service_handle, link);
+        if (other != base && other->type == base->type)
             return &watch_of(other)->source;
     }
     return NULL;
 }
 
-static int start(struct resident *resident, uv_loop_t *loop, const void *unused) {
+static int start(struct service_handle *base, uv_loop_t *loop, const void *unused) {
     (void)unused;
-    struct watch_source *source = &watch_of(resident)->source;
+    struct watch_source *source = &watch_of(base)->source;
     uv_timer_init(loop, &source->timer);
-    return watch_source_start(source, find_sibling(resident));
+    return watch_source_start(source, find_sibling(base));
 }
 
-static void stop(struct resident *resident) {
-    watch_source_stop(&watch_of(resident)->source);
+static void stop(struct service_handle *base) {
+    watch_source_stop(&watch_of(base)->source);
 }
 
 /* The path is looked up again and again, so it must not depend on the working directory. It stays
@@ -137,7 +137,7 @@ static void copy_as_absolute(char *copy, size_t size, const char *directory, con
 
 int quern_watch_create(quern_runtime *runtime, const char *path, size_t queue_size,
                        quern_watch **watch) {
-    static const struct resident_type type = {.start = start, .take = take, .stop = stop};
+    static const struct service_handle_type type = {.start = start, .take = take, .stop = stop};
     int status = path && watch ? runtime_check(runtime) : QUERN_EINVAL;
     if (status < 0)
         return status;
@@ -159,7 +159,7 @@ int quern_watch_create(quern_runtime *runtime, const char *path, size_t queue_si
     created->source.allocator = allocator;
     created->source.report = note_event;
     created->source.fail = note_failure;
-    status = resident_start(runtime, &created->resident, &type, &created->source.timer, NULL);
+    status = service_handle_start(runtime, &created->base, &type, &created->source.timer, NULL);
     if (status == 0)
         *watch = created;
     return status;
@@ -167,9 +167,9 @@ int quern_watch_create(quern_runtime *runtime, const char *path, size_t queue_si
 
 int quern_watch_next(quern_op *op, quern_watch *watch, quern_watch_event *event,
                      quern_executor *executor, quern_op_fn *done) {
-    return resident_wait(watch && event ? &watch->resident : NULL, op, event, executor, done);
+    return service_handle_wait(watch && event ? &watch->base : NULL, op, event, executor, done);
 }
 
 void quern_watch_destroy(quern_watch *watch) {
-    resident_destroy(watch ? &watch->resident : NULL);
+    service_handle_destroy(watch ? &watch->base : NULL);
 }

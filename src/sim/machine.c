@@ -38,22 +38,22 @@ static void rest(struct virtual_worker *self) {
         go_on(self);
         return;
     }
-    self->nap = parking_begin_sleep(worker, QUERN_FOREVER);
+    self->plan = parking_begin_sleep(worker, QUERN_FOREVER);
     self->stage = WORKER_ASLEEP;
-    if (self->nap.in_driver)
+    if (self->plan.in_driver)
         self->machine->poller = self;
-    if (!self->nap.sleeps || (self->nap.in_driver && sim_machine_has_events(self->machine)))
+    if (!self->plan.sleeps || (self->plan.in_driver && sim_machine_has_events(self->machine)))
         go_on(self);
-    else if (self->nap.end_ns != QUERN_FOREVER)
-        sim_at(&self->actor, self->nap.end_ns);
+    else if (self->plan.end_ns != QUERN_FOREVER)
+        sim_at(&self->actor, self->plan.end_ns);
 }
 
 static void resume(struct virtual_worker *self) {
-    if (self->nap.in_driver)
+    if (self->plan.in_driver)
         self->machine->poller = NULL;
-    self->nap.end_ns = 0;
+    self->plan.end_ns = 0;
     self->stage = WORKER_BUSY;
-    parking_finish_sleep(self->worker, self->nap);
+    parking_finish_sleep(self->worker, self->plan);
     worker_end_idle(self->worker);
     go_on(self);
 }
@@ -77,7 +77,7 @@ static void run_worker(struct actor *actor) {
 
 static void run_monitor(struct actor *actor) {
     struct machine *machine = QUERN_CONTAINER_OF(actor, struct machine, monitor);
-    if (machine->monitor_may_sleep && parking_watcher_sleep(&machine->runtime->io.scheduler)) {
+    if (machine->monitor_may_sleep && parking_monitor_sleep(&machine->runtime->io.scheduler)) {
         machine->monitor_may_sleep = false;
         return;
     }

@@ -21,7 +21,7 @@ struct virtual_worker {
     struct machine *machine;
     struct worker *worker;
     enum worker_stage stage;
-    struct nap nap;
+    struct sleep_plan plan;
 };
 
 struct blocking_thread {

@@ -172,7 +172,7 @@ static void reap_one(void) {
     aio_result_t *result = aiowait(&(struct timeval){0, LONGEST_WAIT_MICROSECONDS});
     bool failed = result == (aio_result_t *)-1, emptied = failed && errno == EINVAL;
     if (failed && errno != EINTR)
-        system_nap(BACK_OFF_NS);
+        system_sleep(BACK_OFF_NS);
     pthread_mutex_lock(&reaper.lock);
     if (emptied)
         recover(expected);

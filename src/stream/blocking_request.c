@@ -11,7 +11,7 @@ static bool hold_off_cancels(const struct request_name *name) {
     handle_lock(handle);
     bool wanted = side->flags & SIDE_WANTS_CANCEL;
     side->flags |= SIDE_CANCEL_SENT;
-    handle_unlock(handle);
+    handle_advance_and_unlock(handle);
     return !wanted;
 }
 
@@ -28,28 +28,28 @@ static int wait_for_readiness(struct io *io, const struct request_name *name) {
     return wait.outcome.status == 0 ? QUERN_ECANCELED : wait.outcome.status;
 }
 
-static void run_detour(void *context) {
-    struct detour *detour = context;
-    struct io *io = detour->io;
-    io->calls->perform(io->backend, &detour->request);
-    struct request_name name = detour->request.name;
-    struct outcome outcome = detour->request.outcome;
-    slab_give(&io->detours, detour);
+static void run_request(void *context) {
+    struct blocking_request *blocking = context;
+    struct io *io = blocking->io;
+    io->calls->perform(io->backend, &blocking->request);
+    struct request_name name = blocking->request.name;
+    struct outcome outcome = blocking->request.outcome;
+    slab_give(&io->blocking_requests, blocking);
     if (outcome.status == QUERN_EAGAIN)
         outcome.status = wait_for_readiness(io, &name);
     if (outcome.status != STATUS_PENDING)
         pump_on_finished(&name, &outcome);
 }
 
-void detour_start(struct io *io, struct request *request) {
-    struct detour *detour = slab_take(&io->detours);
-    request->outcome.status = detour ? STATUS_PENDING : QUERN_ENOMEM;
-    if (!detour)
+void blocking_request_start(struct io *io, struct request *request) {
+    struct blocking_request *blocking = slab_take(&io->blocking_requests);
+    request->outcome.status = blocking ? STATUS_PENDING : QUERN_ENOMEM;
+    if (!blocking)
         return;
-    detour->io = io;
-    request_copy(&detour->request, request, detour->slices, DETOUR_SLICES);
-    if (pooled_task_post(io->scheduler.blocking, run_detour, detour) < 0) {
-        slab_give(&io->detours, detour);
+    blocking->io = io;
+    request_copy(&blocking->request, request, blocking->slices, BLOCKING_REQUEST_SLICES);
+    if (pooled_task_post(io->scheduler.blocking, run_request, blocking) < 0) {
+        slab_give(&io->blocking_requests, blocking);
         request->outcome.status = QUERN_ENOMEM;
     }
 }

@@ -5,16 +5,16 @@
 #include "stream/io.h"
 
 enum {
-    DETOUR_SLICES = 16
+    BLOCKING_REQUEST_SLICES = 16
 };
 
-struct detour {
+struct blocking_request {
     struct io *io;
     struct request request;
-    quern_slice slices[DETOUR_SLICES];
+    quern_slice slices[BLOCKING_REQUEST_SLICES];
 };
 
 /* Makes the request pending, or else gives it an error. */
-void detour_start(struct io *io, struct request *request);
+void blocking_request_start(struct io *io, struct request *request);
 
 #endif

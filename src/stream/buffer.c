@@ -137,7 +137,7 @@ static void offer_share(struct io *io, quern_handle *handle) {
     if (op)
         handle->sides[DIRECTION_IN].flags &= ~SIDE_PAUSED;
     handle->strand.references--;
-    handle_unlock(handle);
+    handle_advance_and_unlock(handle);
 }
 
 static void share_out(quern_task *task) {
@@ -183,5 +183,5 @@ void quern_buffer_release(quern_buffer *buffer) {
     recycle(handle, buffer);
     if (UNLIKELY(handle->sides[DIRECTION_IN].flags & SIDE_PAUSED) && starved_receive(handle))
         handle->sides[DIRECTION_IN].flags &= ~SIDE_PAUSED;
-    handle_unlock(handle);
+    handle_advance_and_unlock(handle);
 }

@@ -34,7 +34,7 @@ static void mark_closed(quern_handle *handle, int status) {
 
 void close_finish(quern_handle *handle, int status) {
     mark_closed(handle, status);
-    handle_unlock(handle);
+    handle_advance_and_unlock(handle);
 }
 
 static void detach_slowly(void *handle) {
@@ -56,12 +56,12 @@ static bool try_to_detach(quern_handle *handle) {
     if (handle->extras)
         wheel_remove(&handle_shard(handle)->wheel, &handle->extras->alarm);
 
-    /* Closing a file can block. Without memory for an errand, that is the lesser evil. */
+    /* Closing a file can block. Without memory for a pooled task, that is the lesser evil. */
     bool may_block =
         handle->endpoint.kind == ENDPOINT_FILE || (handle->endpoint.traits & TRAIT_BLOCKING);
     if (handle_has_transport(handle)) {
         transport_start_close(handle);
-    } else if (!may_block || handle_send_errand(handle, detach_slowly) < 0) {
+    } else if (!may_block || handle_run_blocking(handle, detach_slowly) < 0) {
         spin_unlock(&handle->strand.lock);
         mark_closed(handle, release_descriptor(handle, reset));
     }
@@ -89,7 +89,7 @@ static void pass_gate(quern_task *task) {
         if (!deliver_here)
             handle_complete(handle, state, op->status);
     }
-    handle_unlock(handle);
+    handle_advance_and_unlock(handle);
     if (deliver_here)
         scheduler_run(handle->strand.executor.scheduler, task);
 }
@@ -184,7 +184,7 @@ static int start_close(quern_op *op, quern_handle *handle, enum close_mode mode,
     begin_closing(handle, op);
     cancel_for_close(handle, mode);
     close_check_grace(handle);
-    handle_unlock(handle);
+    handle_advance_and_unlock(handle);
     return 0;
 }
 
@@ -213,7 +213,7 @@ void quern_discard(quern_handle *handle) {
     assert(handle->state == HANDLE_OPEN && !transport_upper(handle));
     begin_closing(handle, NULL);
     cancel_for_close(handle, CLOSE_PLAIN);
-    handle_unlock(handle);
+    handle_advance_and_unlock(handle);
 }
 
 void handle_abandon(void *object) {

@@ -89,7 +89,7 @@ bool quern_foreign_released(quern_handle *foreign) {
         return false;
     handle_lock(foreign);
     bool released = foreign->state == HANDLE_CLOSED;
-    handle_unlock(foreign);
+    handle_advance_and_unlock(foreign);
     return released;
 }
 

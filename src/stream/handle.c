@@ -89,7 +89,7 @@ struct extras *handle_extras(quern_handle *handle) {
     return handle->extras;
 }
 
-int handle_send_errand(quern_handle *handle, void (*run)(void *handle)) {
+int handle_run_blocking(quern_handle *handle, void (*run)(void *handle)) {
     struct pooled_task *task = pooled_task_create(&handle_io(handle)->scheduler, run, handle);
     if (task)
         task_list_append(&handle->outbox, &task->task);
@@ -131,7 +131,7 @@ static inline bool claim(quern_handle *handle, struct side *side) {
     return true;
 }
 
-void handle_unlock(quern_handle *handle) {
+void handle_advance_and_unlock(quern_handle *handle) {
     if (UNLIKELY(handle->state != HANDLE_OPEN || !task_list_is_empty(&handle->outbox)))
         settle(handle);
     bool activate = handle->flags & HANDLE_ACTIVATE;
@@ -161,12 +161,12 @@ static void cancel(quern_op *op, int status) {
         file_cancel(handle, state, status);
     else
         side_cancel(handle, state, status);
-    handle_unlock(handle);
+    handle_advance_and_unlock(handle);
 }
 
 int handle_arm(quern_op *op, uint64_t deadline_ns) {
     return deadline_ns == QUERN_FOREVER ? op_arm(op, cancel)
-                                        : op_arm_guarded(op, cancel, deadline_ns);
+                                        : op_arm_cancellable(op, cancel, deadline_ns);
 }
 
 static NEVER_INLINE int refusal(quern_handle *handle, struct op_state *state, unsigned kinds) {
@@ -203,7 +203,7 @@ void handle_refuse(quern_handle *handle, struct op_state *state, int status) {
         close_after_failed_connect(handle, state, status);
     else
         handle_complete(handle, state, status);
-    handle_unlock(handle);
+    handle_advance_and_unlock(handle);
 }
 
 void handle_report_failure(quern_handle *handle) {
@@ -216,7 +216,7 @@ void handle_uncount(quern_handle *handle) {
     handle_lock(handle);
     handle->counted--;
     handle->strand.references--;
-    handle_unlock(handle);
+    handle_advance_and_unlock(handle);
 }
 
 void handle_cancel_all(quern_handle *handle, int status) {
@@ -237,20 +237,20 @@ int handle_begin_use(quern_handle *handle) {
     handle_lock(handle);
     bool open = handle->state == HANDLE_OPEN;
     handle->users += open;
-    handle_unlock(handle);
+    handle_advance_and_unlock(handle);
     return open ? 0 : QUERN_ECLOSED;
 }
 
 void handle_end_use(quern_handle *handle) {
     handle_lock(handle);
     handle->users--;
-    handle_unlock(handle);
+    handle_advance_and_unlock(handle);
 }
 
 void quern_cancel_all(quern_handle *handle) {
     if (handle && !handle_is_forked(handle) && handle_lock_if_live(handle)) {
         handle_cancel_all(handle, QUERN_ECANCELED);
-        handle_unlock(handle);
+        handle_advance_and_unlock(handle);
     }
 }
 

@@ -1,8 +1,9 @@
 /* Handles.
  *
  * One lock, the embedded strand's, guards a handle. It is never held across a system call or while
- * posting to another executor. Code under the lock only changes state; handle_unlock then does
- * whatever that state calls for: it posts completions, schedules sides, and carries a close on.
+ * posting to another executor. Code under the lock only changes state; handle_advance_and_unlock
+ * then does whatever that state calls for: it posts completions, schedules sides, and carries a
+ * close on.
  *
  *   free -> open -> closing -> detaching -> closed -> free
  *
@@ -16,7 +17,7 @@
 #include "stream/io.h"
 
 enum side_flag {
-    SIDE_OWNED = 1 << 0,     /* It is a queued chore, or a thread is pumping it. */
+    SIDE_OWNED = 1 << 0,     /* It is a queued I/O work item, or a thread is pumping it. */
     SIDE_READY = 1 << 1,     /* A request is worth trying. */
     SIDE_IN_FLIGHT = 1 << 2, /* A request is in the backend. */
     SIDE_WANTS_CANCEL = 1 << 3,
@@ -85,7 +86,7 @@ struct quern_handle {
     bool has_own_strand; /* Fixed. */
     uint32_t buffers;    /* Pooled ones that are lent; together they hold one reference. */
     struct side sides[2];
-    struct task_list outbox; /* Completions for other executors, in order, and errands. */
+    struct task_list outbox; /* Completions for other executors, in order, and pooled tasks. */
     struct extras *extras;
     struct endpoint endpoint;
     union {
@@ -151,7 +152,7 @@ static inline bool handle_lock_if_live(quern_handle *handle) {
     return false;
 }
 
-void handle_unlock(quern_handle *handle);
+void handle_advance_and_unlock(quern_handle *handle);
 
 /* Keeps the descriptor open until handle_end_use. Returns a status. */
 int handle_begin_use(quern_handle *handle);
@@ -208,7 +209,7 @@ static inline void handle_complete(quern_handle *handle, struct op_state *state,
 }
 
 /* Has `run(handle)` called on the blocking pool, once the handle is unlocked. Returns a status. */
-int handle_send_errand(quern_handle *handle, void (*run)(void *handle));
+int handle_run_blocking(quern_handle *handle, void (*run)(void *handle));
 
 void handle_cancel_all(quern_handle *handle, int status);
 

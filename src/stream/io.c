@@ -51,8 +51,8 @@ static void wake(struct driver *driver) {
     backend->type->wake(backend);
 }
 
-static void do_chores(struct driver *driver, void **chores, size_t count, uint32_t slot) {
-    pump_sides(io_of_driver(driver), chores, count, slot);
+static void do_io_work(struct driver *driver, void **items, size_t count, uint32_t slot) {
+    pump_sides(io_of_driver(driver), items, count, slot);
 }
 
 static void cancel_for_shutdown(void *object) {
@@ -61,7 +61,7 @@ static void cancel_for_shutdown(void *object) {
         if (handle->endpoint.kind == ENDPOINT_LISTENER ||
             scheduler_is_cancelling(&handle_io(handle)->scheduler))
             handle_cancel_all(handle, QUERN_ECANCELED);
-        handle_unlock(handle);
+        handle_advance_and_unlock(handle);
     }
 }
 
@@ -74,13 +74,13 @@ static void on_phase(struct resource *resource, enum phase phase) {
 int io_init(struct io *io, const quern_config *config, struct backend *backend) {
     static const struct resource_type type = {.on_phase = on_phase};
     io->driver = (struct driver){
-        LARGER(backend->queue_count, 1), poll_queue, wait_for_events, dispatch, wake, do_chores};
+        LARGER(backend->queue_count, 1), poll_queue, wait_for_events, dispatch, wake, do_io_work};
     io->backend = backend;
     io->calls = backend->type->calls;
     slab_init(&io->handles, &config->allocator, sizeof(quern_handle), 0);
     slab_init(&io->extras, &config->allocator, sizeof(struct extras), 0);
     slab_init(&io->files, &config->allocator, file_state_size, 0);
-    slab_init(&io->detours, &config->allocator, sizeof(struct detour), 0);
+    slab_init(&io->blocking_requests, &config->allocator, sizeof(struct blocking_request), 0);
     buffer_pool_init(&io->buffers, config);
     int status = scheduler_init(&io->scheduler, config, &io->driver);
     if (status == 0)
@@ -92,7 +92,7 @@ void io_destroy(struct io *io) {
     slab_visit(&io->handles, handle_abandon);
     io->backend->type->close(io->backend);
     slab_destroy(&io->buffers.slab);
-    slab_destroy(&io->detours);
+    slab_destroy(&io->blocking_requests);
     slab_destroy(&io->files);
     slab_destroy(&io->extras);
     slab_destroy(&io->handles);

@@ -41,7 +41,7 @@ struct io {
     struct slab handles;
     struct slab extras;
     struct slab files;
-    struct slab detours;
+    struct slab blocking_requests;
     struct buffer_pool buffers;
     struct event events[EVENTS_A_POLL]; /* Of the thread that waits in the backend. */
 };

@@ -51,7 +51,7 @@ static inline quern_handle *finish(const struct request_name *name, struct outco
 
 static inline void give_up_side(quern_handle *handle, struct side *side) {
     side->flags &= ~(SIDE_OWNED | SIDE_CALLING);
-    handle_unlock(handle);
+    handle_advance_and_unlock(handle);
 }
 
 /* With the lock held, which it releases meanwhile. */
@@ -59,11 +59,11 @@ static NEVER_INLINE void send_cancel(struct backend *backend, quern_handle *hand
                                      struct side *side) {
     side->flags |= SIDE_CANCEL_SENT | SIDE_CALLING;
     if (handle_has_transport(handle)) {
-        handle_unlock(handle);
+        handle_advance_and_unlock(handle);
         transport_cancel(handle);
         handle_lock(handle);
     } else if (backend->type->cancel) {
-        handle_unlock(handle);
+        handle_advance_and_unlock(handle);
         backend->type->cancel(backend, &handle->endpoint, (enum direction)side->direction);
         handle_lock(handle);
     }
@@ -71,7 +71,7 @@ static NEVER_INLINE void send_cancel(struct backend *backend, quern_handle *hand
 
 /* Stops once a request might not have all the room that it can use. Returns how many it pumped. */
 static size_t pump_batch(struct io *io, void **sides, size_t count, uint32_t slot) {
-    struct request requests[CHORE_BATCH];
+    struct request requests[IO_WORK_BATCH];
     quern_slice slices[SLICES_A_BATCH];
     struct datagram datagrams[DATAGRAMS_A_BATCH];
     char sink[SINK_BYTES];
@@ -89,7 +89,7 @@ static size_t pump_batch(struct io *io, void **sides, size_t count, uint32_t slo
                 send_cancel(io->backend, handle, side);
         } else if (side_prepare(handle, side, &requests[request_count], &room)) {
             struct request *request = &requests[request_count];
-            handle_unlock(handle);
+            handle_advance_and_unlock(handle);
             if (LIKELY(!handle_has_transport(handle))) {
                 datagrams_used += request->datagram_count;
                 slices_used += request->slice_count;
@@ -108,7 +108,7 @@ static size_t pump_batch(struct io *io, void **sides, size_t count, uint32_t slo
 
     for (size_t i = 0; i < request_count; i++) {
         if (UNLIKELY(requests[i].outcome.status == STATUS_UNSUPPORTED))
-            detour_start(io, &requests[i]);
+            blocking_request_start(io, &requests[i]);
         quern_handle *handle = finish(&requests[i].name, &requests[i].outcome);
         give_up_side(handle, &handle->sides[verb_direction(requests[i].name.verb)]);
     }
@@ -145,7 +145,7 @@ static NEVER_INLINE void pump_without_queue(struct io *io, struct side *side) {
 void pump_schedule(struct side *side) {
     struct io *io = handle_io(handle_of_side(side));
     struct worker *worker = scheduler_own_worker(&io->scheduler);
-    if (LIKELY(worker && queues_add_chore(worker, side)))
+    if (LIKELY(worker && queues_add_io_work(worker, side)))
         return;
     if (handle_has_transport(handle_of_side(side)))
         transport_post_pump(handle_of_side(side), (enum direction)side->direction);
@@ -173,7 +173,7 @@ void pump_on_ready(quern_handle *handle, unsigned event_flags) {
     if (UNLIKELY(handle_has_transport(handle)))
         transport_note_event(handle);
     quern_handle *upper = transport_upper(handle);
-    handle_unlock(handle);
+    handle_advance_and_unlock(handle);
     /* A transport may need either direction of the lower stream for either of its own. */
     if (UNLIKELY(upper))
         pump_on_ready(upper, EVENT_READABLE | EVENT_WRITABLE);
@@ -181,5 +181,5 @@ void pump_on_ready(quern_handle *handle, unsigned event_flags) {
 
 void pump_on_finished(const struct request_name *name, const struct outcome *outcome) {
     struct outcome copy = *outcome;
-    handle_unlock(finish(name, &copy));
+    handle_advance_and_unlock(finish(name, &copy));
 }

@@ -2,17 +2,17 @@
  *
  * Whoever finds that a side has work claims it (SIDE_OWNED) and schedules it. Only the owner calls
  * the backend for that side, with the handle unlocked; when it is done it gives the side up, and
- * handle_unlock claims it again if there is more. */
+ * handle_advance_and_unlock claims it again if there is more. */
 #ifndef STREAM_PUMP_H
 #define STREAM_PUMP_H
 
 #include "stream/handle.h"
 
-/* A worker queues the claimed side as a chore. Any other thread pumps it at once, or
+/* A worker queues the claimed side as an I/O work item. Any other thread pumps it at once, or
  * leaves it to the pool if that would call a transport. */
 void pump_schedule(struct side *side);
 
-/* Gives each of up to CHORE_BATCH claimed sides one request, all in one submission. */
+/* Gives each of up to IO_WORK_BATCH claimed sides one request, all in one submission. */
 void pump_sides(struct io *io, void **sides, size_t count, uint32_t slot);
 
 /* The same for one, on any thread. */

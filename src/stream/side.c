@@ -149,7 +149,7 @@ int side_enqueue(quern_op *op, unsigned kinds) {
     }
     handle->queued_bytes += size;
     side_append(handle, side_of_op(handle, state), state);
-    handle_unlock(handle);
+    handle_advance_and_unlock(handle);
     return 0;
 }
 

@@ -105,7 +105,7 @@ static int transfer_now(quern_handle *stream, struct request *request, size_t *b
     if (status == 0 && (request->size != 0 || verb == VERB_SHUTDOWN)) {
         side->asked = (uint32_t)request->size;
         side->flags = (side->flags & ~SIDE_READY) | SIDE_IN_FLIGHT | SIDE_CANCEL_SENT;
-        handle_unlock(stream);
+        handle_advance_and_unlock(stream);
         if (handle_has_transport(stream)) {
             transport_submit(request);
         } else {
@@ -117,7 +117,7 @@ static int transfer_now(quern_handle *stream, struct request *request, size_t *b
         status = side_finish_try(stream, side, &request->outcome);
     }
     *bytes = request->outcome.bytes;
-    handle_unlock(stream);
+    handle_advance_and_unlock(stream);
     return status;
 }
 
@@ -162,6 +162,6 @@ uint64_t quern_queued_bytes(quern_handle *stream) {
         return 0;
     handle_lock(stream);
     uint64_t bytes = stream->queued_bytes;
-    handle_unlock(stream);
+    handle_advance_and_unlock(stream);
     return bytes;
 }

@@ -147,7 +147,7 @@ void transport_submit(struct request *request) {
         transport->pending_bytes = outcome->bytes;
         handle_lock(transport->handle);
         side_narrow_send(transport->handle, outcome->bytes);
-        handle_unlock(transport->handle);
+        handle_advance_and_unlock(transport->handle);
         *outcome = (struct outcome){.status = STATUS_PENDING};
     }
     leave(transport, flushed);
@@ -277,7 +277,7 @@ int quern_stream_create(quern_executor *executor, const quern_transport *transpo
     if (lower) {
         handle_lock(lower);
         status = why_not_lower(lower);
-        handle_unlock(lower);
+        handle_advance_and_unlock(lower);
     }
     const quern_allocator *allocator = executor->scheduler->allocator;
     struct transport *created = status < 0 ? NULL : memory_zeroed(allocator, sizeof *created);

@@ -19,14 +19,14 @@ static uint64_t deadline_of(const struct stall_timer *timer) {
     return timer->timeout_ns == 0 ? QUERN_FOREVER : clock_add(timer->since_ns, timer->timeout_ns);
 }
 
-static void ring(struct alarm *alarm, uint64_t now_ns);
+static void on_alarm(struct alarm *alarm, uint64_t now_ns);
 
-/* Progress only moves the deadline later, so it leaves the alarm to ring early. */
-static void ring_by(quern_handle *handle, uint64_t deadline_ns) {
+/* Progress only moves the deadline later, so it leaves the alarm to expire early. */
+static void expire_by(quern_handle *handle, uint64_t deadline_ns) {
     struct extras *extras = handle->extras;
     if (deadline_ns < extras->alarm_ns) {
         extras->alarm_ns = deadline_ns;
-        shard_set_alarm(handle_shard(handle), &extras->alarm, deadline_ns, ring);
+        shard_set_alarm(handle_shard(handle), &extras->alarm, deadline_ns, on_alarm);
     }
 }
 
@@ -39,10 +39,10 @@ static void check_stall(quern_handle *handle, struct stall_timer *timer, uint64_
         timer->since_ns = now_ns;
     }
     if (is_running(handle, timer))
-        ring_by(handle, deadline_of(timer));
+        expire_by(handle, deadline_of(timer));
 }
 
-static void ring(struct alarm *alarm, uint64_t now_ns) {
+static void on_alarm(struct alarm *alarm, uint64_t now_ns) {
     struct extras *extras = QUERN_CONTAINER_OF(alarm, struct extras, alarm);
     quern_handle *handle = LOAD_ACQUIRE(&extras->handle);
     if (!handle_lock_if_live(handle))
@@ -55,11 +55,11 @@ static void ring(struct alarm *alarm, uint64_t now_ns) {
             if (handle->endpoint.kind == ENDPOINT_FILE)
                 file_retry_locks(handle);
         }
-        ring_by(handle, extras->resume_ns);
+        expire_by(handle, extras->resume_ns);
         check_stall(handle, &extras->progress, now_ns);
         check_stall(handle, &extras->sending, now_ns);
     }
-    handle_unlock(handle);
+    handle_advance_and_unlock(handle);
 }
 
 static void restart(struct stall_timer *timer) {
@@ -70,7 +70,7 @@ static void restart(struct stall_timer *timer) {
 static void start_if_idle(quern_handle *handle, struct stall_timer *timer) {
     if (timer->timeout_ns != 0 && !is_running(handle, timer)) {
         restart(timer);
-        ring_by(handle, deadline_of(timer));
+        expire_by(handle, deadline_of(timer));
     }
 }
 
@@ -90,11 +90,11 @@ void watchdog_set_timeout(quern_handle *handle, struct stall_timer *timer, uint6
     timer->timeout_ns = timeout_ns;
     restart(timer);
     if (is_running(handle, timer))
-        ring_by(handle, deadline_of(timer));
+        expire_by(handle, deadline_of(timer));
 }
 
 void watchdog_pause(quern_handle *handle) {
     handle->sides[DIRECTION_IN].flags |= SIDE_PAUSED;
     handle->extras->resume_ns = SMALLER(handle->extras->resume_ns, clock_after(PAUSE_NS));
-    ring_by(handle, handle->extras->resume_ns);
+    expire_by(handle, handle->extras->resume_ns);
 }

@@ -69,7 +69,7 @@ void system_yield(void) {
     SwitchToThread();
 }
 
-void system_nap(uint64_t duration_ns) {
+void system_sleep(uint64_t duration_ns) {
     HANDLE timer = fine_timer_create();
     if (timer && fine_timer_set(timer, duration_ns))
         WaitForSingleObject(timer, INFINITE);

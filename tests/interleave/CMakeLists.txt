@@ -11,7 +11,7 @@ target_link_libraries(interleave PRIVATE quern_private PkgConfig::LIBUV Threads:
 target_compile_definitions(interleave PRIVATE QUERN_PLAIN_NAMES QUERN_TINY_QUEUES)
 target_compile_options(interleave PRIVATE -Og -g1 -UNDEBUG
                        "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/switch_points.h")
-foreach(name cpu_count yield nap at_thread_exit probe_open probe_cpu_ns probe_is_runnable)
+foreach(name cpu_count yield sleep at_thread_exit probe_open probe_cpu_ns probe_is_runnable)
   target_link_options(interleave PRIVATE LINKER:--wrap=system_${name})
 endforeach()
 

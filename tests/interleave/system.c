@@ -2,7 +2,7 @@
  * base/system.h that concern threads, which the linker sends here. */
 #define system_cpu_count __wrap_system_cpu_count
 #define system_yield __wrap_system_yield
-#define system_nap __wrap_system_nap
+#define system_sleep __wrap_system_sleep
 #define system_at_thread_exit __wrap_system_at_thread_exit
 #define system_probe_open __wrap_system_probe_open
 #define system_probe_cpu_ns __wrap_system_probe_cpu_ns
@@ -140,7 +140,7 @@ void system_yield(void) {
     explorer_yield();
 }
 
-void system_nap(uint64_t duration_ns) {
+void system_sleep(uint64_t duration_ns) {
     static const int never;
     if (duration_ns < SHORTEST_SLEEP_NS)
         explorer_yield();

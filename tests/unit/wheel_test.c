@@ -18,7 +18,7 @@ static struct wheel wheel;
 static struct entry entries[ALARMS];
 static uint64_t clock_ns, last_rung_ns;
 
-static void ring(struct alarm *alarm, uint64_t now_ns) {
+static void on_alarm(struct alarm *alarm, uint64_t now_ns) {
     struct entry *entry = QUERN_CONTAINER_OF(alarm, struct entry, alarm);
     assert_true(entry->is_set);
     assert_true(entry->deadline_ns <= now_ns);
@@ -38,7 +38,7 @@ static void start(uint64_t now_ns) {
 static bool set(struct entry *entry, uint64_t deadline_ns) {
     entry->deadline_ns = deadline_ns;
     entry->is_set = true;
-    return wheel_set(&wheel, &entry->alarm, deadline_ns, ring);
+    return wheel_set(&wheel, &entry->alarm, deadline_ns, on_alarm);
 }
 
 /* Afterwards a sleeper would neither spin nor oversleep, which also shows that none was lost. */
@@ -46,7 +46,7 @@ static void advance_to(uint64_t now_ns) {
     clock_ns = now_ns;
     for (int calls = 0; wheel_is_due(&wheel, now_ns); calls++) {
         assert_true(calls < ALARMS);
-        wheel_ring(&wheel, now_ns);
+        wheel_expire(&wheel, now_ns);
     }
     uint64_t wake_ns = wheel_begin_sleep(&wheel), earliest_ns = QUERN_FOREVER;
     wheel_end_sleep(&wheel);
@@ -131,8 +131,8 @@ static void a_caller_with_an_old_reading_rings_nothing_early(void **state) {
     for (size_t i = 0; i < COUNT_OF(crowd); i++)
         wheel_set(&wheel, &crowd[i], 2 * QUERN_SECOND, count_early_rings);
     while (wheel_is_due(&wheel, 3 * QUERN_SECOND)) {
-        wheel_ring(&wheel, 3 * QUERN_SECOND);
-        wheel_ring(&wheel, QUERN_SECOND);
+        wheel_expire(&wheel, 3 * QUERN_SECOND);
+        wheel_expire(&wheel, QUERN_SECOND);
     }
     assert_int_equal(rung, COUNT_OF(crowd));
     assert_int_equal(rung_early, 0);
