@@ -7,6 +7,7 @@
 #include "net/address.h"
 #include "posix/new_socket.h"
 #include "posix/shared_sigpipe.h"
+#include "posix/spawn.h"
 #include "sockets/socket.h"
 
 #include <errno.h>
@@ -187,9 +188,12 @@ static int close_endpoint(struct backend *backend, const struct endpoint *endpoi
         posix_remove_name(backend, endpoint);
     if (reset)
         socket_reset_on_close(descriptor);
+    /* A stream holds no lock or port that the program could want back at once. */
+    int result =
+        endpoint->kind == ENDPOINT_STREAM ? close(descriptor) : spawn_close_descriptor(descriptor);
     /* The descriptor is gone whatever close says. Only a file has anything to report, also when it
      * serves as a stream: NFS and FUSE tell of a failed write here, and tell only once. */
-    if (close(descriptor) == 0 || errno == EINTR || endpoint_has_readiness(endpoint))
+    if (result == 0 || errno == EINTR || endpoint_has_readiness(endpoint))
         return 0;
     return posix_status(errno);
 }

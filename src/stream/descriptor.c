@@ -1,7 +1,7 @@
 /* Handles for pipes, for copies of descriptors and for foreign descriptors. */
 #include "stream/descriptor.h"
 
-#include "base/status.h"
+#include "base/pipe.h"
 #include "stream/side.h"
 
 #include <quern/local.h>
@@ -31,7 +31,7 @@ int quern_pipe(quern_executor *executor, quern_handle **reader, quern_handle **w
     uv_file ends[2];
     int status = io_check(executor, reader && writer);
     if (status == 0)
-        status = status_from_uv(uv_pipe(ends, UV_NONBLOCK_PIPE, UV_NONBLOCK_PIPE));
+        status = pipe_create(ends, UV_NONBLOCK_PIPE, UV_NONBLOCK_PIPE);
     if (status < 0)
         return status;
     status = local_take_pipe_end(executor, ends[0], reader);

@@ -228,6 +228,37 @@ TEST(a_child_that_has_ended_holds_no_descriptor) {
     assert_true(open < 40);
 }
 
+struct spawner {
+    quern_executor *executor;
+    struct counter spawned, gate;
+};
+
+static void spawn_until_told(void *argument) {
+    struct spawner *spawner = argument;
+    quern_process_config config = {.arguments = WORDS("true")};
+    quern_process *process;
+    while (!gate_is_open(&spawner->gate) &&
+           quern_process_spawn(spawner->executor, &config, &process, NULL) == 0)
+        counter_add(&spawner->spawned);
+}
+
+TEST(a_close_frees_its_lock_while_another_thread_spawns) {
+    const char *path = temporary_path("lock");
+    struct spawner *spawner = NEW(struct spawner);
+    spawner->executor = pool();
+    struct thread *thread = start_thread(spawn_until_told, spawner);
+    assert_reaches(&spawner->spawned, 1);
+    for (int round = 0; round < 300; round++) {
+        quern_handle *file = open_file(pool(), path, QUERN_OPEN_WRITE | QUERN_OPEN_CREATE);
+        struct probe *lock = new_probe();
+        assert_ok(quern_file_lock(&lock->op, file, QUERN_LOCK_EXCLUSIVE, probe_done));
+        assert_completes(lock, QUERN_OK);
+        assert_completes(start_close(file), QUERN_OK);
+    }
+    counter_add(&spawner->gate);
+    join_thread(thread);
+}
+
 static void use_services_without_standard_streams(void *closes_first) {
     if (!*(bool *)closes_first)
         runtime();
