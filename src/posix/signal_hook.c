@@ -55,6 +55,13 @@ static void unlock(const sigset_t *mask) {
     pthread_sigmask(SIG_SETMASK, mask, NULL);
 }
 
+/* As the process exits, libuv's destructor closes a pipe, after which starting or stopping one of
+ * its signal handles aborts. This runs after the program's destructors and before those of the
+ * shared libraries that Quern needs, and makes other threads wait for the exit instead. */
+__attribute__((destructor(101))) static void lock_until_exit(void) {
+    pthread_mutex_lock(&mutex);
+}
+
 static struct signal_hook *hook_of(struct link *link) {
     return QUERN_CONTAINER_OF(link, struct signal_hook, link);
 }

@@ -327,3 +327,23 @@ static void spawn_after_clean_up(void *unused) {
 TEST(spawning_works_while_the_process_exits) {
     assert_true(child_succeeds(spawn_after_clean_up, NULL));
 }
+
+static void watch_signals_for_ever(void *owner) {
+    for (quern_signal *watch;;)
+        if (quern_signal_create(owner, SIGUSR1, &watch) == 0)
+            quern_signal_destroy(watch);
+}
+
+static void exit_while_watching(void *unused) {
+    (void)unused;
+    start_thread(watch_signals_for_ever, runtime());
+    uv_sleep(2);
+    exit(0);
+}
+
+/* The race is short, so it is tried many times; fewer where a sanitizer makes each exit slow. */
+TEST(a_program_can_exit_while_another_thread_makes_signal_watches) {
+    uint64_t enough_ns = quern_now() + 3 * QUERN_SECOND;
+    for (int round = 0; round < 150 && quern_now() < enough_ns; round++)
+        assert_true(child_succeeds(exit_while_watching, NULL));
+}
