@@ -2,7 +2,7 @@
 get_target_property(sources quern_static SOURCES)
 list(FILTER sources INCLUDE REGEX "^[a-z]+/")
 list(FILTER sources EXCLUDE REGEX "^(linux|solaris)/|^posix/backend")
-list(APPEND sources linux/system.c)
+list(APPEND sources linux/system.c linux/inotify.c linux/watch.c)
 list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 add_executable(interleave ${sources} backend.c cancel_scenarios.c explorer.c main.c
                queue_scenarios.c scheduler_scenarios.c system.c)
