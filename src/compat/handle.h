@@ -56,8 +56,8 @@ void compat_release(void *counted);
 /* Takes over a reference. On failure it closes the object, sets the last error and returns NULL. */
 HANDLE compat_handle_open(void *object);
 
-/* Counts one more handle, unless the last has been closed. compat_handle_open_counted() must
- * follow. */
+/* Counts one more handle, unless the last has been closed. The caller must already hold the
+ * reference that compat_handle_open_counted() then takes over. */
 bool compat_handle_count(void *object);
 HANDLE compat_handle_open_counted(void *object);
 

@@ -41,12 +41,18 @@ static struct name **find(uint64_t key) {
     return place;
 }
 
-/* With the lock. Holds the object and counts a handle, unless its last one is being closed. */
+/* With the lock. Holds the object and counts a handle, unless its last one is being closed.
+ *
+ * The reference comes first. Whoever closes the last handle keeps the object until it has had this
+ * lock; but once one more handle is counted, that close is not the last, and does not wait. */
 static struct waitable *share(const struct name *name) {
-    if (!name || !compat_handle_count(name->waitable))
+    if (!name)
         return NULL;
     compat_retain(name->waitable);
-    return name->waitable;
+    if (compat_handle_count(name->waitable))
+        return name->waitable;
+    compat_release(name->waitable);
+    return NULL;
 }
 
 /* Takes over what share() gave. */
