@@ -2,6 +2,7 @@
 #include "sched/scheduler.h"
 
 #include "base/clock.h"
+#include "base/process_state.h"
 #include "base/sharding.h"
 #include "base/status.h"
 #include "sched/pooled_task.h"
@@ -154,6 +155,7 @@ quern_executor *scheduler_shared_lane(struct scheduler *scheduler) {
 void scheduler_enter_thread(struct scheduler *scheduler, quern_thread_role role) {
     static const char *const names[] = {"worker", "stand-in", "blocking"};
     current_scheduler = scheduler;
+    process_state_unblock_after_fork();
     if (scheduler->tracer)
         scheduler->tracer->name_thread(names[role]);
     if (scheduler->config->on_thread_start)
