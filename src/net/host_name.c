@@ -191,3 +191,104 @@ int host_name_normalize(const char *name, char *normal, size_t size) {
     compose(&text);
     return text.overflowed ? QUERN_ENAMETOOLONG : encode(&text, normal, size);
 }
+
+/* Punycode's parameters (RFC 3492, section 5). */
+enum {
+    BASE = 36,
+    LEAST_THRESHOLD = 1,
+    MOST_THRESHOLD = 26,
+    SKEW = 38,
+    DAMP = 700,
+    FIRST_BIAS = 72,
+    FIRST_NON_ASCII = 0x80
+};
+
+/* `used` also counts what did not fit. */
+struct output {
+    char *bytes;
+    size_t size, used;
+};
+
+static void put(struct output *output, uint32_t ascii) {
+    if (output->used < output->size)
+        output->bytes[output->used] = (char)ascii;
+    output->used++;
+}
+
+static void put_digit(struct output *output, uint32_t digit) {
+    put(output, digit < 26 ? 'a' + digit : '0' + digit - 26);
+}
+
+/* A digit that is below the threshold of its place ends the number. */
+static void put_number(struct output *output, uint32_t number, uint32_t bias) {
+    for (uint32_t place = BASE;; place += BASE) {
+        uint32_t threshold =
+            place <= bias ? LEAST_THRESHOLD : SMALLER(place - bias, (uint32_t)MOST_THRESHOLD);
+        if (number < threshold)
+            break;
+        put_digit(output, threshold + (number - threshold) % (BASE - threshold));
+        number = (number - threshold) / (BASE - threshold);
+    }
+    put_digit(output, number);
+}
+
+static uint32_t next_bias(uint32_t distance, uint32_t encoded, bool is_first) {
+    uint32_t bias = 0;
+    distance /= is_first ? DAMP : 2;
+    distance += distance / encoded;
+    for (; distance > (BASE - LEAST_THRESHOLD) * MOST_THRESHOLD / 2; bias += BASE)
+        distance /= BASE - LEAST_THRESHOLD;
+    return bias + (BASE - LEAST_THRESHOLD + 1) * distance / (distance + SKEW);
+}
+
+/* The ASCII characters come first. Each of the others, in the order of their codes, is then given
+ * by its distance from the one before, counted in places where it could have been inserted. */
+static void put_label(struct output *output, const uint32_t *codes, uint32_t length) {
+    _Static_assert(LAST_CODE + 1ULL <= UINT32_MAX / (CAPACITY + 1), "a distance cannot overflow");
+    uint32_t ascii = 0;
+    for (uint32_t i = 0; i < length; i++)
+        ascii += codes[i] < FIRST_NON_ASCII;
+    for (const char *prefix = ascii == length ? "" : "xn--"; *prefix != '\0'; prefix++)
+        put(output, (uint8_t)*prefix);
+    for (uint32_t i = 0; i < length; i++)
+        if (codes[i] < FIRST_NON_ASCII)
+            put(output, codes[i]);
+    if (ascii != 0 && ascii != length)
+        put(output, '-');
+
+    uint32_t encoded = ascii, distance = 0, bias = FIRST_BIAS;
+    for (uint32_t code = FIRST_NON_ASCII; encoded < length; code++, distance++) {
+        uint32_t least = LAST_CODE;
+        for (uint32_t i = 0; i < length; i++)
+            if (codes[i] >= code)
+                least = SMALLER(least, codes[i]);
+        distance += (least - code) * (encoded + 1);
+        code = least;
+        for (uint32_t i = 0; i < length; i++) {
+            distance += codes[i] < code;
+            if (codes[i] != code)
+                continue;
+            put_number(output, distance, bias);
+            bias = next_bias(distance, encoded + 1, encoded == ascii);
+            distance = 0;
+            encoded++;
+        }
+    }
+}
+
+int host_name_encode(const char *normal, char *ascii, size_t size) {
+    struct output output = {.size = size};
+    output.bytes = ascii;
+    do {
+        uint32_t codes[CAPACITY], length = 0;
+        while (*normal != '.' && *normal != '\0') {
+            if (length == CAPACITY)
+                return QUERN_ENAMETOOLONG;
+            if (!decode(&normal, &codes[length++]))
+                return QUERN_EINVAL;
+        }
+        put_label(&output, codes, length);
+        put(&output, (uint8_t)*normal);
+    } while (*normal++ != '\0');
+    return output.used > size ? QUERN_ENAMETOOLONG : 0;
+}

@@ -11,4 +11,8 @@
  * Returns 0; QUERN_EINVAL if it is not UTF-8; or QUERN_ENAMETOOLONG. */
 int host_name_normalize(const char *name, char *normal, size_t size);
 
+/* Encodes each label of `normal` that is not ASCII in Punycode (RFC 3492), after "xn--". Returns
+ * the same statuses. */
+int host_name_encode(const char *normal, char *ascii, size_t size);
+
 #endif

@@ -3,13 +3,11 @@
  * The OS's resolver cannot be interrupted, so it works on a record of its own and never on the
  * caller's memory. The call is a step of the program's operation, and a cancel completes that
  * operation without waiting for the step. Both happen on a private strand. */
-#include "base/status.h"
-#include "net/address.h"
 #include "net/host_name.h"
+#include "net/resolver.h"
 #include "op/operations.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <quern/resolve.h>
 
 struct lookup {
@@ -27,25 +25,6 @@ struct lookup {
 
 static struct lookup *lookup_of(quern_op *call) {
     return QUERN_CONTAINER_OF(call, struct lookup, call);
-}
-
-/* `errno` was 0 before the lookup. A resolver that could not open its files or its socket may say
- * that the name does not exist, as glibc's does, and leaves the real cause only there. */
-static int lookup_status(int error) {
-    if (error != 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
-        return errno == EMFILE ? QUERN_EMFILE : errno == ENFILE ? QUERN_ENFILE : QUERN_ENOMEM;
-    switch (error) {
-    case UV_EAI_NONAME:
-    case UV_EAI_NODATA:
-    case UV_EAI_ADDRFAMILY:
-        return QUERN_ENONAME;
-    case UV_EAI_MEMORY:
-        return QUERN_ENOMEM;
-    case UV_E2BIG: /* Too long once its accents are encoded. */
-        return QUERN_ENAMETOOLONG;
-    default:
-        return status_from_uv(error) == QUERN_EUNKNOWN ? QUERN_ELOOKUP : status_from_uv(error);
-    }
 }
 
 static bool is_among(const quern_address *address, const quern_address *others, size_t count) {
@@ -96,9 +75,10 @@ static int find_addresses(quern_op *call) {
     struct addrinfo hints = {.ai_family = AF_UNSPEC, .ai_socktype = SOCK_STREAM};
     if (lookup->address.family != 0)
         hints.ai_family = lookup->address.family == QUERN_IPV4 ? AF_INET : AF_INET6;
-    /* libuv encodes a name in Punycode just as it is spelled. */
-    char host[QUERN_HOST_NAME_SIZE];
-    int status = host_name_normalize(lookup->name, host, sizeof host);
+    char normal[QUERN_HOST_NAME_SIZE], host[QUERN_HOST_NAME_SIZE];
+    int status = host_name_normalize(lookup->name, normal, sizeof normal);
+    if (status == 0)
+        status = host_name_encode(normal, host, sizeof host);
     if (status < 0)
         return status;
     if (*host == '\0') /* It was all invisible characters. */
@@ -107,31 +87,17 @@ static int find_addresses(quern_op *call) {
     char lower[sizeof host];
     for (size_t i = 0, size = strlen(host) + 1; i < size; i++)
         lower[i] = (char)(host[i] >= 'A' && host[i] <= 'Z' ? host[i] - 'A' + 'a' : host[i]);
-    uv_loop_t loop = {0};
-    uv_getaddrinfo_t request = {0};
-    errno = 0;
-    status = lookup_status(uv_getaddrinfo(&loop, &request, NULL, lower, NULL, &hints));
-    if (status == QUERN_ENONAME && strcmp(lower, host) != 0) {
-        errno = 0;
-        status = lookup_status(uv_getaddrinfo(&loop, &request, NULL, host, NULL, &hints));
-    }
-    lookup->entries = status == 0 ? request.addrinfo : NULL;
+    struct addrinfo *entries = NULL;
+    status = resolver_find_addresses(lower, &hints, &entries);
+    if (status == QUERN_ENONAME && strcmp(lower, host) != 0)
+        status = resolver_find_addresses(host, &hints, &entries);
+    lookup->entries = status == 0 ? entries : NULL;
     return status;
 }
 
 static int find_name(quern_op *call) {
     struct lookup *lookup = lookup_of(call);
-    union socket_address address;
-    address_to_system(&lookup->address, &address);
-    uv_loop_t loop = {0};
-    uv_getnameinfo_t request;
-    errno = 0;
-    int status = lookup_status(uv_getnameinfo(&loop, &request, NULL, &address.any, NI_NAMEREQD));
-    if (status == 0 && strlen(request.host) >= QUERN_HOST_NAME_SIZE)
-        status = QUERN_ENAMETOOLONG;
-    if (status == 0)
-        memcpy(lookup->name, request.host, strlen(request.host) + 1);
-    return status;
+    return resolver_find_name(&lookup->address, lookup->name);
 }
 
 static int copy_answer(const struct lookup *lookup, quern_op *op) {
@@ -153,7 +119,7 @@ static void on_answered(quern_op *call) {
         quern_op_complete(lookup->op,
                           call->status < 0 ? call->status : copy_answer(lookup, lookup->op));
     if (lookup->entries)
-        uv_freeaddrinfo(lookup->entries);
+        resolver_free(lookup->entries);
     quern_executor *strand = lookup->strand;
     memory_release(strand->scheduler->allocator, lookup);
     quern_executor_release(strand);

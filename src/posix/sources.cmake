@@ -2,7 +2,7 @@ if(UNIX)
   list(APPEND sources posix/child.c posix/process_state.c posix/sigchld.c posix/spawn.c)
   list(APPEND sources posix/calls.c posix/datagram.c posix/file.c posix/local.c posix/pipe.c
        posix/signal_hook.c posix/socket.c posix/system.c)
-  list(APPEND sources posix/page_in.c posix/shared_sigpipe.c)
+  list(APPEND sources posix/page_in.c posix/resolver.c posix/shared_sigpipe.c)
 endif()
 if(UNIX AND NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
   list(APPEND sources posix/system_generic.c)

@@ -31,7 +31,8 @@ target_compile_definitions(services_tests PRIVATE "CHILD_COMMAND=\"${child_comma
 # Apple's and Microsoft's linkers cannot put a mock in.
 if(NOT APPLE AND NOT MSVC)
   quern_add_suite(lookup_tests LABELS contract SOURCES lookup_test.c)
-  foreach(mocked uv_getaddrinfo uv_freeaddrinfo uv_getnameinfo quern_connect)
+  foreach(mocked quern__resolver_find_addresses quern__resolver_free
+                 quern__resolver_find_name quern_connect)
     target_link_options(lookup_tests PRIVATE LINKER:--wrap=${mocked})
   endforeach()
 endif()

@@ -1,11 +1,10 @@
 /* Lookups and connections by name, against a mock of the resolver that the linker puts in.
  *
- * A name is a list of addresses with commas between; "missing", "broken" and "starved" fail, and
+ * A name is a list of addresses with commas between; "missing" and "broken" fail, and
  * INTERNATIONAL has one address. With "slow," in front it waits for a gate. A connect to SILENT
  * never gets an answer, and one to NO_ROUTE fails; neither reaches the OS. */
 #include "connection.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 #define INTERNATIONAL u8"b\u00FCcher.test"
@@ -22,11 +21,10 @@ struct answer {
     struct sockaddr_in6 address;
 };
 
-int __wrap_uv_getaddrinfo(uv_loop_t *loop, uv_getaddrinfo_t *request, uv_getaddrinfo_cb callback,
-                          const char *host, const char *service, const struct addrinfo *hints);
-void __wrap_uv_freeaddrinfo(struct addrinfo *entry);
-int __wrap_uv_getnameinfo(uv_loop_t *loop, uv_getnameinfo_t *request, uv_getnameinfo_cb callback,
-                          const struct sockaddr *address, int flags);
+int __wrap_quern__resolver_find_addresses(const char *host, const struct addrinfo *hints,
+                                          struct addrinfo **entries);
+void __wrap_quern__resolver_free(struct addrinfo *entry);
+int __wrap_quern__resolver_find_name(const quern_address *address, char *name);
 int __wrap_quern_connect(quern_op *op, quern_executor *executor, const quern_address *address,
                          const quern_socket_config *config, quern_op_fn *done);
 int __real_quern_connect(quern_op *op, quern_executor *executor, const quern_address *address,
@@ -43,26 +41,21 @@ static struct addrinfo *make_entry(const char *text, size_t length) {
     return &answer->entry;
 }
 
-int __wrap_uv_getaddrinfo(uv_loop_t *loop, uv_getaddrinfo_t *request, uv_getaddrinfo_cb callback,
-                          const char *host, const char *service, const struct addrinfo *hints) {
-    (void)loop, (void)callback, (void)service;
+int __wrap_quern__resolver_find_addresses(const char *host, const struct addrinfo *hints,
+                                          struct addrinfo **entries) {
     counter_add(&mock->entered);
     if (strncmp(host, "slow,", 5) == 0) {
         gate_wait(&mock->gate);
         host += 5;
     }
     if (strcmp(host, "missing") == 0 || strcmp(host, "broken") == 0)
-        return *host == 'm' ? UV_EAI_NONAME : UV_EAI_AGAIN;
-    if (strcmp(host, "starved") == 0) {
-        errno = EMFILE;
-        return UV_EAI_NONAME;
-    }
+        return *host == 'm' ? QUERN_ENONAME : QUERN_ELOOKUP;
     if (strstr(host, ".test")) {
-        if (strcmp(host, INTERNATIONAL) != 0)
-            return UV_EAI_NONAME;
+        if (strcmp(host, "xn--bcher-kva.test") != 0)
+            return QUERN_ENONAME;
         host = "127.0.0.9";
     }
-    struct addrinfo **next = &request->addrinfo;
+    struct addrinfo **next = entries;
     for (*next = NULL; *host != '\0'; host += *host == ',') {
         size_t length = strcspn(host, ",");
         struct addrinfo *entry = make_entry(host, length);
@@ -77,7 +70,7 @@ int __wrap_uv_getaddrinfo(uv_loop_t *loop, uv_getaddrinfo_t *request, uv_getaddr
     return 0;
 }
 
-void __wrap_uv_freeaddrinfo(struct addrinfo *entry) {
+void __wrap_quern__resolver_free(struct addrinfo *entry) {
     for (struct addrinfo *next; entry; entry = next) {
         next = entry->ai_next;
         free(entry);
@@ -85,13 +78,11 @@ void __wrap_uv_freeaddrinfo(struct addrinfo *entry) {
 }
 
 /* Always slow. Only IPv4 addresses have a name. */
-int __wrap_uv_getnameinfo(uv_loop_t *loop, uv_getnameinfo_t *request, uv_getnameinfo_cb callback,
-                          const struct sockaddr *address, int flags) {
-    (void)loop, (void)callback, (void)flags;
+int __wrap_quern__resolver_find_name(const quern_address *address, char *name) {
     counter_add(&mock->entered);
     gate_wait(&mock->gate);
-    snprintf(request->host, sizeof request->host, "mock.test");
-    return address->sa_family == AF_INET ? 0 : UV_EAI_NONAME;
+    snprintf(name, QUERN_HOST_NAME_SIZE, "mock.test");
+    return address->family == QUERN_IPV4 ? 0 : QUERN_ENONAME;
 }
 
 static int lack_route(quern_op *op) {
@@ -156,12 +147,6 @@ TEST(a_missing_name_differs_from_a_broken_resolver) {
     assert_completes(dial, QUERN_ENONAME);
     assert_null(dial->op.opened);
     assert_completes(start_dial(new_probe(), "127.0.0.1,", 65536), QUERN_EINVAL);
-}
-
-TEST(a_resolver_without_descriptors_is_not_believed_that_a_name_is_missing) {
-    start_mock((quern_config){.blocking_threads = 1});
-    assert_completes(start_resolve(new_probe(), "starved", 1), QUERN_EMFILE);
-    assert_completes(start_resolve(new_probe(), "missing", 1), QUERN_ENONAME);
 }
 
 TEST(an_international_name_is_found_however_it_is_spelled) {
