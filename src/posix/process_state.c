@@ -11,10 +11,11 @@
 #include <unistd.h>
 
 /* All signals but those that a thread brings on itself: by a fault, by its own reads and writes, or
- * by using the processor while a profiler runs. Blocking those would change what they do. */
+ * by using the processor while a profiler runs. Blocking those would change what they do.
+ * SIGXFSZ is blocked all the same: a write past RLIMIT_FSIZE then fails, and kills nothing. */
 static void get_process_signals(sigset_t *set) {
-    static const int own[] = {SIGSEGV, SIGBUS,  SIGFPE,  SIGILL,  SIGTRAP, SIGSYS,   SIGABRT,
-                              SIGPIPE, SIGXFSZ, SIGTTIN, SIGTTOU, SIGPROF, SIGVTALRM};
+    static const int own[] = {SIGSEGV, SIGBUS,  SIGFPE,  SIGILL,  SIGTRAP, SIGSYS,
+                              SIGABRT, SIGPIPE, SIGTTIN, SIGTTOU, SIGPROF, SIGVTALRM};
     sigfillset(set);
     for (size_t i = 0; i < sizeof own / sizeof *own; i++)
         sigdelset(set, own[i]);

@@ -129,7 +129,6 @@ TEST(a_runtime_works_and_ends_while_a_standard_stream_is_closed) {
 
 static void write_past_the_limit(void *argument) {
     (void)argument;
-    signal(SIGXFSZ, SIG_IGN);
     quern_handle *file = pattern_file(pool(), 0);
     set_limit(RLIMIT_FSIZE, 64 * KIB);
     struct probe *write = new_probe();
