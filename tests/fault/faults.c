@@ -56,7 +56,6 @@ UV_FAULT(uv_pipe, EMFILE, (int *a, int b, int c), (a, b, c))
 UV_FAULT(uv_poll_init, ENOMEM, (void *a, void *b, int c), (a, b, c))
 UV_FAULT(uv_signal_init, EMFILE, (void *a, void *b), (a, b))
 UV_FAULT(uv_signal_start, ENOMEM, (void *a, uv_signal_cb b, int c), (a, b, c))
-UV_FAULT(uv_fs_event_start, ENOSPC, (void *a, uv_fs_event_cb b, const char *c, unsigned d), (a, b, c, d))
 
 FAULT(uv_fs_fsync, int, REFUSED(b), EIO, false, (void *a, uv_fs_t *b, int c, uv_fs_cb d), (a, b, c, d))
 FAULT(uv_fs_fdatasync, int, REFUSED(b), EIO, false, (void *a, uv_fs_t *b, int c, uv_fs_cb d), (a, b, c, d))
@@ -74,6 +73,8 @@ SYSTEM_FAULT(epoll_ctl, int, ENOMEM, false, (int a, int b, int c, void *d), (a, 
 SYSTEM_FAULT(epoll_wait, int, EINTR, false, (int a, void *b, int c, int d), (a, b, c, d))
 SYSTEM_FAULT(eventfd, int, EMFILE, false, (unsigned a, int b), (a, b))
 SYSTEM_FAULT(timerfd_create, int, EMFILE, false, (int a, int b), (a, b))
+SYSTEM_FAULT(inotify_init1, int, EMFILE, false, (int a), (a))
+SYSTEM_FAULT(inotify_add_watch, int, ENOSPC, false, (int a, const char *b, uint32_t c), (a, b, c))
 SYSTEM_FAULT(poll, int, ENOMEM, true, (void *a, nfds_t b, int c), (a, b, c))
 
 SYSTEM_FAULT(socket, int, EMFILE, false, (int a, int b, int c), (a, b, c))
