@@ -3,11 +3,6 @@
 
 #include "stream/vector.h"
 
-/* No device has smaller blocks, so a direct read that ends inside one has met the end. */
-enum {
-    SMALLEST_BLOCK = 512
-};
-
 enum {
     WRITES_A_BATCH = 12,
     BATCH_BYTES = 64 * 1024

@@ -129,21 +129,16 @@ static ssize_t call(struct request *request) {
     }
 }
 
-/* A backend that keeps sends pending may be ending this one by an event, which cannot pass it on to
- * the blocking pool. There a shortage stays an error. */
-static bool can_wait_out_shortage(const struct backend *backend, const struct request *request) {
-    enum verb verb = request->name.verb;
-    return (verb == VERB_SEND || verb == VERB_SEND_FILE) && !backend->type->cancel;
-}
-
 void posix_perform(struct backend *backend, struct request *request) {
+    (void)backend;
+    enum verb verb = request->name.verb;
     ssize_t result;
     do
         result = call(request);
     while (result < 0 && errno == EINTR);
     /* No event tells when a shortage of kernel buffers is over. A caller that cannot wait is told
      * that nothing was done, in the way that does not promise an event. */
-    if (UNLIKELY(result < 0 && errno == ENOBUFS && can_wait_out_shortage(backend, request)))
+    if (UNLIKELY(result < 0 && errno == ENOBUFS && (verb == VERB_SEND || verb == VERB_SEND_FILE)))
         request->outcome.status =
             request->flags & REQUEST_IMMEDIATE ? QUERN_ECANCELED : STATUS_UNSUPPORTED;
     else

@@ -11,10 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    SMALLEST_BLOCK = 512
-};
-
 static int set_up_file(int file, unsigned flags) {
     struct stat facts;
     if (fstat(file, &facts) < 0)

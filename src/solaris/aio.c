@@ -73,12 +73,24 @@ static bool suits_libc(const struct request *request) {
     }
 }
 
+/* NULL unless the request is a send that could go through libc. */
+static atomic_bool *shortage_of(const struct request *request) {
+    struct association *association = request->name.endpoint->data;
+    return request->name.verb == VERB_SEND && suits_libc(request)
+               ? &association->is_short_of_buffers
+               : NULL;
+}
+
 static void start(struct backend *backend, struct request *request) {
     struct aio *aio = aio_of(backend);
-    struct transfer *transfer =
-        suits_libc(request) && !reaper_has_rival() ? transfer_create(&aio->pool, request) : NULL;
+    atomic_bool *shortage = shortage_of(request);
+    bool uses_libc =
+        suits_libc(request) && !reaper_has_rival() && !(shortage && LOAD_RELAXED(shortage));
+    struct transfer *transfer = uses_libc ? transfer_create(&aio->pool, request) : NULL;
     if (!transfer) {
         event_port_submit(backend, request);
+        if (shortage)
+            STORE_RELAXED(shortage, request->outcome.status == STATUS_UNSUPPORTED);
         return;
     }
     if (request->name.verb == VERB_RECEIVE)
@@ -121,13 +133,28 @@ static struct transfer *take_mail(struct mailbox *mailbox) {
     return transfer;
 }
 
+/* It may have met the end of the file, or a file system that stops anywhere. The plain call can
+ * tell which. */
+static bool is_doubtful_direct_read(const struct request *request) {
+    return request->name.verb == VERB_READ && (request->name.endpoint->traits & TRAIT_DIRECT) &&
+           request->outcome.bytes % SMALLEST_BLOCK != 0;
+}
+
 static struct event finish(struct backend *backend, struct transfer *transfer) {
     struct request *request = &transfer->request;
-    if (request->outcome.status == STATUS_UNSUPPORTED) {
-        request->outcome.status = 0;
+    if (request->outcome.status == STATUS_UNSUPPORTED || is_doubtful_direct_read(request)) {
+        request->outcome = (struct outcome){0};
         event_port_submit(backend, request);
     } else {
         event_port_conclude(backend, request);
+    }
+    /* Only a submit can pass a send on to the blocking pool, which waits a shortage out. So this
+     * one ends in the way that has it submitted again. */
+    atomic_bool *shortage = shortage_of(request);
+    if (shortage && (request->outcome.status == QUERN_ENOBUFS ||
+                     request->outcome.status == STATUS_UNSUPPORTED)) {
+        STORE_RELAXED(shortage, true);
+        request->outcome.status = QUERN_ECANCELED;
     }
     struct event event = {EVENT_FINISHED, request->name, request->outcome};
     transfer_release(&aio_of(backend)->pool, transfer);

@@ -79,6 +79,7 @@ int event_port_attach(struct backend *backend, struct endpoint *endpoint) {
         return status;
     }
     association->last_receive = NULL;
+    STORE_RELAXED(&association->is_short_of_buffers, false);
     spin_lock(&association->lock);
     association->endpoint = endpoint;
     association->descriptor = descriptor;

@@ -10,7 +10,9 @@
  * that outlives its socket is at worst a spurious one for the next. */
 struct association {
     struct transfer *last_receive; /* The aio backend's; only its submit and cancel use it. */
-    struct link unwatched;         /* Guarded by the port's lock. */
+    /* The same backend's. The last send met ENOBUFS, so the next is a plain call. */
+    atomic_bool is_short_of_buffers;
+    struct link unwatched; /* Guarded by the port's lock. */
 
     /* Guarded by the lock, which also serialises the port's calls for this socket. */
     struct endpoint *endpoint; /* NULL once detached. */

@@ -135,7 +135,9 @@ enum request_flag {
 enum {
     REQUEST_MOST_SLICES = 1024,
     REQUEST_MOST_DATAGRAMS = 64,
-    REQUEST_MOST_BYTES = 1 << 30
+    REQUEST_MOST_BYTES = 1 << 30,
+    /* No device has smaller blocks, so a direct read that ends inside one has met the end. */
+    SMALLEST_BLOCK = 512
 };
 
 struct datagram {

@@ -18,7 +18,7 @@ else()
 endif()
 quern_add_suite(linux_mock_tests LABELS os LIBRARIES quern_private SOURCES
   fuse_test.c shared_sigpipe_test.c small_buffers_test.c)
-target_link_options(linux_mock_tests PRIVATE LINKER:--wrap=send,--wrap=socket)
+target_link_options(linux_mock_tests PRIVATE LINKER:--wrap=send,--wrap=socket,--wrap=write)
 if(io_uring IN_LIST QUERN_BACKENDS)
   quern_add_suite(ring_tests LABELS os SOURCES ring_test.c)
   target_link_options(ring_tests PRIVATE LINKER:--wrap=io_uring_submit)

@@ -95,10 +95,7 @@ static void read_with_and_without_the_cache(void *folder) {
     const size_t block = QUERN_DIRECT_ALIGNMENT;
     char *data = aligned_alloc(block, 8 * block);
     assert_non_null(data);
-    /* The aioread backend takes a direct read that stops inside a block for the end of the file. */
-    bool uses_aio = strcmp(quern_runtime_backend(runtime()), "solaris") == 0;
-    unsigned last = uses_aio ? 0 : QUERN_OPEN_DIRECT;
-    for (unsigned direct = 0; direct <= last; direct += QUERN_OPEN_DIRECT) {
+    for (unsigned direct = 0; direct <= QUERN_OPEN_DIRECT; direct += QUERN_OPEN_DIRECT) {
         quern_handle *file = open_file(pool(), path, QUERN_OPEN_READ | direct);
         struct probe *whole = new_probe(), *pieces = new_probe();
         memset(data, 0, 8 * block);

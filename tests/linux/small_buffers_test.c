@@ -4,12 +4,15 @@
 
 #include <errno.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 static atomic_bool is_short_of_buffers, has_small_defaults;
 static struct counter refusals;
 
 ssize_t __real_send(int socket, const void *data, size_t size, int flags);
 ssize_t __wrap_send(int socket, const void *data, size_t size, int flags);
+ssize_t __real_write(int descriptor, const void *data, size_t size);
+ssize_t __wrap_write(int descriptor, const void *data, size_t size);
 int __real_socket(int family, int type, int protocol);
 int __wrap_socket(int family, int type, int protocol);
 
@@ -19,6 +22,15 @@ ssize_t __wrap_send(int socket, const void *data, size_t size, int flags) {
     counter_add(&refusals);
     errno = ENOBUFS;
     return -1;
+}
+
+/* The model of Solaris's aiowrite sends by this call. */
+ssize_t __wrap_write(int descriptor, const void *data, size_t size) {
+    struct stat about;
+    if (atomic_load(&is_short_of_buffers) && fstat(descriptor, &about) == 0 &&
+        S_ISSOCK(about.st_mode))
+        return __wrap_send(descriptor, data, size, 0);
+    return __real_write(descriptor, data, size);
 }
 
 int __wrap_socket(int family, int type, int protocol) {
@@ -35,8 +47,6 @@ static void turn_off(void *flag) {
 }
 
 static struct connection *connection_in_a_shortage(void) {
-    if (strcmp(quern_runtime_backend(runtime()), "solaris") == 0)
-        skip(); /* Its sends go through aiowrite, and end with the error. */
     struct connection *connection = new_connection(pool());
     defer(turn_off, &is_short_of_buffers);
     atomic_store(&refusals.value, 0);
@@ -48,7 +58,7 @@ TEST(a_send_waits_out_a_shortage_of_buffers_without_spinning) {
     struct connection *connection = connection_in_a_shortage();
     uint64_t start_ns = uv_hrtime();
     struct probe *send = start_send(new_probe(), connection, 100);
-    assert_reaches(&refusals, 20);
+    assert_reaches(&refusals, 24);
     assert_true(uv_hrtime() - start_ns > 20 * QUERN_MILLISECOND);
     assert_pending(send);
     turn_off(&is_short_of_buffers);
