@@ -63,7 +63,7 @@ QUERN_API int quern_try_send_vectored(quern_handle *stream, const quern_slice *s
  *  quern_receive(). */
 QUERN_API int quern_try_receive(quern_handle *stream, void *data, size_t size, size_t *received);
 
-/** How many bytes of pending sends the OS has not yet taken. Any thread. */
+/** How many bytes of pending sends the OS has not yet taken; 0 for a file. Any thread. */
 QUERN_API uint64_t quern_queued_bytes(quern_handle *stream);
 
 QUERN_END_DECLS

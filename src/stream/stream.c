@@ -158,7 +158,7 @@ int stream_try_shutdown(quern_handle *stream) {
 }
 
 uint64_t quern_queued_bytes(quern_handle *stream) {
-    if (!stream || handle_is_forked(stream))
+    if (!stream || stream->endpoint.kind == ENDPOINT_FILE || handle_is_forked(stream))
         return 0;
     handle_lock(stream);
     uint64_t bytes = stream->queued_bytes;

@@ -250,3 +250,7 @@ TEST(file_operations_refuse_misuse_and_other_handles) {
     assert_int_equal(mapping->size, 10);
     quern_unmap(mapping);
 }
+
+TEST(a_file_has_no_queued_bytes) {
+    assert_int_equal(quern_queued_bytes(pattern_file(pool(), KIB)), 0);
+}
