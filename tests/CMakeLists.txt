@@ -63,6 +63,8 @@ function(quern_add_suite name)
                  ENVIRONMENTS ${arg_ENVIRONMENTS})
 endfunction()
 
+string(REPLACE "," ";" sanitizers "${QUERN_SANITIZE}")
+
 add_subdirectory(support)
 add_subdirectory(contract)
 if(UNIX)

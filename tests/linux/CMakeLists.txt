@@ -25,4 +25,4 @@ if(io_uring IN_LIST QUERN_BACKENDS)
 endif()
 quern_add_suite(linux_watch_tests LABELS os SOURCES burst_test.c resolver_test.c watch_test.c)
 target_compile_definitions(linux_watch_tests PRIVATE
-  "DEFERS_SIGNALS=$<IN_LIST:thread,${QUERN_SANITIZE}>")
+  "DEFERS_SIGNALS=$<IN_LIST:thread,${sanitizers}>")

@@ -9,4 +9,4 @@ if(QUERN_LARGE_TESTS)
 endif()
 quern_add_suite(signal_watch_tests LABELS os SOURCES signal_watch_test.c)
 target_compile_definitions(signal_watch_tests PRIVATE
-  "DEFERS_SIGNALS=$<IN_LIST:thread,${QUERN_SANITIZE}>")
+  "DEFERS_SIGNALS=$<IN_LIST:thread,${sanitizers}>")
