@@ -31,6 +31,13 @@ QUERN_API quern_executor *quern_shared_lane(quern_runtime *runtime);
  *  Any thread. */
 QUERN_API quern_executor *quern_blocking_pool(quern_runtime *runtime);
 
+/** An executor for a library that only passes completions on, to a queue of its own for example.
+ *  A completion runs on whichever thread did the transfer, straight after it: a worker, a thread
+ *  that waits on a port, or one of the runtime's own. That saves waking a worker, but holds up
+ *  other transfers, so callbacks must be short and must not block. Any other work that it is given
+ *  runs on quern_shared_lane(). It lives as long as @p runtime. Any thread. */
+QUERN_API quern_executor *quern_io_executor(quern_runtime *runtime);
+
 /** Creates a strand: an executor that runs its work on @p target one piece at a time, in the order
  *  posted. Handles, timers and tasks that share a strand need no lock between them.
  *

@@ -63,11 +63,12 @@ int quern_iocp_socket_from_native(quern_handle *native, SOCKET *handle) {
     if (copy < 0)
         return QUERN_EMFILE;
     struct socket *socket =
-        compat_socket_create(copy, local.family == QUERN_IPV4 ? AF_INET : AF_INET6,
+        compat_socket_create(copy, NULL, local.family == QUERN_IPV4 ? AF_INET : AF_INET6,
                              get_integer(copy, SO_TYPE) == SOCK_DGRAM, true);
     if (!socket)
         return QUERN_ENOMEM;
     socket->bound = true;
+    compat_options_keep_delay(socket);
     if (get_integer(copy, SO_ACCEPTCONN))
         socket->state = SOCKET_LISTENING;
     else if (!socket->datagram || quern_peer_address(native, &local) == 0)

@@ -4,6 +4,7 @@
 #include "stream/buffer.h"
 #include "stream/file.h"
 #include "stream/handle.h"
+#include "stream/io_executor.h"
 #include "stream/pump.h"
 
 static struct io *io_of_driver(struct driver *driver) {
@@ -24,17 +25,21 @@ static size_t take_events(struct io *io, uint32_t queue, uint64_t deadline_ns,
     return io->backend->type->poll(io->backend, queue, deadline_ns, events, EVENTS_A_POLL);
 }
 
-static void dispatch_events(const struct event *events, size_t count) {
+static void dispatch_events(struct io *io, const struct event *events, size_t count) {
+    struct io_batch batch;
+    io_batch_begin(&batch, io);
     /* With many connections every handle is cold, so the misses are made to overlap. */
     for (size_t i = 0; i < count; i++)
         handle_prefetch(handle_of(events[i].name.endpoint));
     for (size_t i = 0; i < count; i++)
         io_dispatch(&events[i]);
+    io_batch_end(&batch);
 }
 
 static void poll_queue(struct driver *driver, uint32_t queue) {
     struct event events[EVENTS_A_POLL];
-    dispatch_events(events, take_events(io_of_driver(driver), queue, 0, events));
+    struct io *io = io_of_driver(driver);
+    dispatch_events(io, events, take_events(io, queue, 0, events));
 }
 
 static size_t wait_for_events(struct driver *driver, uint64_t deadline_ns) {
@@ -43,7 +48,7 @@ static size_t wait_for_events(struct driver *driver, uint64_t deadline_ns) {
 }
 
 static void dispatch(struct driver *driver, size_t count) {
-    dispatch_events(io_of_driver(driver)->events, count);
+    dispatch_events(io_of_driver(driver), io_of_driver(driver)->events, count);
 }
 
 static void wake(struct driver *driver) {
@@ -52,7 +57,10 @@ static void wake(struct driver *driver) {
 }
 
 static void do_io_work(struct driver *driver, void **items, size_t count, uint32_t slot) {
-    pump_sides(io_of_driver(driver), items, count, slot);
+    struct io_batch batch;
+    io_batch_begin(&batch, io_of_driver(driver));
+    pump_sides(batch.io, items, count, slot);
+    io_batch_end(&batch);
 }
 
 static void cancel_for_shutdown(void *object) {
@@ -75,6 +83,7 @@ int io_init(struct io *io, const quern_config *config, struct backend *backend) 
     static const struct resource_type type = {.on_phase = on_phase};
     io->driver = (struct driver){
         LARGER(backend->queue_count, 1), poll_queue, wait_for_events, dispatch, wake, do_io_work};
+    io->executor = (quern_executor){&io_executor_type, &io->scheduler};
     io->backend = backend;
     io->calls = backend->type->calls;
     slab_init(&io->handles, &config->allocator, sizeof(quern_handle), 0);

@@ -35,6 +35,7 @@ struct io {
     struct scheduler scheduler;
     struct resource resource;
     struct driver driver;
+    quern_executor executor; /* See quern_io_executor(). */
     struct backend *backend;
     const struct system_calls *calls;
 

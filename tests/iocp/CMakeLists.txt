@@ -16,11 +16,20 @@ endif()
 quern_add_suite(iocp_tests HARNESS iocp_test_support LABELS compat TIMEOUT 300 SOURCES
                 port_test.c port_threads_test.c issuing_test.c stream_test.c accept_test.c
                 extension_test.c file_test.c winsock_test.c handle_test.c thread_test.c lock_test.c
-                system_test.c
+                system_test.c socket_rules_test.c
                 pool_test.c timer_test.c named_test.c process_test.c)
 if(NOT WIN32)
   quern_add_suite(iocp_layer_tests HARNESS iocp_test_support LABELS compat TIMEOUT 300
-                  SOURCES layer_test.c migration_test.c layer_process_test.c)
+                  SOURCES layer_test.c migration_test.c layer_process_test.c layer_socket_test.c)
+endif()
+# A suite runs once for each of QUERN_BACKENDS.
+function(add_iocp_solaris_suite)
+  set(QUERN_BACKENDS solaris)
+  quern_add_suite(iocp_solaris_tests HARNESS iocp_test_support LABELS compat TIMEOUT 300
+                  LIBRARIES quern_solaris_model SOURCES solaris_test.c)
+endfunction()
+if(QUERN_SOLARIS_MODEL AND solaris IN_LIST QUERN_BACKENDS)
+  add_iocp_solaris_suite()
 endif()
 # A million handles take ThreadSanitizer too much time and memory.
 if(NOT WIN32 AND NOT QUERN_SANITIZE MATCHES thread)

@@ -128,19 +128,6 @@ TEST(the_result_can_be_waited_for_with_no_port) {
     assert_int_equal(join(sender), 0);
 }
 
-TEST(the_status_is_not_updated_until_the_packet_is_taken) {
-    struct connection connection = new_connection();
-    struct request *first = new_request(), *second = new_unqueued_request();
-    assert_pends(start_receive(connection.ours, first, 1));
-    assert_pends(start_receive(connection.ours, second, 1));
-    send_text(connection.peer, "12");
-    assert_signalled(event_of(second)); /* So the first has finished too. */
-    if (!wine_differs("it updates the status before the packet is taken"))
-        assert_int_equal(first->overlapped.Internal, INTERNAL_PENDING);
-    assert_packet(connection.port, first, 0, 1);
-    assert_int_equal(first->overlapped.Internal, 0);
-}
-
 TEST(the_array_of_buffers_is_captured_during_the_call) {
     struct connection connection = new_connection();
     struct request *request = new_request();

@@ -1,8 +1,7 @@
 /* Accepting connections.
  *
- * An AcceptEx is the listener's request throughout. It waits in the listener's queue for a
- * connection, which becomes the descriptor of the accepting socket. If it wants data too, it then
- * leaves the queue, and that socket's readiness moves it on. */
+ * An AcceptEx is the listener's request throughout. The connection that it accepts replaces the
+ * descriptor of the accepting socket. If it wants data too, its next step is a receive there. */
 #include "compat/io/socket.h"
 
 #include "posix/new_socket.h"
@@ -14,37 +13,65 @@ enum {
     SLOT_HEAD = 4
 };
 
-static NTSTATUS take_connection(const struct socket *listener, int *descriptor,
-                                union address *peer) {
-    do {
-        socklen_t size = sizeof *peer;
-        *descriptor = posix_accept(listener->descriptor, &peer->any, &size);
-    } while (*descriptor < 0 && (errno == EINTR || errno == ECONNABORTED));
-    return *descriptor >= 0  ? STATUS_SUCCESS
-           : errno == EAGAIN ? STATUS_PENDING
-                             : compat_from_errno(errno);
+struct connection {
+    int descriptor;
+    quern_handle *native; /* May be NULL. */
+    union address peer;
+};
+
+static NTSTATUS try_to_accept(struct socket *listener, struct request *request, NTSTATUS status) {
+    struct connection *connection = request->accepted;
+    do
+        connection->descriptor = posix_accept(listener->descriptor, &connection->peer.any,
+                                              &(socklen_t){sizeof connection->peer});
+    while (connection->descriptor < 0 && (errno == EINTR || errno == ECONNABORTED));
+    return connection->descriptor < 0 ? compat_socket_error(listener, compat_from_errno(errno))
+                                      : status;
 }
 
-static NTSTATUS plain_step(struct socket *listener, struct request *request) {
-    return take_connection(listener, request->accepted.descriptor, request->accepted.peer);
+static NTSTATUS start_accept(struct socket *listener, struct request *request, request_step *next) {
+    return compat_socket_started(quern_accept(compat_socket_prepare(request, next),
+                                              listener->native, NULL, compat_socket_resume));
+}
+
+/* As on Windows, a connection that has been reset already fails the accept. */
+static NTSTATUS take_connection(quern_handle *native, struct connection *connection) {
+    quern_native descriptor = -1;
+    quern_handle_native(native, &descriptor);
+    *connection = (struct connection){.descriptor = (int)descriptor, .native = native};
+    if (getpeername(connection->descriptor, &connection->peer.any,
+                    &(socklen_t){sizeof connection->peer}) == 0)
+        return STATUS_SUCCESS;
+    quern_discard(native);
+    return STATUS_CONNECTION_RESET;
+}
+
+static NTSTATUS plain_accepted(struct socket *listener, struct request *request, NTSTATUS status) {
+    (void)listener;
+    return status == STATUS_SUCCESS ? take_connection(request->op.opened, request->accepted)
+                                    : status;
+}
+
+static NTSTATUS plain_step(struct socket *listener, struct request *request, NTSTATUS status) {
+    status = compat_socket_adopt(listener);
+    return status == STATUS_SUCCESS ? start_accept(listener, request, plain_accepted) : status;
 }
 
 static NTSTATUS accept_plainly(struct socket *listener, struct socket **accepted,
-                               union address *peer) {
+                               struct connection *connection) {
     struct request *request;
-    int descriptor = -1;
     NTSTATUS status = compat_request_begin(&listener->channel, (struct notice){0}, &request);
     if (status != STATUS_SUCCESS)
         return status;
     request->step = plain_step;
     request->status_at_close = STATUS_OF(WSAEINTR);
-    request->accepted.descriptor = &descriptor;
-    request->accepted.peer = peer;
-    status = compat_socket_issue(listener, request, NULL);
+    request->accepted = connection;
+    status = compat_socket_issue(listener, request, try_to_accept, NULL);
     if (status != STATUS_SUCCESS)
         return status;
     struct socket *socket = *accepted =
-        compat_socket_create(descriptor, listener->family, false, listener->channel.overlapped);
+        compat_socket_create(connection->descriptor, connection->native, listener->family, false,
+                             listener->channel.overlapped);
     if (!socket)
         return STATUS_NO_MEMORY;
     pthread_mutex_lock(&socket->channel.lock);
@@ -59,7 +86,7 @@ static NTSTATUS accept_plainly(struct socket *listener, struct socket **accepted
 
 SOCKET quern_iocp_accept(SOCKET handle, struct sockaddr *address, int *size) {
     struct socket *listener = compat_socket_lock(handle), *socket = NULL;
-    union address peer;
+    struct connection connection = {0};
     int exact = listener ? (int)compat_address_size(listener->family) : 0;
     NTSTATUS status = STATUS_INVALID_PARAMETER;
     if (listener && listener->datagram)
@@ -67,11 +94,11 @@ SOCKET quern_iocp_accept(SOCKET handle, struct sockaddr *address, int *size) {
     else if (address && size && *size < exact)
         status = STATUS_ACCESS_VIOLATION;
     else if (listener && listener->state == SOCKET_LISTENING)
-        status = accept_plainly(listener, &socket, &peer);
+        status = accept_plainly(listener, &socket, &connection);
     if (compat_socket_leave(listener, status) != 0)
         return INVALID_SOCKET;
     if (address && size) {
-        memcpy(address, &peer, (size_t)exact);
+        memcpy(address, &connection.peer, (size_t)exact);
         *size = exact;
     }
     return compat_socket_open(socket);
@@ -112,76 +139,76 @@ void GetAcceptExSockaddrs(PVOID data, DWORD data_size, DWORD local_size, DWORD r
     read_slot(slots ? slots + local_size : NULL, remote_size, remote, remote_length);
 }
 
-/* With both locks held. */
-static NTSTATUS receive_first(struct socket *socket, struct request *request) {
-    const struct iovec *buffer = request->inline_vectors;
-    ssize_t count =
-        buffer->iov_len == 0 ? 0 : recv(socket->descriptor, buffer->iov_base, buffer->iov_len, 0);
-    if (count < 0)
-        return compat_socket_error(socket, errno == EINTR ? EAGAIN : errno);
-    request->bytes = (size_t)count;
-    return STATUS_SUCCESS;
+/* Unlocks the accepting socket, and lets go of it if the request is over. */
+static NTSTATUS leave(struct socket *socket, NTSTATUS status) {
+    if (status == STATUS_PENDING) {
+        pthread_mutex_unlock(&socket->channel.lock);
+        return status;
+    }
+    socket->accept = NULL;
+    compat_socket_changed(socket);
+    return compat_channel_unlock(&socket->channel, status);
+}
+
+static NTSTATUS received_first(struct socket *listener, struct request *request, NTSTATUS status) {
+    (void)listener;
+    struct socket *socket = request->accept.socket;
+    pthread_mutex_lock(&socket->channel.lock);
+    request->bytes = request->op.bytes;
+    if (status == STATUS_CANCELLED && !socket->channel.closed)
+        compat_socket_renew(socket);
+    return leave(socket, status);
 }
 
 /* With both locks held. */
 static NTSTATUS fill(struct socket *listener, struct socket *socket, struct request *request) {
-    union address local, peer;
-    int descriptor;
-    NTSTATUS status = take_connection(listener, &descriptor, &peer);
+    struct connection connection;
+    NTSTATUS status = take_connection(request->op.opened, &connection);
     if (status != STATUS_SUCCESS)
         return status;
+    union address local = {0};
     socklen_t size = compat_address_size(listener->family);
-    DWORD local_size = request->accept.local_size, remote_size = request->accept.remote_size;
-    if ((local_size != 0 && local_size < SLOT_HEAD + size) || remote_size < SLOT_HEAD + size)
-        status = STATUS_BUFFER_TOO_SMALL;
-    else if (getsockname(descriptor, &local.any, &(socklen_t){sizeof local}) < 0)
-        status = STATUS_CONNECTION_RESET;
-    if (status != STATUS_SUCCESS) {
-        close(descriptor);
-        return status;
+    quern_slice data = request->inline_slices[0];
+    unsigned char *slots = (unsigned char *)data.data + data.size;
+    if (request->accept.local_size != 0) {
+        getsockname(connection.descriptor, &local.any, &(socklen_t){sizeof local});
+        fill_slot(slots, request->accept.local_size, &local, size);
     }
-    unsigned char *slots =
-        (unsigned char *)request->inline_vectors->iov_base + request->inline_vectors->iov_len;
-    if (local_size != 0)
-        fill_slot(slots, local_size, &local, size);
-    fill_slot(slots + local_size, remote_size, &peer, size);
-    compat_options_carry(socket, descriptor, listener->options.given);
-    compat_socket_replace(socket, descriptor);
+    fill_slot(slots + request->accept.local_size, request->accept.remote_size, &connection.peer,
+              size);
+    compat_options_carry(socket, connection.descriptor, listener->options.given);
+    compat_socket_replace(socket, connection.descriptor, connection.native);
     compat_socket_connected(socket);
     socket->bound = false;
     socket->lacks_context = true;
-    status = receive_first(socket, request);
-    return status == STATUS_PENDING ? STATUS_MOVED : status;
+    if (data.size == 0)
+        return STATUS_SUCCESS;
+    compat_socket_uncount(listener, request);
+    return compat_socket_started(quern_receive(compat_socket_prepare(request, received_first),
+                                               socket->native, data.data, data.size,
+                                               compat_socket_resume));
 }
 
-/* Unlocks the accepting socket, and lets go of it if the request is over. */
-static NTSTATUS leave(struct socket *socket, NTSTATUS status) {
-    bool over = status != STATUS_PENDING && status != STATUS_MOVED;
-    if (over)
-        socket->accept = NULL;
-    compat_socket_arm(socket);
-    pthread_mutex_unlock(&socket->channel.lock);
-    if (over)
-        compat_release(socket);
-    return status;
-}
-
-NTSTATUS compat_accept_step(struct socket *listener, struct request *request) {
+static NTSTATUS accepted(struct socket *listener, struct request *request, NTSTATUS status) {
     struct socket *socket = request->accept.socket;
     pthread_mutex_lock(&socket->channel.lock);
-    return leave(socket,
-                 socket->channel.closed ? STATUS_CANCELLED : fill(listener, socket, request));
+    return leave(socket, status == STATUS_SUCCESS ? fill(listener, socket, request) : status);
 }
 
-void compat_accept_cancel(struct request *request) {
-    struct socket *socket = request->accept.socket;
-    pthread_mutex_lock(&socket->channel.lock);
-    if (socket->state == SOCKET_CONNECTED)
-        compat_socket_renew(socket);
-    leave(socket, STATUS_CANCELLED);
+/* Slots that are too small fail it before it has taken a connection, which is thus not lost. */
+static NTSTATUS accept_step(struct socket *listener, struct request *request, NTSTATUS status) {
+    DWORD needed = SLOT_HEAD + compat_address_size(listener->family);
+    DWORD local_size = request->accept.local_size;
+    status = (local_size != 0 && local_size < needed) || request->accept.remote_size < needed
+                 ? STATUS_BUFFER_TOO_SMALL
+                 : compat_socket_adopt(listener);
+    if (status == STATUS_SUCCESS)
+        status = start_accept(listener, request, accepted);
+    return status == STATUS_PENDING ? status : accepted(listener, request, status);
 }
 
-void compat_accept_continue(struct socket *socket, bool abort) {
+/* The socket is closed, so no other AcceptEx can claim it meanwhile. */
+void compat_accept_abort(struct socket *socket) {
     pthread_mutex_lock(&socket->channel.lock);
     struct channel *listener = socket->accept ? socket->accept->channel : NULL;
     if (listener)
@@ -189,18 +216,11 @@ void compat_accept_continue(struct socket *socket, bool abort) {
     pthread_mutex_unlock(&socket->channel.lock);
     if (!listener)
         return;
-
     pthread_mutex_lock(&listener->lock);
-    pthread_mutex_lock(&socket->channel.lock);
-    struct request *request = socket->accept;
-    NTSTATUS status = STATUS_PENDING;
-    if (request && request->channel == listener && (abort || socket->state == SOCKET_CONNECTED))
-        status = abort ? STATUS_CANCELLED : receive_first(socket, request);
-    if (leave(socket, status) != STATUS_PENDING) {
-        compat_socket_dequeue((struct socket *)listener, request);
-        compat_request_finish(request, status);
-    }
-    compat_channel_unlock(listener, status);
+    if (socket->accept)
+        compat_request_cancel(socket->accept, STATUS_CANCELLED);
+    compat_channel_settle(listener);
+    compat_channel_unlock(listener, STATUS_SUCCESS);
 }
 
 /* With the listener's lock held, which it may give up meanwhile. Until `socket` is locked it may be
@@ -245,7 +265,7 @@ BOOL AcceptEx(SOCKET listening, SOCKET accepting, PVOID data, DWORD data_size, D
     if (listener && overlapped && data && remote_size != 0)
         status = claim(listener, socket, overlapped, &request);
     if (request) {
-        request->step = compat_accept_step;
+        request->step = accept_step;
         request->accept.local_size = local_size;
         request->accept.remote_size = remote_size;
         compat_request_set_buffer(request, data, data_size);

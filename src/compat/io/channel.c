@@ -9,7 +9,7 @@ void *compat_channel_create(const struct channel_type *type, size_t size) {
     }
     pthread_mutex_init(&channel->lock, NULL);
     list_init(&channel->requests);
-    list_init(&channel->spares);
+    list_init(&channel->cancelled);
     return channel;
 }
 
@@ -19,10 +19,7 @@ static struct request *request_of(struct link *link) {
 
 void compat_channel_destroy(struct object *object) {
     struct channel *channel = (struct channel *)object;
-    for (struct link *link = channel->spares.next, *next; link != &channel->spares; link = next) {
-        next = link->next;
-        free(request_of(link));
-    }
+    compat_release(channel->signal);
     compat_release(channel->port);
     uv_cond_destroy(&channel->changed);
     pthread_mutex_destroy(&channel->lock);
@@ -67,27 +64,50 @@ BOOL SetFileCompletionNotificationModes(HANDLE handle, UCHAR modes) {
     if (!channel)
         return compat_fail(ERROR_INVALID_HANDLE);
     channel->skips_success |= channel->overlapped && (modes & FILE_SKIP_COMPLETION_PORT_ON_SUCCESS);
+    channel->skips_signal |= channel->overlapped && (modes & FILE_SKIP_SET_EVENT_ON_HANDLE);
     return compat_win32_result(compat_channel_unlock(
         channel, channel->overlapped ? STATUS_SUCCESS : STATUS_INVALID_PARAMETER));
 }
 
-static void advance(struct channel *channel) {
-    if (compat_channel_type(channel)->advance)
-        compat_channel_type(channel)->advance(channel);
+struct waitable *compat_channel_signal(HANDLE handle) {
+    static const struct object_type type = {KIND_EVENT, NULL, compat_waitable_destroy};
+    struct channel *channel = compat_channel_lock(handle, KINDS_CHANNEL);
+    if (!channel)
+        return NULL;
+    struct waitable *signal = channel->signal;
+    if (!signal && (signal = channel->signal = compat_waitable_create(&type, sizeof *signal))) {
+        signal->stays_signalled = true;
+        signal->count = channel->signalled;
+    }
+    if (signal)
+        compat_retain(signal);
+    compat_channel_unlock(channel, STATUS_SUCCESS);
+    return signal;
+}
+
+void compat_channel_pause(struct channel *channel) {
+    channel->sleepers++;
+    uv_cond_wait(&channel->changed, &channel->lock);
+    channel->sleepers--;
+}
+
+void compat_channel_wake(struct channel *channel) {
+    if (channel->sleepers != 0)
+        uv_cond_broadcast(&channel->changed);
+}
+
+void compat_channel_settle(struct channel *channel) {
+    while (!list_is_empty(&channel->cancelled))
+        compat_channel_pause(channel);
 }
 
 void compat_channel_close(struct channel *channel) {
-    advance(channel);
     channel->closed = true;
-    for (struct link *link = channel->requests.next, *next; link != &channel->requests;
-         link = next) {
-        struct request *request = request_of(link);
-        next = link->next;
-        if (request->status == STATUS_PENDING)
-            compat_channel_type(channel)->cancel(request, request->status_at_close);
-        else if (!request->synchronous)
-            compat_request_publish(request);
+    while (!list_is_empty(&channel->requests)) {
+        struct request *request = request_of(channel->requests.next);
+        compat_request_cancel(request, request->status_at_close);
     }
+    compat_channel_settle(channel);
 }
 
 /* Zero matches any. */
@@ -106,30 +126,31 @@ static bool matches(const struct request *request, struct selector selector) {
            !(selector.spares_associated && !request->event && (channel->port || channel->callback));
 }
 
-/* What had finished, unknown to the program, is published too: it may now poll for the end. */
+/* A socket's requests have ended when this returns, since programs count on that and free their
+ * buffers. A file's may be held up by the disk. */
 static NTSTATUS cancel(HANDLE handle, struct selector selector) {
     struct channel *channel = compat_channel_lock(handle, KINDS_CHANNEL);
     if (!channel)
         return STATUS_INVALID_HANDLE;
-    bool found = false;
-    advance(channel);
+    /* They are set apart first, since cancelling one may finish another. */
+    struct link chosen;
+    list_init(&chosen);
     for (struct link *link = channel->requests.next, *next; link != &channel->requests;
          link = next) {
-        struct request *request = request_of(link);
         next = link->next;
-        if (!matches(request, selector))
+        if (!matches(request_of(link), selector))
             continue;
-        if (request->status == STATUS_PENDING) {
-            found = true;
-            compat_channel_type(channel)->cancel(request, STATUS_CANCELLED);
-            if (selector.overlapped)
-                break;
-        } else if (!request->synchronous) {
-            compat_request_publish(request);
-        }
+        link_remove(link);
+        list_append(&chosen, link);
+        if (selector.overlapped)
+            break;
     }
-    advance(channel);
-    return compat_channel_unlock(channel, found ? STATUS_SUCCESS : STATUS_OF(ERROR_NOT_FOUND));
+    NTSTATUS status = list_is_empty(&chosen) ? STATUS_OF(ERROR_NOT_FOUND) : STATUS_SUCCESS;
+    while (!list_is_empty(&chosen))
+        compat_request_cancel(request_of(chosen.next), STATUS_CANCELLED);
+    if (channel->object.type->kind == KIND_SOCKET)
+        compat_channel_settle(channel);
+    return compat_channel_unlock(channel, status);
 }
 
 BOOL CancelIoEx(HANDLE handle, LPOVERLAPPED overlapped) {
@@ -145,26 +166,14 @@ void compat_cancel_for_exit(HANDLE handle) {
     cancel(handle, (struct selector){.thread_id = GetCurrentThreadId(), .spares_associated = true});
 }
 
-static struct request *find_unpublished(struct channel *channel, const OVERLAPPED *overlapped) {
-    for (struct link *link = channel->requests.next; link != &channel->requests; link = link->next)
-        if (request_of(link)->notice.overlapped == overlapped && !request_of(link)->published)
-            return request_of(link);
-    return NULL;
-}
-
 static NTSTATUS await_result(HANDLE handle, const OVERLAPPED *overlapped) {
     struct channel *channel = compat_channel_lock(handle, KINDS_CHANNEL);
     if (!channel)
         return STATUS_INVALID_HANDLE;
     channel->sleepers++;
-    for (struct request *request; (request = find_unpublished(channel, overlapped));) {
-        if (request->status != STATUS_PENDING)
-            compat_request_publish(request);
-        else if (!request->eager && compat_channel_type(channel)->hurry)
-            compat_channel_type(channel)->hurry(request);
-        else
-            compat_sleep_until(&channel->changed, &channel->lock, QUERN_FOREVER);
-    }
+    while (!HasOverlappedIoCompleted(overlapped) &&
+           !(list_is_empty(&channel->requests) && list_is_empty(&channel->cancelled)))
+        compat_sleep_until(&channel->changed, &channel->lock, QUERN_FOREVER);
     channel->sleepers--;
     return compat_channel_unlock(channel, STATUS_SUCCESS);
 }

@@ -1,10 +1,9 @@
 /* What sockets and files share: requests, and the ways in which their completion is told.
  *
- * A request is in its channel's list from its issue until its packet, callback or routine has been
- * delivered, and everything about it is guarded by the channel's lock. Its result is *published*,
- * to the OVERLAPPED and the event, at most once: when its packet is dequeued, or sooner if anything
- * else may be looking for it (an event, GetOverlappedResult, a cancel or a close). Afterwards the
- * OVERLAPPED is never touched, since the program may have freed it.
+ * A request is in one of its channel's two lists until it finishes, and so long everything about it
+ * is guarded by the channel's lock. Its result is written to the OVERLAPPED as it finishes. The
+ * OVERLAPPED is never touched afterwards, since the program may have freed it; the request lives on
+ * only to carry its packet, callback or routine.
  *
  * Locks are taken in this order: a listener, another channel, those of wait.h. */
 #ifndef COMPAT_CHANNEL_H
@@ -13,13 +12,12 @@
 #include "compat/io/port.h"
 #include "compat/sync/wait.h"
 
-#include <sys/uio.h>
-
 struct socket;
 struct request;
 
-/* Does what can be done without blocking. Returns the result, or STATUS_PENDING. */
-typedef NTSTATUS request_step(struct socket *socket, struct request *request);
+/* One step of a socket's request, given the result of the step before it. Returns the request's
+ * result, or STATUS_PENDING if it has to wait. */
+typedef NTSTATUS request_step(struct socket *socket, struct request *request, NTSTATUS status);
 
 enum direction {
     INPUT,
@@ -33,7 +31,7 @@ union address {
 };
 
 enum {
-    INLINE_VECTORS = 3
+    INLINE_SLICES = 3
 };
 
 /* How the caller wants to hear of the result. All may be NULL. */
@@ -43,86 +41,80 @@ struct notice {
     LPOVERLAPPED_COMPLETION_ROUTINE file_routine;
 };
 
+/* A thread in a blocking Winsock call, which runs its queued calls meanwhile. */
+struct sleeper {
+    struct thread *thread;
+    bool woken; /* Guarded by the thread's lock. */
+};
+
 struct request {
     union {
         quern_task task;
         struct apc apc;
     };
     struct link in_channel, in_queue;
-    struct channel *channel;
+    struct channel *channel; /* Held. */
     struct notice notice;
     struct waitable *event;
     struct thread *thread; /* Held unless it is sure to outlive its thread. */
+    struct sleeper *sleeper;
     DWORD thread_id;
-    NTSTATUS status; /* STATUS_PENDING until it has finished. */
+    NTSTATUS status;        /* STATUS_PENDING until it has finished. */
+    NTSTATUS cancel_status; /* Why it is being cancelled, if it is. */
+    NTSTATUS status_at_close;
     size_t bytes;
-    void *allocated; /* Freed with it. */
-    bool no_packet, published;
+    void *allocated, *joined; /* Freed with it. */
+    bool no_packet;
     bool synchronous; /* Its issuer waits for it, and frees it. */
-    bool eager;       /* It must advance though no thread waits on the port. */
     uint8_t direction;
 
+    /* The native operation that it waits for. */
+    quern_op op;
+    quern_ticket ticket;
+
     /* Of a socket. */
-    NTSTATUS status_at_close;
-    request_step *step;
-    struct iovec *vectors; /* What is left to transfer. */
-    size_t vector_count;
+    bool counted;   /* In the socket's `pending`. */
+    bool exclusive; /* It takes several operations, and no later request may come between them. */
     DWORD flags;
+    request_step *step;
+    quern_slice *slices; /* What is left to transfer. */
+    size_t slice_count;
 
     /* From here on it is not zeroed. */
-    struct iovec inline_vectors[INLINE_VECTORS];
+    quern_slice inline_slices[INLINE_SLICES];
     union {
         struct {
-            struct sockaddr *address;
-            int *size;
-        } from;
-        struct {
-            union address address;
-            socklen_t size;
-        } to;
+            quern_address peer; /* Of a send, its family is 0 for the connected one. */
+            struct sockaddr *from;
+            int *from_size;
+        } datagram;
         struct {
             struct socket *socket; /* Held. */
             DWORD local_size, remote_size;
         } accept;
+        struct connection *accepted;
         struct {
-            int *descriptor;
-            union address *peer;
-        } accepted;
-        struct {
-            struct file *file; /* Held, or NULL. */
-            uint64_t offset, left;
-            struct iovec tail;
+            struct piece *next, *end;
         } transmit;
-        struct {
-            quern_op op;
-            quern_ticket ticket;
-            bool needs_data;
-        } file;
+        bool needs_data; /* Of a file. */
     };
 };
 
-/* Its calls are made with the lock held. */
 struct channel_type {
     struct object_type object;
-    /* Ends a pending request, now or soon, and leaves the others alone. */
+    /* With the lock held: ends a pending request, now or soon. */
     void (*cancel)(struct request *request, NTSTATUS status);
-    /* Finishes the requests that can finish, and sees that the rest will. May be NULL. */
-    void (*advance)(struct channel *channel);
-    /* Makes a pending request eager. May be NULL. */
-    void (*hurry)(struct request *request);
 };
 
 struct channel {
     struct object object;
     pthread_mutex_t lock;
-    uv_cond_t changed;
+    uv_cond_t changed; /* When a request finishes. */
     uint32_t sleepers;
-    bool overlapped, closed, skips_success;
-    /* While this is set, the next packet is put in `caught` for compat_deliver_and_unlock(). */
-    bool catching;
-    uint8_t spare_count;
-    struct request *caught;
-    struct link requests, spares;
+    bool overlapped, closed, skips_success, skips_signal;
+    bool signalled;
+    struct waitable *signal; /* Mirrors `signalled`, once the handle has been waited on. */
+    struct link requests, cancelled;
     struct port *port;
     ULONG_PTR key;
     LPOVERLAPPED_COMPLETION_ROUTINE callback;
@@ -150,9 +142,23 @@ void compat_cancel_for_exit(HANDLE handle);
 /* An operation's status, waited for if `wait`; STATUS_OF(ERROR_IO_INCOMPLETE) if it has none. */
 NTSTATUS compat_overlapped_result(HANDLE handle, OVERLAPPED *overlapped, DWORD *bytes, bool wait);
 
+/* A reference to the event that stands for the handle in a wait, or NULL. */
+struct waitable *compat_channel_signal(HANDLE handle);
+
+/* Returns false if the deadline has passed. It may also return early. No lock may be held. */
+bool compat_sleeper_sleep(struct sleeper *sleeper, uint64_t deadline_ns);
+void compat_sleeper_wake(struct sleeper *sleeper);
+
 /* The rest need the lock, and a reference to the channel besides those of its requests. */
 
-/* Marks the channel closed, publishes what has finished and cancels the rest. */
+/* Waits, unlocked, for something that takes only moments, and so keeps its slot in a port. */
+void compat_channel_pause(struct channel *channel);
+void compat_channel_wake(struct channel *channel);
+
+/* Waits until the requests that have been cancelled have finished. */
+void compat_channel_settle(struct channel *channel);
+
+/* Marks the channel closed, cancels its requests, and waits until they have finished. */
 void compat_channel_close(struct channel *channel);
 
 NTSTATUS compat_request_begin(struct channel *channel, struct notice notice,
@@ -166,9 +172,7 @@ NTSTATUS compat_request_conclude(struct request *request, NTSTATUS status, DWORD
 /* Ends a request that was pending. */
 void compat_request_finish(struct request *request, NTSTATUS status);
 
-void compat_request_publish(struct request *request);
-
-/* From a task on the channel's port or pool: delivers a finished request, and unlocks. */
-void compat_deliver_and_unlock(struct request *request);
+/* Does nothing if it has been cancelled already. */
+void compat_request_cancel(struct request *request, NTSTATUS status);
 
 #endif

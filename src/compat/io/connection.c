@@ -1,34 +1,46 @@
 /* Making and ending connections. */
 #include "compat/io/socket.h"
 
-NTSTATUS compat_connect_step(struct socket *socket, struct request *request) {
-    int error = 0;
-    if (!compat_socket_is_ready(socket, OUTPUT))
-        return STATUS_PENDING;
-    getsockopt(socket->descriptor, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
-    NTSTATUS status = socket->connect_failure;
-    /* A reset means that it was connected; transfers are to hear of that. */
-    if (error == ECONNRESET || error == EPIPE)
-        compat_socket_error(socket, error);
-    else if (error != 0 && status == STATUS_SUCCESS)
-        status = compat_from_errno(error);
+static NTSTATUS connected(struct socket *socket, struct request *request, NTSTATUS status) {
+    compat_channel_wake(&socket->channel);
     if (socket->selection)
         compat_selection_record(socket, FD_CONNECT_BIT, status);
     if (status != STATUS_SUCCESS) {
-        /* This lets Linux try again, on the address that is bound. */
+        /* This ends the attempt, and lets Linux try again on the address that is bound. */
         (void)connect(socket->descriptor, &(struct sockaddr){.sa_family = AF_UNSPEC},
                       sizeof(struct sockaddr));
         socket->state = SOCKET_IDLE;
-        return socket->connect_failure = status;
+        if (status != request->cancel_status)
+            socket->connect_failure = status;
+        else if (!socket->channel.closed)
+            compat_socket_renew(socket);
+        return status;
     }
     compat_socket_connected(socket);
-    request->step = compat_send_step;
-    return request->vector_count == 0 ? STATUS_SUCCESS : compat_send_step(socket, request);
+    if (!socket->selection)
+        compat_watch_close(socket);
+    return request->slice_count == 0
+               ? status
+               : compat_stream_send(socket, request, compat_socket_adopt(socket));
+}
+
+/* Quern closes a socket that fails to connect, and Winsock keeps it. So the layer makes the call,
+ * and only the wait for its end is a native operation. */
+static NTSTATUS connect_step(struct socket *socket, struct request *request, NTSTATUS status) {
+    if (status == STATUS_SUCCESS)
+        status = socket->connect_failure;
+    if (status == STATUS_SUCCESS && compat_socket_is_ready(socket, OUTPUT)) {
+        int error = 0;
+        getsockopt(socket->descriptor, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
+        status = error != 0 ? compat_from_errno(error) : STATUS_SUCCESS;
+    } else if (status == STATUS_SUCCESS) {
+        status = compat_watch_await_writable(socket, request, connect_step);
+    }
+    return status == STATUS_PENDING ? status : connected(socket, request, status);
 }
 
 static NTSTATUS begin_connect(struct socket *socket, const struct sockaddr *address, int size,
                               OVERLAPPED *overlapped, struct request **request) {
-    compat_socket_advance(socket);
     if (socket->state == SOCKET_CONNECTED || socket->state == SOCKET_CONNECTING)
         return STATUS_OF(socket->state == SOCKET_CONNECTED ? WSAEISCONN : WSAEALREADY);
     if (socket->state == SOCKET_LISTENING || socket->accept)
@@ -50,13 +62,35 @@ static NTSTATUS begin_connect(struct socket *socket, const struct sockaddr *addr
     socket->state = SOCKET_CONNECTING;
     socket->bound = true;
     (*request)->direction = OUTPUT;
-    (*request)->step = compat_connect_step;
+    (*request)->step = connect_step;
     if (socket->selection)
         compat_selection_rearm(socket, FD_CONNECT);
     return STATUS_SUCCESS;
 }
 
+/* Linux gives up a port that it chose, which Windows keeps. So that is bound again. */
+static NTSTATUS disconnect_datagrams(struct socket *socket) {
+    union address local;
+    socklen_t size = sizeof local;
+    if (socket->state != SOCKET_CONNECTED)
+        return STATUS_SUCCESS;
+    if (getsockname(socket->descriptor, &local.any, &size) < 0)
+        return compat_from_errno(errno);
+    /* The BSDs report an error, though it works. */
+    (void)connect(socket->descriptor, &(struct sockaddr){.sa_family = AF_UNSPEC},
+                  sizeof(struct sockaddr));
+    union address kept = local;
+    getsockname(socket->descriptor, &kept.any, &size);
+    kept.v4.sin_port = local.v4.sin_port; /* It is in the same place for IPv6. */
+    (void)bind(socket->descriptor, &kept.any, size);
+    socket->state = SOCKET_IDLE;
+    return STATUS_SUCCESS;
+}
+
 static NTSTATUS connect_datagrams(struct socket *socket, const struct sockaddr *address, int size) {
+    if (address && size >= (int)compat_address_size(socket->family) &&
+        address->sa_family == AF_UNSPEC)
+        return disconnect_datagrams(socket);
     NTSTATUS status = compat_address_check(socket, address, size);
     if (status != STATUS_SUCCESS)
         return status;
@@ -108,10 +142,30 @@ BOOL compat_connect_ex(SOCKET handle, const struct sockaddr *address, int size, 
     return compat_socket_leave(socket, status) == 0;
 }
 
-NTSTATUS compat_disconnect_step(struct socket *socket, struct request *request) {
-    /* It fails only if the connection is over already. */
+/* A shutdown fails only if it was cancelled, or if the connection is over already. */
+static NTSTATUS disconnected(struct socket *socket, struct request *request, NTSTATUS status) {
+    if (request->cancel_status != STATUS_SUCCESS)
+        return status;
+    if (!(request->flags & TF_REUSE_SOCKET))
+        return STATUS_SUCCESS;
+    struct link *requests = &socket->channel.requests;
+    for (struct link *link = requests->previous, *earlier; link != requests; link = earlier) {
+        earlier = link->previous;
+        struct request *other = CONTAINING_RECORD(link, struct request, in_channel);
+        if (other->direction == INPUT)
+            compat_request_cancel(other, STATUS_CONNECTION_ABORTED);
+    }
+    return compat_socket_renew(socket);
+}
+
+NTSTATUS compat_disconnect_step(struct socket *socket, struct request *request, NTSTATUS status) {
+    if (request->cancel_status != STATUS_SUCCESS)
+        return request->cancel_status;
+    if (socket->pending[OUTPUT] > 1 && socket->native)
+        return compat_socket_started(quern_shutdown(compat_socket_prepare(request, disconnected),
+                                                    socket->native, compat_socket_resume));
     shutdown(socket->descriptor, SHUT_WR);
-    return request->flags & TF_REUSE_SOCKET ? compat_socket_renew(socket) : STATUS_SUCCESS;
+    return disconnected(socket, request, status);
 }
 
 /* Queues the end of the stream behind the sends. */

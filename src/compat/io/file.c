@@ -15,20 +15,7 @@
 
 static void cancel(struct request *request, NTSTATUS status) {
     (void)status;
-    quern_cancel(request->file.ticket);
-}
-
-/* Makes writes proof against the cancel, and returns whether any request is pending. */
-static bool spare_writes(struct channel *channel) {
-    bool pending = false;
-    for (struct link *link = channel->requests.next; link != &channel->requests;
-         link = link->next) {
-        struct request *request = CONTAINING_RECORD(link, struct request, in_channel);
-        if (request->direction == OUTPUT)
-            request->file.ticket = (quern_ticket){0};
-        pending |= request->status == STATUS_PENDING;
-    }
-    return pending;
+    quern_cancel(request->ticket);
 }
 
 /* A program may close right after a write, open the file again and expect the data there. */
@@ -36,12 +23,15 @@ static void close_file(struct object *object) {
     struct file *file = (struct file *)object;
     struct channel *channel = &file->channel;
     pthread_mutex_lock(&channel->lock);
-    spare_writes(channel);
+    for (struct link *link = channel->requests.next; link != &channel->requests;
+         link = link->next) {
+        struct request *request = CONTAINING_RECORD(link, struct request, in_channel);
+        if (request->direction == OUTPUT)
+            request->ticket = (quern_ticket){0}; /* So that it cannot be cancelled. */
+    }
+    quern_port_block_begin();
     compat_channel_close(channel);
-    channel->sleepers++;
-    while (spare_writes(channel))
-        compat_sleep_until(&channel->changed, &channel->lock, QUERN_FOREVER);
-    channel->sleepers--;
+    quern_port_block_end();
     pthread_mutex_unlock(&channel->lock);
     if (file->path_to_delete)
         unlink(file->path_to_delete);
@@ -71,7 +61,7 @@ static void destroy(struct object *object) {
 }
 
 struct file *compat_file_create(int descriptor) {
-    static const struct channel_type type = {{KIND_FILE, close_file, destroy}, cancel, NULL, NULL};
+    static const struct channel_type type = {{KIND_FILE, close_file, destroy}, cancel};
     struct file *file = compat_channel_create(&type, sizeof *file);
     if (!file) {
         close(descriptor);

@@ -32,6 +32,9 @@ struct file {
 /* Takes over `descriptor`, even if it fails. The file has no handle yet. */
 struct file *compat_file_create(int descriptor);
 
+/* With the file's lock held: sees that the route has its native handle. */
+NTSTATUS compat_route_adopt(struct file *file, struct route *route);
+
 /* Returns false if share modes forbid it. */
 bool compat_claim_add(struct claim *claim, const struct stat *facts);
 void compat_claim_remove(struct claim *claim);

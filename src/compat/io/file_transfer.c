@@ -2,6 +2,7 @@
 #include "compat/io/file.h"
 #include "compat/io/socket.h"
 
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define AT_THE_END UINT64_MAX
@@ -30,12 +31,12 @@ static struct route *route_of(struct file *file, const struct transfer *transfer
 }
 
 static void on_transferred(quern_op *op) {
-    struct request *request = CONTAINING_RECORD(op, struct request, file.op);
+    struct request *request = CONTAINING_RECORD(op, struct request, op);
     struct channel *channel = request->channel;
     compat_retain(channel);
     pthread_mutex_lock(&channel->lock);
     request->bytes = op->bytes;
-    bool at_end = op->status == 0 && op->bytes == 0 && request->file.needs_data;
+    bool at_end = op->status == 0 && op->bytes == 0 && request->needs_data;
     compat_request_finish(request, at_end ? STATUS_END_OF_FILE : compat_from_quern(op->status));
     compat_channel_unlock(channel, STATUS_SUCCESS);
 }
@@ -62,24 +63,29 @@ static size_t read_cached(int descriptor, const struct transfer *transfer) {
     return 0;
 }
 
-static NTSTATUS start(struct file *file, struct request *request, const struct transfer *transfer) {
-    struct route *route = route_of(file, transfer);
+NTSTATUS compat_route_adopt(struct file *file, struct route *route) {
+    if (route->native)
+        return STATUS_SUCCESS;
     quern_runtime *runtime = quern_iocp_runtime();
     unsigned flags = (route == &file->direct ? QUERN_OPEN_DIRECT : 0) |
                      (file->appends_only ? QUERN_OPEN_APPEND : 0);
-    int status = !runtime        ? QUERN_ENOMEM
-                 : route->native ? 0
-                                 : quern_file_adopt(quern_pool(runtime), route->descriptor, flags,
-                                                    &route->native);
-    if (status < 0)
-        return compat_from_quern(status);
-    quern_op *op = memset(&request->file.op, 0, sizeof *op);
-    request->file.needs_data = transfer->direction == INPUT && transfer->size != 0;
-    request->file.ticket = (quern_ticket){0};
-    quern_op_set_ticket(op, &request->file.ticket);
+    return compat_from_quern(
+        runtime ? quern_file_adopt(quern_pool(runtime), route->descriptor, flags, &route->native)
+                : QUERN_ENOMEM);
+}
+
+static NTSTATUS start(struct file *file, struct request *request, const struct transfer *transfer) {
+    struct route *route = route_of(file, transfer);
+    NTSTATUS failure = compat_route_adopt(file, route);
+    if (failure != STATUS_SUCCESS)
+        return failure;
+    quern_op *op = &request->op;
+    int status;
+    request->needs_data = transfer->direction == INPUT && transfer->size != 0;
+    quern_op_set_ticket(op, &request->ticket);
     /* Such a write is done there, so its end reaches the port without waking a worker. */
     if (transfer->direction == OUTPUT && route == &file->cached)
-        quern_op_set_executor(op, quern_blocking_pool(runtime));
+        quern_op_set_executor(op, quern_blocking_pool(quern_iocp_runtime()));
     if (transfer->direction == INPUT)
         status = quern_file_read(op, route->native, transfer->data, transfer->size,
                                  transfer->offset, on_transferred);

@@ -34,10 +34,36 @@ static int end_lookup(int error) {
     return error == 0 ? 0 : WSAGetLastError();
 }
 
+/* Windows lists the families in one order whether or not a lookup is passive, and programs make an
+ * accepting socket from the first result of one kind and the listener from that of the other. */
+static void order_as_if_active(const char *service, struct addrinfo hints, struct addrinfo **list) {
+    struct addrinfo *active;
+    hints.ai_flags &= ~AI_PASSIVE;
+    if (getaddrinfo(NULL, service, &hints, &active) != 0)
+        return;
+    struct addrinfo *others = NULL, **others_end = &others;
+    while (*list) {
+        struct addrinfo *entry = *list;
+        if (entry->ai_family == active->ai_family) {
+            list = &entry->ai_next;
+        } else {
+            *list = entry->ai_next;
+            *others_end = entry;
+            others_end = &entry->ai_next;
+        }
+    }
+    *others_end = NULL;
+    *list = others;
+    freeaddrinfo(active);
+}
+
 int quern_iocp_getaddrinfo(const char *host, const char *service, const struct addrinfo *hints,
                            struct addrinfo **found) {
     quern_port_block_begin();
-    return end_lookup(found ? getaddrinfo(host, service, hints, found) : EAI_BADFLAGS);
+    int error = found ? getaddrinfo(host, service, hints, found) : EAI_BADFLAGS;
+    if (error == 0 && !host && hints && (hints->ai_flags & AI_PASSIVE))
+        order_as_if_active(service, *hints, found);
+    return end_lookup(error);
 }
 
 int quern_iocp_getnameinfo(const struct sockaddr *address, int size, char *host, DWORD host_size,

@@ -77,6 +77,18 @@ void compat_options_inherit(struct socket *socket, const struct options *from) {
     memcpy(socket->options.timeouts_ms, from->timeouts_ms, sizeof from->timeouts_ms);
 }
 
+void compat_options_keep_delay(struct socket *socket) {
+    int index = index_of(IPPROTO_TCP, TCP_NODELAY);
+    if (!socket->datagram)
+        set_kept(socket, index, get_kept(socket, index));
+}
+
+void compat_options_restore_delay(const struct socket *socket) {
+    int index = index_of(IPPROTO_TCP, TCP_NODELAY);
+    if (!socket->datagram && socket->options.values[index] == 0)
+        apply(socket->descriptor, index, 0);
+}
+
 static NTSTATUS set_own(struct socket *socket, int name, int value) {
     switch (name) {
     case SO_RCVTIMEO:
@@ -168,9 +180,7 @@ static bool get_own(struct socket *socket, int name, int *value) {
                      : -1;
         return true;
     case SO_ERROR:
-        compat_socket_advance(socket);
-        *value = compat_to_winsock(socket->state == SOCKET_IDLE ? socket->connect_failure
-                                                                : socket->failure);
+        *value = socket->state == SOCKET_IDLE ? compat_to_winsock(socket->connect_failure) : 0;
         return true;
     case SO_ACCEPTCONN:
         *value = socket->state == SOCKET_LISTENING;
@@ -241,7 +251,8 @@ static NTSTATUS find_extension(struct control *control) {
                       {WSAID_GETACCEPTEXSOCKADDRS, (function)GetAcceptExSockaddrs},
                       {WSAID_CONNECTEX, (function)compat_connect_ex},
                       {WSAID_DISCONNECTEX, (function)compat_disconnect_ex},
-                      {WSAID_TRANSMITFILE, (function)TransmitFile}};
+                      {WSAID_TRANSMITFILE, (function)TransmitFile},
+                      {WSAID_TRANSMITPACKETS, (function)compat_transmit_packets}};
     GUID name;
     if (!take_input(control, &name, sizeof name))
         return STATUS_ACCESS_VIOLATION;
@@ -285,7 +296,6 @@ static NTSTATUS perform(struct socket *socket, struct control *control) {
         socket->nonblocking = value;
         return STATUS_SUCCESS;
     case (DWORD)FIONREAD:
-        compat_socket_advance(socket); /* What pending receives take is not there to be read. */
         if (socket->state != SOCKET_LISTENING && ioctl(socket->descriptor, FIONREAD, &value) < 0)
             return compat_from_errno(errno);
         return give_output(control, &value, sizeof value);

@@ -1,44 +1,23 @@
 /* The life of a request: issue, completion and delivery. */
 #include "compat/io/channel.h"
 
-enum {
-    MOST_SPARES = 32
-};
-
 static bool has_routine(const struct notice *notice) {
     return notice->socket_routine || notice->file_routine;
 }
 
-static struct request *allocate(struct channel *channel) {
-    if (channel->spare_count == 0)
-        return malloc(sizeof(struct request));
-    struct link *link = channel->spares.previous;
-    link_remove(link);
-    channel->spare_count--;
-    return CONTAINING_RECORD(link, struct request, in_channel);
-}
-
-/* The caller is left with the request's reference to the channel. */
-static void recycle(struct request *request) {
-    struct channel *channel = request->channel;
-    link_remove(&request->in_channel);
-    if (request->thread)
-        atomic_fetch_sub(&request->thread->bound_requests, 1);
+static void discard(struct request *request) {
     compat_release(request->thread);
     compat_release(request->event);
+    compat_release(request->channel);
     free(request->allocated);
-    if (channel->spare_count == MOST_SPARES) {
-        free(request);
-        return;
-    }
-    channel->spare_count++;
-    list_append(&channel->spares, &request->in_channel);
+    free(request->joined);
+    free(request);
 }
 
-static void discard(struct request *request) {
-    struct channel *channel = request->channel;
-    recycle(request);
-    compat_release(channel);
+static void set_signalled(struct channel *channel, bool signalled) {
+    channel->signalled = signalled;
+    if (channel->signal)
+        compat_event_set(channel->signal, signalled);
 }
 
 static NTSTATUS take_notice(struct channel *channel, struct request *request) {
@@ -61,7 +40,7 @@ static NTSTATUS take_notice(struct channel *channel, struct request *request) {
     }
     if (request->event)
         compat_event_set(request->event, false);
-    request->eager = !channel->port || request->event || request->no_packet;
+    set_signalled(channel, false);
     request->thread_id = GetCurrentThreadId();
     overlapped->InternalHigh = 0;
     __atomic_store_n(&overlapped->Internal, STATUS_PENDING, __ATOMIC_RELAXED);
@@ -70,17 +49,15 @@ static NTSTATUS take_notice(struct channel *channel, struct request *request) {
 
 NTSTATUS compat_request_begin(struct channel *channel, struct notice notice,
                               struct request **begun) {
-    struct request *request = allocate(channel);
+    struct request *request = malloc(sizeof *request);
     if (!request)
         return STATUS_NO_MEMORY;
-    memset(request, 0, offsetof(struct request, inline_vectors));
+    memset(request, 0, offsetof(struct request, inline_slices));
     compat_retain(channel);
     request->channel = channel;
     request->status = STATUS_PENDING;
     request->status_at_close = STATUS_CANCELLED;
     request->synchronous = !notice.overlapped || !channel->overlapped;
-    request->eager = true;
-    list_append(&channel->requests, &request->in_channel);
     if (notice.overlapped) {
         request->notice = notice;
         NTSTATUS status = take_notice(channel, request);
@@ -89,8 +66,17 @@ NTSTATUS compat_request_begin(struct channel *channel, struct notice notice,
             return status;
         }
     }
+    list_append(&channel->requests, &request->in_channel);
     *begun = request;
     return STATUS_SUCCESS;
+}
+
+static void end(struct request *request, NTSTATUS status) {
+    request->status = status;
+    link_remove(&request->in_channel);
+    if (request->thread)
+        atomic_fetch_sub(&request->thread->bound_requests, 1);
+    compat_channel_wake(request->channel);
 }
 
 static void write_result(const struct request *request) {
@@ -100,10 +86,7 @@ static void write_result(const struct request *request) {
     __atomic_store_n(&overlapped->Internal, (DWORD)request->status, __ATOMIC_RELEASE);
 }
 
-void compat_request_publish(struct request *request) {
-    if (request->published || !request->notice.overlapped)
-        return;
-    request->published = true;
+static void publish(struct request *request) {
     if (request->event) {
         /* As one step: whoever sees the result may at once reuse the event. */
         compat_waitable_lock(request->event);
@@ -113,104 +96,131 @@ void compat_request_publish(struct request *request) {
         compat_waitable_unlock(request->event);
     } else {
         write_result(request);
+        if (!request->channel->skips_signal)
+            set_signalled(request->channel, true);
     }
-    if (request->channel->sleepers != 0)
-        uv_cond_broadcast(&request->channel->changed);
 }
 
-void compat_deliver_and_unlock(struct request *request) {
+/* A channel's port, key and callback never change once they are set, so this needs no lock. */
+static void deliver(quern_task *task) {
+    struct request *request = CONTAINING_RECORD(task, struct request, task);
     struct channel *channel = request->channel;
-    NTSTATUS status = request->status;
-    OVERLAPPED_ENTRY entry = {channel->key, request->notice.overlapped, (DWORD)status,
+    OVERLAPPED_ENTRY entry = {channel->key, request->notice.overlapped, (DWORD)request->status,
                               (DWORD)request->bytes};
-    compat_request_publish(request);
-    recycle(request);
-    pthread_mutex_unlock(&channel->lock);
     if (channel->port)
         compat_port_deliver(channel->port, &entry);
     else
-        channel->callback(compat_to_win32(status), entry.dwNumberOfBytesTransferred,
+        channel->callback(compat_to_win32(request->status), entry.dwNumberOfBytesTransferred,
                           entry.lpOverlapped);
-    compat_release(channel);
-}
-
-static void deliver(quern_task *task) {
-    struct request *request = CONTAINING_RECORD(task, struct request, task);
-    pthread_mutex_lock(&request->channel->lock);
-    compat_deliver_and_unlock(request);
+    discard(request);
 }
 
 static void run_routine(struct apc *apc, bool dropped) {
     struct request *request = CONTAINING_RECORD(apc, struct request, apc);
-    struct channel *channel = request->channel;
-    pthread_mutex_lock(&channel->lock);
     struct notice notice = request->notice;
     NTSTATUS status = request->status;
     DWORD bytes = (DWORD)request->bytes;
-    recycle(request);
-    compat_channel_unlock(channel, status);
+    discard(request);
     if (!dropped && notice.socket_routine)
         notice.socket_routine((DWORD)compat_to_winsock(status), bytes, notice.overlapped, 0);
     else if (!dropped)
         notice.file_routine(compat_to_win32(status), bytes, notice.overlapped);
 }
 
-/* Returns whether a delivery is to come. That waits for the lock. */
+/* Returns whether it has passed the request on. */
 static bool send_notice(struct channel *channel, struct request *request) {
     if (has_routine(&request->notice)) {
+        /* The routine may run, and let go of the thread, before this has unlocked that. */
+        struct thread *thread = request->thread;
         request->apc.run = run_routine;
-        return compat_apc_queue(request->thread, &request->apc);
+        compat_retain(thread);
+        bool queued = compat_apc_queue(thread, &request->apc);
+        compat_release(thread);
+        return queued;
     }
-    if (!request->notice.overlapped || request->no_packet || (!channel->port && !channel->callback))
+    if (request->no_packet || (!channel->port && !channel->callback))
         return false;
-    if (channel->catching) {
-        channel->catching = false;
-        channel->caught = request;
-        return true;
-    }
     quern_executor *executor =
         channel->port ? channel->port->executor : quern_pool(quern_iocp_runtime());
     return quern_post(&request->task, executor, deliver) == 0;
 }
 
-static void complete(struct request *request, bool publish) {
-    struct channel *channel = request->channel;
-    bool to_come = send_notice(channel, request);
-    if (publish || !to_come || !channel->port)
-        compat_request_publish(request);
-    if (!to_come)
+static void complete(struct request *request) {
+    if (request->notice.overlapped)
+        publish(request);
+    if (!request->notice.overlapped || !send_notice(request->channel, request))
         discard(request);
 }
 
 void compat_request_finish(struct request *request, NTSTATUS status) {
-    struct channel *channel = request->channel;
-    request->status = status;
-    if (request->synchronous)
-        uv_cond_broadcast(&channel->changed);
-    else
-        complete(request, request->event || channel->sleepers != 0 || channel->closed ||
-                              status == STATUS_CANCELLED);
+    end(request, status);
+    if (!request->synchronous)
+        complete(request);
+    else if (request->sleeper)
+        compat_sleeper_wake(request->sleeper);
+}
+
+void compat_request_cancel(struct request *request, NTSTATUS status) {
+    if (request->cancel_status != STATUS_SUCCESS)
+        return;
+    request->cancel_status = status;
+    link_remove(&request->in_channel);
+    list_append(&request->channel->cancelled, &request->in_channel);
+    compat_channel_type(request->channel)->cancel(request, status);
+}
+
+bool compat_sleeper_sleep(struct sleeper *sleeper, uint64_t deadline_ns) {
+    struct thread *thread = sleeper->thread;
+    pthread_mutex_lock(&thread->lock);
+    bool in_time = sleeper->woken || !list_is_empty(&thread->apcs) ||
+                   compat_sleep_until(&thread->wake, &thread->lock, deadline_ns);
+    sleeper->woken = false;
+    pthread_mutex_unlock(&thread->lock);
+    compat_apcs_run(thread, false);
+    return in_time;
+}
+
+void compat_sleeper_wake(struct sleeper *sleeper) {
+    pthread_mutex_lock(&sleeper->thread->lock);
+    sleeper->woken = true;
+    uv_cond_signal(&sleeper->thread->wake);
+    pthread_mutex_unlock(&sleeper->thread->lock);
 }
 
 static NTSTATUS await(struct request *request, DWORD timeout_ms) {
     struct channel *channel = request->channel;
     uint64_t deadline_ns = compat_deadline(timeout_ms);
+    struct sleeper sleeper = {channel->object.type->kind == KIND_SOCKET ? compat_thread() : NULL,
+                              false};
+    request->sleeper = sleeper.thread ? &sleeper : NULL;
     while (request->status == STATUS_PENDING) {
-        if (!compat_sleep_until(&channel->changed, &channel->lock, deadline_ns)) {
-            compat_channel_type(channel)->cancel(request, STATUS_IO_TIMEOUT);
+        bool in_time;
+        if (request->sleeper) {
+            pthread_mutex_unlock(&channel->lock);
+            in_time = compat_sleeper_sleep(&sleeper, deadline_ns);
+            pthread_mutex_lock(&channel->lock);
+        } else {
+            channel->sleepers++;
+            in_time = compat_sleep_until(&channel->changed, &channel->lock, deadline_ns);
+            channel->sleepers--;
+        }
+        if (!in_time && request->status == STATUS_PENDING) {
+            compat_request_cancel(request, STATUS_IO_TIMEOUT);
             deadline_ns = QUERN_FOREVER;
         }
     }
+    request->sleeper = NULL;
     return request->status;
 }
 
 NTSTATUS compat_request_conclude(struct request *request, NTSTATUS status, DWORD timeout_ms,
                                  DWORD *bytes) {
-    if (status == STATUS_PENDING && !request->synchronous)
-        return status;
-    if (status == STATUS_PENDING)
+    if (status != STATUS_PENDING)
+        end(request, status);
+    else if (request->synchronous)
         status = await(request, timeout_ms);
-    request->status = status;
+    else
+        return status;
     if (status != STATUS_SUCCESS && status != STATUS_BUFFER_OVERFLOW) {
         if (request->notice.overlapped)
             write_result(request);
@@ -220,6 +230,6 @@ NTSTATUS compat_request_conclude(struct request *request, NTSTATUS status, DWORD
     if (bytes)
         *bytes = (DWORD)request->bytes;
     request->no_packet |= status == STATUS_SUCCESS && request->channel->skips_success;
-    complete(request, true);
+    complete(request);
     return status;
 }

@@ -1,8 +1,6 @@
 /* Readiness as Winsock offers it: WSAEventSelect and select. */
 #include "compat/io/socket.h"
 
-#include <poll.h>
-
 enum {
     ALL_EVENTS = FD_READ | FD_WRITE | FD_ACCEPT | FD_CONNECT | FD_CLOSE
 };
@@ -23,11 +21,13 @@ void compat_selection_rearm(struct socket *socket, unsigned events) {
     socket->selection->armed |= events;
 }
 
-/* Returns whether it has yet to happen. */
+/* Returns whether to wait for readiness. */
 static bool look_for(struct socket *socket, int bit, enum direction direction) {
     if (!(socket->selection->asked & socket->selection->armed & 1u << bit))
         return false;
-    if (!list_is_empty(&socket->queues[direction]) || !compat_socket_is_ready(socket, direction))
+    if (socket->pending[direction] != 0)
+        return false; /* The end of that request leads here again. */
+    if (!compat_socket_is_ready(socket, direction))
         return true;
     compat_selection_record(socket, bit, STATUS_SUCCESS);
     return false;
@@ -36,16 +36,18 @@ static bool look_for(struct socket *socket, int bit, enum direction direction) {
 /* The end of a stream shows only once the data before it has been received. */
 static bool look_at_stream(struct socket *socket) {
     const struct selection *selection = socket->selection;
-    if (!(selection->asked & (FD_READ | FD_CLOSE)) || (~selection->armed & (FD_READ | FD_CLOSE)))
+    if (!(selection->asked & (FD_READ | FD_CLOSE)) || (~selection->armed & (FD_READ | FD_CLOSE)) ||
+        socket->pending[INPUT] != 0)
         return false;
-    NTSTATUS status = STATUS_PENDING;
-    int count = list_is_empty(&socket->queues[INPUT]) ? compat_socket_peek(socket, &status) : -1;
+    NTSTATUS status;
+    int count = compat_socket_peek(socket, &status);
     if (status != STATUS_PENDING)
         compat_selection_record(socket, count > 0 ? FD_READ_BIT : FD_CLOSE_BIT, status);
     return status == STATUS_PENDING;
 }
 
-void compat_selection_update(struct socket *socket, bool wanted[2]) {
+static void update(struct socket *socket) {
+    bool wanted[2] = {false, false};
     if (socket->state == SOCKET_LISTENING) {
         wanted[INPUT] = look_for(socket, FD_ACCEPT_BIT, INPUT);
     } else if (socket->datagram || (socket->state == SOCKET_CONNECTED && !socket->accept)) {
@@ -53,9 +55,31 @@ void compat_selection_update(struct socket *socket, bool wanted[2]) {
             socket->datagram ? look_for(socket, FD_READ_BIT, INPUT) : look_at_stream(socket);
         wanted[OUTPUT] = look_for(socket, FD_WRITE_BIT, OUTPUT);
     }
+    for (enum direction direction = INPUT; direction <= OUTPUT; direction++)
+        if (wanted[direction])
+            compat_watch_arm(socket, direction);
+}
+
+/* One socket in one set of a select. */
+struct question {
+    struct link in_socket;
+    struct socket *socket; /* Held. */
+    struct sleeper *sleeper;
+    int set;
+    bool ready;
+};
+
+void compat_socket_changed(struct socket *socket) {
+    for (struct link *link = socket->selects.next; link != &socket->selects; link = link->next)
+        compat_sleeper_wake(CONTAINING_RECORD(link, struct question, in_socket)->sleeper);
+    if (socket->selection)
+        update(socket);
 }
 
 NTSTATUS compat_selection_set(struct socket *socket, struct waitable *event, unsigned events) {
+    NTSTATUS status = events != 0 ? compat_watch_create(socket) : STATUS_SUCCESS;
+    if (status != STATUS_SUCCESS)
+        return status;
     struct selection *selection = events != 0 ? malloc(sizeof *selection) : NULL;
     if (events != 0 && !selection)
         return STATUS_NO_MEMORY;
@@ -67,7 +91,7 @@ NTSTATUS compat_selection_set(struct socket *socket, struct waitable *event, uns
         compat_retain(event);
         *selection = (struct selection){.event = event, .asked = events, .armed = ALL_EVENTS};
         socket->nonblocking = true;
-        compat_socket_arm(socket);
+        update(socket);
     }
     return STATUS_SUCCESS;
 }
@@ -85,7 +109,7 @@ int WSAEventSelect(SOCKET handle, WSAEVENT event_handle, long events) {
 static NTSTATUS enumerate(struct socket *socket, WSAEVENT event, WSANETWORKEVENTS *events) {
     if (!events)
         return STATUS_ACCESS_VIOLATION;
-    compat_socket_advance(socket);
+    compat_socket_changed(socket);
     if (event && !ResetEvent(event))
         return STATUS_INVALID_PARAMETER;
     struct selection *selection = socket->selection;
@@ -131,51 +155,83 @@ void quern_iocp_set_remove(SOCKET handle, quern_iocp_fd_set *set) {
 
 enum {
     FAILING = 2,
-    SETS,
-    /* A close by another thread does not end a poll, so it is repeated. */
-    LONGEST_POLL_MS = 100
+    SETS
 };
 
-/* Says what to poll for, or with `revents` that the answer is yes already. */
-static bool prepare(SOCKET handle, int set, struct pollfd *question) {
-    struct socket *socket = compat_socket_lock(handle);
-    if (!socket)
-        return false;
-    compat_socket_advance(socket);
-    *question = (struct pollfd){-1, set == INPUT ? POLLIN : POLLOUT, 0};
-    bool usable = socket->datagram || socket->state == SOCKET_CONNECTED ||
-                  (socket->state == SOCKET_LISTENING && set == INPUT);
-    if (socket->state == SOCKET_CONNECTING)
-        *question = (struct pollfd){socket->descriptor, POLLOUT, 0};
-    else if (set == FAILING)
-        question->revents =
-            (short)(socket->state == SOCKET_IDLE && socket->connect_failure != STATUS_SUCCESS);
-    else if (usable && compat_socket_is_ready(socket, (enum direction)set))
-        question->revents = 1;
-    else if (usable)
-        question->fd = socket->descriptor;
-    compat_channel_unlock(&socket->channel, STATUS_SUCCESS);
-    return true;
+/* Whether the system's readiness answers the question. A close or a connect is told otherwise. */
+static bool is_pollable(const struct socket *socket, int set) {
+    return set != FAILING && (socket->datagram || socket->state == SOCKET_CONNECTED ||
+                              (socket->state == SOCKET_LISTENING && set == INPUT));
 }
 
-/* Returns how many are ready, or SOCKET_ERROR. */
-static int survey(quern_iocp_fd_set *sets[SETS], struct pollfd *question) {
-    int ready = 0;
-    for (int set = 0; set < SETS; set++) {
-        for (UINT i = 0; sets[set] && i < sets[set]->fd_count; i++) {
-            if (!prepare(members(sets[set])[i], set, question))
-                return compat_winsock_result(compat_socket_absence());
-            ready += question++->revents;
-        }
+/* With `sleeper`, has that woken when the answer may have changed. */
+static NTSTATUS ask(struct question *question, struct sleeper *sleeper) {
+    struct socket *socket = question->socket;
+    enum direction direction = (enum direction)question->set;
+    NTSTATUS status = STATUS_SUCCESS;
+    pthread_mutex_lock(&socket->channel.lock);
+    bool pollable = !socket->channel.closed && is_pollable(socket, question->set);
+    question->ready = pollable ? compat_socket_is_ready(socket, direction)
+                               : socket->channel.closed ||
+                                     (question->set == FAILING && socket->state == SOCKET_IDLE &&
+                                      socket->connect_failure != STATUS_SUCCESS);
+    if (sleeper && !question->sleeper) {
+        question->sleeper = sleeper;
+        list_append(&socket->selects, &question->in_socket);
     }
-    return ready;
+    if (sleeper && pollable && !question->ready)
+        status = compat_watch_arm(socket, direction);
+    pthread_mutex_unlock(&socket->channel.lock);
+    return status;
 }
 
-static void keep_ready(quern_iocp_fd_set *sets[SETS], const struct pollfd *answer) {
+/* Returns how many are ready, or SOCKET_ERROR. The first round only looks, which is cheaper. */
+static int await_answers(struct question *questions, size_t count, uint64_t deadline_ns) {
+    struct sleeper sleeper = {compat_thread(), false};
+    NTSTATUS status = sleeper.thread ? STATUS_SUCCESS : STATUS_NO_MEMORY;
+    int ready = 0;
+    for (bool first = true; status == STATUS_SUCCESS; first = false) {
+        for (size_t i = 0; i < count && status == STATUS_SUCCESS; i++) {
+            status = ask(&questions[i], first ? NULL : &sleeper);
+            ready += questions[i].ready;
+        }
+        if (ready != 0 || status != STATUS_SUCCESS || compat_time_left(deadline_ns) == 0)
+            break;
+        if (!first)
+            compat_sleeper_sleep(&sleeper, deadline_ns);
+    }
+    for (struct question *question = questions; question < questions + count; question++) {
+        if (!question->sleeper)
+            continue;
+        pthread_mutex_lock(&question->socket->channel.lock);
+        link_remove(&question->in_socket);
+        pthread_mutex_unlock(&question->socket->channel.lock);
+    }
+    return status == STATUS_SUCCESS ? ready : compat_winsock_result(status);
+}
+
+static bool pose(struct question *question, SOCKET handle, int set) {
+    *question = (struct question){.socket = compat_socket_lock(handle), .set = set};
+    if (question->socket)
+        pthread_mutex_unlock(&question->socket->channel.lock);
+    return question->socket || compat_winsock_result(compat_socket_absence()) == 0;
+}
+
+int compat_socket_await_input(SOCKET handle, DWORD timeout_ms) {
+    struct question question;
+    int ready =
+        pose(&question, handle, INPUT)
+            ? await_answers(&question, 1, compat_deadline(timeout_ms ? timeout_ms : INFINITE))
+            : SOCKET_ERROR;
+    compat_release(question.socket);
+    return ready == 0 ? compat_winsock_result(STATUS_IO_TIMEOUT) : min(ready, 0);
+}
+
+static void keep_ready(quern_iocp_fd_set *sets[SETS], const struct question *answer) {
     for (int set = 0; set < SETS; set++) {
         UINT kept = 0;
         for (UINT i = 0; sets[set] && i < sets[set]->fd_count; i++)
-            if (answer++->revents)
+            if (answer++->ready)
                 members(sets[set])[kept++] = members(sets[set])[i];
         if (sets[set])
             sets[set]->fd_count = kept;
@@ -186,26 +242,27 @@ int quern_iocp_select(int ignored, quern_iocp_fd_set *reading, quern_iocp_fd_set
                       quern_iocp_fd_set *failing, const struct timeval *timeout) {
     (void)ignored;
     quern_iocp_fd_set *sets[SETS] = {reading, writing, failing};
-    size_t count = 0;
+    size_t count = 0, posed = 0;
     for (int set = 0; set < SETS; set++)
         count += sets[set] ? sets[set]->fd_count : 0;
     if (count == 0 || (timeout && (timeout->tv_sec < 0 || timeout->tv_usec < 0)))
         return compat_winsock_result(STATUS_INVALID_PARAMETER);
-    struct pollfd *questions = calloc(count, sizeof *questions);
+    struct question *questions = calloc(count, sizeof *questions);
     if (!questions)
         return compat_winsock_result(STATUS_NO_MEMORY);
-    uint64_t deadline_ns = QUERN_FOREVER, left_ns;
+    uint64_t deadline_ns = QUERN_FOREVER;
     if (timeout)
         deadline_ns = quern_now() + (uint64_t)min(timeout->tv_sec, INT_MAX) * QUERN_SECOND +
                       (uint64_t)min(timeout->tv_usec, INT_MAX) * QUERN_MICROSECOND;
-    int ready;
-    while ((ready = survey(sets, questions)) == 0 && (left_ns = compat_time_left(deadline_ns))) {
-        quern_port_block_begin();
-        poll(questions, (nfds_t)count, (int)min(left_ns / QUERN_MILLISECOND + 1, LONGEST_POLL_MS));
-        quern_port_block_end();
-    }
+    bool valid = true;
+    for (int set = 0; set < SETS; set++)
+        for (UINT i = 0; valid && sets[set] && i < sets[set]->fd_count; i++)
+            valid = pose(&questions[posed++], members(sets[set])[i], set);
+    int ready = valid ? await_answers(questions, count, deadline_ns) : SOCKET_ERROR;
     if (ready >= 0)
         keep_ready(sets, questions);
+    for (size_t i = 0; i < posed; i++)
+        compat_release(questions[i].socket);
     free(questions);
     return ready;
 }

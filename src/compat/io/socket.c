@@ -3,6 +3,8 @@
 
 #include "posix/new_socket.h"
 
+#include <sys/resource.h>
+
 static atomic_int startups;
 
 static bool is_started(void) {
@@ -11,6 +13,15 @@ static bool is_started(void) {
 
 NTSTATUS compat_socket_absence(void) {
     return is_started() ? STATUS_INVALID_HANDLE : STATUS_OF(WSANOTINITIALISED);
+}
+
+/* Windows has no limit on sockets, so no program that was written for it raises this one. */
+static void raise_descriptor_limit(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = max(limit.rlim_cur, min(limit.rlim_max, (rlim_t)1 << 20));
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
 }
 
 int WSAStartup(WORD version, LPWSADATA data) {
@@ -26,7 +37,8 @@ int WSAStartup(WORD version, LPWSADATA data) {
                       .wHighVersion = WINSOCK_VERSION,
                       .szDescription = "Quern",
                       .szSystemStatus = "Running"};
-    atomic_fetch_add(&startups, 1);
+    if (atomic_fetch_add(&startups, 1) == 0)
+        raise_descriptor_limit();
     return 0;
 }
 
@@ -56,10 +68,36 @@ void compat_socket_connected(struct socket *socket) {
     socket->connected_ns = quern_now();
 }
 
-void compat_socket_replace(struct socket *socket, int descriptor) {
-    compat_socket_unwatch(socket);
-    close(socket->descriptor);
+/* The program may know from its peer that a connect has ended, before the callback has run. */
+struct socket *compat_socket_lock(SOCKET handle) {
+    struct socket *socket = compat_channel_lock((HANDLE)handle, KIND_SOCKET);
+    if (!socket || socket->state != SOCKET_CONNECTING)
+        return socket;
+    while (socket->state == SOCKET_CONNECTING && compat_socket_is_ready(socket, OUTPUT))
+        compat_channel_pause(&socket->channel);
+    if (!socket->channel.closed)
+        return socket;
+    compat_channel_unlock(&socket->channel, STATUS_SUCCESS);
+    return NULL;
+}
+
+NTSTATUS compat_socket_adopt(struct socket *socket) {
+    if (socket->native)
+        return STATUS_SUCCESS;
+    int status = quern_socket_adopt(quern_io_executor(quern_iocp_runtime()), socket->descriptor,
+                                    &socket->native);
+    compat_options_restore_delay(socket);
+    return compat_from_quern(status);
+}
+
+void compat_socket_replace(struct socket *socket, int descriptor, quern_handle *native) {
+    compat_watch_close(socket);
+    if (socket->native)
+        quern_discard(socket->native);
+    else if (socket->descriptor >= 0)
+        close(socket->descriptor);
     socket->descriptor = descriptor;
+    socket->native = native;
     socket->state = SOCKET_IDLE;
     socket->shut[INPUT] = socket->shut[OUTPUT] = socket->lacks_context = socket->drained = false;
     socket->failure = socket->connect_failure = STATUS_SUCCESS;
@@ -71,76 +109,78 @@ NTSTATUS compat_socket_renew(struct socket *socket) {
     if (descriptor < 0)
         return socket->failure = compat_from_errno(errno);
     compat_options_carry(socket, descriptor, 0);
-    compat_socket_replace(socket, descriptor);
+    compat_socket_replace(socket, descriptor, NULL);
     return STATUS_SUCCESS;
 }
 
-NTSTATUS compat_socket_error(struct socket *socket, int error) {
-    if (error == EAGAIN)
+NTSTATUS compat_socket_error(struct socket *socket, NTSTATUS status) {
+    if (status == STATUS_DEVICE_NOT_READY)
         return STATUS_PENDING;
     if (socket->datagram)
-        return error == ECONNREFUSED ? STATUS_PORT_UNREACHABLE : compat_from_errno(error);
-    if (error == EFAULT || error == EINVAL || error == ENOMEM || error == ENOBUFS)
-        return compat_from_errno(error);
-    bool reset = error == EPIPE || error == ENOTCONN;
-    return socket->failure = reset ? STATUS_CONNECTION_RESET : compat_from_errno(error);
+        return status == STATUS_CONNECTION_REFUSED ? STATUS_PORT_UNREACHABLE : status;
+    if (socket->state != SOCKET_CONNECTED || status == STATUS_ACCESS_VIOLATION ||
+        status == STATUS_INVALID_PARAMETER || status == STATUS_NO_MEMORY)
+        return status;
+    bool reset = status == STATUS_PIPE_BROKEN || status == STATUS_INVALID_CONNECTION;
+    if (socket->failure == STATUS_SUCCESS)
+        socket->failure = reset ? STATUS_CONNECTION_RESET : status;
+    return socket->failure;
 }
 
-static void cancel(struct request *request, NTSTATUS status) {
-    struct socket *socket = (struct socket *)request->channel;
-    compat_socket_dequeue(socket, request);
-    if (request->step == compat_accept_step) {
-        compat_accept_cancel(request);
-    } else if (request->step == compat_connect_step && !socket->channel.closed) {
-        compat_socket_renew(socket);
-    } else if (request->direction == OUTPUT && request->bytes != 0) {
-        /* The peer must not take what it has for the whole stream. */
-        setsockopt(socket->descriptor, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
-                   sizeof(struct linger));
-        socket->failure = STATUS_CONNECTION_ABORTED;
-    }
-    if (request->step == compat_transmit_step)
-        compat_release(request->transmit.file);
-    compat_request_finish(request, status);
+static void on_closed(quern_op *op) {
+    struct socket *socket = op->context;
+    compat_retain(socket);
+    pthread_mutex_lock(&socket->channel.lock);
+    socket->closing--;
+    compat_channel_wake(&socket->channel);
+    compat_channel_unlock(&socket->channel, STATUS_SUCCESS);
 }
 
-static void advance(struct channel *channel) {
-    compat_socket_advance((struct socket *)channel);
-}
-
-static void hurry(struct request *request) {
-    struct socket *socket = (struct socket *)request->channel;
-    request->eager = true;
-    socket->eager_inputs += request->direction == INPUT;
-    compat_socket_advance(socket);
-}
-
+/* When this returns, the program may free its buffers and bind the port again. */
 static void close_socket(struct object *object) {
     struct socket *socket = (struct socket *)object;
+    quern_op closing = {.context = socket};
     pthread_mutex_lock(&socket->channel.lock);
     compat_selection_set(socket, NULL, 0);
     compat_channel_close(&socket->channel);
-    bool accepting = socket->accept;
-    compat_socket_replace(socket, -1);
+    if (socket->accept) {
+        pthread_mutex_unlock(&socket->channel.lock);
+        compat_accept_abort(socket);
+        pthread_mutex_lock(&socket->channel.lock);
+    }
+    /* A connection does not hold its port, so its close is not worth a wait. */
+    if (socket->native && (socket->datagram || socket->state == SOCKET_LISTENING)) {
+        socket->closing += quern_close(&closing, socket->native, on_closed) == 0;
+        socket->native = NULL;
+        socket->descriptor = -1;
+    }
+    compat_socket_replace(socket, -1, NULL);
+    compat_socket_changed(socket);
+    while (socket->closing != 0)
+        compat_channel_pause(&socket->channel);
     pthread_mutex_unlock(&socket->channel.lock);
-    if (accepting)
-        compat_accept_continue(socket, true);
 }
 
-struct socket *compat_socket_create(int descriptor, int family, bool datagram, bool overlapped) {
-    static const struct channel_type type = {
-        {KIND_SOCKET, close_socket, compat_channel_destroy}, cancel, advance, hurry};
+struct socket *compat_socket_create(int descriptor, quern_handle *native, int family, bool datagram,
+                                    bool overlapped) {
+    static const struct channel_type type = {{KIND_SOCKET, close_socket, compat_channel_destroy},
+                                             compat_socket_cancel};
     struct socket *socket = compat_channel_create(&type, sizeof *socket);
     if (!socket) {
-        close(descriptor);
+        if (native)
+            quern_discard(native);
+        else
+            close(descriptor);
         return NULL;
     }
     socket->channel.overlapped = overlapped;
     socket->descriptor = descriptor;
+    socket->native = native;
     socket->family = family;
     socket->datagram = datagram;
-    list_init(&socket->queues[INPUT]);
-    list_init(&socket->queues[OUTPUT]);
+    list_init(&socket->held[INPUT]);
+    list_init(&socket->held[OUTPUT]);
+    list_init(&socket->selects);
     return socket;
 }
 
@@ -173,7 +213,7 @@ SOCKET WSASocketA(int family, int type, int protocol, LPWSAPROTOCOL_INFO provide
         error = WSAEINVAL;
     int descriptor = error == 0 ? open_descriptor(family, type == SOCK_DGRAM) : -1;
     if (descriptor >= 0)
-        return compat_socket_open(compat_socket_create(descriptor, family, type == SOCK_DGRAM,
+        return compat_socket_open(compat_socket_create(descriptor, NULL, family, type == SOCK_DGRAM,
                                                        flags & WSA_FLAG_OVERLAPPED));
     WSASetLastError(error != 0 ? error : compat_to_winsock(compat_from_errno(errno)));
     return INVALID_SOCKET;
@@ -187,17 +227,6 @@ int closesocket(SOCKET handle) {
     return compat_handle_close((HANDLE)handle, KIND_SOCKET)
                ? 0
                : compat_winsock_result(compat_socket_absence());
-}
-
-socklen_t compat_address_size(int family) {
-    return family == AF_INET ? sizeof(struct sockaddr_in) : sizeof(struct sockaddr_in6);
-}
-
-NTSTATUS compat_address_check(const struct socket *socket, const struct sockaddr *address,
-                              int size) {
-    if (!address || size < (int)compat_address_size(socket->family))
-        return STATUS_ACCESS_VIOLATION;
-    return address->sa_family == socket->family ? STATUS_SUCCESS : STATUS_OF(WSAEAFNOSUPPORT);
 }
 
 static void reuse_address(const struct socket *socket, int on) {
@@ -238,7 +267,7 @@ static NTSTATUS start_listening(struct socket *socket, int backlog) {
     if (listen(socket->descriptor, backlog == SOMAXCONN ? INT_MAX : backlog) < 0)
         return compat_from_errno(errno);
     socket->state = SOCKET_LISTENING;
-    compat_socket_arm(socket);
+    compat_socket_changed(socket);
     return STATUS_SUCCESS;
 }
 

@@ -1,12 +1,9 @@
 /* Sockets.
  *
- * The layer owns each descriptor and makes the non-blocking calls itself, under the socket's lock;
- * Quern only says when to try again. So a cancel or a close takes effect before it returns, as
- * programs expect, whether or not any thread is waiting on the port.
- *
- * Requests wait in a queue for each direction. A receive whose only notice is a packet waits on the
- * port itself, and is carried out by the thread that dequeues it. All others are eager: they wait
- * on the pool. */
+ * The layer makes each descriptor, since Winsock binds it and sets its options before it is known
+ * what it is for. Quern adopts it at the first transfer or accept. A call first tries to finish at
+ * once, as on Windows. If it cannot, its request waits as a native operation, whose callback runs
+ * on whichever thread did the transfer and finishes the request there. */
 #ifndef COMPAT_SOCKET_H
 #define COMPAT_SOCKET_H
 
@@ -19,13 +16,6 @@ enum socket_state {
     SOCKET_LISTENING,
     SOCKET_CONNECTING,
     SOCKET_CONNECTED
-};
-
-enum readiness_kind {
-    READABLE_ON_PORT,
-    READABLE_ON_POOL,
-    WRITABLE_ON_POOL,
-    READINESS_KINDS
 };
 
 enum {
@@ -46,12 +36,10 @@ struct selection {
     int errors[FD_CLOSE_BIT + 1];
 };
 
-/* A step's answer: the request has left its queue, but has not finished. */
-#define STATUS_MOVED ((NTSTATUS)0x104)
-
 struct socket {
     struct channel channel;
     int descriptor, family;
+    quern_handle *native; /* Once it is not NULL, it owns the descriptor. */
     enum socket_state state;
     bool datagram, bound, nonblocking, ignores_refusals;
     bool shut[2];
@@ -60,29 +48,33 @@ struct socket {
     uint8_t misses;     /* Receives in a row that found nothing at once. */
     NTSTATUS failure;   /* Of the connection: every later transfer reports it. */
     NTSTATUS connect_failure;
-    uint32_t eager_inputs;
-    struct link queues[2];
-    struct watch *watch;
-    bool waiting[READINESS_KINDS];
-    quern_op waits[READINESS_KINDS];
-    struct request *accept; /* The AcceptEx that is to fill it. Changed under both locks. */
+    uint32_t pending[2];
+    uint32_t closing;             /* Native handles whose close has yet to complete. */
+    struct request *exclusive[2]; /* See request.exclusive. */
+    struct link held[2];          /* The requests that are to start after it. */
+    struct request *accept;       /* The AcceptEx that is to fill it. Changed under both locks. */
     uint64_t connected_ns;
+    struct watch *watch;
     struct selection *selection;
+    struct link selects; /* The calls of select that wait for it. */
     struct options options;
 };
 
-/* socket.c */
-NTSTATUS compat_socket_absence(void); /* Why a handle could not be locked. */
-/* Takes over `descriptor`, even if it fails. The socket has no handle yet. */
-struct socket *compat_socket_create(int descriptor, int family, bool datagram, bool overlapped);
-SOCKET compat_socket_open(struct socket *socket);
+/* address.c */
 NTSTATUS compat_address_check(const struct socket *socket, const struct sockaddr *address,
                               int size);
 socklen_t compat_address_size(int family);
+quern_address compat_address_to_native(const struct sockaddr *address);
+union address compat_address_from_native(const quern_address *address);
 
-static inline struct socket *compat_socket_lock(SOCKET handle) {
-    return compat_channel_lock((HANDLE)handle, KIND_SOCKET);
-}
+/* socket.c */
+NTSTATUS compat_socket_absence(void); /* Why a handle could not be locked. */
+/* Takes over `descriptor` and `native`, which may be NULL, even if it fails. */
+struct socket *compat_socket_create(int descriptor, quern_handle *native, int family, bool datagram,
+                                    bool overlapped);
+SOCKET compat_socket_open(struct socket *socket);
+/* The open socket, held and locked; or NULL. */
+struct socket *compat_socket_lock(SOCKET handle);
 
 /* Unlocks, and ends a Winsock call. */
 static inline int compat_socket_leave(struct socket *socket, NTSTATUS status) {
@@ -93,44 +85,65 @@ static inline int compat_socket_leave(struct socket *socket, NTSTATUS status) {
 /* The rest need the lock, unless they say otherwise. */
 
 void compat_socket_connected(struct socket *socket);
-/* Gives the socket another descriptor. */
-void compat_socket_replace(struct socket *socket, int descriptor);
+/* Sees that it has its native handle. */
+NTSTATUS compat_socket_adopt(struct socket *socket);
+/* Gives the socket another descriptor, and the native handle that owns that, if there is one. */
+void compat_socket_replace(struct socket *socket, int descriptor, quern_handle *native);
 /* Makes it unconnected again, with its options and port. */
 NTSTATUS compat_socket_renew(struct socket *socket);
-/* The status for an errno of a transfer. A stream remembers one that ends it. */
-NTSTATUS compat_socket_error(struct socket *socket, int error);
+/* What a transfer reports for this result of a call. A stream remembers an error that ends it. */
+NTSTATUS compat_socket_error(struct socket *socket, NTSTATUS status);
 
-/* readiness.c */
-void compat_socket_dequeue(struct socket *socket, struct request *request);
-/* Tries the request at once if it is next, and otherwise queues it; then concludes it. */
-NTSTATUS compat_socket_issue(struct socket *socket, struct request *request, DWORD *bytes);
-/* Queues the request, which even if it can finish at once is reported as pending. */
+/* pending.c */
+/* Calls `attempt` if no earlier request is pending, and if that is not enough takes the request's
+ * step. Then it concludes the request. */
+NTSTATUS compat_socket_issue(struct socket *socket, struct request *request, request_step *attempt,
+                             DWORD *bytes);
+/* Takes the request's step. Even if that finishes it, it is reported as pending. */
 NTSTATUS compat_socket_issue_pending(struct socket *socket, struct request *request, DWORD *bytes);
-void compat_socket_advance(struct socket *socket);
-/* Starts the waits that are needed. */
-void compat_socket_arm(struct socket *socket);
-/* Afterwards the descriptor may be closed. */
-void compat_socket_unwatch(struct socket *socket);
+/* The operation for a step to start, with compat_socket_resume() as its callback. */
+quern_op *compat_socket_prepare(struct request *request, request_step *next);
+quern_op_fn compat_socket_resume;
+/* The result of a step that has started its operation with this status. */
+static inline NTSTATUS compat_socket_started(int status) {
+    return status < 0 ? compat_from_quern(status) : STATUS_PENDING;
+}
+/* Lets later requests go ahead as if this one had finished. */
+void compat_socket_uncount(struct socket *socket, struct request *request);
+void compat_socket_cancel(struct request *request, NTSTATUS status);
+
+/* watch.c */
 bool compat_socket_is_ready(const struct socket *socket, enum direction direction);
+NTSTATUS compat_watch_create(struct socket *socket);
+/* Has compat_socket_changed() called once the socket is ready in this direction. */
+NTSTATUS compat_watch_arm(struct socket *socket, enum direction direction);
+/* Starts a wait as the request's operation. */
+NTSTATUS compat_watch_await_writable(struct socket *socket, struct request *request,
+                                     request_step *next);
+void compat_watch_close(struct socket *socket);
+
+/* stream.c */
+request_step compat_stream_try_receive, compat_stream_receive;
+request_step compat_stream_try_send, compat_stream_send;
+/* Looks at the next byte: 1, 0 at the end of a stream, or -1 with `*status`. */
+int compat_socket_peek(struct socket *socket, NTSTATUS *status);
+
+/* datagram.c */
+request_step compat_datagram_try_receive, compat_datagram_receive;
+request_step compat_datagram_try_send, compat_datagram_send;
 
 /* transfer.c */
-request_step compat_send_step;
 NTSTATUS compat_socket_transfer(struct socket *socket, enum direction direction, WSABUF buffer,
                                 struct notice notice, DWORD *bytes);
 /* Why a transfer cannot be issued. */
 NTSTATUS compat_socket_refusal(const struct socket *socket, enum direction direction);
-/* Looks at the next byte: 1, 0 at the end of a stream, or -1 with `*status`. */
-int compat_socket_peek(struct socket *socket, NTSTATUS *status);
 void compat_request_set_buffer(struct request *request, void *data, size_t size);
 
 /* accept.c */
-request_step compat_accept_step;
-void compat_accept_cancel(struct request *request);
-/* Without the lock: moves on the AcceptEx that is to fill `socket`, or ends it. */
-void compat_accept_continue(struct socket *socket, bool abort);
+/* Without the lock: ends the AcceptEx that is to fill `socket`. */
+void compat_accept_abort(struct socket *socket);
 
 /* connection.c */
-request_step compat_connect_step;
 /* Ends the sending direction, and with TF_REUSE_SOCKET in the request's flags renews the socket. */
 request_step compat_disconnect_step;
 BOOL compat_connect_ex(SOCKET handle, const struct sockaddr *address, int size, PVOID data,
@@ -138,16 +151,23 @@ BOOL compat_connect_ex(SOCKET handle, const struct sockaddr *address, int size, 
 BOOL compat_disconnect_ex(SOCKET handle, LPOVERLAPPED overlapped, DWORD flags, DWORD reserved);
 
 /* transmit.c */
-request_step compat_transmit_step;
+BOOL compat_transmit_packets(SOCKET handle, LPTRANSMIT_PACKETS_ELEMENT elements, DWORD count,
+                             DWORD send_size, LPOVERLAPPED overlapped, DWORD flags);
 
 /* option.c */
 /* Gives `descriptor` the socket's own values of its options, and of those in `others`. */
 void compat_options_carry(const struct socket *socket, int descriptor, unsigned others);
 void compat_options_inherit(struct socket *socket, const struct options *from);
+/* Takes the descriptor's setting of Nagle's delay as the program's choice. */
+void compat_options_keep_delay(struct socket *socket);
+/* Quern turns Nagle's delay off when it adopts a socket. This puts the program's choice back. */
+void compat_options_restore_delay(const struct socket *socket);
 
 /* select.c */
-/* Records what has happened, and says in which directions to go on looking. */
-void compat_selection_update(struct socket *socket, bool wanted[2]);
+/* Tells WSAEventSelect and select that the socket may be ready for something else now. */
+void compat_socket_changed(struct socket *socket);
+/* Without the lock: waits until a receive would not. `timeout_ms` may be 0 for no limit. */
+int compat_socket_await_input(SOCKET handle, DWORD timeout_ms);
 void compat_selection_record(struct socket *socket, int bit, NTSTATUS status);
 void compat_selection_rearm(struct socket *socket, unsigned events);
 NTSTATUS compat_selection_set(struct socket *socket, struct waitable *event, unsigned events);

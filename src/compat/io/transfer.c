@@ -1,7 +1,5 @@
-/* Sending and receiving. */
+/* The calls that send and receive. */
 #include "compat/io/socket.h"
-
-#include "posix/facilities.h"
 
 /* The arguments of any of the calls. */
 struct transfer {
@@ -16,140 +14,24 @@ struct transfer {
 };
 
 void compat_request_set_buffer(struct request *request, void *data, size_t size) {
-    request->inline_vectors[0] = (struct iovec){data, size};
-    request->vectors = request->inline_vectors;
-    request->vector_count = size != 0;
+    request->inline_slices[0] = (quern_slice){data, size};
+    request->slices = request->inline_slices;
+    request->slice_count = size != 0;
 }
 
-/* Empty buffers are left out, so that none left means done. */
+/* Empty buffers are left out, so that none left means done. The first slice is always valid. */
 static NTSTATUS capture(struct request *request, const WSABUF *buffers, DWORD count) {
-    request->vectors = request->inline_vectors;
-    if (count > INLINE_VECTORS &&
-        !(request->vectors = request->allocated = calloc(count, sizeof(struct iovec))))
+    compat_request_set_buffer(request, NULL, 0);
+    if (count > INLINE_SLICES &&
+        !(request->slices = request->allocated = calloc(count, sizeof(quern_slice))))
         return STATUS_NO_MEMORY;
     for (DWORD i = 0; i < count; i++) {
         if (buffers[i].len != 0 && !buffers[i].buf)
             return STATUS_ACCESS_VIOLATION;
         if (buffers[i].len != 0)
-            request->vectors[request->vector_count++] =
-                (struct iovec){buffers[i].buf, buffers[i].len};
+            request->slices[request->slice_count++] = (quern_slice){buffers[i].buf, buffers[i].len};
     }
     return STATUS_SUCCESS;
-}
-
-static void consume(struct request *request, size_t bytes) {
-    request->bytes += bytes;
-    while (request->vector_count != 0 && bytes >= request->vectors->iov_len) {
-        bytes -= request->vectors++->iov_len;
-        request->vector_count--;
-    }
-    if (request->vector_count != 0) {
-        request->vectors->iov_base = (char *)request->vectors->iov_base + bytes;
-        request->vectors->iov_len -= bytes;
-    }
-}
-
-/* A datagram cannot be split, so the system refuses one that has too many pieces. */
-static struct msghdr message_of(const struct socket *socket, const struct request *request) {
-    size_t count = min(request->vector_count, socket->datagram ? INT_MAX : MOST_VECTORS);
-    return (struct msghdr){.msg_iov = request->vectors, .msg_iovlen = (int)count};
-}
-
-static bool is_to_be_retried(const struct socket *socket) {
-    return errno == EINTR || (errno == ECONNREFUSED && socket->ignores_refusals);
-}
-
-int compat_socket_peek(struct socket *socket, NTSTATUS *status) {
-    char byte;
-    if ((*status = socket->failure) != STATUS_SUCCESS)
-        return -1;
-    int count = (int)recv(socket->descriptor, &byte, 1, MSG_PEEK);
-    if (count < 0)
-        *status = compat_socket_error(socket, errno);
-    return count;
-}
-
-static NTSTATUS receive_datagram(struct socket *socket, struct request *request) {
-    union address from;
-    struct msghdr message = message_of(socket, request);
-    char spare;
-    struct iovec no_room = {&spare, 1};
-    if (request->vector_count == 0)
-        message = (struct msghdr){.msg_iov = &no_room, .msg_iovlen = 1};
-    message.msg_name = &from;
-    message.msg_namelen = sizeof from;
-    ssize_t count;
-    while ((count = recvmsg(socket->descriptor, &message, (int)request->flags)) < 0)
-        if (!is_to_be_retried(socket))
-            return compat_socket_error(socket, errno);
-    request->bytes = request->vector_count == 0 ? 0 : (size_t)count;
-    if (request->from.address) {
-        *request->from.size = (int)compat_address_size(socket->family);
-        memcpy(request->from.address, &from, (size_t)*request->from.size);
-    }
-    return (message.msg_flags & MSG_TRUNC) || request->bytes != (size_t)count
-               ? STATUS_BUFFER_OVERFLOW
-               : STATUS_SUCCESS;
-}
-
-static NTSTATUS receive_stream(struct socket *socket, struct request *request) {
-    NTSTATUS status = socket->failure;
-    socket->drained = false;
-    if (socket->state != SOCKET_CONNECTED)
-        return STATUS_CONNECTION_ABORTED; /* It has been disconnected for reuse. */
-    if (request->vector_count == 0)
-        compat_socket_peek(socket, &status);
-    while (status == STATUS_SUCCESS && request->vector_count != 0) {
-        int flags = (int)(request->flags & MSG_PEEK);
-        struct msghdr message = message_of(socket, request);
-        ssize_t count = request->vector_count == 1
-                            ? recv(socket->descriptor, request->vectors->iov_base,
-                                   request->vectors->iov_len, flags)
-                            : recvmsg(socket->descriptor, &message, flags);
-        if (count < 0) {
-            status = errno == EINTR ? STATUS_SUCCESS : compat_socket_error(socket, errno);
-            socket->drained = status == STATUS_PENDING;
-            continue;
-        }
-        socket->drained = count != 0 && !flags && (size_t)count < request->vectors->iov_len;
-        consume(request, (size_t)count);
-        if (count == 0 || !(request->flags & MSG_WAITALL))
-            break;
-    }
-    return status;
-}
-
-static NTSTATUS send_datagram(struct socket *socket, struct request *request) {
-    struct msghdr message = message_of(socket, request);
-    if (request->vector_count == 0) /* POSIX refuses an empty list. */
-        message = (struct msghdr){
-            .msg_iov = memset(request->inline_vectors, 0, sizeof(struct iovec)), .msg_iovlen = 1};
-    message.msg_name = request->to.size != 0 ? &request->to.address : NULL;
-    message.msg_namelen = request->to.size;
-    ssize_t count;
-    /* Windows tells of an earlier datagram's refusal only to a receive. */
-    while ((count = sendmsg(socket->descriptor, &message, (int)request->flags)) < 0)
-        if (errno != EINTR && errno != ECONNREFUSED)
-            return compat_socket_error(socket, errno);
-    socket->bound = true;
-    consume(request, (size_t)count);
-    return STATUS_SUCCESS;
-}
-
-NTSTATUS compat_send_step(struct socket *socket, struct request *request) {
-    NTSTATUS status = socket->failure;
-    while (status == STATUS_SUCCESS && request->vector_count != 0) {
-        struct msghdr message = message_of(socket, request);
-        ssize_t count = request->vector_count == 1
-                            ? send(socket->descriptor, request->vectors->iov_base,
-                                   request->vectors->iov_len, SEND_FLAGS)
-                            : sendmsg(socket->descriptor, &message, SEND_FLAGS);
-        if (count >= 0)
-            consume(request, (size_t)count);
-        else if (errno != EINTR)
-            status = compat_socket_error(socket, errno);
-    }
-    return status;
 }
 
 NTSTATUS compat_socket_refusal(const struct socket *socket, enum direction direction) {
@@ -168,6 +50,8 @@ static NTSTATUS check(const struct socket *socket, const struct transfer *transf
             : flags != 0 && !(flags == MSG_PEEK && blocks) &&
                   !(flags == MSG_WAITALL && !socket->datagram && !(blocks && socket->nonblocking)))
         return STATUS_NOT_SUPPORTED;
+    if (transfer->direction == INPUT && transfer->count == 0)
+        return STATUS_INVALID_PARAMETER;
     if (!transfer->buffers && transfer->count != 0)
         return STATUS_ACCESS_VIOLATION;
     NTSTATUS status = compat_socket_refusal(socket, transfer->direction);
@@ -181,32 +65,38 @@ static NTSTATUS check(const struct socket *socket, const struct transfer *transf
 }
 
 static NTSTATUS start(struct socket *socket, struct transfer *transfer, DWORD *bytes) {
+    static const struct {
+        request_step *attempt, *step;
+    } kinds[2][2] = {{{compat_stream_try_receive, compat_stream_receive},
+                      {compat_stream_try_send, compat_stream_send}},
+                     {{compat_datagram_try_receive, compat_datagram_receive},
+                      {compat_datagram_try_send, compat_datagram_send}}};
     struct request *request = NULL;
+    enum direction direction = transfer->direction;
     if (!socket->channel.overlapped)
         transfer->notice = (struct notice){0};
     NTSTATUS status = check(socket, transfer);
     if (status == STATUS_SUCCESS)
+        status = compat_socket_adopt(socket);
+    if (status == STATUS_SUCCESS)
         status = compat_request_begin(&socket->channel, transfer->notice, &request);
     if (status != STATUS_SUCCESS)
         return status;
-    request->direction = (uint8_t)transfer->direction;
+    request->direction = (uint8_t)direction;
     request->flags = transfer->flags;
-    request->eager |= transfer->flags == MSG_WAITALL;
+    request->exclusive = transfer->flags == MSG_WAITALL;
     request->status_at_close = STATUS_CONNECTION_ABORTED;
-    if (transfer->direction == INPUT) {
-        request->step = socket->datagram ? receive_datagram : receive_stream;
-        request->from.address = transfer->from;
-        request->from.size = transfer->from_size;
-    } else {
-        request->step = socket->datagram ? send_datagram : compat_send_step;
-        request->to.size =
-            socket->datagram && transfer->to ? compat_address_size(socket->family) : 0;
-        if (request->to.size != 0)
-            memcpy(&request->to.address, transfer->to, request->to.size);
+    request->step = kinds[socket->datagram][direction].step;
+    if (socket->datagram) {
+        request->datagram.peer =
+            transfer->to ? compat_address_to_native(transfer->to) : (quern_address){0};
+        request->datagram.from = transfer->from;
+        request->datagram.from_size = transfer->from_size;
     }
     status = capture(request, transfer->buffers, transfer->count);
-    return status == STATUS_SUCCESS ? compat_socket_issue(socket, request, bytes)
-                                    : compat_request_conclude(request, status, 0, NULL);
+    if (status != STATUS_SUCCESS)
+        return compat_request_conclude(request, status, 0, NULL);
+    return compat_socket_issue(socket, request, kinds[socket->datagram][direction].attempt, bytes);
 }
 
 NTSTATUS compat_socket_transfer(struct socket *socket, enum direction direction, WSABUF buffer,
@@ -216,9 +106,18 @@ NTSTATUS compat_socket_transfer(struct socket *socket, enum direction direction,
     return start(socket, &transfer, bytes);
 }
 
+/* No native operation peeks, so a peek that is to block waits for input and tries again. */
 static int call(SOCKET handle, struct transfer *transfer, DWORD *bytes) {
-    struct socket *socket = compat_socket_lock(handle);
-    return compat_socket_leave(socket, socket ? start(socket, transfer, bytes) : 0);
+    for (;;) {
+        struct socket *socket = compat_socket_lock(handle);
+        NTSTATUS status = socket ? start(socket, transfer, bytes) : STATUS_INVALID_HANDLE;
+        if (status != STATUS_DEVICE_NOT_READY || socket->nonblocking)
+            return compat_socket_leave(socket, status);
+        DWORD timeout_ms = socket->options.timeouts_ms[INPUT];
+        compat_channel_unlock(&socket->channel, status);
+        if (compat_socket_await_input(handle, timeout_ms) != 0)
+            return SOCKET_ERROR;
+    }
 }
 
 int WSARecvFrom(SOCKET handle, LPWSABUF buffers, DWORD count, DWORD *bytes, DWORD *flags,

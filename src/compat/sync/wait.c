@@ -1,5 +1,7 @@
 #include "compat/sync/wait.h"
 
+#include "compat/io/channel.h"
+
 #include <sched.h>
 
 #define UNDECIDED WAIT_FAILED
@@ -54,8 +56,10 @@ struct waitable *compat_waitable_get(HANDLE handle, unsigned kinds) {
     }
     struct thread *self =
         handle == GetCurrentThread() && (kinds & KIND_THREAD) ? compat_thread() : NULL;
-    if (!self)
-        return compat_handle_get(handle, kinds);
+    if (!self) {
+        struct waitable *waitable = compat_handle_get(handle, kinds);
+        return waitable || !(kinds & KIND_EVENT) ? waitable : compat_channel_signal(handle);
+    }
     compat_retain(self);
     return &self->waitable;
 }
