@@ -5,6 +5,7 @@
 #include "net/address.h"
 
 #include <quern/resolve.h>
+#include <quern/status.h>
 
 /* `host` is ASCII. On success, the caller frees `*entries` with resolver_free(). */
 int resolver_find_addresses(const char *host, const struct addrinfo *hints,
