@@ -71,3 +71,12 @@ set_property(SOURCE cases/iocp_ported.c PROPERTY COMPILE_DEFINITIONS
              IOCP_SERVER_PATH="$<TARGET_FILE:iocp_server>" IOCP_SERVER_EXE_PATH="${iocp_exe}"
              QUERN_ECHO_PATH="$<TARGET_FILE:quern-echo>"
              WINE_SCRIPT_PATH="${PROJECT_SOURCE_DIR}/scripts/wine")
+
+# scripts/bench builds the peers that are written in Go and Rust.
+set_property(SOURCE harness/peer.c PROPERTY COMPILE_DEFINITIONS
+             BENCH_PEERS_PATH="${PROJECT_BINARY_DIR}/peers")
+
+file(GLOB case_scripts CONFIGURE_DEPENDS cases/*.cmake)
+foreach(script IN LISTS case_scripts)
+  include(${script})
+endforeach()

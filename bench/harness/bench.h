@@ -4,7 +4,11 @@
  * cases/task_submit.c is a short one to copy. A case is a list of variants, and a variant names two
  * functions that do the same work, one with Quern and one with the peer. Each call of one is a
  * *trial*, and runs in a process of its own: it may keep state in statics, pin itself and leave its
- * memory to the exit. It checks its results, and calls bench_fail() if they are wrong. */
+ * memory to the exit. It checks its results, and calls bench_fail() if they are wrong.
+ *
+ * A case that needs a library also has cases/NAME.cmake, which links it to the target quern-bench,
+ * and cases/NAME.packages, which names Debian's packages, one a line. For Go and Rust, see peer.h.
+ */
 #ifndef BENCH_BENCH_H
 #define BENCH_BENCH_H
 
@@ -154,6 +158,9 @@ void bench_sleep(uint64_t delay_ns);
 /* User and system time of all threads of `process` (0 is this one), io_uring's workers included.
  * For a thread that is running on another CPU, the kernel's count lags by up to a tick. */
 uint64_t bench_cpu_ns(pid_t process);
+
+/* Calls `work(count)`, and stores the time and this process's CPU time for each of `units`. */
+void bench_measure(void (*work)(uint64_t count), uint64_t count, uint64_t units, double *values);
 
 uint64_t bench_resident_bytes(pid_t process);
 

@@ -149,6 +149,14 @@ uint64_t bench_cpu_ns(pid_t process) {
     return read_clock(clock);
 }
 
+void bench_measure(void (*work)(uint64_t count), uint64_t count, uint64_t units, double *values) {
+    uint64_t cpu_ns = bench_cpu_ns(0), start_ns = bench_now_ns();
+    work(count);
+    values[0] = (double)(bench_now_ns() - start_ns) / (double)units;
+    bench_sleep(QUERN_MILLISECOND); /* CPU time is exact once the threads sleep. */
+    values[1] = (double)(bench_cpu_ns(0) - cpu_ns) / (double)units;
+}
+
 uint64_t bench_resident_bytes(pid_t process) {
     /* This file counts the pages; statm and status give an estimate. */
     char path[64];
