@@ -39,6 +39,7 @@ static bool serve(quern_handle *client) {
 int main(int argc, char **argv) {
     uint64_t port = 0;
     uint64_t workers = 0;
+    bool busy_poll = false;
     const char *host = NULL;
     quern_config config = {0};
     const struct flag flags[] = {
@@ -49,10 +50,13 @@ int main(int argc, char **argv) {
          .least = 1, .most = 1024},
         {"--backend", "NAME", "the I/O backend (default: QUERN_BACKEND, or the best that works)",
          .text = &config.backend},
+        {"--busy-poll", NULL, "poll for 1 ms before sleeping: lower latency for more CPU time",
+         .on = &busy_poll},
         {0}};
     flags_parse("quern-echo", "Sends back what each TCP client sends, until SIGINT or SIGTERM.",
                 flags, argc, argv);
     config.workers = (uint32_t)workers;
+    config.busy_poll_ns = busy_poll ? QUERN_MILLISECOND : 0;
 
     program_start("quern-echo", &config);
     program_serve(host, (uint16_t)port, serve);

@@ -95,8 +95,12 @@ typedef struct quern_config {
     char *error_text;
     /** The size of #error_text. */
     size_t error_text_size;
+    /** How long an idle worker or port thread polls for work before it sleeps. That takes the
+     *  wake-up out of a request's latency, and costs up to a CPU for each thread that polls. By
+     *  default a thread spins only for the few microseconds that a sleep would cost. */
+    uint64_t busy_poll_ns;
     /** Room to grow. Leave it zero. */
-    uint64_t reserved[24];
+    uint64_t reserved[23];
 } quern_config;
 
 /** The name of the built-in backend at @p index, in order of preference, or NULL past the last.

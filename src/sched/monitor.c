@@ -175,7 +175,8 @@ static void adjust_stand_ins(struct monitor *monitor, struct census census) {
     uint32_t unblocked = census.moving + census.computing;
     if (unblocked > general->size && census.spare)
         dismiss(census.spare);
-    if (census.relief && (census.moving != 0 || census.relief->thread_state == THREAD_BLOCKED)) {
+    if (census.relief && (census.moving != 0 || unblocked < general->size ||
+                          census.relief->thread_state == THREAD_BLOCKED)) {
         dismiss(census.relief);
         census.relief = NULL;
     }

@@ -123,7 +123,8 @@ static void pause_spin(struct worker *worker, uint64_t start_ns) {
 static bool spin(struct worker *worker, uint64_t deadline_ns) {
     struct scheduler *scheduler = worker->scheduler;
     uint64_t start_ns = worker->now_ns;
-    uint64_t end_ns = SMALLER(start_ns + SPIN_NS, deadline_ns);
+    uint64_t end_ns =
+        SMALLER(clock_add(start_ns, LARGER(SPIN_NS, scheduler->config->busy_poll_ns)), deadline_ns);
     do {
         shards_poll_some(worker);
         if (deque_size(&worker->io_work) != 0 || LOAD_RELAXED(&worker->leave) ||

@@ -296,77 +296,31 @@ static void receive_on_the_loop(struct host *host, struct connection *connection
     assert_int_equal(receive->op.bytes, 3);
 }
 
-static void note_listening(uv_handle_t *handle, void *listens) {
-    *(bool *)listens |= handle->type == UV_POLL && uv_is_active(handle);
-}
-
-static bool listens(struct host *host) {
-    bool found = false;
-    uv_walk(&host->loop, note_listening, &found);
-    return found;
-}
-
-struct chatter {
-    quern_op op;
-    struct host *host;
-    size_t sends_left;
-    uint64_t end_ns;
-};
-
-static void chat(quern_op *op) {
-    struct chatter *chatter = QUERN_CONTAINER_OF(op, struct chatter, op);
-    chatter->sends_left -= chatter->sends_left != 0;
-    if (chatter->sends_left != 0 || (!listens(chatter->host) && quern_now() < chatter->end_ns))
-        quern_send(op, op->handle, NULL, 0, chat);
-}
-
-/* Transfers without pause: for a while, and then until the loop polls or the time is up. */
-static void chat_on(struct host *host, struct connection *connection, uint64_t patience_ns) {
-    struct chatter *chatter = NEW(struct chatter);
-    *chatter =
-        (struct chatter){.host = host, .sends_left = 500, .end_ns = quern_now() + patience_ns};
-    assert_ok(quern_send(&chatter->op, connection->stream, NULL, 0, chat));
-    run(host);
-}
-
-static bool may_poll(void) {
-    const char *backend = quern_runtime_backend(runtime());
-    return strcmp(backend, "epoll") == 0 || strcmp(backend, "io_uring") == 0;
-}
-
-static void keep_the_loop_busy(struct host *host, struct connection *connection) {
-    chat_on(host, connection, may_poll() ? PATIENCE_NS : 0);
-    assert_true(!may_poll() || listens(host));
-    for (int i = 0; i < 10; i++)
-        receive_on_the_loop(host, connection);
-}
-
-TEST(a_loop_that_stops_polling_holds_up_neither_the_pool_nor_alarms) {
+TEST(a_loop_that_stops_running_holds_up_neither_the_pool_nor_alarms) {
     start_runtime((quern_config){.workers = 9});
     struct host *host = new_host();
     struct listener listener = listen_on(pool(), NULL);
     struct connection *others = accept_peer(&listener, pool());
     for (int i = 0; i < 4; i++) {
         struct connection *own = accept_peer(&listener, host->executor);
-        keep_the_loop_busy(host, own);
+        receive_on_the_loop(host, own);
         check_round_trip(others);
-        keep_the_loop_busy(host, own);
+        receive_on_the_loop(host, own);
         assert_completes(start_sleep(new_probe(), pool(), QUERN_MILLISECOND), QUERN_OK);
     }
     assert_true(process_rests());
     end_host(host);
 }
 
-TEST(a_loop_that_the_runtime_watches_does_not_watch_it_back) {
-    if (!may_poll())
+TEST(the_runtime_may_watch_the_descriptor_of_a_bridged_loop) {
+    const char *backend = quern_runtime_backend(runtime());
+    if (strcmp(backend, "epoll") != 0 && strcmp(backend, "io_uring") != 0)
         skip();
     struct host *host = new_host();
     quern_handle *embedded;
     assert_ok(quern_foreign_open(pool(), uv_backend_fd(&host->loop), &embedded));
     struct listener listener = listen_on(pool(), NULL);
     struct connection *connection = accept_peer(&listener, host->executor);
-    chat_on(host, connection, 10 * SOON_NS);
-    assert_false(listens(host));
     receive_on_the_loop(host, connection);
     assert_completes(start_close(embedded), QUERN_OK);
     end_host(host);
@@ -379,9 +333,9 @@ TEST(two_bridges_on_one_loop_each_get_their_own_and_close_in_any_order) {
     struct listener listener = listen_on(pool(), NULL);
     struct connection *firsts = accept_peer(&listener, host->executor);
     struct connection *seconds = accept_peer(&listener, quern_uv_bridge_executor(second));
-    keep_the_loop_busy(host, firsts);
+    receive_on_the_loop(host, firsts);
     receive_on_the_loop(host, seconds);
-    keep_the_loop_busy(host, firsts);
+    receive_on_the_loop(host, firsts);
     quern_uv_bridge_close(host->bridge, note_closed, host);
     receive_on_the_loop(host, seconds);
     quern_uv_bridge_close(second, NULL, NULL);

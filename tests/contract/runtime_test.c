@@ -67,7 +67,7 @@ TEST(a_bad_config_is_refused_with_its_cause) {
         {{.workers = 2, .lanes = {{.isolated = true}}}, "isolated"},
         {{.workers = 1, .lanes = {{.workers = 1, .isolated = true}}}, "lane"},
         {{.allocator = {.allocate = never_allocate}}, "allocator"},
-        {{.reserved = {[23] = 1}}, "zeroed"},
+        {{.reserved = {[1] = 1}}, "zeroed"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char text[256] = "";
