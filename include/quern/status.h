@@ -66,6 +66,18 @@ enum quern_status {
     QUERN_EEOF = -53,         /**< The file ended too soon. */
     QUERN_ENONAME = -54,      /**< No such host or service. */
     QUERN_ELOOKUP = -55,      /**< The name service failed. */
+    QUERN_ETLS = -56,         /**< TLS failed, or the peer broke its rules. */
+    QUERN_ENOTTLS = -57,      /**< The peer does not speak TLS. */
+    QUERN_ETRUNCATED = -58,   /**< The stream was truncated: it ended without closing TLS. */
+    QUERN_ETLSMISMATCH = -59, /**< No TLS version, cipher or protocol in common. */
+    QUERN_ECERT = -60,        /**< The certificate or key is not valid for this use. */
+    QUERN_ECERTEXPIRED = -61, /**< The certificate has expired or is not yet valid. */
+    QUERN_ECERTNAME = -62,    /**< The certificate is for another name. */
+    QUERN_ECERTSIGNER = -63,  /**< The certificate has an unknown signer. */
+    QUERN_ECERTMISSING = -64, /**< The peer gave no certificate. */
+    QUERN_ECERTREFUSED = -65, /**< The peer refused our certificate, or wants one. */
+    QUERN_EKEYMISMATCH = -66, /**< The key does not match the certificate. */
+    QUERN_ENOTRUST = -67,     /**< This system has no trusted certificates; give a CA file. */
 };
 
 /** The name of @p status, such as `"ECONNRESET"`. The string is static. Any thread. */

@@ -67,6 +67,14 @@ QUERN_API void *quern_stream_context(quern_handle *stream, const quern_transport
 QUERN_API int quern_stream_pair(quern_executor *executor, size_t capacity, quern_handle **first,
                                 quern_handle **second);
 
+/** Something that a server stacks on each stream that it accepts, such as quern_tls_layer(). */
+typedef struct quern_stream_layer {
+    /** Starts an operation that takes over @p stream, closes it on failure, and otherwise gives the
+     *  stacked stream in `op->opened`. After misuse, @p stream is still the caller's. */
+    int (*start)(quern_op *op, quern_handle *stream, const struct quern_stream_layer *layer,
+                 quern_op_fn *done);
+} quern_stream_layer;
+
 QUERN_END_DECLS
 
 #endif

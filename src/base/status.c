@@ -10,6 +10,18 @@
     X(EEOF, "the file ended too soon")                                                             \
     X(ENONAME, "no such host or service")                                                          \
     X(ELOOKUP, "the name service failed")                                                          \
+    X(ETLS, "TLS failed, or the peer broke its rules")                                             \
+    X(ENOTTLS, "the peer does not speak TLS")                                                      \
+    X(ETRUNCATED, "the stream was truncated: it ended without closing TLS")                        \
+    X(ETLSMISMATCH, "no TLS version, cipher or protocol in common")                                \
+    X(ECERT, "the certificate or key is not valid for this use")                                   \
+    X(ECERTEXPIRED, "the certificate has expired or is not yet valid")                             \
+    X(ECERTNAME, "the certificate is for another name")                                            \
+    X(ECERTSIGNER, "the certificate has an unknown signer")                                        \
+    X(ECERTMISSING, "the peer gave no certificate")                                                \
+    X(ECERTREFUSED, "the peer refused our certificate, or wants one")                              \
+    X(EKEYMISMATCH, "the key does not match the certificate")                                      \
+    X(ENOTRUST, "this system has no trusted certificates; give a CA file")                         \
     X(EUNKNOWN, "the OS reported an error that Quern has no name for")
 
 /* Those that libuv knows by the same name. */
