@@ -14,6 +14,7 @@
 #include <quern/local.h>
 #include <quern/net.h>
 #include <quern/op.h>
+#include <quern/parallel.h>
 #include <quern/path.h>
 #include <quern/port.h>
 #include <quern/prefetch.h>

@@ -19,6 +19,7 @@ REFERENCE = {
         "types": "Shared types", "stats": "Statistics"}),
     "Scheduling": ("Where and when callbacks run.", {
         "executor": "Executors", "task": "Tasks", "timer": "Timers", "job": "Jobs",
+        "parallel": "Fork-join",
         "fair": "The fair queue", "port": "Ports"}),
     "Coordination": ("Waiting for other work without holding a thread.", {
         "channel": "Channels", "semaphore": "Semaphores", "wait_group": "Wait groups"}),

@@ -18,6 +18,11 @@ void system_sleep(uint64_t duration_ns);
 /* Asks the OS to run the calling thread promptly when it wakes, in short turns. Best effort. */
 void system_prefer_latency(void);
 
+/* Has every thread of the process pass a full memory barrier. The first says whether the second is
+ * on offer, and is quickest while the process has one thread. The second says whether it worked. */
+bool system_barrier_prepare(void);
+bool system_barrier(void);
+
 /* Whether the process has privileges that whoever set its environment may lack. */
 bool system_is_privileged(void);
 

@@ -115,3 +115,17 @@ bool system_probe_is_runnable(const struct thread_probe *probe) {
         strrchr(read_text(text, sizeof text, "/proc/self/task/%ld/stat", (long)probe->id), ')');
     return end && strncmp(end, ") R", 3) == 0;
 }
+
+/* From linux/membarrier.h, which a musl toolchain may lack. */
+enum {
+    MEMBARRIER_PRIVATE_EXPEDITED = 1 << 3,
+    MEMBARRIER_REGISTER_PRIVATE_EXPEDITED = 1 << 4
+};
+
+bool system_barrier_prepare(void) {
+    return syscall(SYS_membarrier, MEMBARRIER_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
+}
+
+bool system_barrier(void) {
+    return syscall(SYS_membarrier, MEMBARRIER_PRIVATE_EXPEDITED, 0, 0) == 0;
+}

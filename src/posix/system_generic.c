@@ -18,6 +18,14 @@ uint32_t system_cpu_count(void) {
 void system_prefer_latency(void) {
 }
 
+bool system_barrier_prepare(void) {
+    return false;
+}
+
+bool system_barrier(void) {
+    return false;
+}
+
 /* Neither kind of probe holds anything. */
 void system_probe_close(struct thread_probe *probe) {
     (void)probe;

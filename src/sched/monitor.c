@@ -105,6 +105,8 @@ static void examine(struct worker_record *record, struct worker *worker, uint64_
                                                                &record->cpu_ns, elapsed_ns)
                                              : THREAD_MOVING;
     spin_unlock(&record->probe_lock);
+    if (LOAD_RELAXED(&worker->joining))
+        record->thread_state = THREAD_COMPUTING;
     STORE_RELAXED(&worker->hurry, true);
     queues_evacuate(worker);
     /* It may have left a job that it meant to go on with. */

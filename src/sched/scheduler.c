@@ -88,6 +88,7 @@ int scheduler_init(struct scheduler *scheduler, const quern_config *config, stru
     scheduler->fork_generation = system_fork_generation;
     scheduler->groups[GROUP_GUESTS].size = system_cpu_count();
     scheduler->may_spin = scheduler->groups[GROUP_GUESTS].size > 1;
+    scheduler->has_barrier = system_barrier_prepare();
     scheduler->worker_count = config->workers;
     list_init(&scheduler->sleepers);
     slab_init(&scheduler->strands, scheduler->allocator, sizeof(struct strand), 0);

@@ -49,6 +49,8 @@ struct lane {
     struct worker_group *group;
     /* Runs a slice of the lane's best job. It is never queued, so any worker may run it. */
     quern_task next_job;
+    /* Lists that only grow; see fork.c. */
+    _Atomic(struct fork_stack *) fork_stacks[THREAD_STRIPES];
     char padding[CACHE_LINE_BYTES];
     atomic_uint jobs_waiting;
     char more_padding[CACHE_LINE_BYTES];
@@ -118,6 +120,7 @@ struct worker {
 
     /* Written by its own thread, read by others. */
     atomic_uint activity; /* Changes with each task. */
+    atomic_bool joining;  /* Asleep until another thread has computed its fork. */
     _Atomic uint64_t counters[COUNTER_COUNT];
     /* What it runs, if tasks are observed. */
     _Atomic(any_fn *) callback;
@@ -167,6 +170,7 @@ struct scheduler {
     atomic_int phase;
     atomic_uint relief_below; /* The relief takes plain tasks from lanes more urgent than this. */
     bool may_spin;
+    bool has_barrier;           /* system_barrier works. */
     atomic_bool counts_pending; /* Set for good before the first executor that asks for that. */
     uint32_t worker_count;
     /* The permanent workers, then the stand-ins, which are made when first needed. */

@@ -84,6 +84,15 @@ void system_prefer_latency(void) {
     SetThreadPriority(GetCurrentThread(), THREAD_PRIORITY_HIGHEST);
 }
 
+/* Not FlushProcessWriteBuffers, which does nothing under Wine 8. */
+bool system_barrier_prepare(void) {
+    return false;
+}
+
+bool system_barrier(void) {
+    return false;
+}
+
 void system_probe_open(struct thread_probe *probe) {
     DWORD id = GetCurrentThreadId();
     *probe = (struct thread_probe){(intptr_t)OpenThread(THREAD_QUERY_INFORMATION, FALSE, id), id};

@@ -37,3 +37,5 @@ if(NOT APPLE AND NOT MSVC)
     target_link_options(lookup_tests PRIVATE LINKER:--wrap=${mocked})
   endforeach()
 endif()
+
+quern_add_suite(parallel_tests LABELS contract SOURCES parallel_test.c)
