@@ -6,7 +6,7 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/quern)
 set(generated ${PROJECT_BINARY_DIR}/package)
 set(iocp_headers ${CMAKE_INSTALL_INCLUDEDIR}/quern/iocp)
 
-install(DIRECTORY include/ TYPE INCLUDE PATTERN iocp EXCLUDE)
+install(DIRECTORY include/ TYPE INCLUDE PATTERN iocp EXCLUDE PATTERN tls.h EXCLUDE)
 install(FILES LICENSE README.md TYPE DOC)
 if(QUERN_BUILD_PROGRAMS)
   install(TARGETS quern-echo quern-load)
@@ -85,6 +85,21 @@ else()
                           ${quern_iocp_options}
                    LIBS [[-L${libdir}]] -lquern-iocp ${quern_iocp_libraries}
                    REQUIRES quern = ${PROJECT_VERSION})
+endif()
+
+if(TARGET quern_tls_static)
+  install(FILES include/quern/tls.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/quern)
+  # Its targets have a file of their own, so that a program without TLS needs no OpenSSL.
+  foreach(linkage IN LISTS quern_linkages)
+    install(TARGETS quern_tls_${linkage} EXPORT quern-tls-${linkage})
+    install(EXPORT quern-tls-${linkage} NAMESPACE quern:: DESTINATION ${package_folder})
+  endforeach()
+  if(TARGET quern_tls_shared)
+    set_target_properties(quern_tls_shared PROPERTIES
+                          INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
+  endif()
+  quern_install_pc(quern-tls "TLS streams for Quern" LIBS [[-L${libdir}]] -lquern-tls
+                   REQUIRES quern = ${PROJECT_VERSION} STATIC_REQUIRES openssl >= 3.0)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -22,6 +22,7 @@ ALLOWED = {
     **{folder: tuple(f"{lower}/" for row in LAYERS[index + 1:] for lower in row)
        for index, folders in enumerate(LAYERS) for folder in folders},
     "prefetch": ("base/",),
+    "tls": (),
     # A library of its own, so only headers that need no symbol of the other.
     "compat": ("base/compiler.h", "base/list.h", "posix/facilities.h", "posix/new_socket.h"),
     "sockets": BACKEND,

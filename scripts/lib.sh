@@ -8,7 +8,7 @@ CACHE=${QUERN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/quern}
 
 # What the library, the tools and the examples are built with, and what the tests add.
 BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkgconf libuv1-dev liburing-dev libhttp-parser-dev
-    libhiredis-dev)
+    libhiredis-dev libssl-dev)
 # shellcheck disable=SC2034 # The scripts that source this file use it.
 TEST_PACKAGES=("${BUILD_PACKAGES[@]}" libcmocka-dev python3 python3-prometheus-client socat curl
     redis-tools g++)

@@ -43,6 +43,11 @@ QUERN_API int quern_resolve_address(quern_op *op, quern_executor *executor,
                                     const quern_address *address, char name[QUERN_HOST_NAME_SIZE],
                                     quern_op_fn *done);
 
+/** Spells @p host as DNS and certificates do: mapped and encoded as in quern_resolve(), and in
+ *  lower case. Any thread.
+ *  @return 0; `QUERN_EINVAL` if it is not UTF-8; `QUERN_ENAMETOOLONG`. */
+QUERN_API int quern_host_name_to_ascii(const char *host, char ascii[QUERN_HOST_NAME_SIZE]);
+
 /** Like quern_connect(), to any of the first 32 addresses of @p host. The operation's deadline and
  *  ticket cover the lookup and every attempt.
  *

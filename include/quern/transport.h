@@ -6,7 +6,8 @@
  *  a file and closing then work as on a socket.
  *
  *  A transport may be stacked on another stream, the *lower* one. It then uses quern_try_receive()
- *  and quern_try_send_vectored() on that, and is called again when the lower stream is ready. */
+ *  and quern_try_send_vectored() on that, and is called again when the lower stream is ready. A
+ *  quern_try_receive() of 0 bytes gives `QUERN_EAGAIN` if the lower stream is known to be empty. */
 #ifndef QUERN_TRANSPORT_H
 #define QUERN_TRANSPORT_H
 
@@ -37,8 +38,11 @@ typedef struct quern_transport {
     /** Optional, and called last: frees @p context. Unless @p abortive, it may try a last send.
      *  Quern then closes the lower stream. */
     void (*close)(void *context, bool abortive);
+    /** Optional, and called before a #close that is not abortive. Unless it returns 0, the lower
+     *  stream is closed gracefully with that timeout, whose passing is no error. */
+    uint64_t (*linger_ns)(void *context);
     /** Room to grow. Leave it zero. */
-    void *reserved[4];
+    void *reserved[3];
 } quern_transport;
 
 /** Makes a stream whose callbacks run on @p executor. @p transport must outlive it. Any thread.

@@ -217,6 +217,10 @@ static void on_lower_closed(quern_op *op) {
     finish_close(QUERN_CONTAINER_OF(op, struct transport, lower_close), op->status);
 }
 
+static void on_lower_lingered(quern_op *op) {
+    finish_close(QUERN_CONTAINER_OF(op, struct transport, lower_close), 0);
+}
+
 static void set_upper(quern_handle *lower, quern_handle *upper) {
     handle_lock(lower);
     lower->extras->upper = upper;
@@ -228,16 +232,23 @@ static void run_close(quern_task *task) {
     handle_lock(transport->handle);
     bool abortive = transport->handle->flags & HANDLE_RESET;
     spin_unlock(&transport->handle->strand.lock);
-    if (transport->functions->close)
-        transport->functions->close(transport->context, abortive);
+    const quern_transport *functions = transport->functions;
+    uint64_t linger_ns =
+        functions->linger_ns && !abortive ? functions->linger_ns(transport->context) : 0;
+    if (functions->close)
+        functions->close(transport->context, abortive);
     if (!transport->lower) {
         finish_close(transport, 0);
         return;
     }
     set_upper(transport->lower, NULL);
     quern_op_set_executor(&transport->lower_close, io_shared_lane(handle_io(transport->handle)));
-    (abortive ? quern_close_abortively : quern_close)(&transport->lower_close, transport->lower,
-                                                      on_lower_closed);
+    if (linger_ns != 0)
+        quern_close_gracefully(&transport->lower_close, transport->lower, linger_ns,
+                               on_lower_lingered);
+    else
+        (abortive ? quern_close_abortively : quern_close)(&transport->lower_close, transport->lower,
+                                                          on_lower_closed);
 }
 
 void transport_start_close(quern_handle *handle) {

@@ -1,0 +1,27 @@
+# The target quern::tls, if OpenSSL is found.
+
+option(QUERN_TLS "Build quern::tls if OpenSSL 3 is found" ON)
+if(NOT QUERN_TLS)
+  return()
+endif()
+pkg_check_modules(QUERN_OPENSSL QUIET IMPORTED_TARGET GLOBAL openssl>=3.0)
+if(NOT QUERN_OPENSSL_FOUND)
+  message(STATUS "OpenSSL 3 was not found, so quern::tls is left out")
+  return()
+endif()
+
+set(sources certificates.c context.c error.c handshake.c pem.c sessions.c stream.c wire.c)
+if(WIN32)
+  list(APPEND sources trust_win32.c)
+else()
+  list(APPEND sources trust_posix.c)
+endif()
+foreach(linkage IN LISTS quern_linkages)
+  set(target quern_tls_${linkage})
+  quern_add_linkage(${target} tls ${linkage} ${sources})
+  target_link_libraries(${target} PUBLIC quern_${linkage}
+                        PRIVATE $<BUILD_INTERFACE:quern_private> PkgConfig::QUERN_OPENSSL)
+endforeach()
+if(TARGET quern_tls_shared)
+  target_compile_definitions(quern_tls_shared PRIVATE QUERN_BUILDING_SHARED)
+endif()
