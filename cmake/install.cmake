@@ -85,6 +85,7 @@ else()
                           ${quern_iocp_options}
                    LIBS [[-L${libdir}]] -lquern-iocp ${quern_iocp_libraries}
                    REQUIRES quern = ${PROJECT_VERSION})
+  include(tools/port/install.cmake)
 endif()
 
 if(TARGET quern_tls_static)

@@ -20,11 +20,23 @@ QUERN_IOCP_API int quern_iocp_rand(void);
 QUERN_IOCP_API void quern_iocp_srand(unsigned seed);
 QUERN_IOCP_API clock_t quern_iocp_clock(void);
 QUERN_IOCP_API int quern_iocp_system(const char *command);
+QUERN_IOCP_API FILE *quern_iocp_freopen(const char *path, const char *mode, FILE *file);
+QUERN_IOCP_API char *quern_iocp_setlocale(int category, const char *name);
 #define QUERN_PORT_RAND_MAX 0x7FFF
 #define QUERN_PORT_CLOCKS_PER_SEC ((clock_t)1000)
 
 QUERN_IOCP_API void quern_iocp_use_utf16_formats(void);
 QUERN_IOCP_API int quern_iocp_run_narrow(void (*start)(void), int count, char **arguments);
+
+/* These stand for literals that are made from __FUNCTION__. Their results last for ever. */
+QUERN_IOCP_API const char *quern_iocp_join(const char *first, const char *second,
+                                           const char *third);
+QUERN_IOCP_API const quern_wchar *quern_iocp_wide_literal(const char *text);
+
+/* GetQueuedCompletionStatus, for a key variable of `key_size` bytes. */
+struct _OVERLAPPED;
+QUERN_IOCP_API int quern_iocp_dequeue(void *port, unsigned *bytes, void *key, size_t key_size,
+                                      struct _OVERLAPPED **overlapped, unsigned timeout_ms);
 
 #ifdef QUERN_PORT
 __attribute__((constructor(101))) static void quern_port_start(void) {
@@ -36,6 +48,47 @@ __attribute__((constructor(101))) static void quern_port_start(void) {
 #undef FD_SET
 
 #define quern_void_main(...) QUERN_IOCP_ENTRY(quern_iocp_main, quern_iocp_run_narrow, __VA_ARGS__)
+#define quern_void_tmain(...) QUERN_IOCP_T(quern_void_main, wmain)(__VA_ARGS__)
+#define QUERN_PORT_DLL_MAIN(...)                                                                   \
+    quern_iocp_type_of_main(void);                                                                 \
+    static BOOL quern_dll_main(__VA_ARGS__);                                                       \
+    static void quern_dll_detach(void) {                                                           \
+        quern_dll_main(NULL, 0, NULL);                                                             \
+    }                                                                                              \
+    __attribute__((constructor)) static void quern_dll_attach(void) {                              \
+        if (!quern_dll_main(NULL, 1, NULL) || atexit(quern_dll_detach) != 0)                       \
+            abort();                                                                               \
+    }                                                                                              \
+    static BOOL quern_dll_main(__VA_ARGS__)
+
+#define QUERN_PORT_DEQUEUE(port, bytes, key, ...)                                                  \
+    quern_iocp_dequeue(port, bytes, (void *)(key), sizeof *(key), __VA_ARGS__)
+#define QUERN_PORT_REFUSE(why) _Pragma(QUERN_IOCP_TEXT(GCC error why))
+#define QUERN_PORT_WIDE(text) QUERN_IOCP_JOIN(u, text)
+#define u__FUNCTION__ quern_iocp_wide_literal(__FUNCTION__)
+#if defined(__LP64__) && !defined(__APPLE__)
+#define QUERN_PORT_64(number) number##L
+#else
+#define QUERN_PORT_64(number) number##LL
+#endif
+#ifdef __cplusplus
+#define QUERN_PORT_MSVC_LANG __cplusplus
+#define QUERN_PORT_CPPUNWIND 1
+#define QUERN_PORT_CPPRTTI 1
+#define QUERN_PORT_INLINE inline
+#define QUERN_PORT_AUTO auto
+#define QUERN_PORT_TRY try
+#define QUERN_PORT_UNWIND(...)                                                                     \
+    catch (...) {                                                                                  \
+        __VA_ARGS__ throw;                                                                         \
+    }
+#else
+#define QUERN_PORT_INLINE __attribute__((weak))
+#define QUERN_PORT_AUTO __auto_type
+#define QUERN_PORT_TRY
+#define QUERN_PORT_UNWIND(...)
+#endif
+typedef int quern_socklen_t;
 
 /* A program's tests of the platform are renamed to these, so that the system's headers still see
  * the real one. */
@@ -90,10 +143,12 @@ namespace std {
 using ::quern_iocp_atol;
 using ::quern_iocp_clock;
 using ::quern_iocp_fopen;
+using ::quern_iocp_freopen;
 using ::quern_iocp_fscanf;
 using ::quern_iocp_mbstowcs;
 using ::quern_iocp_rand;
 using ::quern_iocp_scanf;
+using ::quern_iocp_setlocale;
 using ::quern_iocp_srand;
 using ::quern_iocp_sscanf;
 using ::quern_iocp_strtol;
@@ -118,8 +173,19 @@ inline unsigned quern_stoul(const string &text, size_t *used = nullptr, int base
 }
 
 /* Microsoft's std::exception can be given a message. */
-struct quern_exception : runtime_error {
-    using runtime_error::runtime_error;
+class quern_exception : public exception {
+  public:
+    quern_exception(const char *text = nullptr, int = 0)
+        : message(text ? text : "Unknown exception") {
+    }
+    quern_exception(const exception &other) : message(other.what()) {
+    }
+    const char *what() const noexcept override {
+        return message.c_str();
+    }
+
+  private:
+    string message;
 };
 } // namespace std
 #endif

@@ -109,6 +109,19 @@ using quern_wfstream = quern_port::file_stream<wfstream>;
 using quern_wifstream = quern_port::file_stream<wifstream>;
 using quern_wofstream = quern_port::file_stream<wofstream>;
 
+/* For `basic_ostream<TCHAR>` and its kin. */
+#define QUERN_PORT_STREAM(name, Wide)                                                              \
+    template <typename Unit, typename...>                                                          \
+    using quern_basic_##name = conditional_t<is_same_v<Unit, char>, name, Wide>;
+QUERN_PORT_STREAM(istream, wistream)
+QUERN_PORT_STREAM(ostream, wostream)
+QUERN_PORT_STREAM(stringstream, quern_wstringstream)
+QUERN_PORT_STREAM(istringstream, quern_wistringstream)
+QUERN_PORT_STREAM(ostringstream, quern_wostringstream)
+QUERN_PORT_STREAM(fstream, quern_wfstream)
+QUERN_PORT_STREAM(ifstream, quern_wifstream)
+QUERN_PORT_STREAM(ofstream, quern_wofstream)
+
 inline wostream &operator<<(wostream &stream, const u16string &text) {
     return stream << quern_port::to_system(text);
 }

@@ -16,12 +16,17 @@
 
 #ifdef QUERN_PORT
 #include "sdkddkver.h"
+#ifndef QUERN_PORT_PROJECT_WIN32
+#define QUERN_PORT_PROJECT_WIN32 1
+#endif
 #endif
 
 #ifndef WIN32_LEAN_AND_MEAN
 #include "timeapi.h"
 #include "winsock2.h"
-#if defined(__cplusplus) || defined(QUERN_PORT)
+#ifdef QUERN_PORT
+typedef unsigned char quern_own_byte; /* Renamed, to keep it apart from std::byte. */
+#elif defined(__cplusplus)
 typedef unsigned char byte;
 #endif
 #endif

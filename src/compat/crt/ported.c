@@ -44,6 +44,22 @@ int quern_iocp_system(const char *command) {
     return command && status > 0 && WIFEXITED(status) ? WEXITSTATUS(status) : status;
 }
 
+/* Narrow text is always UTF-8, so a locale that only Windows knows, such as "korean", is that. */
+char *quern_iocp_setlocale(int category, const char *name) {
+    char *result = setlocale(category, name);
+    return result || !name ? result : setlocale(category, "C.UTF-8");
+}
+
+int quern_iocp_dequeue(void *port, unsigned *bytes, void *key, size_t key_size,
+                       OVERLAPPED **overlapped, unsigned timeout_ms) {
+    if (key_size != sizeof(DWORD))
+        return GetQueuedCompletionStatus(port, bytes, key, overlapped, timeout_ms);
+    ULONG_PTR whole = *(DWORD *)key;
+    BOOL result = GetQueuedCompletionStatus(port, bytes, &whole, overlapped, timeout_ms);
+    *(DWORD *)key = (DWORD)whole;
+    return result;
+}
+
 int quern_iocp_run_narrow(void (*start)(void), int count, char **arguments) {
     return ((int (*)(int, char **, char **))start)(count, arguments, environ);
 }

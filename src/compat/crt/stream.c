@@ -4,19 +4,30 @@
 
 #include <conio.h>
 #include <poll.h>
+#include <quern_port.h>
 #include <termios.h>
 #include <unistd.h>
 
 /* Of a mode such as "rt+, ccs=UTF-8", the system needs only the letters that it knows. */
-FILE *quern_iocp_fopen(const char *path, const char *mode) {
+static FILE *open_stream(const char *path, const char *mode, FILE *old) {
     char letters[8] = "", *native = mode ? compat_path(path) : NULL;
     for (size_t count = 0; native && *mode && *mode != ',' && count < sizeof letters - 1; mode++)
         if (strchr("rwa+x", *mode))
             letters[count++] = *mode;
     errno = path && mode ? ENOENT : EINVAL;
-    FILE *file = native ? fopen(native, letters) : NULL;
+    FILE *file = !native ? NULL : old ? freopen(native, letters, old) : fopen(native, letters);
     free(native);
     return file;
+}
+
+FILE *quern_iocp_fopen(const char *path, const char *mode) {
+    return open_stream(path, mode, NULL);
+}
+
+/* The standard streams are the console already. */
+FILE *quern_iocp_freopen(const char *path, const char *mode, FILE *file) {
+    bool console = path && (!strcasecmp(path, "CONOUT$") || !strcasecmp(path, "CONIN$"));
+    return console && fileno(file) <= STDERR_FILENO ? file : open_stream(path, mode, file);
 }
 
 errno_t quern_iocp_fopen_s(FILE **file, const char *path, const char *mode) {

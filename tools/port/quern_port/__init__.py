@@ -1,0 +1,1 @@
+"""Builds a Visual Studio project, unedited, against Quern's Win32 layer."""
