@@ -62,7 +62,7 @@ list(TRANSFORM static_modules REPLACE ">=" " >= ")
 get_target_property(system_libraries quern_static LINK_LIBRARIES)
 list(FILTER system_libraries INCLUDE REGEX "^[a-z0-9_]+$")
 list(TRANSFORM system_libraries PREPEND -l)
-quern_install_pc(quern "${PROJECT_DESCRIPTION}" CFLAGS [[-I${includedir}]]
+quern_install_pc(quern "${PROJECT_DESCRIPTION}" CFLAGS [[-I${includedir}]] ${QUERN_FIBER_OPTIONS}
                  LIBS [[-L${libdir}]] -lquern STATIC_REQUIRES ${static_modules}
                  STATIC_LIBS ${system_libraries} ${CMAKE_THREAD_LIBS_INIT})
 

@@ -8,6 +8,7 @@
 #include <quern/custom.h>
 #include <quern/executor.h>
 #include <quern/fair.h>
+#include <quern/fiber.h>
 #include <quern/file.h>
 #include <quern/handle.h>
 #include <quern/job.h>
@@ -22,6 +23,7 @@
 #include <quern/resolve.h>
 #include <quern/runs.h>
 #include <quern/runtime.h>
+#include <quern/scope.h>
 #include <quern/semaphore.h>
 #include <quern/signal.h>
 #include <quern/stats.h>

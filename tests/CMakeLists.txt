@@ -67,6 +67,7 @@ string(REPLACE "," ";" sanitizers "${QUERN_SANITIZE}")
 
 add_subdirectory(support)
 add_subdirectory(contract)
+add_subdirectory(fiber)
 if(UNIX)
   add_subdirectory(posix)
 endif()

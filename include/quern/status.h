@@ -78,6 +78,8 @@ enum quern_status {
     QUERN_ECERTREFUSED = -65, /**< The peer refused our certificate, or wants one. */
     QUERN_EKEYMISMATCH = -66, /**< The key does not match the certificate. */
     QUERN_ENOTRUST = -67,     /**< This system has no trusted certificates; give a CA file. */
+    /** No room for another fiber's stack: the process is out of address space or of mappings. */
+    QUERN_ENOSTACK = -68,
 };
 
 /** The name of @p status, such as `"ECONNRESET"`. The string is static. Any thread. */

@@ -16,12 +16,20 @@
 #define QUERN_END_DECLS
 #endif
 
-#if defined(_WIN32) && defined(QUERN_BUILDING_SHARED)
-#define QUERN_API __declspec(dllexport)
-#elif defined(_WIN32)
-#define QUERN_API
+/* A fiber may change threads between two calls. Link-time optimisation must therefore not inline
+ * them, or it could keep the address of one of Quern's thread-locals from the first. */
+#ifdef __GNUC__
+#define QUERN_NO_INLINE __attribute__((noinline))
 #else
-#define QUERN_API __attribute__((visibility("default")))
+#define QUERN_NO_INLINE __declspec(noinline)
+#endif
+
+#if defined(_WIN32) && defined(QUERN_BUILDING_SHARED)
+#define QUERN_API __declspec(dllexport) QUERN_NO_INLINE
+#elif defined(_WIN32)
+#define QUERN_API QUERN_NO_INLINE
+#else
+#define QUERN_API __attribute__((visibility("default"))) QUERN_NO_INLINE
 #endif
 /** @endcond */
 

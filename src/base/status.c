@@ -9,6 +9,7 @@
     X(EDEADLK, "the call would wait for the thread that made it")                                  \
     X(EEOF, "the file ended too soon")                                                             \
     X(ENONAME, "no such host or service")                                                          \
+    X(ENOSTACK, "out of address space or memory mappings for a fiber's stack")                     \
     X(ELOOKUP, "the name service failed")                                                          \
     X(ETLS, "TLS failed, or the peer broke its rules")                                             \
     X(ENOTTLS, "the peer does not speak TLS")                                                      \

@@ -2,34 +2,65 @@
 
 #include "base/clock.h"
 #include "op/operations.h"
+#include "op/scope.h"
 
 #include <assert.h>
 #include <quern/timer.h>
 
-static void cancel_locked(struct cancel_slot *slot, int status) {
-    if (slot->op && LOAD_RELAXED(&slot->reason) == 0) {
-        STORE_RELAXED(&slot->reason, status);
-        cancel_slot_cancel_steps(slot, status);
-        slot->cancel(slot->op, status);
+/* With the lock held. Returns false if there is nothing left to cancel. */
+static bool set_reason(struct cancel_slot *slot, int status) {
+    if (!(slot->op || slot->is_scope) || LOAD_RELAXED(&slot->reason) != 0)
+        return false;
+    STORE_RELAXED(&slot->reason, status);
+    return true;
+}
+
+/* It walks the tree without recursion, since fibers nest to any depth. Each slot between `root` and
+ * the current one stays locked. */
+void cancel_slot_cancel_children(struct cancel_slot *root, int status) {
+    struct cancel_slot *slot = root;
+    struct link *link = root->children.next;
+    while (link != &root->children) {
+        if (link == &slot->children) {
+            struct cancel_slot *finished = slot;
+            link = finished->sibling.next;
+            slot = finished->parent;
+            if (finished->op)
+                finished->cancel(finished->op, status);
+            spin_unlock(&finished->lock);
+            continue;
+        }
+        struct cancel_slot *child = QUERN_CONTAINER_OF(link, struct cancel_slot, sibling);
+        spin_lock(&child->lock);
+        if (!child->is_shielded && set_reason(child, status)) {
+            slot = child;
+            link = child->children.next;
+        } else {
+            spin_unlock(&child->lock);
+            link = link->next;
+        }
     }
 }
 
-static void cancel(struct cancel_slot *slot, int status) {
-    spin_lock(&slot->lock);
-    cancel_locked(slot, status);
-    spin_unlock(&slot->lock);
+void cancel_slot_cancel_locked(struct cancel_slot *slot, int status) {
+    if (set_reason(slot, status)) {
+        cancel_slot_cancel_children(slot, status);
+        if (slot->op)
+            slot->cancel(slot->op, status);
+    }
 }
 
-void cancel_slot_cancel_steps(struct cancel_slot *slot, int status) {
-    for (struct link *link = slot->steps.next; link != &slot->steps; link = link->next)
-        cancel(QUERN_CONTAINER_OF(link, struct cancel_slot, sibling), status);
+void cancel_slot_cancel(struct cancel_slot *slot, int status) {
+    spin_lock(&slot->lock);
+    cancel_slot_cancel_locked(slot, status);
+    spin_unlock(&slot->lock);
 }
 
 static void on_alarm(struct alarm *alarm, uint64_t now_ns) {
     struct cancel_slot *slot = QUERN_CONTAINER_OF(alarm, struct cancel_slot, alarm);
     spin_lock(&slot->lock);
     if (slot->deadline_ns <= now_ns)
-        cancel_locked(slot, QUERN_ETIMEDOUT);
+        cancel_slot_cancel_locked(slot, QUERN_ETIMEDOUT);
     spin_unlock(&slot->lock);
 }
 
@@ -38,76 +69,119 @@ void cancel_slot_skip(quern_op *op) {
     if (state->ticket)
         *state->ticket = (quern_ticket){NULL, 0};
     state->slot = NULL;
+    if (state->parent && state->parent->is_scope && !op_is_awaited(state)) {
+        state->slot = state->parent;
+        scope_hold(scope_of(state->parent));
+    }
 }
 
-/* Of an operation that is not armed yet. */
+/* These three are about an operation that is not armed yet. */
+
+static bool is_shielded(const struct op_state *state) {
+    return state->kind == OP_CLOSE && state->parent && state->parent->is_scope;
+}
+
+static uint64_t own_deadline(const struct op_state *state) {
+    return state->flags & OP_HAS_DEADLINE ? state->deadline_ns : QUERN_FOREVER;
+}
+
 static uint64_t given_deadline(const struct op_state *state) {
-    uint64_t own_ns = state->flags & OP_HAS_DEADLINE ? state->deadline_ns : QUERN_FOREVER;
-    return state->parent ? SMALLER(own_ns, state->parent->deadline_ns) : own_ns;
+    bool inherits = state->parent && !is_shielded(state);
+    return SMALLER(own_deadline(state), inherits ? state->parent->deadline_ns : QUERN_FOREVER);
 }
 
 int op_why_not_start(quern_op *op) {
     const struct op_state *state = op_state(op);
-    int reason = state->parent ? LOAD_RELAXED(&state->parent->reason) : 0;
+    int reason = state->parent && !is_shielded(state) ? LOAD_RELAXED(&state->parent->reason) : 0;
     if (reason < 0 || scheduler_is_cancelling(state->executor->scheduler))
         return reason < 0 ? reason : QUERN_ECANCELED;
     uint64_t deadline_ns = given_deadline(state);
     return deadline_ns != QUERN_FOREVER && deadline_ns <= clock_now() ? QUERN_ETIMEDOUT : 0;
 }
 
-int op_arm_cancellable(quern_op *op, op_cancel_fn *on_cancel, uint64_t deadline_ns) {
-    struct op_state *state = op_state(op);
-    struct scheduler *scheduler = state->executor->scheduler;
-    struct cancel_slot *slot = slab_take(&scheduler->operations->cancel_slots),
-                       *parent = state->parent;
-    if (!slot) {
-        cancel_slot_skip(op);
-        return QUERN_ENOMEM;
-    }
+static uint64_t inherited_deadline(const struct cancel_slot *slot) {
+    return slot->parent && !slot->is_shielded ? slot->parent->deadline_ns : QUERN_FOREVER;
+}
+
+void cancel_slot_begin_setup(struct cancel_slot *slot, struct scheduler *scheduler,
+                             struct cancel_slot *parent, bool is_shielded, uint64_t deadline_ns) {
     if (parent) {
         spin_lock(&parent->lock);
-        assert(parent->op && !parent->completed);
-        list_append(&parent->steps, &slot->sibling);
+        assert(parent->scheduler == scheduler);
+        assert((parent->op || parent->is_scope) && !parent->completed);
+        list_append(&parent->children, &slot->sibling);
     }
     spin_lock(&slot->lock);
     if (!slot->scheduler)
         slot->scheduler = scheduler;
-    slot->op = op;
-    slot->cancel = on_cancel;
     slot->parent = parent;
+    slot->is_shielded = is_shielded;
     slot->cancel_is_posted = slot->completed = false;
     STORE_RELAXED(&slot->reason, 0);
-    list_init(&slot->steps);
-    slot->deadline_ns = SMALLER(deadline_ns, given_deadline(state));
-    bool needs_alarm = slot->deadline_ns < (parent ? parent->deadline_ns : QUERN_FOREVER);
-    slot->shard = needs_alarm ? shard_for(state->executor) : NULL;
+    list_init(&slot->children);
+    slot->deadline_ns = SMALLER(deadline_ns, inherited_deadline(slot));
+    slot->shard = NULL;
+}
+
+void cancel_slot_end_setup(struct cancel_slot *slot, quern_executor *executor, int refusal) {
+    struct cancel_slot *parent = slot->parent;
+    if (refusal < 0) {
+        cancel_slot_cancel_locked(slot, refusal);
+    } else if (slot->deadline_ns < inherited_deadline(slot)) {
+        slot->shard = shard_for(executor);
+        shard_set_alarm(slot->shard, &slot->alarm, slot->deadline_ns, on_alarm);
+    }
+    spin_unlock(&slot->lock);
+    if (parent)
+        spin_unlock(&parent->lock);
+}
+
+int op_arm_cancellable(quern_op *op, op_cancel_fn *on_cancel, uint64_t deadline_ns) {
+    struct op_state *state = op_state(op);
+    struct scheduler *scheduler = state->executor->scheduler;
+    struct cancel_slot *slot = slab_take(&scheduler->operations->cancel_slots);
+    if (!slot) {
+        cancel_slot_skip(op);
+        return QUERN_ENOMEM;
+    }
+    cancel_slot_begin_setup(slot, scheduler, state->parent, is_shielded(state),
+                            SMALLER(deadline_ns, own_deadline(state)));
+    slot->op = op;
+    slot->cancel = on_cancel;
     int refusal = op_why_not_start(op);
     state->slot = slot;
     if (state->ticket)
         *state->ticket = (quern_ticket){slot, slot->generation};
-    if (refusal < 0)
-        cancel_locked(slot, refusal);
-    else if (needs_alarm)
-        shard_set_alarm(slot->shard, &slot->alarm, slot->deadline_ns, on_alarm);
-    spin_unlock(&slot->lock);
-    if (parent)
-        spin_unlock(&parent->lock);
+    cancel_slot_end_setup(slot, op_is_awaited(state) ? scheduler_pool(scheduler) : state->executor,
+                          refusal);
     return 0;
 }
 
 static void unlock_and_free_if_unused(struct cancel_slot *slot) {
-    bool unused = !slot->op && list_is_empty(&slot->steps);
+    bool unused = !slot->op && list_is_empty(&slot->children);
     struct scheduler *scheduler = slot->scheduler;
     spin_unlock(&slot->lock);
     if (unused)
         slab_give(&scheduler->operations->cancel_slots, slot);
 }
 
-void cancel_slot_release(struct cancel_slot *slot) {
-    if (slot->parent) {
-        spin_lock(&slot->parent->lock);
+quern_scope *cancel_slot_release(struct cancel_slot *slot, bool has_callback) {
+    if (slot->is_scope)
+        return scope_of(slot);
+    struct cancel_slot *parent = slot->parent;
+    quern_scope *held = NULL;
+    if (parent) {
+        spin_lock(&parent->lock);
         link_remove(&slot->sibling);
-        unlock_and_free_if_unused(slot->parent);
+        if (parent->is_scope && has_callback) {
+            held = scope_of(parent);
+            held->holds++;
+            spin_unlock(&parent->lock);
+        } else if (parent->is_scope) {
+            scope_unlock(scope_of(parent));
+        } else {
+            unlock_and_free_if_unused(parent);
+        }
     }
     spin_lock(&slot->lock);
     assert(slot->op && !slot->cancel_is_posted);
@@ -116,10 +190,11 @@ void cancel_slot_release(struct cancel_slot *slot) {
     if (slot->shard)
         wheel_remove(&slot->shard->wheel, &slot->alarm);
     unlock_and_free_if_unused(slot);
+    return held;
 }
 
 void cancel_slot_visit(void *object) {
-    cancel(object, QUERN_ECANCELED);
+    cancel_slot_cancel(object, QUERN_ECANCELED);
 }
 
 void quern_cancel(quern_ticket ticket) {
@@ -128,13 +203,16 @@ void quern_cancel(quern_ticket ticket) {
         return;
     spin_lock(&slot->lock);
     if (slot->generation == ticket.generation)
-        cancel_locked(slot, QUERN_ECANCELED);
+        cancel_slot_cancel_locked(slot, QUERN_ECANCELED);
     spin_unlock(&slot->lock);
 }
 
 /* A sleep is nothing but a cancel slot, whose deadline is the awaited result. */
 static void end_sleep(quern_op *op, int status) {
-    op_post(op, status == QUERN_ETIMEDOUT ? 0 : status);
+    const struct cancel_slot *slot = op_state(op)->slot;
+    /* A parent can also time out by a deadline that its children do not know of. */
+    bool is_over = status == QUERN_ETIMEDOUT && (!slot->parent || slot->deadline_ns <= clock_now());
+    op_post(op, is_over ? 0 : status);
 }
 
 int quern_sleep(quern_op *op, quern_executor *executor, uint64_t delay_ns, quern_op_fn *done) {

@@ -95,7 +95,7 @@ static void complete(quern_op *op, struct cancel_slot *slot, int status) {
     assert(!slot->completed);
     op->status = status;
     slot->completed = true;
-    cancel_slot_cancel_steps(slot, QUERN_ECANCELED);
+    cancel_slot_cancel_children(slot, QUERN_ECANCELED);
     bool left_to_cancel_task = slot->cancel_is_posted;
     spin_unlock(&slot->lock);
     if (!left_to_cancel_task)

@@ -1,7 +1,7 @@
 #include "op/op.h"
 
 #include "base/clock.h"
-#include "op/cancel_slot.h"
+#include "op/scope.h"
 #include "op/wait_list.h"
 #include "sched/strand.h"
 
@@ -27,6 +27,8 @@ const char *op_name(const struct op_state *state) {
                                         [OP_PATH] = "path",
                                         [OP_CLOSE] = "close",
                                         [OP_JOB] = "job done",
+                                        [OP_CLOSE_SCOPE] = "close scope",
+                                        [OP_JOIN] = "join",
                                         [OP_WAIT] = "wait"};
     return state->kind == OP_CUSTOM ? state->name : names[state->kind];
 }
@@ -64,6 +66,17 @@ int quern_op_set_parent(quern_op *step, quern_op *parent) {
     return status;
 }
 
+int quern_op_set_scope(quern_op *op, quern_scope *scope) {
+    int status = scope ? check_idle(op) : QUERN_EINVAL;
+    if (status == 0)
+        op_state(op)->parent = &scope->slot;
+    return status;
+}
+
+void quern_await_done(quern_op *op) {
+    (void)op;
+}
+
 int quern_op_set_executor(quern_op *op, quern_executor *executor) {
     int status = executor ? check_idle(op) : QUERN_EINVAL;
     if (status == 0) {
@@ -78,6 +91,9 @@ int op_choose_executor(struct op_state *state, quern_executor *executor, quern_o
     /* Without a callback there is nothing for a strand to serialise. */
     if (!done)
         chosen = executor_base(chosen);
+    /* The mailbox of a thread of the program's own serves any runtime. */
+    if (!chosen->scheduler)
+        chosen->scheduler = executor->scheduler;
     if (chosen->scheduler != executor->scheduler || (!done && !chosen->type->hand_out))
         return QUERN_EINVAL;
     state->executor = chosen;
@@ -149,8 +165,8 @@ void op_deliver(quern_task *task) {
     struct op_state *state = op_state(op);
     quern_executor *executor = state->executor;
     struct scheduler *scheduler = executor->scheduler;
-    if (UNLIKELY(state->slot))
-        cancel_slot_release(state->slot);
+    quern_scope *scope =
+        state->slot ? cancel_slot_release(state->slot, !op_is_awaited(state)) : NULL;
     if (UNLIKELY(state->flags &
                  (OP_HOLDS_HOME | OP_HOLDS_FILE | OP_HOLDS_LIST | OP_HOLDS_ARGUMENTS)))
         release_arguments(state);
@@ -183,5 +199,7 @@ void op_deliver(quern_task *task) {
         quern_handle_release(handle);
     if (UNLIKELY(flags & OP_HOLDS_EXECUTOR))
         quern_executor_release(executor);
+    if (UNLIKELY(scope))
+        scope_release(scope);
     scheduler_count(scheduler, COUNTER_OPS_DELIVERED, 1);
 }

@@ -39,6 +39,8 @@ enum op_kind {
     OP_CLOSE,
     OP_JOB,
     OP_CUSTOM,
+    OP_CLOSE_SCOPE,
+    OP_JOIN,
     OP_WAIT /* Any other that is not on a handle. */
 };
 
@@ -174,6 +176,13 @@ static inline bool op_is_sequential(const struct op_state *state) {
 typedef void op_cancel_fn(quern_op *op, int status);
 
 void op_deliver(quern_task *task);
+
+/* The callback of QUERN_AWAIT and QUERN_START. It does nothing. */
+QUERN_API void quern_await_done(quern_op *op);
+
+static inline bool op_is_awaited(const struct op_state *state) {
+    return state->done == quern_await_done;
+}
 
 /* What delivery tells an operation's handle; src/stream implements these. The first comes just
  * before the callback of a send or append that failed, and the second after the callback of a

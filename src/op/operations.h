@@ -8,6 +8,8 @@
 struct operations {
     struct resource resource;
     struct slab cancel_slots;
+    struct slab scopes;
+    _Atomic(struct fibers *) fibers; /* The state of src/fiber, from the first spawn on. */
     struct blocking_queue blocking;
     struct blocking_queue lookups; /* Apart, so that a slow resolver cannot take every thread. */
     struct job_lane jobs[QUERN_LANE_COUNT];

@@ -89,6 +89,10 @@ int config_resolve(quern_config *config) {
         config->job_slice_ns = 100 * QUERN_MICROSECOND;
     if (config->slow_callback_ns == 0)
         config->slow_callback_ns = 100 * QUERN_MILLISECOND;
+    if (config->fiber_stack_size == 0)
+        config->fiber_stack_size = 256 * 1024;
+    if (config->fiber_stack_size < 64 * 1024 || config->fiber_stack_size > 32 * 1024 * 1024)
+        return config_fail(config, QUERN_EINVAL, "a fiber's stack must be from 64 KiB to 32 MiB");
     if (config->thread_stack_size != 0)
         config->thread_stack_size = LARGER(config->thread_stack_size, LEAST_STACK_BYTES);
     return resolve_workers(config);

@@ -1,4 +1,6 @@
 if(WIN32)
+  set(context_header win32/context.h)
+  list(APPEND sources win32/context.c)
   list(APPEND sources
        win32/backlog.c win32/blocked_call.c win32/connection.c win32/console.c
        win32/datagram.c win32/descriptor.c win32/directory.c

@@ -1,0 +1,89 @@
+/* Fibers.
+ *
+ * A fiber is a task that switches to the fiber's stack. The fiber switches back with the reason
+ * why, and the thread then acts on it: so nothing can resume a fiber that is still on its stack.
+ *
+ * Code on a fiber may change threads at each fiber_suspend. It reads `current_fiber` before that,
+ * and reaches other thread-locals only through calls into other folders, which is why this one is
+ * built without link-time optimisation. */
+#ifndef FIBER_FIBER_H
+#define FIBER_FIBER_H
+
+#define QUERN_KEEP_ERRNO
+
+#include "fiber/mailbox.h"
+#include "fiber/stack.h"
+#include "op/operations.h"
+#include "op/scope.h"
+
+#include <quern/fiber.h>
+#include <quern/job.h>
+
+enum suspension {
+    SUSPEND_TO_WAIT, /* Until its mailbox has something. */
+    SUSPEND_TO_YIELD,
+    SUSPEND_TO_BEGIN_JOB,
+    SUSPEND_TO_END_JOB,
+    SUSPEND_FOR_GOOD
+};
+
+/* Of quern_fiber_compute. It lies on the fiber's stack. */
+struct fiber_job {
+    quern_job job;
+    quern_fiber *fiber;
+    const quern_job_spec *spec;
+};
+
+struct quern_fiber {
+    quern_scope scope; /* Its own. */
+    quern_task step;
+    struct mailbox mailbox;
+    quern_executor *executor; /* Retained. */
+    quern_fiber_fn *run;
+    struct stack *stack; /* From its first step on. */
+    quern_scope *current_scope;
+    struct fiber_job *job; /* While it runs as one. */
+    union {
+        void *argument;    /* Until it runs. */
+        quern_op *awaited; /* The first operation that it waits for, while it does. */
+    };
+    /* Thread-local state, while it is suspended. */
+    void *caught_exceptions;
+    unsigned uncaught_exceptions;
+    int error_number;
+
+    int result;
+    uint8_t suspension;
+    uint8_t awaits_left; /* Before it must yield. */
+    bool is_computing;
+    bool has_ended; /* Guarded by its scope's lock. */
+};
+
+/* What the fibers of one runtime share. */
+struct fibers {
+    struct resource resource;
+    struct slab records;
+    struct stack_pool stacks;
+};
+
+extern THREAD_LOCAL quern_fiber *current_fiber;
+
+static inline quern_fiber *fiber_of_mailbox(struct mailbox *mailbox) {
+    return QUERN_CONTAINER_OF(mailbox, quern_fiber, mailbox);
+}
+
+static inline struct fibers *fibers_of(const quern_fiber *fiber) {
+    return LOAD_RELAXED(&fiber->scope.slot.scheduler->operations->fibers);
+}
+
+/* On the fiber's own stack. */
+static ALWAYS_INLINE void fiber_suspend(quern_fiber *fiber, enum suspension why) {
+    fiber->suspension = (uint8_t)why;
+    context_leave(fiber->stack->context);
+}
+
+/* The function of `step`, and the type of a fiber's mailbox. */
+void fiber_step(quern_task *task);
+extern const struct executor_type fiber_mailbox_type;
+
+#endif
