@@ -95,18 +95,15 @@ typedef struct quern_config {
     char *error_text;
     /** The size of #error_text. */
     size_t error_text_size;
-<<<<<<< HEAD
     /** How long an idle worker or port thread polls for work before it sleeps. That takes the
      *  wake-up out of a request's latency, and costs up to a CPU for each thread that polls. By
      *  default a thread spins only for the few microseconds that a sleep would cost. */
     uint64_t busy_poll_ns;
-=======
     /** The address space that each fiber reserves for its stack, from 64 KiB to 32 MiB; 256 KiB by
      *  default. About 32 KiB of it are a guard. Only the pages that are touched take memory. */
     uint64_t fiber_stack_size;
->>>>>>> e2f82ee (Add scopes and fibers)
     /** Room to grow. Leave it zero. */
-    uint64_t reserved[23];
+    uint64_t reserved[22];
 } quern_config;
 
 /** The name of the built-in backend at @p index, in order of preference, or NULL past the last.
