@@ -49,6 +49,22 @@ typedef struct _SYMBOL_INFO {
     CHAR Name[1];
 } SYMBOL_INFO, *PSYMBOL_INFO;
 
+typedef struct _IMAGEHLP_LINE64 {
+    DWORD SizeOfStruct;
+    PVOID Key;
+    DWORD LineNumber;
+    PCHAR FileName;
+    DWORD64 Address;
+} IMAGEHLP_LINE64, *PIMAGEHLP_LINE64;
+
+#define SYMOPT_UNDNAME 0x2
+#define SYMOPT_DEFERRED_LOADS 0x4
+#define SYMOPT_LOAD_LINES 0x10
+
+QUERN_IOCP_API DWORD SymGetOptions(void);
+QUERN_IOCP_API DWORD SymSetOptions(DWORD options);
+QUERN_IOCP_API BOOL SymGetLineFromAddr64(HANDLE process, DWORD64 address, PDWORD displacement,
+                                         PIMAGEHLP_LINE64 line);
 QUERN_IOCP_API BOOL MiniDumpWriteDump(HANDLE process, DWORD process_id, HANDLE file,
                                       MINIDUMP_TYPE type, PMINIDUMP_EXCEPTION_INFORMATION exception,
                                       PMINIDUMP_USER_STREAM_INFORMATION streams,

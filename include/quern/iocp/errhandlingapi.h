@@ -59,9 +59,16 @@ typedef LPTOP_LEVEL_EXCEPTION_FILTER PTOP_LEVEL_EXCEPTION_FILTER;
 
 QUERN_IOCP_API LPTOP_LEVEL_EXCEPTION_FILTER
 SetUnhandledExceptionFilter(LPTOP_LEVEL_EXCEPTION_FILTER filter);
+QUERN_IOCP_API void RaiseException(DWORD code, DWORD flags, DWORD count,
+                                   const ULONG_PTR *arguments);
+QUERN_IOCP_API WORD CaptureStackBackTrace(DWORD skipped, DWORD most, PVOID *frames, PDWORD hash);
+#define RtlCaptureStackBackTrace CaptureStackBackTrace
 QUERN_IOCP_API UINT SetErrorMode(UINT mode);
 QUERN_IOCP_API UINT GetErrorMode(void);
 QUERN_IOCP_API void DebugBreak(void);
 QUERN_IOCP_API BOOL IsDebuggerPresent(void);
+#ifndef __debugbreak
+#define __debugbreak DebugBreak
+#endif
 
 #endif

@@ -31,6 +31,8 @@ QUERN_IOCP_API DWORD WaitForMultipleObjects(DWORD count, const HANDLE *handles, 
                                             DWORD timeout_ms);
 QUERN_IOCP_API DWORD WaitForMultipleObjectsEx(DWORD count, const HANDLE *handles, BOOL all,
                                               DWORD timeout_ms, BOOL alertable);
+QUERN_IOCP_API DWORD SignalObjectAndWait(HANDLE signalled, HANDLE awaited, DWORD timeout_ms,
+                                         BOOL alertable);
 QUERN_IOCP_API void Sleep(DWORD duration_ms);
 QUERN_IOCP_API DWORD SleepEx(DWORD duration_ms, BOOL alertable);
 
@@ -108,6 +110,14 @@ typedef struct _RTL_RUN_ONCE {
     { 0 }
 typedef BOOL (*PINIT_ONCE_FN)(PINIT_ONCE once, PVOID argument, PVOID *result);
 
+#define INIT_ONCE_CHECK_ONLY 0x1
+#define INIT_ONCE_ASYNC 0x2
+#define INIT_ONCE_INIT_FAILED 0x4
+#define INIT_ONCE_CTX_RESERVED_BITS 2
+
+QUERN_IOCP_API BOOL InitOnceBeginInitialize(LPINIT_ONCE once, DWORD flags, PBOOL pending,
+                                            LPVOID *result);
+QUERN_IOCP_API BOOL InitOnceComplete(LPINIT_ONCE once, DWORD flags, LPVOID result);
 QUERN_IOCP_API void InitOnceInitialize(PINIT_ONCE once);
 QUERN_IOCP_API BOOL InitOnceExecuteOnce(PINIT_ONCE once, PINIT_ONCE_FN function, PVOID argument,
                                         LPVOID *result);
@@ -159,5 +169,10 @@ QUERN_IOCP_API BOOL SleepConditionVariableSRW(PCONDITION_VARIABLE condition, PSR
                                               DWORD timeout_ms, ULONG flags);
 QUERN_IOCP_API void WakeConditionVariable(PCONDITION_VARIABLE condition);
 QUERN_IOCP_API void WakeAllConditionVariable(PCONDITION_VARIABLE condition);
+
+QUERN_IOCP_API BOOL WaitOnAddress(volatile void *address, PVOID unwanted, SIZE_T size,
+                                  DWORD timeout_ms);
+QUERN_IOCP_API void WakeByAddressSingle(PVOID address);
+QUERN_IOCP_API void WakeByAddressAll(PVOID address);
 
 #endif

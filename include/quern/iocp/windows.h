@@ -9,10 +9,16 @@
 #include "interlockedapi.h"
 #include "ioapiset.h"
 #include "libloaderapi.h"
+#include "processenv.h"
 #include "processthreadsapi.h"
+#include "quern_directories.h"
+#include "quern_ini.h"
 #include "synchapi.h"
+#include "sysinfoapi.h"
 #include "threadpoolapiset.h"
+#include "timezoneapi.h"
 #include "winbase.h"
+#include "wincon.h"
 
 #ifdef QUERN_PORT
 #include "sdkddkver.h"

@@ -9,7 +9,7 @@
 /* A handle is the address of a name. */
 static const char *const libraries[] = {"kernel32", "kernelbase", "ntdll",    "ws2_32",
                                         "wsock32",  "mswsock",    "iphlpapi", "advapi32",
-                                        "winmm",    "dbghelp",    "shlwapi"};
+                                        "winmm",    "dbghelp",    "shlwapi",  "psapi"};
 static const char program;
 
 bool compat_module_is_library(HMODULE module) {

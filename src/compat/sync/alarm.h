@@ -7,6 +7,7 @@
 #define COMPAT_ALARM_H
 
 #include "compat/handle.h"
+#include "compat/system/calendar.h"
 
 struct alarm {
     quern_timer *timer; /* NULL once it is closed. */
@@ -30,9 +31,5 @@ void compat_alarm_close(struct alarm *alarm);
 
 /* The deadline for a time in units of 100 ns: from now if it is negative, or else from 1601. */
 uint64_t compat_due_time(LONGLONG ticks);
-
-static inline LONGLONG compat_ticks_of(FILETIME time) {
-    return (LONGLONG)((ULONGLONG)time.dwHighDateTime << 32 | time.dwLowDateTime);
-}
 
 #endif

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <tlhelp32.h>
 #include <unistd.h>
+#include <unwind.h>
 
 /* The first match stands. A code of 0 matches any. */
 static const struct fault {
@@ -31,6 +32,7 @@ static const struct fault {
 static struct sigaction earlier_actions[NSIG];
 static _Atomic(LPTOP_LEVEL_EXCEPTION_FILTER) installed_filter;
 static atomic_uint error_mode;
+static atomic_uint symbol_options = SYMOPT_UNDNAME;
 
 static LONG call_filter(EXCEPTION_RECORD *record) {
     LPTOP_LEVEL_EXCEPTION_FILTER filter = atomic_load(&installed_filter);
@@ -85,6 +87,51 @@ void compat_raise(NTSTATUS code, const char *cause) {
     abort();
 }
 
+void RaiseException(DWORD code, DWORD flags, DWORD count, const ULONG_PTR *arguments) {
+    /* This one only tells a debugger the thread's name, and programs expect to go on after it. */
+    if (code == 0x406D1388)
+        return;
+    EXCEPTION_RECORD record = {.ExceptionCode = code,
+                               .ExceptionFlags = flags & EXCEPTION_NONCONTINUABLE,
+                               .ExceptionAddress = __builtin_return_address(0),
+                               .NumberParameters =
+                                   arguments ? min(count, EXCEPTION_MAXIMUM_PARAMETERS) : 0};
+    for (DWORD i = 0; i < record.NumberParameters; i++)
+        record.ExceptionInformation[i] = arguments[i];
+    if (call_filter(&record) == EXCEPTION_CONTINUE_EXECUTION && record.ExceptionFlags == 0)
+        return;
+    fprintf(stderr, "RaiseException(0x%08X) ends the program: no __except block runs here\n", code);
+    abort();
+}
+
+struct trace {
+    DWORD skipped, most, count, hash;
+    PVOID *frames;
+};
+
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argument) {
+    struct trace *trace = argument;
+    uintptr_t address = _Unwind_GetIP(context);
+    if (address == 0 || trace->count == trace->most)
+        return _URC_END_OF_STACK;
+    if (trace->skipped != 0) {
+        trace->skipped--;
+    } else {
+        trace->frames[trace->count++] = (PVOID)address;
+        trace->hash += (DWORD)address;
+    }
+    return _URC_NO_REASON;
+}
+
+__attribute__((noinline)) WORD CaptureStackBackTrace(DWORD skipped, DWORD most, PVOID *frames,
+                                                     PDWORD hash) {
+    struct trace trace = {min(skipped, MAXWORD) + 1, min(most, MAXWORD), 0, 0, frames};
+    _Unwind_Backtrace(add_frame, &trace);
+    if (hash)
+        *hash = trace.hash;
+    return (WORD)trace.count;
+}
+
 /* Each mode turns off a dialog box, and none is ever shown here. */
 UINT SetErrorMode(UINT mode) {
     return atomic_exchange(&error_mode, mode);
@@ -119,6 +166,15 @@ BOOL MiniDumpWriteDump(HANDLE process, DWORD process_id, HANDLE file, MINIDUMP_T
     return compat_fail((DWORD)HRESULT_FROM_WIN32(ERROR_NOT_SUPPORTED));
 }
 
+DWORD SymGetOptions(void) {
+    return atomic_load(&symbol_options);
+}
+
+DWORD SymSetOptions(DWORD options) {
+    atomic_store(&symbol_options, options);
+    return options;
+}
+
 BOOL SymInitialize(HANDLE process, PCSTR search_path, BOOL load_modules) {
     (void)process, (void)search_path, (void)load_modules;
     return compat_fail(ERROR_NOT_SUPPORTED);
@@ -127,6 +183,12 @@ BOOL SymInitialize(HANDLE process, PCSTR search_path, BOOL load_modules) {
 /* The rest need what SymInitialize() or CreateToolhelp32Snapshot() never gives. */
 BOOL SymFromAddr(HANDLE process, DWORD64 address, DWORD64 *displacement, PSYMBOL_INFO symbol) {
     (void)process, (void)address, (void)displacement, (void)symbol;
+    return compat_fail(ERROR_INVALID_HANDLE);
+}
+
+BOOL SymGetLineFromAddr64(HANDLE process, DWORD64 address, PDWORD displacement,
+                          PIMAGEHLP_LINE64 line) {
+    (void)process, (void)address, (void)displacement, (void)line;
     return compat_fail(ERROR_INVALID_HANDLE);
 }
 

@@ -1,5 +1,5 @@
-/* Critical sections, slim locks and condition variables. A thread that has to wait for one gives up
- * its slot in a port. */
+/* Critical sections, slim locks, condition variables and waits on an address. A thread that has to
+ * wait for one gives up its slot in a port. */
 #include "compat/sync/wait.h"
 
 #include "base/compiler.h"
@@ -95,6 +95,7 @@ void ReleaseSRWLockShared(PSRWLOCK lock) {
 struct sleeper {
     struct link link;
     struct thread *thread;
+    const volatile void *address; /* NULL on a condition variable. */
     bool woken;
 };
 
@@ -119,6 +120,25 @@ static void remove_sleeper(PCONDITION_VARIABLE condition, struct sleeper *sleepe
     link_remove(&sleeper->link);
 }
 
+static void add_sleeper(PCONDITION_VARIABLE condition, struct sleeper *sleeper) {
+    list_init(&sleeper->link);
+    if (condition->Ptr)
+        list_append(condition->Ptr, &sleeper->link);
+    else
+        condition->Ptr = sleeper;
+}
+
+/* With the guard. Returns whether it was woken; either way it has left the ring. */
+static bool await_wake(PCONDITION_VARIABLE condition, struct sleeper *sleeper,
+                       uint64_t deadline_ns) {
+    while (!sleeper->woken &&
+           compat_sleep_until(&sleeper->thread->wake, guard_of(condition), deadline_ns)) {
+    }
+    if (!sleeper->woken)
+        remove_sleeper(condition, sleeper);
+    return sleeper->woken;
+}
+
 /* Gives up `section` or else `lock`, sleeps, and takes it again. */
 static BOOL sleep_on(PCONDITION_VARIABLE condition, PCRITICAL_SECTION section, PSRWLOCK lock,
                      bool shared, DWORD timeout_ms) {
@@ -126,21 +146,14 @@ static BOOL sleep_on(PCONDITION_VARIABLE condition, PCRITICAL_SECTION section, P
     uint64_t deadline_ns = compat_deadline(timeout_ms);
     if (!sleeper.thread)
         return FALSE;
-    list_init(&sleeper.link);
     pthread_mutex_t *guard = guard_of(condition);
     pthread_mutex_lock(guard);
-    if (condition->Ptr)
-        list_append(condition->Ptr, &sleeper.link);
-    else
-        condition->Ptr = &sleeper;
+    add_sleeper(condition, &sleeper);
     if (section)
         LeaveCriticalSection(section);
     else
         pthread_rwlock_unlock(&lock->lock);
-    while (!sleeper.woken && compat_sleep_until(&sleeper.thread->wake, guard, deadline_ns)) {
-    }
-    if (!sleeper.woken)
-        remove_sleeper(condition, &sleeper);
+    await_wake(condition, &sleeper, deadline_ns);
     pthread_mutex_unlock(guard);
     if (section)
         EnterCriticalSection(section);
@@ -163,10 +176,17 @@ BOOL SleepConditionVariableSRW(PCONDITION_VARIABLE condition, PSRWLOCK lock, DWO
     return sleep_on(condition, NULL, lock, flags != 0, timeout_ms);
 }
 
-static void wake(PCONDITION_VARIABLE condition, size_t most) {
+static void wake(PCONDITION_VARIABLE condition, const void *address, size_t most) {
     pthread_mutex_t *guard = guard_of(condition);
     pthread_mutex_lock(guard);
-    for (struct sleeper *sleeper; most > 0 && (sleeper = condition->Ptr); most--) {
+    struct sleeper *next = condition->Ptr;
+    const struct link *last = next ? next->link.previous : NULL;
+    while (next && most > 0) {
+        struct sleeper *sleeper = next;
+        next = &sleeper->link == last ? NULL : (struct sleeper *)sleeper->link.next;
+        if (sleeper->address != address)
+            continue;
+        most--;
         remove_sleeper(condition, sleeper);
         sleeper->woken = true;
         uv_cond_signal(&sleeper->thread->wake);
@@ -175,45 +195,51 @@ static void wake(PCONDITION_VARIABLE condition, size_t most) {
 }
 
 void WakeConditionVariable(PCONDITION_VARIABLE condition) {
-    wake(condition, 1);
+    wake(condition, NULL, 1);
 }
 
 void WakeAllConditionVariable(PCONDITION_VARIABLE condition) {
-    wake(condition, SIZE_MAX);
+    wake(condition, NULL, SIZE_MAX);
 }
 
-/* As on Windows, the two low bits of an INIT_ONCE hold its state, and the rest its result. */
-enum {
-    ONCE_RUNNING = 1,
-    ONCE_DONE = 2,
-    ONCE_STATE = 3
-};
-
-void InitOnceInitialize(PINIT_ONCE once) {
-    once->Ptr = NULL;
+/* Addresses share these. */
+static PCONDITION_VARIABLE ring_of(const volatile void *address) {
+    static CONDITION_VARIABLE rings[251];
+    return &rings[(uintptr_t)address % ARRAYSIZE(rings)];
 }
 
-BOOL InitOnceExecuteOnce(PINIT_ONCE once, PINIT_ONCE_FN function, PVOID argument, LPVOID *result) {
-    static SRWLOCK lock = SRWLOCK_INIT;
-    static CONDITION_VARIABLE finished;
-    /* Pairs with the second store below. */
-    uintptr_t value = (uintptr_t)__atomic_load_n(&once->Ptr, __ATOMIC_ACQUIRE);
-    if (!(value & ONCE_DONE)) {
-        AcquireSRWLockExclusive(&lock);
-        while ((value = (uintptr_t)once->Ptr) == ONCE_RUNNING)
-            SleepConditionVariableSRW(&finished, &lock, INFINITE, 0);
-        if (value == 0) {
-            __atomic_store_n(&once->Ptr, (PVOID)ONCE_RUNNING, __ATOMIC_RELAXED);
-            ReleaseSRWLockExclusive(&lock);
-            if (function(once, argument, result))
-                value = (result ? (uintptr_t)*result : 0) | ONCE_DONE;
-            AcquireSRWLockExclusive(&lock);
-            __atomic_store_n(&once->Ptr, (PVOID)value, __ATOMIC_RELEASE);
-            WakeAllConditionVariable(&finished);
-        }
-        ReleaseSRWLockExclusive(&lock);
+static bool still_holds(const volatile void *address, const void *value, size_t size) {
+#define HOLDS(type)                                                                                \
+    (memcmp(&(type){__atomic_load_n((const volatile type *)address, __ATOMIC_SEQ_CST)}, value,     \
+            sizeof(type)) == 0)
+    return size == 1   ? HOLDS(uint8_t)
+           : size == 2 ? HOLDS(uint16_t)
+           : size == 4 ? HOLDS(uint32_t)
+                       : HOLDS(uint64_t);
+}
+
+BOOL WaitOnAddress(volatile void *address, PVOID unwanted, SIZE_T size, DWORD timeout_ms) {
+    if (size != 1 && size != 2 && size != 4 && size != 8)
+        return compat_fail(ERROR_INVALID_PARAMETER);
+    struct sleeper sleeper = {.thread = compat_thread(), .address = address};
+    uint64_t deadline_ns = compat_deadline(timeout_ms);
+    if (!sleeper.thread)
+        return FALSE;
+    PCONDITION_VARIABLE ring = ring_of(address);
+    pthread_mutex_lock(guard_of(ring));
+    bool woken = !still_holds(address, unwanted, size);
+    if (!woken) {
+        add_sleeper(ring, &sleeper);
+        woken = await_wake(ring, &sleeper, deadline_ns);
     }
-    if (value != 0 && result)
-        *result = (PVOID)(value & ~(uintptr_t)ONCE_STATE);
-    return value != 0;
+    pthread_mutex_unlock(guard_of(ring));
+    return woken || compat_fail(ERROR_TIMEOUT);
+}
+
+void WakeByAddressSingle(PVOID address) {
+    wake(ring_of(address), address, 1);
+}
+
+void WakeByAddressAll(PVOID address) {
+    wake(ring_of(address), address, SIZE_MAX);
 }

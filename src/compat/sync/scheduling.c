@@ -2,8 +2,10 @@
  *
  * The program sees one group and one NUMA node, with the processors of GetSystemInfo(). Processor n
  * is the nth of those that the process may use. A priority is a nice value. */
+#include "compat/crt/wide.h"
 #include "compat/sync/wait.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -14,7 +16,7 @@ static DWORD_PTR every_processor(void) {
     return info.dwActiveProcessorMask;
 }
 
-/* Only on Linux has each thread a number that takes both. These two return 0 or an errno. */
+/* Only on Linux has each thread a number that takes both. Each `apply_` returns 0 or an errno. */
 #ifdef __linux__
 #include <sys/syscall.h>
 
@@ -52,7 +54,36 @@ static int apply_priority(long id, int priority) {
     int steps = abs(priority) == THREAD_PRIORITY_TIME_CRITICAL ? priority : priority * 3;
     return setpriority(PRIO_PROCESS, (id_t)id, normal_nice - steps) < 0 ? errno : 0;
 }
+
+static int apply_name(long id, const char *name) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%ld/comm", id);
+    int file = open(path, O_WRONLY | O_CLOEXEC);
+    int error = file < 0 || write(file, name, strlen(name)) < 0 ? errno : 0;
+    if (file >= 0)
+        close(file);
+    return error;
+}
+
+DWORD GetCurrentProcessorNumber(void) {
+    prepare();
+    DWORD number = 0;
+    int own = sched_getcpu();
+    for (int cpu = min(own, CPU_SETSIZE); cpu > 0; cpu--)
+        number += CPU_ISSET((size_t)cpu - 1, &allowed) != 0;
+    return number % GetActiveProcessorCount(0);
+}
 #else
+static int apply_name(long id, const char *name) {
+    (void)id, (void)name;
+    return EOPNOTSUPP;
+}
+
+/* A thread may have moved by the time that it looks at this, so any processor is a fair answer. */
+DWORD GetCurrentProcessorNumber(void) {
+    return GetCurrentThreadId() / 4 % GetActiveProcessorCount(0);
+}
+
 static long own_system_id(void) {
     return 1;
 }
@@ -191,4 +222,35 @@ DWORD GetActiveProcessorCount(WORD group) {
     if (group != 0 && group != ALL_PROCESSOR_GROUPS)
         return (DWORD)compat_fail(ERROR_INVALID_PARAMETER);
     return (DWORD)__builtin_popcountll(every_processor());
+}
+
+/* The system has these two only for each thread, so the process keeps what it started with. */
+BOOL SetProcessAffinityMask(HANDLE process, DWORD_PTR mask) {
+    if (process != GetCurrentProcess())
+        return compat_fail(ERROR_INVALID_HANDLE);
+    if (mask == 0 || (mask & ~every_processor()))
+        return compat_fail(ERROR_INVALID_PARAMETER);
+    return mask == every_processor() || compat_fail(ERROR_NOT_SUPPORTED);
+}
+
+BOOL SetPriorityClass(HANDLE process, DWORD priority) {
+    return GetPriorityClass(process) != 0 &&
+           (priority == NORMAL_PRIORITY_CLASS || compat_fail(ERROR_NOT_SUPPORTED));
+}
+
+DWORD GetPriorityClass(HANDLE process) {
+    return process == GetCurrentProcess() ? NORMAL_PRIORITY_CLASS
+                                          : (DWORD)compat_fail(ERROR_INVALID_HANDLE);
+}
+
+HRESULT SetThreadDescription(HANDLE handle, PCWSTR wide) {
+    char name[16] = ""; /* All that the system keeps. */
+    if (wide)
+        compat_utf16_to_utf8(wide, compat_wide_length(wide), name, sizeof name - 1);
+    struct thread *thread = lock_thread(handle);
+    return thread && unlock_thread(thread, thread->exiting
+                                               ? 0
+                                               : apply_name(thread->scheduling.system_id, name))
+               ? S_OK
+               : HRESULT_FROM_WIN32(GetLastError());
 }

@@ -143,3 +143,15 @@ BOOL ReleaseSemaphore(HANDLE handle, LONG count, LPLONG previous) {
     compat_release(semaphore);
     return fits || compat_fail(ERROR_TOO_MANY_POSTS);
 }
+
+DWORD SignalObjectAndWait(HANDLE signalled, HANDLE awaited, DWORD timeout_ms, BOOL alertable) {
+    struct object *first = compat_handle_get(signalled, KIND_EVENT | KIND_MUTEX | KIND_SEMAPHORE);
+    struct waitable *second = compat_waitable_get(awaited, KINDS_WAITABLE);
+    BOOL done = !first || !second                 ? compat_fail(ERROR_INVALID_HANDLE)
+                : first->type->kind == KIND_EVENT ? SetEvent(signalled)
+                : first->type->kind == KIND_MUTEX ? ReleaseMutex(signalled)
+                                                  : ReleaseSemaphore(signalled, 1, NULL);
+    compat_release(first);
+    compat_release(second);
+    return done ? WaitForSingleObjectEx(awaited, timeout_ms, alertable) : WAIT_FAILED;
+}

@@ -1,0 +1,2 @@
+/* The basic types. */
+#include "windef.h"
