@@ -6,9 +6,12 @@ quern_add_suite(contract_tests LABELS contract TIMEOUT 300 SOURCES
   custom_test.c transport_test.c gap_test.c late_start_test.c limit_test.c memory_test.c net_test.c
   op_test.c pool_test.c port_test.c port_threads_test.c property_test.c runtime_test.c shutdown_test.c status_test.c
   shard_test.c strand_test.c stream_test.c stuck_worker_test.c timer_test.c wait_group_test.c)
-# The contract of streams once more, over transports that change no byte.
+# The contract of streams once more, over transports that change no byte, and over TLS.
+if(TARGET quern::tls)
+  set(over_tls QUERN_TEST_TRANSPORT=tls LIBRARIES quern_tls_support SOURCES ../tls/peer.c)
+endif()
 quern_add_suite(stream_tests LABELS contract TIMEOUT 300 ENVIRONMENTS
-  QUERN_TEST_TRANSPORT=plain QUERN_TEST_TRANSPORT=buffering SOURCES
+  QUERN_TEST_TRANSPORT=plain QUERN_TEST_TRANSPORT=buffering ${over_tls} SOURCES
   buffer_test.c cancel_test.c close_test.c gap_test.c late_start_test.c send_file_test.c
   stream_test.c)
 quern_add_suite(scheduler_tests LABELS contract TIMEOUT 300 LIBRARIES $<$<BOOL:${UNIX}>:m> SOURCES

@@ -20,7 +20,7 @@ TEST(pooled_receives_deliver_the_stream_in_buffers_of_the_configured_size) {
     start_runtime((quern_config){.buffer_size = 100});
     struct connection *connection = new_connection(pool());
     peer_send(connection, 1050);
-    os_shutdown(connection->peer);
+    shut_down_peer(connection);
     struct probe *receive = new_probe();
     for (size_t received = 0; received < 1050; received += receive->op.bytes) {
         assert_in_range(probe_wait_bytes(start_pooled_receive(receive, connection->stream)), 1,
@@ -189,7 +189,7 @@ static struct counter *start_echo(quern_handle *stream) {
 
 static void flood(void *argument) {
     struct connection *connection = argument;
-    os_send(connection->peer, pattern_at(0), PATTERN_SPAN);
+    peer_write(connection, pattern_at(0), PATTERN_SPAN);
 }
 
 TEST(a_peer_that_never_reads_its_replies_costs_little_and_holds_up_nobody) {

@@ -188,13 +188,13 @@ TEST(a_graceful_close_flushes_sends_fin_and_drains_until_the_peer_ends) {
     assert_transfers(send, STALLED_SIZE);
     peer_send(connection, MIB);
     assert_pending(close);
-    os_shutdown(connection->peer);
+    shut_down_peer(connection);
     assert_completes(close, QUERN_OK);
 }
 
 TEST(a_graceful_close_still_flushes_when_the_peer_ended_first) {
     struct connection *connection = new_connection(pool());
-    os_shutdown(connection->peer);
+    shut_down_peer(connection);
     struct probe *send = start_stalled_send(new_probe(), connection);
     struct probe *close = start_graceful_close(new_probe(), connection->stream, NEVER_NS);
     assert_pending(close);
@@ -307,7 +307,7 @@ TEST(of_threads_that_race_to_use_and_close_a_stream_one_closes_it) {
         }
         assert_int_equal(closers, 1);
         char data[RIVALS * RIVAL_SENDS];
-        while ((count = os_receive(connection->peer, data, sizeof data)) > 0)
+        while ((count = peer_read(connection, data, sizeof data)) > 0)
             sent -= count;
         assert_int_equal(count, 0);
         assert_int_equal(sent, 0);

@@ -94,7 +94,7 @@ TEST(the_end_of_the_stream_completes_every_queued_receive_and_sends_go_on) {
     struct connection *connection = new_connection(pool());
     struct probe *first = start_receive(new_probe(), connection->stream, 8);
     struct probe *second = start_receive(new_probe(), connection->stream, 8);
-    os_shutdown(connection->peer);
+    shut_down_peer(connection);
     assert_transfers(first, 0);
     assert_transfers(second, 0);
     assert_true(process_rests());
@@ -180,7 +180,7 @@ TEST(try_receive_answers_at_once) {
     assert_ok(quern_try_receive(connection->stream, data, 8, &received));
     assert_int_equal(received, 1);
     assert_true(is_pattern(data, 1, 0));
-    os_shutdown(connection->peer);
+    shut_down_peer(connection);
     assert_transfers(start_receive(new_probe(), connection->stream, 0), 0);
     assert_ok(quern_try_receive(connection->stream, data, 8, &received));
     assert_int_equal(received, 0);

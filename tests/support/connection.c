@@ -15,7 +15,25 @@ struct listener listen_on(quern_executor *executor, const char *host) {
     return listener;
 }
 
+void shut_down_peer(struct connection *connection) {
+    if (connection->calls)
+        connection->calls->end(connection);
+    os_shutdown(connection->peer);
+}
+
+bool peer_write(struct connection *connection, const void *data, size_t size) {
+    return connection->calls ? connection->calls->send(connection, data, size)
+                             : os_send(connection->peer, data, size);
+}
+
+long peer_read(struct connection *connection, void *data, size_t size) {
+    return connection->calls ? connection->calls->receive(connection, data, size)
+                             : os_receive(connection->peer, data, size);
+}
+
 void close_peer(struct connection *connection) {
+    if (connection->calls)
+        connection->calls->end(connection);
     os_close(connection->peer);
     connection->peer = OS_NO_SOCKET;
 }
@@ -52,7 +70,9 @@ struct connection *accept_peer(const struct listener *listener, quern_executor *
     assert_non_null(probe->op.opened);
     connection->stream = probe->op.opened;
     const char *transport = getenv("QUERN_TEST_TRANSPORT");
-    if (transport)
+    if (transport && strncmp(transport, "tls", 3) == 0)
+        secure_connection(connection);
+    else if (transport)
         connection->stream =
             stack_transport(connection->stream, strcmp(transport, "buffering") == 0);
     return connection;
@@ -129,14 +149,13 @@ struct probe *start_stalled_send(struct probe *probe, struct connection *connect
 }
 
 void peer_send(struct connection *connection, size_t size) {
-    assert_true(os_send(connection->peer, pattern_at(connection->peer_sent), size));
+    assert_true(peer_write(connection, pattern_at(connection->peer_sent), size));
     connection->peer_sent += size;
 }
 
 static long peer_receive_some(struct connection *connection, uint64_t most) {
     char data[32 * KIB];
-    long count =
-        os_receive(connection->peer, data, most < sizeof data ? (size_t)most : sizeof data);
+    long count = peer_read(connection, data, most < sizeof data ? (size_t)most : sizeof data);
     if (count <= 0)
         return count;
     if (!is_pattern(data, (size_t)count, connection->peer_received))

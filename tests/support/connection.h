@@ -17,6 +17,13 @@ struct connection {
     quern_native peer;
     /* How much of the pattern the helpers below have moved. */
     uint64_t sent, peer_received, peer_sent;
+    /* If not NULL, the peer speaks TLS through these, which are otherwise like those of os.h. */
+    const struct peer_calls {
+        bool (*send)(struct connection *connection, const void *data, size_t size);
+        long (*receive)(struct connection *connection, void *data, size_t size);
+        void (*end)(struct connection *connection);
+    } * calls;
+    struct tls_peer *tls;
 };
 
 quern_address address_of(const char *host);
@@ -33,6 +40,9 @@ struct connection *new_connection(quern_executor *executor);
  * buffer of its own first, as TLS does. accept_peer() does this to every connection if
  * QUERN_TEST_TRANSPORT is "plain" or "buffering". */
 quern_handle *stack_transport(quern_handle *lower, bool buffering);
+/* Has both ends shake hands. accept_peer() does this if QUERN_TEST_TRANSPORT is "tls",
+ * in a suite that has tests/tls/peer.c among its sources. */
+void secure_connection(struct connection *connection);
 /* Asserts that the peer has received @p reported bytes, which sends that were cut short reported.
  * Those cannot tell how much of what a transport kept went out. */
 void check_peer_total(const struct connection *connection, uint64_t reported);
@@ -40,6 +50,10 @@ void check_peer_total(const struct connection *connection, uint64_t reported);
 quern_address refusing_address(void);
 void close_peer(struct connection *connection);
 void reset_peer(struct connection *connection);
+/* As os_shutdown(), os_send() and os_receive(), also over TLS. Any thread. */
+void shut_down_peer(struct connection *connection);
+bool peer_write(struct connection *connection, const void *data, size_t size);
+long peer_read(struct connection *connection, void *data, size_t size);
 
 struct probe *start_accept(struct probe *probe, quern_handle *listener);
 struct probe *start_connect(struct probe *probe, const quern_address *address,

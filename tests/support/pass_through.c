@@ -2,6 +2,7 @@
 #include "connection.h"
 
 #define KEPT_BYTES (16 * KIB)
+#define TLS_KEPT_BYTES (64 * KIB)
 
 struct pass_through {
     quern_handle *lower;
@@ -64,7 +65,7 @@ quern_handle *stack_transport(quern_handle *lower, bool buffering) {
 void check_peer_total(const struct connection *connection, uint64_t reported) {
     const char *transport = getenv("QUERN_TEST_TRANSPORT");
     bool keeps = transport && strcmp(transport, "buffering") == 0;
-    uint64_t margin = keeps ? KEPT_BYTES : 0;
+    uint64_t margin = connection->tls ? TLS_KEPT_BYTES : keeps ? KEPT_BYTES : 0;
     assert_true(connection->peer_received + margin >= reported);
     assert_true(connection->peer_received <= reported + margin);
 }

@@ -1,0 +1,7 @@
+/* The linker takes this only for a suite that lacks tests/tls/peer.c, and so needs no OpenSSL. */
+#include "connection.h"
+
+void secure_connection(struct connection *connection) {
+    (void)connection;
+    fail_msg("%s", "this suite cannot run over TLS");
+}
