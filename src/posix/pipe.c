@@ -1,6 +1,7 @@
 /* Transfers that may have no flag to turn SIGPIPE off: writing to a pipe, and sending a file. */
 #include "posix/calls.h"
 #include "posix/facilities.h"
+#include "stream/file_copy.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -55,10 +56,22 @@ static ssize_t write_slices(const struct request *request) {
 
 /* Where there is no sendfile for the stream. Only as much counts as the stream takes. */
 static ssize_t copy_file(const struct request *request) {
-    char block[32 * 1024];
-    size_t size = request->size < sizeof block ? request->size : sizeof block;
-    ssize_t count = pread((int)request->source->native, block, size, (off_t)request->offset);
-    return count <= 0 ? count : write(posix_descriptor(request), block, (size_t)count);
+    int file = (int)request->source->native;
+    struct file_copy copy;
+    file_copy_plan(&copy, request);
+    ssize_t count = pread(file, copy.read.data, copy.read.size, (off_t)copy.offset);
+    if (count < 0)
+        return -1;
+    quern_slice slice = file_copy_result(&copy, request, (size_t)count);
+    /* FUSE can stop a direct read anywhere. A file system that refuses the odd offset does so only
+     * at the end of the file. */
+    if (slice.size == 0 && count != 0) {
+        count = pread(file, slice.data, 1, (off_t)request->offset);
+        if (count < 0)
+            return errno == EINVAL ? 0 : -1;
+        slice.size = (size_t)count;
+    }
+    return slice.size == 0 ? 0 : write(posix_descriptor(request), slice.data, slice.size);
 }
 
 static ssize_t send_file(const struct request *request) {

@@ -3,6 +3,7 @@
 #include "win32/send_file.h"
 
 #include "sockets/socket.h"
+#include "stream/file_copy.h"
 #include "win32/descriptor.h"
 #include "win32/pipe.h"
 #include "win32/record.h"
@@ -15,8 +16,7 @@
 #include <versionhelpers.h>
 
 enum {
-    MOST_BYTES_A_TRANSMIT = 1024 * 1024,
-    COPY_BYTES = 32 * 1024
+    MOST_BYTES_A_TRANSMIT = 1024 * 1024
 };
 
 bool send_file_can_transmit(void) {
@@ -87,25 +87,25 @@ static void send_block(struct iocp *iocp, struct request *send) {
 
 /* Only as much counts as the stream takes. */
 void send_file_perform(struct iocp *iocp, struct request *request) {
-    char block[COPY_BYTES];
-    quern_slice slice = {block, SMALLER(request->size, sizeof block)};
+    struct file_copy copy;
+    file_copy_plan(&copy, request);
     SRWLOCK *lock = &attachment_of(request->source)->file_lock;
     OVERLAPPED call;
     DWORD bytes;
     AcquireSRWLockShared(lock);
-    DWORD error = waited_transfer(&call, native_handle(request->source), DIRECTION_IN, slice,
-                                  request->offset, &bytes);
+    DWORD error = waited_transfer(&call, native_handle(request->source), DIRECTION_IN, copy.read,
+                                  copy.offset, &bytes);
     ReleaseSRWLockShared(lock);
-    if (bytes == 0) {
+    quern_slice slice = file_copy_result(&copy, request, bytes);
+    if (slice.size == 0) {
         request->outcome.status = transfer_status(error, DIRECTION_IN);
         return;
     }
-    slice.size = bytes;
     struct request send = {.name = {request->name.endpoint, NULL, VERB_SEND},
                            .flags = REQUEST_IMMEDIATE,
                            .slice_count = 1,
                            .slices = &slice,
-                           .size = bytes};
+                           .size = slice.size};
     send_block(iocp, &send);
     request->outcome = send.outcome;
 }

@@ -48,6 +48,23 @@ TEST(sends_and_files_in_any_mix_go_out_in_call_order) {
     }
 }
 
+TEST(a_file_that_is_open_for_direct_io_is_sent_from_any_offset) {
+    const size_t sizes[] = {1, 4095, 5000, 100 * KIB + 7, 300}, total = 100 * KIB + 9403;
+    const char *path = make_file(temporary_path("file"), total);
+    struct probe *open = start_open(new_probe(), path, QUERN_OPEN_READ | QUERN_OPEN_DIRECT);
+    if (probe_wait(open) == QUERN_ENOTSUP)
+        skip();
+    assert_completes(open, QUERN_OK);
+    struct connection *connection = new_connection(pool());
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        struct probe *send = send_from(new_probe(), connection, open->op.opened, sizes[i]);
+        assert_true(peer_receives(connection, connection->sent));
+        assert_transfers(send, sizes[i]);
+    }
+    assert_int_equal(connection->sent, total);
+    assert_completes(send_from(new_probe(), connection, open->op.opened, 1), QUERN_EEOF);
+}
+
 TEST(a_file_that_ends_too_soon_fails_its_send_and_leaves_no_hole) {
     struct connection *connection = new_connection(pool());
     quern_handle *file = pattern_file(pool(), 1000);
