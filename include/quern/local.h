@@ -20,7 +20,7 @@ QUERN_API int quern_local_listen(quern_executor *executor, const char *path,
                                  quern_handle **listener);
 
 /** Starts connecting to such a listener, into `op->opened`, whose callbacks will run on
- *  @p executor. @p path is copied. A missing name gives `QUERN_ENOENT`. On Unix, a server that
+ *  @p executor. @p path is copied. A missing name gives `QUERN_ENOENT`. A server that
  *  is alive but cannot take the connection now, as when its backlog is full, gives `QUERN_EAGAIN`,
  *  and `QUERN_ECONNREFUSED` means that the name has no server. */
 QUERN_API int quern_local_connect(quern_op *op, quern_executor *executor, const char *path,
