@@ -8,7 +8,7 @@ quern_add_suite(contract_tests LABELS contract TIMEOUT 300 SOURCES
   shard_test.c strand_test.c stream_test.c stuck_worker_test.c timer_test.c wait_group_test.c)
 # The contract of streams once more, over transports that change no byte, and over TLS.
 if(TARGET quern::tls)
-  set(over_tls QUERN_TEST_TRANSPORT=tls LIBRARIES quern_tls_support SOURCES ../tls/peer.c)
+  set(over_tls QUERN_TEST_TRANSPORT=tls LIBRARIES quern_tls_peer)
 endif()
 quern_add_suite(stream_tests LABELS contract TIMEOUT 300 ENVIRONMENTS
   QUERN_TEST_TRANSPORT=plain QUERN_TEST_TRANSPORT=buffering ${over_tls} SOURCES

@@ -95,3 +95,26 @@ TEST(a_connection_by_name_fails_cleanly_wherever_memory_runs_out) {
     }
     assert_ok(status);
 }
+
+TEST(a_name_is_spelled_in_lower_case_and_punycode) {
+    const char *cases[][2] = {
+        {"WWW.Example.test.", "www.example.test."},
+        {"B\xc3\x9c"
+         "cher.test",
+         "xn--bcher-kva.test"},
+        {"\xe4\xbe\x8b\xe3\x81\x88\xe3\x80\x82\xe3\x83\x86\xe3\x82\xb9\xe3\x83\x88",
+         "xn--r8jz45g.xn--zckzah"},
+        {"\xf0\x9f\x98\x80"
+         "a",
+         "xn--a-iv3s"},
+        {"\xc3\x9f-x", "xn---x-fia"}};
+    char ascii[QUERN_HOST_NAME_SIZE], name[QUERN_HOST_NAME_SIZE] = "";
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_ok(quern_host_name_to_ascii(cases[i][0], ascii));
+        assert_string_equal(ascii, cases[i][1]);
+    }
+    assert_status(quern_host_name_to_ascii("\xc3", ascii), QUERN_EINVAL);
+    for (size_t i = 0; i < 3 * 80; i++)
+        name[i] = "\xc3\xa9."[i % 3];
+    assert_status(quern_host_name_to_ascii(name, ascii), QUERN_ENAMETOOLONG);
+}

@@ -41,7 +41,7 @@ struct connection *new_connection(quern_executor *executor);
  * QUERN_TEST_TRANSPORT is "plain" or "buffering". */
 quern_handle *stack_transport(quern_handle *lower, bool buffering);
 /* Has both ends shake hands. accept_peer() does this if QUERN_TEST_TRANSPORT is "tls",
- * in a suite that has tests/tls/peer.c among its sources. */
+ * in a suite that links quern_tls_peer. */
 void secure_connection(struct connection *connection);
 /* Asserts that the peer has received @p reported bytes, which sends that were cut short reported.
  * Those cannot tell how much of what a transport kept went out. */

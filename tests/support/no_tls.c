@@ -1,4 +1,5 @@
-/* The linker takes this only for a suite that lacks tests/tls/peer.c, and so needs no OpenSSL. */
+/* The linker takes this only for a suite that does not link quern_tls_peer, and so needs no
+ * OpenSSL. */
 #include "connection.h"
 
 void secure_connection(struct connection *connection) {
