@@ -66,10 +66,9 @@ if(MINGW_COMPILER)
                              -lmswsock)
   target_sources(quern-bench PRIVATE ${iocp_exe})
 endif()
-add_dependencies(quern-bench iocp_server quern-echo)
+add_dependencies(quern-bench iocp_server)
 set_property(SOURCE cases/iocp_ported.c PROPERTY COMPILE_DEFINITIONS
              IOCP_SERVER_PATH="$<TARGET_FILE:iocp_server>" IOCP_SERVER_EXE_PATH="${iocp_exe}"
-             QUERN_ECHO_PATH="$<TARGET_FILE:quern-echo>"
              WINE_SCRIPT_PATH="${PROJECT_SOURCE_DIR}/scripts/wine")
 
 # scripts/bench builds the peers that are written in Go and Rust.

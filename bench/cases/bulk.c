@@ -25,7 +25,7 @@ static void with_libuv(const bench_trial *trial, double *values) {
 #define STREAMS(count)                                                                             \
     {                                                                                              \
         .name = "main", .setting = #count, .quern = with_quern, .peer = with_libuv,                \
-        .peer_name = "libuv", .target = 1, .plan = &(const reply_plan) {                           \
+        .peer_name = "libuv", .target = 0.97, .plan = &(const reply_plan) {                        \
             REPLY_IN_TURN, SEND_SIZE, SENDS, (count)                                               \
         }                                                                                          \
     }

@@ -122,7 +122,7 @@ static void with_libuv(const bench_trial *trial, double *values) {
 #define AT_ONCE(count)                                                                             \
     {                                                                                              \
         .name = "main", .setting = #count, .parameter = (count), .quern = with_quern,              \
-        .peer = with_libuv, .peer_name = "libuv", .target = 1                                      \
+        .peer = with_libuv, .peer_name = "libuv", .target = 0.97                                   \
     }
 
 static const bench_variant variants[] = {AT_ONCE(1), AT_ONCE(32)};

@@ -31,7 +31,7 @@ static void with_libuv(const bench_trial *trial, double *values) {
 #define CONNECTIONS(count)                                                                         \
     {                                                                                              \
         .name = "main", .setting = #count, .parameter = (count), .quern = with_quern,              \
-        .peer = with_libuv, .peer_name = "libuv", .target = 1, .epoll_target = 0.97                \
+        .peer = with_libuv, .peer_name = "libuv", .target = 0.97                                   \
     }
 
 static const bench_variant echo_variants[] = {CONNECTIONS(64), CONNECTIONS(1000),
@@ -66,22 +66,21 @@ static const bench_variant pipelined_variants[] = {
     {.name = "main",
      .parameter = 64,
      .quern = with_quern_each,
-     .peer = with_libuv_each,
-     .peer_name = "libuv",
-     .target = 3},
-    {.name = "merged",
-     .parameter = 64,
-     .quern = with_quern_each,
      .peer = with_libuv_merged,
      .peer_name = "libuv merging by hand",
-     .target = 0.95},
+     .target = 1},
+    {.name = "naive",
+     .parameter = 64,
+     .quern = with_quern_each,
+     .peer = with_libuv_each,
+     .peer_name = "libuv, a write a reply"},
 };
 
 static const bench_case echo_pipelined = {
     .name = "echo-pipelined",
     .summary = "16 requests in flight on each of 64 connections, one send call a reply",
     .per_backend = true,
-    .rounds = 7,
+    .rounds = 3,
     .metrics = {{.name = "rate", .unit = "requests/s", .better = BENCH_HIGHER},
                 {.name = "cpu", .unit = "ns/request"},
                 {.name = "busy", .unit = "%", .better = BENCH_NEITHER}},

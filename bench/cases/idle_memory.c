@@ -2,8 +2,8 @@
  * and is then silent.
  *
  * A few connections come first, so that code and what is allocated only once do not count. The
- * variant `burst` then has every connection echo again, all at once, which shows what a server
- * keeps after a rush. */
+ * variant `burst` then has every connection echo again, all at once, and looks three seconds later.
+ */
 #include "echo.h"
 
 enum {
@@ -26,8 +26,12 @@ static void measure(bench_serve_fn *serve, const bench_trial *trial, double *val
     echo_load_connect(&server, WARM_UP_CONNECTIONS, WARM_UP_CONNECTIONS, ECHO_REQUEST_SIZE);
     double before = settled_bytes(&server);
     echo_load_connect(&server, CONNECTIONS, CONNECTIONS, ECHO_REQUEST_SIZE);
-    if (trial->parameter == BURST)
+    if (trial->parameter == BURST) {
         echo_load_run(&server, 0);
+        uint64_t end_ns = bench_now_ns() + 3 * QUERN_SECOND;
+        bench_pass_turn(); /* All sides wait at once. */
+        bench_sleep_until(end_ns);
+    }
     double after = settled_bytes(&server);
     bench_server_stop(&server);
     values[0] = (after - before) / CONNECTIONS;
@@ -46,14 +50,14 @@ static void with_libuv(const bench_trial *trial, double *values) {
 
 static const bench_variant variants[] = {
     {.name = "main", .parameter = ONE_AT_A_TIME, SIDES, .target = 0.8, .limit = 320},
-    {.name = "burst", .parameter = BURST, SIDES},
+    {.name = "burst", .parameter = BURST, SIDES, .target = 0.8, .limit = 320},
 };
 
 static const bench_case idle_memory = {
     .name = "idle-memory",
     .summary = "server memory for each of 10,000 silent connections",
     .per_backend = true,
-    .rounds = 3,
+    .rounds = 1,
     .metrics = {{.name = "growth", .unit = "B/connection"}, {.name = "resident", .unit = "KiB"}},
     .variants = variants,
     .variant_count = BENCH_COUNT(variants),

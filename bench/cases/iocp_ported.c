@@ -1,5 +1,5 @@
-/* iocp-ported: examples/iocp_server.c on the Win32 layer, against the same source under Wine and
- * against quern-echo on its default backend. Each is the built program, on one core.
+/* iocp-ported: examples/iocp_server.c on the Win32 layer, against libuv's echo server and against
+ * the same source under Wine. Each has one core.
  *
  * Wine's server process shares that core, unless it was already running. Its CPU time is not the
  * program's, so Wine gets no CPU figures. */
@@ -51,23 +51,18 @@ static void with_wine(const bench_trial *trial, double *values) {
     values[1] = values[2] = NAN;
 }
 
-static void with_quern_echo(const bench_trial *trial, double *values) {
-    measure((char *[]){QUERN_ECHO_PATH, "--port", "0", NULL}, trial, values);
+static void with_libuv(const bench_trial *trial, double *values) {
+    echo_measure(bench_server_start(echo_serve_libuv, trial), (size_t)trial->parameter, 1, values);
 }
 
 static const bench_variant variants[] = {
     {.name = "main",
      .parameter = 64,
      .quern = with_layer,
-     .peer = with_wine,
-     .peer_name = "Wine",
-     .target = 12},
-    {.name = "native",
-     .parameter = 64,
-     .quern = with_layer,
-     .peer = with_quern_echo,
-     .peer_name = "quern-echo",
-     .target = 0.85},
+     .peer = with_libuv,
+     .peer_name = "libuv",
+     .target = 0.95},
+    {.name = "wine", .parameter = 64, .quern = with_layer, .peer = with_wine, .peer_name = "Wine"},
 };
 
 static const bench_case iocp_ported = {

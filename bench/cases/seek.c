@@ -220,7 +220,7 @@ static const bench_variant memory_variants[] = {
      .quern = with_hints,
      .peer = with_bisection,
      .peer_name = "binary search",
-     .target = 4},
+     .target = 6},
     {.name = "unhinted",
      .parameter = LARGE,
      .quern = without_hints,
@@ -243,7 +243,7 @@ static const bench_case seek_memory = {
 BENCH_REGISTER(seek_memory)
 
 static const bench_variant mapped_variants[] = {
-    BESIDE_NO_HINTS("main", NULL, COLD, 4),
+    BESIDE_NO_HINTS("main", NULL, COLD, 5),
     BESIDE_NO_HINTS("cached", "random", WARM, NEARLY_FREE),
     BESIDE_NO_HINTS("cached", "dense", WARM_DENSE, NEARLY_FREE),
     NEXT_KEY(WARM),

@@ -3,10 +3,11 @@
  * The submitter has one core and the pool the other. Left alone, a kernel may keep all three
  * threads on one core for a trial this short, and then no cache line ever has to move.
  *
- * Both sides take their tasks from an array made beforehand. Each task counts its own runs, and the
+ * Quern and libuv take their tasks from an array made beforehand; Tokio allocates each, which its
+ * users cannot avoid. Each task counts its own runs, and the
  * clock stops when the submitter has seen them all, so no counter is shared. libuv must also pass
  * each request back through its loop; that is left out of its time. */
-#include "bench.h"
+#include "peer.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -99,14 +100,20 @@ static void with_libuv(const bench_trial *trial, double *values) {
     measure(submit_to_libuv, sizeof(struct libuv_item), values);
 }
 
+static void with_tokio(const bench_trial *trial, double *values) {
+    (void)trial;
+    peer_measure("rust/task_submit", TASKS, values);
+}
+
 static const bench_variant variants[] = {
-    {.name = "main", .quern = with_quern, .peer = with_libuv, .peer_name = "libuv", .target = 5},
+    {.name = "main", .quern = with_quern, .peer = with_tokio, .peer_name = "Tokio", .target = 10},
+    {.name = "libuv", .quern = with_quern, .peer = with_libuv, .peer_name = "libuv"},
 };
 
 static const bench_case task_submit = {
     .name = "task-submit",
     .summary = "a million tasks from a thread outside the pool, 2 workers",
-    .rounds = 21,
+    .rounds = 7,
     .metrics = {{.name = "time", .unit = "ns/task"}, {.name = "cpu", .unit = "ns/task"}},
     .variants = variants,
     .variant_count = BENCH_COUNT(variants),

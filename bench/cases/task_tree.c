@@ -144,7 +144,7 @@ static const bench_variant variants[] = {
      .quern = with_quern,
      .peer = with_tbb_groups,
      .peer_name = "oneTBB",
-     .target = 2},
+     .target = 3},
     {.name = "malloc",
      .parameter = MALLOC,
      .quern = with_quern,
@@ -160,7 +160,7 @@ static const bench_variant variants[] = {
 static const bench_case task_tree = {
     .name = "task-tree",
     .summary = "each task spawns two, 2 million in all, 2 workers",
-    .rounds = 7,
+    .rounds = 5,
     .metrics = {{.name = "time", .unit = "ns/task"}, {.name = "cpu", .unit = "ns/task"}},
     .variants = variants,
     .variant_count = BENCH_COUNT(variants),

@@ -38,6 +38,7 @@ typedef struct bench_metric {
     const char *unit;
     bench_better better;
     bool targeted; /* The variant's target applies to it. It always does to the first metric. */
+    double target; /* Replaces that for this metric, unless 0. */
 } bench_metric;
 
 /* The ways to use Quern. Only the cases in sweep/ run through any but the first. */
@@ -138,8 +139,12 @@ quern_runtime *bench_runtime(const bench_trial *trial);
 typedef enum bench_cores {
     BENCH_SERVER_CORE = 1,
     BENCH_LOAD_CORE = 2,
-    BENCH_BOTH_CORES = BENCH_SERVER_CORE | BENCH_LOAD_CORE
+    BENCH_BOTH_CORES = BENCH_SERVER_CORE | BENCH_LOAD_CORE,
+    BENCH_ALL_CORES /* Those two and the rest. */
 } bench_cores;
+
+/* How many CPUs the program was allowed when it started. */
+long bench_cpu_count(void);
 
 /* Pins the calling thread, and the threads that it starts from now on. A trial begins on both. */
 void bench_pin(bench_cores cores);
@@ -147,6 +152,8 @@ void bench_pin(bench_cores cores);
 /* Like bench_runtime(), but the runtime sees both CPUs while its threads stay on `cores`. Given
  * both, it gets one worker on each: some kernels leave a short trial's threads on a single core. */
 quern_runtime *bench_pinned_runtime(const bench_trial *trial, bench_cores cores);
+/* The same, with any config. */
+quern_runtime *bench_pin_runtime(quern_config config, bench_cores cores);
 
 /* Forks a child that dies with its parent. The caller must have no other threads. */
 pid_t bench_fork(void);

@@ -5,6 +5,8 @@
 #include "echo_load.h"
 
 #include <errno.h>
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
@@ -21,6 +23,7 @@ struct connection {
     int stream;
     uint32_t sequence;
     size_t sent, received;
+    uint64_t sent_ns;
 };
 
 static struct {
@@ -121,4 +124,34 @@ double echo_load_run(const bench_server *server, uint64_t end_ns) {
         }
     }
     return messages;
+}
+
+void echo_load_pace(double rate, size_t count, double *times_us) {
+    static uint64_t seed;
+    /* A ring, from the number of requests sent to that of replies, past those idle at first. */
+    struct connection **idle = bench_allocate(load.count, sizeof(struct connection *));
+    for (size_t i = 0; i < load.count; i++)
+        idle[i] = &load.connections[i];
+
+    uint64_t due_ns = bench_now_ns();
+    for (size_t sent = 0, answered = 0; answered < count;) {
+        uint64_t now_ns = bench_now_ns();
+        if (sent < count && now_ns >= due_ns && sent - answered < load.count) {
+            struct connection *connection = idle[sent++ % load.count];
+            connection->sent_ns = now_ns;
+            send_next(connection, load.size);
+            double chance = (bench_random(&seed, UINT32_MAX) + 1.0) / UINT32_MAX;
+            due_ns += (uint64_t)(-log(chance) * QUERN_SECOND / rate);
+        }
+        struct epoll_event events[EVENTS];
+        long ready = bench_check_os(epoll_wait(load.poller, events, EVENTS, 0), "epoll_wait");
+        for (long i = 0; i < ready; i++) {
+            struct connection *connection = events[i].data.ptr;
+            if (!receive_reply(connection, load.size, MSG_DONTWAIT))
+                continue;
+            times_us[answered] = (double)(bench_now_ns() - connection->sent_ns) / QUERN_MICROSECOND;
+            idle[answered++ % load.count] = connection;
+        }
+    }
+    free((void *)idle);
 }

@@ -24,6 +24,10 @@ void echo_load_connect(const bench_server *server, size_t connections, size_t ho
 /* Counts the messages that came back, every byte checked. */
 rate_load_fn echo_load_run;
 
+/* Sends `count` small requests at random times, `rate` a second on average, each on the connection
+ * that has been idle for longest. Stores the time from each send to its reply. */
+void echo_load_pace(double rate, size_t count, double *times_us);
+
 QUERN_END_DECLS
 
 #endif

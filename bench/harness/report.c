@@ -26,6 +26,8 @@ static double target_of(const report_row *row, size_t metric) {
     const bench_variant *variant = row->variant;
     if (variant->target == 0 || (metric > 0 && !row->definition->metrics[metric].targeted))
         return NAN;
+    if (row->definition->metrics[metric].target != 0)
+        return row->definition->metrics[metric].target;
     if (variant->epoll_target != 0 && strcmp(row->backend, "epoll") == 0)
         return variant->epoll_target == BENCH_NO_TARGET ? NAN : variant->epoll_target;
     return variant->target;
@@ -121,6 +123,8 @@ void report_json_row(const report_row *row) {
         if (metrics[i].better != BENCH_NEITHER)
             print_number("ratio_", metrics[i].name, ratio_of(row, i));
         printf(",\"unit_%s\":\"%s\"", metrics[i].name, metrics[i].unit);
+        if (!missed && is_missed(row, i))
+            printf(",\"missed_by\":\"%s\"", metrics[i].name);
         missed = missed || is_missed(row, i);
     }
     print_number("", "target", target_of(row, 0));

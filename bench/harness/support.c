@@ -58,12 +58,17 @@ void *bench_allocate(size_t count, size_t size) {
     return memory;
 }
 
-void bench_pin(bench_cores cores) {
-    /* The first call is main's, before it starts any thread or trial. */
-    static cpu_set_t allowed;
+static cpu_set_t allowed;
+
+/* The first call comes before any thread or trial is started. */
+long bench_cpu_count(void) {
     if (CPU_COUNT(&allowed) == 0)
         bench_check_os(sched_getaffinity(0, sizeof allowed, &allowed), "sched_getaffinity");
-    if (CPU_COUNT(&allowed) < 2)
+    return CPU_COUNT(&allowed);
+}
+
+void bench_pin(bench_cores cores) {
+    if (bench_cpu_count() < 2)
         bench_fail("needs two CPUs, but may use only one");
 
     cpu_set_t chosen;
@@ -76,6 +81,8 @@ void bench_pin(bench_cores cores) {
             CPU_SET(cpu, &chosen);
         core <<= 1;
     }
+    if (cores == BENCH_ALL_CORES)
+        chosen = allowed;
     bench_check_os(sched_setaffinity(0, sizeof chosen, &chosen), "sched_setaffinity");
 }
 
@@ -101,11 +108,15 @@ static void pin_thread(quern_thread_role role, void *cores) {
     bench_pin(chosen);
 }
 
-quern_runtime *bench_pinned_runtime(const bench_trial *trial, bench_cores cores) {
+quern_runtime *bench_pin_runtime(quern_config config, bench_cores cores) {
     bench_pin(BENCH_BOTH_CORES);
-    return bench_configured_runtime((quern_config){.backend = trial->backend,
-                                                   .on_thread_start = pin_thread,
-                                                   .context = (void *)(uintptr_t)cores});
+    config.on_thread_start = pin_thread;
+    config.context = (void *)(uintptr_t)cores;
+    return bench_configured_runtime(config);
+}
+
+quern_runtime *bench_pinned_runtime(const bench_trial *trial, bench_cores cores) {
+    return bench_pin_runtime((quern_config){.backend = trial->backend}, cores);
 }
 
 pid_t bench_fork(void) {

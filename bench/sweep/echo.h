@@ -27,8 +27,8 @@ typedef struct echo_plan {
 bench_serve_fn echo_serve_quern;
 bench_serve_fn echo_serve_libuv;
 bench_serve_fn echo_serve_win32;
-/* Like echo_serve_quern(), but only its threads are pinned: the runtime sees both CPUs. */
-bench_serve_fn echo_serve_quern_pinning_threads;
+/* Like echo_serve_quern(), on a runtime that the caller has made. */
+void echo_serve_quern_on(const bench_trial *trial, quern_runtime *runtime, int listener);
 
 /* These make one send call for each request. */
 bench_serve_fn echo_serve_quern_each;

@@ -76,10 +76,9 @@ void echo_serve_quern(const bench_trial *trial, int listener) {
     serve_quern(sweep_open(trial, plan.threads), listener, greet);
 }
 
-void echo_serve_quern_pinning_threads(const bench_trial *trial, int listener) {
+void echo_serve_quern_on(const bench_trial *trial, quern_runtime *runtime, int listener) {
     on_received = reply_whole;
-    serve_quern(sweep_open_on(trial, bench_pinned_runtime(trial, BENCH_SERVER_CORE), 0), listener,
-                greet);
+    serve_quern(sweep_open_on(trial, runtime, 0), listener, greet);
 }
 
 void echo_serve_quern_each(const bench_trial *trial, int listener) {
