@@ -6,6 +6,7 @@
 #include <quern/buffer.h>
 #include <quern/channel.h>
 #include <quern/custom.h>
+#include <quern/debug.h>
 #include <quern/executor.h>
 #include <quern/fair.h>
 #include <quern/fiber.h>

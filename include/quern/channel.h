@@ -24,7 +24,7 @@ QUERN_API int quern_channel_create(quern_runtime *runtime, size_t item_size, siz
  *  items that it holds have been received. Any thread. */
 QUERN_API void quern_channel_close(quern_channel *channel);
 
-/** Closes @p channel and frees it with its items, before its runtime is destroyed. NULL is ignored.
+/** Closes @p channel and frees it with its items. NULL is ignored.
  *  Any thread. */
 QUERN_API void quern_channel_destroy(quern_channel *channel);
 

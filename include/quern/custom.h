@@ -65,6 +65,24 @@ QUERN_API void quern_op_complete(quern_op *op, int status);
  * and it is closed if the completion goes to a port that has closed. */
 QUERN_API void quern_op_complete_opened(quern_op *op, quern_handle *handle);
 
+/** Lets shutdown free an object of your own that the program has not destroyed. Embed it. */
+typedef struct quern_cleanup {
+    uint64_t internal[8]; /**< Private. */
+} quern_cleanup;
+
+/** Frees the object around @p cleanup. If shutdown calls it, the runtime's handles, strands and
+ *  timers are gone, and so are objects that were made after this one: use only the allocator. */
+typedef void quern_cleanup_fn(quern_cleanup *cleanup);
+
+/** Has @p run called once: by quern_cleanup_run(), or else as @p runtime is freed. Any thread.
+ *  @return 0; `QUERN_EINVAL`; `QUERN_EFORKED`. */
+QUERN_API int quern_cleanup_add(quern_cleanup *cleanup, quern_runtime *runtime,
+                                quern_cleanup_fn *run);
+
+/** Calls the function of @p cleanup now; during a shutdown, perhaps a little later on another
+ *  thread. At most once. Any thread. */
+QUERN_API void quern_cleanup_run(quern_cleanup *cleanup);
+
 QUERN_END_DECLS
 
 #endif

@@ -79,7 +79,8 @@ typedef int quern_compare_fn(const void *left, const void *right, void *context)
 
 /** How to set up a cursor. Zero means the default, in every field. */
 typedef struct quern_cursor_config {
-    /** Whose blocking pool pages data in. Needed only for ::QUERN_HINT_PAGED. */
+    /** Whose blocking pool pages data in. Needed only for ::QUERN_HINT_PAGED. Its shutdown
+     *  frees the cursor, if you have not. */
     quern_runtime *runtime;
     /** The order of keys. By default they are `uint64_t`, which is fastest. */
     quern_compare_fn *compare_keys;
@@ -90,7 +91,7 @@ typedef struct quern_cursor_config {
     /** The size of a key; 8 by default, and always without #compare_keys. Hints copy this many
      *  bytes, so whatever a hinted key points to must outlive the cursor. */
     size_t key_size;
-    /** The C library's by default. With paged containers it must last as long as #runtime. */
+    /** The C library's by default. With a #runtime it must last as long as that. */
     quern_allocator allocator;
     /** Room to grow. Leave it zero. */
     uint64_t reserved[4];
@@ -107,7 +108,7 @@ typedef struct quern_cursor quern_cursor;
 QUERN_API int quern_cursor_create(const quern_run *runs, size_t count,
                                   const quern_cursor_config *config, quern_cursor **cursor);
 
-/** Frees @p cursor, before its runtime is destroyed. Page-ins that have not begun are dropped, and
+/** Frees @p cursor. Page-ins that have not begun are dropped, and
  *  it waits for the current step of those that have, so the runs may be unmapped as soon as it
  *  returns. NULL is ignored. */
 QUERN_API void quern_cursor_destroy(quern_cursor *cursor);

@@ -16,7 +16,7 @@ typedef struct quern_semaphore quern_semaphore;
 QUERN_API int quern_semaphore_create(quern_runtime *runtime, uint64_t permits,
                                      quern_semaphore **semaphore);
 
-/** Frees @p semaphore, before its runtime is destroyed. Waiting operations complete with
+/** Frees @p semaphore. Waiting operations complete with
  *  `QUERN_ECLOSED`. NULL is ignored. Any thread. */
 QUERN_API void quern_semaphore_destroy(quern_semaphore *semaphore);
 

@@ -24,7 +24,8 @@ struct quern_task {
  *  @p task must stay valid, and must not be posted again, until @p run starts. Posting allocates
  *  nothing. A strand or port runs tasks in the order posted; a lane promises no order, and a worker
  *  tends to run first the task that it posted last. Any thread.
- *  @return 0; `QUERN_EINVAL` for a NULL argument; `QUERN_EFORKED`. */
+ *  @return 0; `QUERN_EINVAL` for a NULL argument; `QUERN_EFORKED`; in a debug build,
+ *  `QUERN_EINFLIGHT` if it notices that @p task is posted already. */
 QUERN_API int quern_post(quern_task *task, quern_executor *executor, quern_task_fn *run);
 
 QUERN_END_DECLS

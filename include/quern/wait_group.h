@@ -14,7 +14,7 @@ typedef struct quern_wait_group quern_wait_group;
  *  @return 0; `QUERN_EINVAL`; `QUERN_ENOMEM`; `QUERN_EFORKED`. */
 QUERN_API int quern_wait_group_create(quern_runtime *runtime, quern_wait_group **group);
 
-/** Frees @p group, before its runtime is destroyed. No thread may be blocked on it. Pending
+/** Frees @p group. No thread may be blocked on it. Pending
  *  quern_wait_group_await() operations complete with `QUERN_ECLOSED`. NULL is ignored. */
 QUERN_API void quern_wait_group_destroy(quern_wait_group *group);
 

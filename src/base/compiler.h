@@ -114,6 +114,24 @@ static inline void cpu_relax(void) {
 #define SANITIZER_ACQUIRE(address) ((void)(address))
 #endif
 
+#if defined(__SANITIZE_ADDRESS__)
+#define ADDRESS_SANITIZER 1
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define ADDRESS_SANITIZER 1
+#endif
+#endif
+
+#ifdef ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#define SANITIZER_POISON(address, size) __asan_poison_memory_region(address, size)
+#define SANITIZER_UNPOISON(address, size) __asan_unpoison_memory_region(address, size)
+#else
+#define ADDRESS_SANITIZER 0
+#define SANITIZER_POISON(address, size) ((void)(address), (void)(size))
+#define SANITIZER_UNPOISON(address, size) ((void)(address), (void)(size))
+#endif
+
 #define LOAD_RELAXED(atomic) atomic_load_explicit(atomic, memory_order_relaxed)
 #define LOAD_ACQUIRE(atomic) atomic_load_explicit(atomic, memory_order_acquire)
 #define STORE_RELAXED(atomic, value) atomic_store_explicit(atomic, value, memory_order_relaxed)

@@ -5,6 +5,7 @@
 #include "base/compiler.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* How many CPUs the process may keep busy; at least 1. */
 uint32_t system_cpu_count(void);
@@ -29,6 +30,14 @@ bool system_is_privileged(void);
 /* Has `run(argument)` called as the calling thread exits, in place of any earlier request. Every
  * caller passes the same function. Returns false if the OS is out of room. */
 bool system_at_thread_exit(void (*run)(void *argument), void *argument);
+
+size_t system_page_size(void);
+
+/* Lets the OS take these whole pages away. They stay usable, with any contents. Best effort. */
+void system_discard_pages(void *pages, size_t size);
+
+/* The same, but the pages are either zero when it returns, or left as they were. */
+void system_zero_pages(void *pages, size_t size);
 
 /* Lets one thread watch another. */
 struct thread_probe {

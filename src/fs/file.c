@@ -10,6 +10,18 @@ enum {
 
 const size_t file_state_size = sizeof(struct file_state);
 
+void file_check_invariants(const quern_handle *file) {
+    const struct file_state *queues = file->file;
+    (void)queues;
+    assert((queues->waiting_count != 0) == (queues->waiting.first != NULL));
+    assert(queues->tasks_waiting >= queues->waiting_count);
+    assert(queues->writing || !queues->writes.first);
+    assert(queues->appending || !queues->appends.first);
+    assert(!queues->batch_sent || queues->sync_batch.first);
+    assert(file->users >= queues->changes[0] + queues->changes[1] + queues->writing +
+                              queues->appending + queues->batch_sent);
+}
+
 static bool changes_file(const struct op_state *state) {
     if (state->kind == OP_CONTROL)
         return state->control.action == ACTION_TRUNCATE ||

@@ -34,7 +34,7 @@ static int open_file(quern_op *op) {
 
 int quern_file_open(quern_op *op, quern_executor *executor, const char *path, unsigned flags,
                     quern_op_fn *done) {
-    int status = path ? op_prepare(op, OP_OPEN, executor, done) : QUERN_EINVAL;
+    int status = path ? op_prepare(op, OP_OPEN, executor, done) : BAD_ARGUMENT;
     if (status < 0)
         return status;
     op->opened = NULL;
@@ -123,7 +123,7 @@ int quern_file_lock(quern_op *op, quern_handle *file, unsigned flags, quern_op_f
 
 int quern_file_stat(quern_op *op, quern_handle *file, quern_file_info *info, quern_op_fn *done) {
     struct file_control control = {ACTION_STAT, 0, 0, 0, info};
-    return info ? start(op, file, control, true, done) : QUERN_EINVAL;
+    return info ? start(op, file, control, true, done) : BAD_ARGUMENT;
 }
 
 int quern_file_advise(quern_op *op, quern_handle *file, uint64_t offset, uint64_t size,
@@ -137,7 +137,7 @@ int quern_file_map(quern_op *op, quern_handle *file, uint64_t offset, size_t siz
                    quern_mapping *mapping, quern_op_fn *done) {
     uint64_t most = size;
     struct file_control control = {ACTION_MAP, writable, offset, SMALLER(most, INT64_MAX), mapping};
-    return mapping ? start(op, file, control, true, done) : QUERN_EINVAL;
+    return mapping ? start(op, file, control, true, done) : BAD_ARGUMENT;
 }
 
 void quern_unmap(quern_mapping *mapping) {

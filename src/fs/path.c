@@ -209,20 +209,20 @@ void quern_listing_free(quern_listing *listing) {
 
 static int start(quern_op *op, quern_executor *executor, quern_blocking_fn *work,
                  struct path_arguments arguments, quern_op_fn *done) {
-    int status = arguments.path ? op_prepare(op, OP_PATH, executor, done) : QUERN_EINVAL;
+    int status = arguments.path ? op_prepare(op, OP_PATH, executor, done) : BAD_ARGUMENT;
     return status < 0 ? status : blocking_start_with_path(op, executor, work, &arguments);
 }
 
 int quern_stat(quern_op *op, quern_executor *executor, const char *path, bool follow_links,
                quern_file_info *info, quern_op_fn *done) {
     struct path_arguments arguments = {.path = path, .flags = follow_links, .result = info};
-    return info ? start(op, executor, do_stat, arguments, done) : QUERN_EINVAL;
+    return info ? start(op, executor, do_stat, arguments, done) : BAD_ARGUMENT;
 }
 
 int quern_rename(quern_op *op, quern_executor *executor, const char *path, const char *new_path,
                  quern_op_fn *done) {
     struct path_arguments arguments = {.path = path, .second_path = new_path};
-    return new_path ? start(op, executor, do_rename, arguments, done) : QUERN_EINVAL;
+    return new_path ? start(op, executor, do_rename, arguments, done) : BAD_ARGUMENT;
 }
 
 int quern_unlink(quern_op *op, quern_executor *executor, const char *path, quern_op_fn *done) {
@@ -244,7 +244,7 @@ int quern_directory_sync(quern_op *op, quern_executor *executor, const char *pat
 
 int quern_directory_list(quern_op *op, quern_executor *executor, const char *path,
                          quern_listing **listing, quern_op_fn *done) {
-    int status = path && listing ? op_prepare(op, OP_PATH, executor, done) : QUERN_EINVAL;
+    int status = path && listing ? op_prepare(op, OP_PATH, executor, done) : BAD_ARGUMENT;
     if (status < 0)
         return status;
     *listing = NULL;

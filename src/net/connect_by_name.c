@@ -4,6 +4,7 @@
  * so they get its deadline and its cancel, and completing it cancels those that lost. They complete
  * on a private strand, which needs no lock and does not wait for the program's executor. The timer
  * is armed only while a connect is in flight. */
+#include "base/misuse.h"
 #include <quern.h>
 #include <string.h>
 
@@ -157,8 +158,10 @@ static struct race *create(quern_executor *home, const quern_socket_config *conf
 
 int quern_connect_by_name(quern_op *op, quern_executor *executor, const char *host, long port,
                           const quern_socket_config *config, quern_op_fn *done) {
-    int status = QUERN_EINVAL;
-    if (!host || !quern_op_begin(op, executor, "connect", done, &status))
+    if (!host)
+        return BAD_ARGUMENT;
+    int status;
+    if (!quern_op_begin(op, executor, "connect", done, &status))
         return status;
     struct race *race = create(executor, config);
     if (!race) {

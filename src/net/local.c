@@ -29,7 +29,7 @@ static int connect_at_once(quern_op *op, quern_executor *executor, const char *p
 
 int quern_local_connect(quern_op *op, quern_executor *executor, const char *path,
                         quern_op_fn *done) {
-    int status = path ? op_prepare(op, OP_OPEN, executor, done) : QUERN_EINVAL;
+    int status = path ? op_prepare(op, OP_OPEN, executor, done) : BAD_ARGUMENT;
     if (status < 0)
         return status;
     op->opened = NULL;

@@ -3,6 +3,7 @@
  * The OS's resolver cannot be interrupted, so it works on a record of its own and never on the
  * caller's memory. The call is a step of the program's operation, and a cancel completes that
  * operation without waiting for the step. Both happen on a private strand. */
+#include "base/misuse.h"
 #include "net/host_name.h"
 #include "net/resolver.h"
 #include "op/operations.h"
@@ -167,8 +168,10 @@ static int check_question(const char *host, long port, int family, size_t capaci
 
 int quern_resolve(quern_op *op, quern_executor *executor, const char *host, long port, int family,
                   quern_address *addresses, size_t capacity, quern_op_fn *done) {
-    int status = QUERN_EINVAL;
-    if (!host || !addresses || !quern_op_begin(op, executor, "lookup", done, &status))
+    if (!host || !addresses)
+        return BAD_ARGUMENT;
+    int status;
+    if (!quern_op_begin(op, executor, "lookup", done, &status))
         return status;
     quern_address numeric;
     status = check_question(host, port, family, capacity);
@@ -193,8 +196,10 @@ int quern_resolve(quern_op *op, quern_executor *executor, const char *host, long
 
 int quern_resolve_address(quern_op *op, quern_executor *executor, const quern_address *address,
                           char name[QUERN_HOST_NAME_SIZE], quern_op_fn *done) {
-    int status = QUERN_EINVAL;
-    if (!address || !name || !quern_op_begin(op, executor, "lookup", done, &status))
+    if (!address || !name)
+        return BAD_ARGUMENT;
+    int status;
+    if (!quern_op_begin(op, executor, "lookup", done, &status))
         return status;
     if (!is_family(address->family))
         quern_op_complete(op, QUERN_EAFNOSUPPORT);

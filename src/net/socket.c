@@ -43,7 +43,7 @@ int quern_listen(quern_executor *executor, const quern_address *address,
 int quern_accept(quern_op *op, quern_handle *listener, quern_executor *executor,
                  quern_op_fn *done) {
     if (listener && executor && io_of(executor) != handle_io(listener))
-        return QUERN_EINVAL;
+        return BAD_ARGUMENT;
     int status = handle_prepare(listener, op, OP_ACCEPT, done);
     if (status < 0)
         return status;
@@ -63,7 +63,7 @@ int quern_accept(quern_op *op, quern_handle *listener, quern_executor *executor,
 
 int quern_connect(quern_op *op, quern_executor *executor, const quern_address *address,
                   const quern_socket_config *config, quern_op_fn *done) {
-    int status = address ? op_prepare(op, OP_CONNECT, executor, done) : QUERN_EINVAL;
+    int status = address ? op_prepare(op, OP_CONNECT, executor, done) : BAD_ARGUMENT;
     if (status < 0)
         return status;
     struct op_state *state = op_state(op);

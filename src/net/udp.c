@@ -1,6 +1,6 @@
 /* Starting the operations of quern/udp.h. */
-#include "stream/side.h"
 #include "net/socket.h"
+#include "stream/side.h"
 #include "stream/vector.h"
 
 #include <quern/udp.h>
@@ -54,7 +54,7 @@ static int enqueue(quern_op *op, const quern_address *peer) {
 int quern_send_to(quern_op *op, quern_handle *socket, const void *data, size_t size,
                   const quern_address *peer, quern_op_fn *done) {
     if (peer && !address_is_known(peer))
-        return QUERN_EINVAL;
+        return BAD_ARGUMENT;
     int status = vector_prepare_block(socket, op, OP_SEND, data, size, done);
     return status < 0 ? status : enqueue(op, peer);
 }

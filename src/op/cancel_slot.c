@@ -199,7 +199,8 @@ void cancel_slot_visit(void *object) {
 
 void quern_cancel(quern_ticket ticket) {
     struct cancel_slot *slot = ticket.record;
-    if (!slot || scheduler_is_forked(slot->scheduler))
+    struct scheduler *scheduler = slot ? LOAD_RELAXED(&slot->scheduler) : NULL;
+    if (!scheduler || scheduler_is_forked(scheduler))
         return;
     spin_lock(&slot->lock);
     if (slot->generation == ticket.generation)

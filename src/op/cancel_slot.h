@@ -15,7 +15,7 @@
 
 struct cancel_slot {
     void *slab_link;
-    struct scheduler *scheduler; /* Set at its first use. */
+    _Atomic(struct scheduler *) scheduler; /* NULL until its first use, and after a trim. */
 
     /* Fixed during a start. */
     uint64_t deadline_ns; /* No later than its parent's, unless it is shielded. */

@@ -125,7 +125,7 @@ static struct job_lane *find_lane(quern_executor *executor) {
 
 int quern_job_submit(quern_job *job, quern_executor *lane, const quern_job_spec *spec,
                      quern_job_fn *run, quern_op_fn *done) {
-    int status = job && run ? op_prepare(&job->op, OP_JOB, lane, done) : QUERN_EINVAL;
+    int status = job && run ? op_prepare(&job->op, OP_JOB, lane, done) : BAD_ARGUMENT;
     if (status < 0)
         return status;
     struct job_lane *jobs = find_lane(lane);

@@ -8,7 +8,7 @@
 #include <quern/buffer.h>
 #include <quern/handle.h>
 
-const char *op_name(const struct op_state *state) {
+const char *op_kind_name(enum op_kind kind) {
     static const char *const names[] = {[OP_RECEIVE] = "receive",
                                         [OP_RECEIVE_POOLED] = "receive",
                                         [OP_ACCEPT] = "accept",
@@ -29,8 +29,13 @@ const char *op_name(const struct op_state *state) {
                                         [OP_JOB] = "job done",
                                         [OP_CLOSE_SCOPE] = "close scope",
                                         [OP_JOIN] = "join",
+                                        [OP_CUSTOM] = "custom",
                                         [OP_WAIT] = "wait"};
-    return state->kind == OP_CUSTOM ? state->name : names[state->kind];
+    return names[kind];
+}
+
+const char *op_name(const struct op_state *state) {
+    return state->kind == OP_CUSTOM ? state->name : op_kind_name((enum op_kind)state->kind);
 }
 
 static int check_idle(quern_op *op) {

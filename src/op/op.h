@@ -193,6 +193,13 @@ void handle_end_use(quern_handle *handle);
 
 const char *op_name(const struct op_state *state);
 
+const char *op_kind_name(enum op_kind kind);
+
+/* Returns `status`, the misuse for which an operation does not start. */
+static inline int op_refuse(enum op_kind kind, int status, const char *cause) {
+    return misuse_start(status, QUERN_CHECKS ? op_kind_name(kind) : NULL, cause);
+}
+
 /* op_arm that gives it a cancel slot in any case, whose deadline is at most `deadline_ns`. */
 int op_arm_cancellable(quern_op *op, op_cancel_fn *on_cancel, uint64_t deadline_ns);
 
@@ -228,17 +235,19 @@ int op_choose_executor(struct op_state *state, quern_executor *executor, quern_o
 static inline int op_prepare(quern_op *op, enum op_kind kind, quern_executor *executor,
                              quern_op_fn *done) {
     if (UNLIKELY(!op || !executor))
-        return QUERN_EINVAL;
+        return op_refuse(kind, QUERN_EINVAL,
+                         op ? "its handle or executor is NULL" : "the quern_op is NULL");
     struct op_state *state = op_state(op);
     if (UNLIKELY(scheduler_is_forked(executor->scheduler)))
-        return QUERN_EFORKED;
+        return op_refuse(kind, QUERN_EFORKED, "the runtime belongs to the parent process");
     /* Pairs with the release in op_deliver. */
     if (UNLIKELY(LOAD_ACQUIRE(&state->in_flight)))
-        return QUERN_EINFLIGHT;
+        return op_refuse(kind, QUERN_EINFLIGHT, "the quern_op is in flight, or was never zeroed");
     if (LIKELY(done && !(state->flags & OP_DIRECTED)))
         state->executor = executor;
     else if (op_choose_executor(state, executor, done) < 0)
-        return QUERN_EINVAL;
+        return op_refuse(kind, QUERN_EINVAL,
+                         "it has no callback and no port, or an executor of another runtime");
 
     STORE_RELAXED(&state->in_flight, true);
     state->task.run = op_deliver;

@@ -30,7 +30,7 @@ static inline int wait_list_check(const struct wait_list *list) {
 static inline int wait_list_prepare(const struct wait_list *list, quern_op *op,
                                     quern_executor *executor, quern_op_fn *done) {
     if (!list || !executor || executor->scheduler != list->resource.scheduler)
-        return QUERN_EINVAL;
+        return op_refuse(OP_WAIT, QUERN_EINVAL, "an argument is NULL, or of another runtime");
     return op_prepare(op, OP_WAIT, executor, done);
 }
 

@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -39,6 +40,27 @@ bool system_at_thread_exit(void (*run)(void *argument), void *argument) {
 
 bool system_is_privileged(void) {
     return getuid() != geteuid() || getgid() != getegid();
+}
+
+size_t system_page_size(void) {
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+/* Only Linux drops pages at once. The others take them when they run short. */
+void system_zero_pages(void *pages, size_t size) {
+#ifdef __linux__
+    madvise(pages, size, MADV_DONTNEED);
+#else
+    (void)pages, (void)size;
+#endif
+}
+
+void system_discard_pages(void *pages, size_t size) {
+#if !defined(__linux__) && defined(MADV_FREE)
+    madvise(pages, size, MADV_FREE);
+#else
+    system_zero_pages(pages, size);
+#endif
 }
 
 void system_yield(void) {

@@ -85,6 +85,15 @@ static quern_hinting hinting_of(const quern_run *run, uint64_t *memory_bytes) {
     return QUERN_HINT_MEMORY;
 }
 
+static void free_cursor(quern_cleanup *cleanup) {
+    quern_cursor *cursor = QUERN_CONTAINER_OF(cleanup, quern_cursor, cleanup);
+    const quern_allocator *allocator = &cursor->config.allocator;
+    /* Only at shutdown. No task is left, and the runtime has freed the hints' wait group. */
+    if (cursor->hints)
+        allocator->release(allocator->context, cursor->hints);
+    allocator->release(allocator->context, cursor);
+}
+
 int quern_cursor_create(const quern_run *runs, size_t count, const quern_cursor_config *config,
                         quern_cursor **cursor) {
     quern_cursor_config settled = config ? *config : (quern_cursor_config){0};
@@ -104,7 +113,7 @@ int quern_cursor_create(const quern_run *runs, size_t count, const quern_cursor_
     for (size_t i = 0; i < count; i++) {
         made->runs[i] = runs[i];
         if (!settle_run(&made->runs[i], &settled)) {
-            quern_cursor_destroy(made);
+            free_cursor(&made->cleanup);
             return QUERN_EINVAL;
         }
         made->places[i] = (struct place){0};
@@ -115,8 +124,13 @@ int quern_cursor_create(const quern_run *runs, size_t count, const quern_cursor_
     made->least_memory_batch = memory_bytes == 0              ? SIZE_MAX
                                : memory_bytes <= CACHED_BYTES ? LEAST_CACHED_BATCH
                                                               : 1;
-    *cursor = made;
-    return 0;
+    int status =
+        settled.runtime ? quern_cleanup_add(&made->cleanup, settled.runtime, free_cursor) : 0;
+    if (status < 0)
+        free_cursor(&made->cleanup);
+    else
+        *cursor = made;
+    return status;
 }
 
 void quern_cursor_destroy(quern_cursor *cursor) {
@@ -124,7 +138,11 @@ void quern_cursor_destroy(quern_cursor *cursor) {
         return;
     if (cursor->hints)
         hints_close(cursor->hints);
-    cursor->config.allocator.release(cursor->config.allocator.context, cursor);
+    cursor->hints = NULL;
+    if (cursor->config.runtime)
+        quern_cleanup_run(&cursor->cleanup);
+    else
+        free_cursor(&cursor->cleanup);
 }
 
 /* The least of the runs' keys, leaving out `skipped` unless it is NULL. */

@@ -4,6 +4,7 @@
 
 #include "base/compiler.h"
 
+#include <quern/custom.h>
 #include <quern/runs.h>
 
 #include <string.h>
@@ -33,8 +34,9 @@ struct quern_cursor {
     const void *key, *value;
     bool knows_key, knows_value;
     bool has_hinted_keys;
-    size_t resting_keys; /* How many more hinted keys paged runs ignore, with no clock read. */
-    struct hints *hints; /* NULL until a hint needs it. */
+    size_t resting_keys;   /* How many more hinted keys paged runs ignore, with no clock read. */
+    struct hints *hints;   /* NULL until a hint needs it. */
+    quern_cleanup cleanup; /* If it has a runtime. */
 };
 
 static inline const void *item_at(const quern_container *container, size_t position) {

@@ -24,17 +24,17 @@ enum {
     CLOSED = 1 << 30
 };
 
-struct chore {
+struct hint_task {
     quern_task task;
     struct hints *hints;
-    void (*work)(struct chore *chore);
+    void (*work)(struct hint_task *hint_task);
     /* From its post until its task is done with the slot. The task's release pairs with the acquire
      * in is_busy(). */
     atomic_bool busy;
 };
 
 struct group {
-    struct chore chore;
+    struct hint_task hint_task;
     struct search search;
     char *keys;
     unsigned found, searching; /* As in an answer. */
@@ -45,7 +45,7 @@ struct group {
 };
 
 struct range {
-    struct chore chore;
+    struct hint_task hint_task;
     quern_container container;
     struct span span;
 };
@@ -125,44 +125,45 @@ static bool enter(struct hints *hints) {
     return false;
 }
 
-static void run_chore(quern_task *task) {
-    struct chore *chore = QUERN_CONTAINER_OF(task, struct chore, task);
-    struct hints *hints = chore->hints;
+static void run_hint_task(quern_task *task) {
+    struct hint_task *hint_task = QUERN_CONTAINER_OF(task, struct hint_task, task);
+    struct hints *hints = hint_task->hints;
     if (enter(hints)) {
-        chore->work(chore);
-        STORE_RELEASE(&chore->busy, false);
+        hint_task->work(hint_task);
+        STORE_RELEASE(&hint_task->busy, false);
         if (atomic_fetch_sub(&hints->inside, 1) == CLOSED + 1)
             quern_wait_group_done(hints->emptied);
     }
     release(hints);
 }
 
-static bool is_busy(struct chore *chore) {
-    return LOAD_ACQUIRE(&chore->busy);
+static bool is_busy(struct hint_task *hint_task) {
+    return LOAD_ACQUIRE(&hint_task->busy);
 }
 
-static void post(struct hints *hints, struct chore *chore, void (*work)(struct chore *)) {
-    chore->hints = hints;
-    chore->work = work;
-    STORE_RELAXED(&chore->busy, true);
+static void post(struct hints *hints, struct hint_task *hint_task,
+                 void (*work)(struct hint_task *)) {
+    hint_task->hints = hints;
+    hint_task->work = work;
+    STORE_RELAXED(&hint_task->busy, true);
     atomic_fetch_add(&hints->references, 1);
     quern_executor *pool = quern_blocking_pool(hints->cursor->config.runtime);
-    if (quern_post(&chore->task, pool, run_chore) < 0) {
-        STORE_RELAXED(&chore->busy, false);
+    if (quern_post(&hint_task->task, pool, run_hint_task) < 0) {
+        STORE_RELAXED(&hint_task->busy, false);
         atomic_fetch_sub(&hints->references, 1);
     }
 }
 
-static void page_in_group(struct chore *chore) {
-    struct group *group = QUERN_CONTAINER_OF(chore, struct group, chore);
+static void page_in_group(struct hint_task *hint_task) {
+    struct group *group = QUERN_CONTAINER_OF(hint_task, struct group, hint_task);
     if (!LOAD_RELAXED(&group->search.wanted) || !search_keys(&group->search, QUERN_HINT_PAGED))
         return;
     STORE_RELEASE(&group->searched, true);
     search_fetch_matches(&group->search, QUERN_HINT_PAGED);
 }
 
-static void page_in_range(struct chore *chore) {
-    struct range *range = QUERN_CONTAINER_OF(chore, struct range, chore);
+static void page_in_range(struct hint_task *hint_task) {
+    struct range *range = QUERN_CONTAINER_OF(hint_task, struct range, hint_task);
     search_fetch(&range->container, range->span, SIZE_MAX);
 }
 
@@ -258,7 +259,7 @@ static struct group *add_group(struct hints *hints, const char *keys, size_t cou
     if (hints->tail - hints->head == GROUP_COUNT)
         forget_head(hints);
     struct group *group = group_at(hints, hints->tail);
-    if (is_busy(&group->chore))
+    if (is_busy(&group->hint_task))
         return NULL;
     hints->tail++;
     hints->cursor->has_hinted_keys = true;
@@ -290,7 +291,7 @@ static NEVER_INLINE void hint_keys(quern_cursor *cursor, const void *keys, size_
             group->searching = 1U << QUERN_HINT_PAGED;
             group->hinted_ns = now_ns;
             group->taken_when_hinted = hints->taken;
-            post(hints, &group->chore, page_in_group);
+            post(hints, &group->hint_task, page_in_group);
         }
         if (memory) {
             search_keys(&group->search, QUERN_HINT_MEMORY);
@@ -333,11 +334,11 @@ void quern_cursor_hint_range(quern_cursor *cursor, const quern_container *contai
     struct hints *hints = cursor->config.runtime ? hints_of(cursor) : NULL;
     for (size_t i = 0; hints && i < RANGE_COUNT; i++) {
         struct range *range = &hints->ranges[i];
-        if (is_busy(&range->chore))
+        if (is_busy(&range->hint_task))
             continue;
         range->container = copy;
         range->span = span;
-        post(hints, &range->chore, page_in_range);
+        post(hints, &range->hint_task, page_in_range);
         return;
     }
 }

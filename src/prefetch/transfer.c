@@ -180,7 +180,8 @@ static void transfer_free(struct transfer *transfer) {
 static void close_if_idle(struct transfer *transfer) {
     if (transfer->control.pending || transfer->piece_count != 0)
         return;
-    quern_fetch_fn *close = transfer->opened ? type_of(transfer)->close : NULL;
+    bool closes = transfer->opened && !transfer->window->abandoned;
+    quern_fetch_fn *close = closes ? type_of(transfer)->close : NULL;
     transfer->window->stats.held_requests--;
     if (!close || request_start(&transfer->control, REQUEST_CLOSE, close))
         transfer_free(transfer);
@@ -189,14 +190,16 @@ static void close_if_idle(struct transfer *transfer) {
 }
 
 void transfer_drop(struct transfer *transfer) {
+    bool abandoned = transfer->window->abandoned;
     transfer->dropped = true;
+    transfer->control.pending &= !abandoned;
     stop_planning(transfer);
     if (transfer->control.pending)
         request_cancel(&transfer->control);
     for (struct link *link = transfer->pieces.next, *next; link != &transfer->pieces; link = next) {
         next = link->next;
         struct request *piece = QUERN_CONTAINER_OF(link, struct request, link);
-        if (piece->pending)
+        if (piece->pending && !abandoned)
             request_cancel(piece);
         else
             transfer_free_piece(piece);

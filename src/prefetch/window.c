@@ -14,6 +14,7 @@ enum {
 };
 
 static void run(quern_task *task);
+static void free_window(quern_cleanup *cleanup);
 
 int quern_window_create(quern_executor *executor, const quern_window_config *config,
                         quern_window **window) {
@@ -30,9 +31,11 @@ int quern_window_create(quern_executor *executor, const quern_window_config *con
     quern_runtime *runtime = quern_executor_runtime(executor);
     const quern_allocator *allocator = quern_runtime_allocator(runtime);
     quern_window *created = memory_zeroed(allocator, sizeof *created);
-    if (!created) {
+    status = created ? quern_cleanup_add(&created->cleanup, runtime, free_window) : QUERN_ENOMEM;
+    if (status < 0) {
+        memory_release(allocator, created);
         quern_executor_release(strand);
-        return QUERN_ENOMEM;
+        return status;
     }
     quern_window_config *own = &created->config;
     *own = *config;
@@ -331,17 +334,26 @@ static void free_spares(quern_window *window, struct spare *spare) {
     }
 }
 
+/* Entries are left only in a window that the program never closed. */
+static void free_window(quern_cleanup *cleanup) {
+    quern_window *window = QUERN_CONTAINER_OF(cleanup, quern_window, cleanup);
+    window->abandoned = true;
+    while (window->first)
+        remove_first(window);
+    free_spares(window, window->spare_entries);
+    free_spares(window, window->spare_transfers);
+    free_spares(window, window->spare_pieces);
+    memory_release(window->allocator, window);
+}
+
 /* With no request left, no other thread can post the task. */
 static void free_if_idle(quern_window *window) {
     if (window->stats.held_requests != 0 || window->closing_count != 0)
         return;
     if (window->on_closed)
         window->on_closed(window, window->config.context);
-    free_spares(window, window->spare_entries);
-    free_spares(window, window->spare_transfers);
-    free_spares(window, window->spare_pieces);
     quern_executor_release(window->strand);
-    memory_release(window->allocator, window);
+    quern_cleanup_run(&window->cleanup);
 }
 
 static void run(quern_task *task) {

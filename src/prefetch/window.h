@@ -19,6 +19,7 @@
 #include "base/spin.h"
 #include "prefetch/pace.h"
 
+#include <quern/custom.h>
 #include <quern/prefetch.h>
 #include <quern/status.h>
 #include <quern/task.h>
@@ -86,6 +87,7 @@ struct transfer {
 struct quern_window {
     quern_window_config config; /* With its defaults filled in. */
     const quern_allocator *allocator;
+    quern_cleanup cleanup;
     quern_executor *strand;
     quern_executor *pool;
     size_t piece_size;
@@ -103,6 +105,7 @@ struct quern_window {
     bool waiting;
     uint64_t waiting_since_ns;
     bool closed;
+    bool abandoned; /* The runtime is being freed, so no source may be called. */
     quern_window_fn *on_closed;
     struct pace pace;
     quern_window_stats stats;

@@ -115,6 +115,7 @@ static int set_up(quern_runtime *runtime, enum stage *stage) {
         return fail(config, status, "setting up");
     }
     operations_init(&runtime->operations, scheduler);
+    trimmer_init(runtime);
     *stage = STAGE_WHOLE;
 
     char path[TRACE_PATH_BYTES];

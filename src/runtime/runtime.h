@@ -4,6 +4,7 @@
 
 #include "base/service.h"
 #include "op/operations.h"
+#include "runtime/trimmer.h"
 #include "sched/monitor.h"
 #include "stream/io.h"
 
@@ -18,6 +19,7 @@ struct quern_runtime {
     struct monitor monitor;
     struct service service;
     struct operations operations;
+    struct trimmer trimmer;
     uint32_t workers_started;
     char fallback_reason[REASON_TEXT_SIZE];
 

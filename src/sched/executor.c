@@ -14,6 +14,10 @@ int quern_post(quern_task *task, quern_executor *executor, quern_task_fn *run) {
         return QUERN_EINVAL;
     if (UNLIKELY(scheduler_is_forked(executor->scheduler)))
         return QUERN_EFORKED;
+    if (!posted_tasks_add(&executor->scheduler->posted_tasks, task)) {
+        misuse_report(QUERN_EINFLIGHT, "task %p was posted again before it started", (void *)task);
+        return QUERN_EINFLIGHT;
+    }
     task->run = run;
     executor_post(executor, task, POST_SPAWNED);
     return 0;

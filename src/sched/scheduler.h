@@ -13,6 +13,7 @@
 #include "sched/driver.h"
 #include "sched/executor.h"
 #include "sched/inbox.h"
+#include "sched/posted_tasks.h"
 #include "sched/resource.h"
 #include "sched/shard.h"
 
@@ -202,6 +203,7 @@ struct scheduler {
     struct slab strands;
     struct slab timers;
     struct slab pooled_tasks;
+    struct posted_tasks posted_tasks;
     struct resource_list resources;
     struct resource timer_resource;
     atomic_uint open_bridges;
@@ -290,6 +292,7 @@ static inline void scheduler_count(struct scheduler *scheduler, enum counter cou
 
 /* How every executor runs a task. */
 static inline void scheduler_run(struct scheduler *scheduler, quern_task *task) {
+    posted_tasks_remove(&scheduler->posted_tasks, task);
     if (UNLIKELY(scheduler->run_observed))
         scheduler->run_observed(scheduler, task);
     else

@@ -99,7 +99,8 @@ static void on_alarm(struct alarm *alarm, uint64_t now_ns) {
     bool post = false;
     spin_lock(&timer->lock);
     timer->alarm_ns = QUERN_FOREVER;
-    if (!timer->destroyed && !scheduler_is_cancelling(timer->executor->scheduler)) {
+    if (!timer->destroyed && timer->executor &&
+        !scheduler_is_cancelling(timer->executor->scheduler)) {
         if (timer->deadline_ns <= now_ns) {
             timer->deadline_ns = next_deadline(timer, now_ns);
             post = !timer->posted;

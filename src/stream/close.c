@@ -25,6 +25,7 @@ static int release_descriptor(quern_handle *handle, bool reset) {
 /* The handle is detaching, and unlocked; this returns with it closed, and locked. */
 static void mark_closed(quern_handle *handle, int status) {
     handle_lock(handle);
+    assert(handle->state == HANDLE_DETACHING);
     handle->state = HANDLE_CLOSED;
     if (!handle->close_op)
         handle->strand.references--;
@@ -124,6 +125,7 @@ void close_give_up(quern_handle *handle, int status) {
 }
 
 static void begin_closing(quern_handle *handle, quern_op *op) {
+    assert(handle->state == HANDLE_OPEN);
     handle->state = HANDLE_CLOSING;
     handle->close_op = op;
     if (op)

@@ -24,4 +24,7 @@ bool file_advance_syncs(quern_handle *file);
 void file_cancel(quern_handle *file, struct op_state *state, int status);
 void file_cancel_all(quern_handle *file, int status, bool spare_changes);
 
+/* With the lock held. Part of handle_check_invariants. */
+void file_check_invariants(const quern_handle *file);
+
 #endif

@@ -138,6 +138,8 @@ void handle_advance_and_unlock(quern_handle *handle) {
     handle->flags &= ~HANDLE_ACTIVATE;
     bool input = claim(handle, &handle->sides[DIRECTION_IN]);
     bool output = claim(handle, &handle->sides[DIRECTION_OUT]);
+    if (QUERN_CHECKS)
+        handle_check_invariants(handle);
     strand_unlock(&handle->strand);
 
     /* Each of these keeps the handle alive until it has been acted on. */
@@ -185,6 +187,8 @@ bool handle_admit(quern_op *op, unsigned kinds) {
     struct op_state *state = op_state(op);
     int status = op_arm(op, cancel);
     handle_lock(handle);
+    assert((handle->strand.references != 0 || handle->strand.scheduled) &&
+           "the handle was used after its close had completed");
     bool open = handle->state == HANDLE_OPEN;
     if (UNLIKELY(!open || state->executor != &handle->strand.executor))
         handle_count(handle, state);
@@ -208,12 +212,14 @@ void handle_refuse(quern_handle *handle, struct op_state *state, int status) {
 
 void handle_report_failure(quern_handle *handle) {
     handle_lock(handle);
+    assert(handle->unreported_failures != 0);
     handle->unreported_failures--;
     spin_unlock(&handle->strand.lock);
 }
 
 void handle_uncount(quern_handle *handle) {
     handle_lock(handle);
+    assert(handle->counted != 0);
     handle->counted--;
     handle->strand.references--;
     handle_advance_and_unlock(handle);
@@ -243,6 +249,7 @@ int handle_begin_use(quern_handle *handle) {
 
 void handle_end_use(quern_handle *handle) {
     handle_lock(handle);
+    assert(handle->users != 0);
     handle->users--;
     handle_advance_and_unlock(handle);
 }

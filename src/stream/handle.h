@@ -181,6 +181,8 @@ void handle_abandon(void *object);
 
 /* The rest need the lock. */
 
+void handle_check_invariants(const quern_handle *handle);
+
 static inline bool handle_is_closing_plainly(const quern_handle *handle) {
     return handle->state != HANDLE_OPEN && !(handle->flags & HANDLE_GRACEFUL);
 }
@@ -199,6 +201,7 @@ static inline void handle_append_to_strand(quern_handle *handle, quern_task *tas
 
 /* Completes an operation that is in no queue. */
 static inline void handle_complete(quern_handle *handle, struct op_state *state, int status) {
+    assert(state->place == PLACE_NOWHERE && status <= 0);
     op_of(state)->status = status;
     if (UNLIKELY(status < 0) && op_is_sequential(state))
         handle->unreported_failures++;

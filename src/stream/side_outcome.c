@@ -164,6 +164,7 @@ void side_finish(quern_handle *handle, const struct request_name *name,
                  const struct outcome *outcome, quern_handle *opened) {
     struct side *side = &handle->sides[verb_direction(name->verb)];
     struct op_state *state = name->cookie;
+    assert(side->flags & SIDE_IN_FLIGHT);
     side->flags &= ~(SIDE_IN_FLIGHT | SIDE_WANTS_CANCEL | SIDE_CANCEL_SENT);
     int status;
     if (name->verb == VERB_RECEIVE || name->verb == VERB_PEEK)

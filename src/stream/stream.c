@@ -49,7 +49,7 @@ static int hold_file(struct op_state *state, quern_handle *file) {
 int quern_send_file(quern_op *op, quern_handle *stream, quern_handle *file, uint64_t offset,
                     size_t size, quern_op_fn *done) {
     if (!file || !stream || handle_io(file) != handle_io(stream))
-        return QUERN_EINVAL;
+        return BAD_ARGUMENT;
     int status = handle_prepare(stream, op, OP_SEND_FILE, done);
     if (status < 0)
         return status;

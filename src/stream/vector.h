@@ -72,7 +72,8 @@ static inline size_t vector_left(const struct op_state *state) {
 /* handle_prepare for an operation that transfers one block. */
 static inline int vector_prepare_block(quern_handle *handle, quern_op *op, enum op_kind kind,
                                        const void *data, size_t size, quern_op_fn *done) {
-    int status = data || size == 0 ? handle_prepare(handle, op, kind, done) : QUERN_EINVAL;
+    int status = data || size == 0 ? handle_prepare(handle, op, kind, done)
+                                   : op_refuse(kind, QUERN_EINVAL, "its data is NULL or not valid");
     if (LIKELY(status == 0))
         vector_set_block(op_state(op), data, size);
     return status;
@@ -82,8 +83,9 @@ static inline int vector_prepare_block(quern_handle *handle, quern_op *op, enum 
 static inline int vector_prepare_slices(quern_handle *handle, quern_op *op, enum op_kind kind,
                                         const quern_slice *slices, size_t count,
                                         quern_op_fn *done) {
-    int status =
-        vector_is_valid(slices, count) ? handle_prepare(handle, op, kind, done) : QUERN_EINVAL;
+    int status = vector_is_valid(slices, count)
+                     ? handle_prepare(handle, op, kind, done)
+                     : op_refuse(kind, QUERN_EINVAL, "its data is NULL or not valid");
     if (LIKELY(status == 0))
         vector_set_slices(op_state(op), slices, count);
     return status;

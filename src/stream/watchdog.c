@@ -45,7 +45,7 @@ static void check_stall(quern_handle *handle, struct stall_timer *timer, uint64_
 static void on_alarm(struct alarm *alarm, uint64_t now_ns) {
     struct extras *extras = QUERN_CONTAINER_OF(alarm, struct extras, alarm);
     quern_handle *handle = LOAD_ACQUIRE(&extras->handle);
-    if (!handle_lock_if_live(handle))
+    if (!handle || !handle_lock_if_live(handle))
         return;
     if (handle->extras == extras) {
         extras->alarm_ns = QUERN_FOREVER;

@@ -144,6 +144,9 @@ static int exchange(quern_channel *channel, void *item, bool sending, quern_op *
         wait_list_append(&channel->waiting, op);
         op = NULL;
     }
+    assert(channel->count <= channel->room && channel->room <= channel->capacity);
+    assert(channel->waiting.length == 0 ||
+           (!channel->closed && channel->count == (channel->senders_wait ? channel->capacity : 0)));
     spin_unlock(&channel->waiting.lock);
     if (partner) {
         partner->bytes = item_size;

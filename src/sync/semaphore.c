@@ -69,6 +69,9 @@ int quern_semaphore_try_acquire(quern_semaphore *semaphore, uint64_t permits) {
     if (status < 0)
         return status;
     spin_lock(&semaphore->waiting.lock);
+    /* Whoever changes the permits or the queue serves it before unlocking. */
+    assert(!semaphore->waiting.queue.first ||
+           semaphore->waiting.queue.first->offset > semaphore->permits);
     bool available = semaphore->waiting.length == 0 && permits <= semaphore->permits;
     semaphore->permits -= available ? permits : 0;
     spin_unlock(&semaphore->waiting.lock);

@@ -76,6 +76,7 @@ int quern_wait_group_done(quern_wait_group *group) {
     uv_mutex_lock(&group->mutex);
     spin_lock(&group->awaiting.lock);
     size_t count = lower(group, 0);
+    assert(count != 0 || group->awaiting.length == 0);
     if (count == 1) {
         wait_list_finish_all(&group->awaiting, 0);
         group->times_emptied++;

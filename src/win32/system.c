@@ -65,6 +65,23 @@ bool system_is_privileged(void) {
     return false;
 }
 
+size_t system_page_size(void) {
+    SYSTEM_INFO info;
+    GetSystemInfo(&info);
+    return info.dwPageSize;
+}
+
+/* Zeroing would take a decommit, during which a reader would crash. */
+void system_zero_pages(void *pages, size_t size) {
+    (void)pages, (void)size;
+}
+
+/* Unlocking pages that are not locked takes them out of the working set. */
+void system_discard_pages(void *pages, size_t size) {
+    if (VirtualAlloc(pages, size, MEM_RESET, PAGE_READWRITE))
+        VirtualUnlock(pages, size);
+}
+
 void system_yield(void) {
     SwitchToThread();
 }

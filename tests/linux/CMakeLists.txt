@@ -4,6 +4,7 @@ quern_add_suite(linux_tests LABELS os SOURCES
 target_link_options(linux_tests PRIVATE
   LINKER:--wrap=uv_thread_create_ex,--wrap=open,--wrap=open64,--wrap=uv_poll_init
   LINKER:--wrap=uv_cond_timedwait,--wrap=poll)
+quern_add_suite(linux_memory_tests LABELS os SOURCES freed_test.c trim_test.c)
 quern_add_suite(linux_process_tests LABELS os SOURCES process_test.c)
 target_compile_definitions(linux_process_tests PRIVATE $<$<BOOL:${QUERN_BASIC_POSIX}>:QUERN_BASIC_POSIX>)
 # The test of the page cache wraps calls by the names that glibc gives them.

@@ -32,6 +32,10 @@ static bool names_a_test(const char *filter, const struct CMUnitTest *tests, siz
     return false;
 }
 
+void ignore_misuse(int status, const char *message, void *context) {
+    (void)status, (void)message, (void)context;
+}
+
 bool harness_start(int argc, char **argv, const struct CMUnitTest *tests, size_t count) {
     if (argc > 2 || (argc == 2 && !strchr(argv[1], '*') && !names_a_test(argv[1], tests, count))) {
         fprintf(stderr, "usage: %s [NAME OF A TEST | PATTERN WITH *]\n", argv[0]);
@@ -52,6 +56,7 @@ bool harness_start(int argc, char **argv, const struct CMUnitTest *tests, size_t
     for (size_t i = PATTERN_PERIOD; i < sizeof pattern; i += PATTERN_PERIOD)
         memcpy(pattern + i, pattern,
                sizeof pattern - i < PATTERN_PERIOD ? sizeof pattern - i : PATTERN_PERIOD);
+    quern_set_misuse_hook(ignore_misuse, NULL);
     counters_init();
     os_init();
     return true;

@@ -54,6 +54,8 @@ bool harness_start(int argc, char **argv, const struct CMUnitTest *tests, size_t
 void harness_begin(const char *test);
 int harness_end(void **state);
 bool status_is(int actual, int expected);
+/* The hook that the harness sets, since tests misuse the API on purpose. */
+void ignore_misuse(int status, const char *message, void *context);
 
 /* Zeroed memory that outlives the test's runtimes. Main thread only. */
 void *scratch(size_t size);

@@ -94,9 +94,122 @@ static void running_out_of_memory_is_not_final(void **state) {
     assert_int_equal(atomic_load(&chunks), 0);
 }
 
+struct visited {
+    void *slab_link;
+    struct spin lock;
+    uint64_t generation;
+    bool in_use;
+    unsigned inside; /* How many threads hold the lock. */
+};
+
+static struct visited *taken[PLACES];
+static _Atomic(struct visited *) known[PLACES];
+static atomic_bool finished;
+
+static void count_surplus(void *count) {
+    ++*(size_t *)count;
+}
+
+static void init_managed(size_t *surpluses) {
+    struct slab_layout layout = {.has_late_visitors = true,
+                                 .lock_offset = offsetof(struct visited, lock),
+                                 .generation_offset = offsetof(struct visited, generation)};
+    slab_init(&slab, &allocator, sizeof(struct visited), 0);
+    slab_manage(&slab, &layout, count_surplus, surpluses);
+}
+
+static void trim_period(void) {
+    while (slab_trim(&slab, 100))
+        continue;
+    slab_end_trim(&slab);
+}
+
+static void lock_alone(struct visited *object) {
+    spin_lock(&object->lock);
+    atomic_fetch_add(&faults, object->inside++ != 0);
+}
+
+static void unlock_alone(struct visited *object) {
+    atomic_fetch_add(&faults, --object->inside != 0);
+    spin_unlock(&object->lock);
+}
+
+static void visit_late(void *random) {
+    while (!atomic_load(&finished)) {
+        struct visited *object = atomic_load(&known[random_below(random, PLACES)]);
+        if (object) {
+            lock_alone(object);
+            unlock_alone(object);
+        }
+    }
+}
+
+static void count_visit(void *object) {
+    (void)object;
+    visited++;
+}
+
+static void locks_and_generations_survive_trimming(void **state) {
+    (void)state;
+    size_t surpluses = 0;
+    uint64_t random = random_seed(0), newest = 0;
+    uv_thread_t visitor;
+    init_managed(&surpluses);
+    assert_int_equal(uv_thread_create(&visitor, visit_late, &random), 0);
+    for (int round = 0; round < 50; round++) {
+        uint64_t before = newest;
+        for (size_t i = 0; i < PLACES; i++) {
+            struct visited *object = taken[i] = slab_take(&slab);
+            lock_alone(object);
+            atomic_fetch_add(&faults, object->in_use || object->generation < before);
+            object->in_use = true;
+            newest = LARGER(newest, ++object->generation);
+            unlock_alone(object);
+            atomic_store(&known[i], object);
+        }
+        for (size_t i = 0; i < PLACES; i++) {
+            lock_alone(taken[i]);
+            taken[i]->in_use = false;
+            unlock_alone(taken[i]);
+            slab_give(&slab, taken[i]);
+        }
+        trim_period();
+        trim_period();
+        visited = 0;
+        slab_visit(&slab, count_visit);
+        atomic_fetch_add(&faults, visited != 0);
+    }
+    atomic_store(&finished, true);
+    uv_thread_join(&visitor);
+    slab_destroy(&slab);
+    assert_int_equal(atomic_load(&faults), 0);
+}
+
+static void only_what_a_whole_period_did_not_need_is_trimmed(void **state) {
+    (void)state;
+    size_t surpluses = 0;
+    init_managed(&surpluses);
+    slab_give(&slab, slab_take(&slab));
+    assert_int_equal(surpluses, 0);
+    for (int period = 0; period < 3; period++) {
+        for (size_t i = 0; i < PLACES; i++)
+            taken[i] = slab_take(&slab);
+        for (size_t i = 0; i < PLACES; i++)
+            slab_give(&slab, taken[i]);
+        assert_false(slab_trim(&slab, 1));
+        assert_true(slab_end_trim(&slab));
+    }
+    assert_int_not_equal(surpluses, 0);
+    assert_false(slab_trim(&slab, SIZE_MAX));
+    assert_false(slab_end_trim(&slab));
+    slab_destroy(&slab);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(objects_have_one_holder_and_keep_their_contents),
+        cmocka_unit_test(locks_and_generations_survive_trimming),
+        cmocka_unit_test(only_what_a_whole_period_did_not_need_is_trimmed),
         cmocka_unit_test(running_out_of_memory_is_not_final),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

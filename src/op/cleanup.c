@@ -1,0 +1,32 @@
+/* Objects of the program's own that shutdown frees: a resource behind a public struct. */
+#include "sched/scheduler.h"
+
+#include <quern/custom.h>
+
+struct cleanup {
+    struct resource resource;
+    quern_cleanup_fn *run;
+};
+
+_Static_assert(sizeof(struct cleanup) <= sizeof(quern_cleanup), "the state must fit");
+
+static void run_cleanup(struct resource *resource) {
+    ((struct cleanup *)resource)->run((quern_cleanup *)(void *)resource);
+}
+
+int quern_cleanup_add(quern_cleanup *cleanup, quern_runtime *runtime, quern_cleanup_fn *run) {
+    static const struct resource_type type = {.free = run_cleanup};
+    int status = cleanup && run ? runtime_check(runtime) : QUERN_EINVAL;
+    if (status == 0) {
+        struct cleanup *state = (void *)cleanup;
+        state->run = run;
+        resource_add(&state->resource, &type, scheduler_of(runtime));
+    }
+    return status;
+}
+
+void quern_cleanup_run(quern_cleanup *cleanup) {
+    struct cleanup *state = (void *)cleanup;
+    if (state && !scheduler_is_forked(state->resource.scheduler))
+        resource_release(&state->resource);
+}
