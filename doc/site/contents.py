@@ -3,8 +3,8 @@
 # Topic: the pages, by their names in doc/ or at the top of the tree.
 MANUAL = {
     "Getting started": ["tutorial", "installing", "examples", "from-libuv"],
-    "The rules": ["promises", "threads", "errors"],
-    "Input and output": ["streams", "files", "services"],
+    "The rules": ["promises", "threads", "errors", "debugging"],
+    "Input and output": ["streams", "files", "services", "extending"],
     "Scheduling and prefetching": ["scheduler", "prefetch", "sorted-runs"],
     "Existing programs": ["libuv-bridge", "porting-iocp"],
     "In production": ["deploying", "observing", "tools", "platforms", "performance"],
@@ -15,7 +15,7 @@ MANUAL = {
 REFERENCE = {
     "Core": ("The runtime, and what every operation and handle shares.", {
         "runtime": "Runtimes", "op": "Operations", "handle": "Handles", "status": "Status codes",
-        "version": "Version",
+        "version": "Version", "debug": "Reports of misuse",
         "types": "Shared types", "stats": "Statistics"}),
     "Scheduling": ("Where and when callbacks run.", {
         "executor": "Executors", "task": "Tasks", "timer": "Timers", "job": "Jobs",
@@ -30,6 +30,8 @@ REFERENCE = {
         "file": "Files", "path": "Paths", "watch": "File watches", "prefetch": "Prefetch windows",
         "runs": "Sorted runs"}),
     "Processes": ("Signals and children.", {"signal": "Signals", "process": "Child processes"}),
+    "Extending": ("Operations and streams of your own.", {
+        "custom": "Custom operations", "transport": "Transports"}),
     "Integration": ("Other event loops and APIs, and simulated runs.", {
         "uv": "The libuv bridge", "iocp": "The Win32 layer", "sim": "The simulator"}),
 }

@@ -62,7 +62,7 @@ QUERN_API void quern_op_complete(quern_op *op, int status);
 
 /** Like quern_op_complete() with 0, for an operation that opens @p handle. As after
  *  quern_connect(), that is in `op->opened` and `op->handle`, the callback runs on its executor,
- * and it is closed if the completion goes to a port that has closed. */
+ *  and it is closed if the completion goes to a port that has closed. */
 QUERN_API void quern_op_complete_opened(quern_op *op, quern_handle *handle);
 
 /** Lets shutdown free an object of your own that the program has not destroyed. Embed it. */

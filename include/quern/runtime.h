@@ -8,7 +8,9 @@
 
 QUERN_BEGIN_DECLS
 
-/** Where a runtime gets its memory. Both functions are called from any thread. */
+/** Where a runtime gets its memory. Both functions are called from any thread. The runtime may
+ *  tell the OS to drop whole pages inside a block that it holds, so do not allocate from a private
+ *  mapping of a file. */
 typedef struct quern_allocator {
     /** Like `malloc`. */
     void *(*allocate)(void *context, size_t size);
@@ -68,7 +70,8 @@ typedef struct quern_config {
     uint32_t buffer_limit;
     /** Workers assigned to each ::quern_lane. The rest serve the most urgent lane that has work. */
     quern_lane_config lanes[QUERN_LANE_COUNT];
-    /** How long a spare stand-in or blocking thread lingers before it exits; 2 s by default. */
+    /** How long a spare stand-in or blocking thread lingers before it exits; 2 s by default. Spare
+     *  memory is kept no longer either. */
     uint64_t thread_linger_ns;
     /** The stack size of threads that run callbacks; the OS's by default. */
     size_t thread_stack_size;
@@ -157,7 +160,7 @@ typedef struct quern_shutdown_report {
  *  First it drains, until no operation or task is left or @p drain_ns has passed. Then it cancels:
  *  pending and new operations complete with `QUERN_ECANCELED` (close still works), timers stop
  *  firing and ports close. Once the last callback has returned, it closes the handles that are
- *  still open and frees them, with the remaining timers, strands, ports and buffers.
+ *  still open and frees them, with every other object that the program has not destroyed.
  *
  *  One thread at a time may call it, and by then other threads of the program must have stopped
  *  using the runtime.

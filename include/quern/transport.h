@@ -22,15 +22,15 @@ QUERN_BEGIN_DECLS
  *  They are called on any thread, and must not block. Calls for one stream never overlap. */
 typedef struct quern_transport {
     /** Stores up to @p size bytes, which is not 0, and how many in @p received. That is 0 at the
-     * end of the stream, and must stay so. */
+     *  end of the stream, and must stay so. */
     int (*receive)(void *context, void *data, size_t size, size_t *received);
     /** Takes any leading part of the slices, at least one byte, and stores how many in @p sent. No
      *  slice is empty. The sends that one callback started come in one call. */
     int (*send)(void *context, const quern_slice *slices, size_t count, size_t *sent);
     /** Optional, for a transport that keeps output of its own: passes it on, and returns
      *  `QUERN_EAGAIN` while any is left. It is called after each of the others, and a send
-     * completes only once it has returned 0. If the send is cancelled first, the bytes that were
-     * kept count as sent. A plain close drops them. */
+     *  completes only once it has returned 0. If the send is cancelled first, the bytes that
+     *  were kept count as sent. A plain close drops them. */
     int (*flush)(void *context);
     /** Optional: marks the end of what is sent. Quern then flushes, and shuts the lower stream
      *  down. */

@@ -21,9 +21,9 @@ int service_init(struct service *service, size_t stack_size) {
     return waitable_init(&service->mutex, &service->answered);
 }
 
-/* Mail that comes meanwhile rings again, so a busy sender cannot keep the loop from its handles. */
-static void read_mail(uv_async_t *bell) {
-    struct service *service = QUERN_CONTAINER_OF(bell, struct service, bell);
+/* Messages that come meanwhile wake the loop again, so a busy sender cannot starve its handles. */
+static void run_messages(uv_async_t *waker) {
+    struct service *service = QUERN_CONTAINER_OF(waker, struct service, waker);
     struct link batch;
     list_init(&batch);
     uv_mutex_lock(&service->mutex);
@@ -64,7 +64,7 @@ static int open_loop(struct service *service) {
         status = status_from_uv(uv_loop_init(&service->loop));
     if (status < 0)
         return status;
-    status = status_from_uv(uv_async_init(&service->loop, &service->bell, read_mail));
+    status = status_from_uv(uv_async_init(&service->loop, &service->waker, run_messages));
     if (status < 0)
         uv_loop_close(&service->loop);
     return status;
@@ -116,12 +116,12 @@ int service_start(struct service *service) {
     return status;
 }
 
-/* The bell is rung with the mutex held, so that it cannot have been closed by then. */
+/* The mutex is held across uv_async_send, so the waker cannot be closed meanwhile. */
 void service_post(struct service *service, struct message *message) {
     uv_mutex_lock(&service->mutex);
     if (!link_is_listed(&message->link)) {
         if (list_is_empty(&service->mailbox))
-            uv_async_send(&service->bell);
+            uv_async_send(&service->waker);
         list_append(&service->mailbox, &message->link);
     }
     uv_mutex_unlock(&service->mutex);
@@ -168,7 +168,7 @@ void service_call(struct service *service, void (*run)(void *argument, uv_loop_t
 /* The loop ends once it has no handle left. */
 static void close_bell(struct message *message, uv_loop_t *loop) {
     (void)message;
-    uv_close((uv_handle_t *)&QUERN_CONTAINER_OF(loop, struct service, loop)->bell, NULL);
+    uv_close((uv_handle_t *)&QUERN_CONTAINER_OF(loop, struct service, loop)->waker, NULL);
 }
 
 void service_destroy(struct service *service) {

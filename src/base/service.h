@@ -33,9 +33,9 @@ struct service {
     struct link mailbox;
     uv_thread_t thread;
 
-    /* The service thread's own, but for ringing the bell. */
+    /* The service thread's own, except that any thread sends to the waker. */
     uv_loop_t loop;
-    uv_async_t bell;
+    uv_async_t waker;
 };
 
 /* Starts nothing. Returns a status. */
@@ -56,7 +56,8 @@ void service_post(struct service *service, struct message *message);
 /* Takes the message out of the mailbox, if it is there. */
 void service_withdraw(struct service *service, struct message *message);
 
-/* Returns once `run` has run on the service thread. There, it runs at once, ahead of the mail. */
+/* Returns once `run` has run on the service thread. There, it runs at once, ahead of other
+ * messages. */
 void service_call(struct service *service, void (*run)(void *argument, uv_loop_t *loop),
                   void *argument);
 

@@ -279,7 +279,7 @@ static int start_transfer(quern_op *op, uint64_t offset) {
     state->offset = offset;
     if (!file_admit(op, fault))
         return 0;
-    /* The backend has had its say on the writes that are being served. */
+    /* The backend has refused the earlier writes, so this one joins them on the pool. */
     bool follows = is_buffered_write(file, state) && file->file->writing;
     if (follows)
         file_wait_for_thread(file, state);

@@ -21,7 +21,7 @@ struct file_state {
     bool writing;
 
     struct op_queue appends;
-    bool appending; /* A pooled task is at them. */
+    bool appending; /* A pooled task is running them. */
     int append_error;
 
     /* Operations that change the file are counted by epoch. A batch of syncs ends the current
@@ -47,9 +47,8 @@ void file_complete(quern_handle *file, struct op_state *state, int status);
 
 void file_wait_for_thread(quern_handle *file, struct op_state *state);
 
-/* Queues the operation for the one pooled task that serves `queue`, which is a user of the
- * descriptor.
- */
+/* Queues the operation for the one pooled task that serves `queue`. That task is a user of the
+ * descriptor. */
 void file_join_queue(quern_handle *file, struct op_state *state, struct op_queue *queue,
                      bool *is_served, void (*serve)(void *file));
 

@@ -5,7 +5,7 @@
 
 #include <quern/status.h>
 
-#include <stdlib.h>
+#include "base/memory.h"
 
 enum {
     /* Past this distance, bisecting the whole run is cheaper: its first steps are always the same,
@@ -17,25 +17,15 @@ enum {
     LEAST_CACHED_BATCH = 8,
     /* A bisection over more keys than this is likely to miss the cache. */
     CACHED_LENGTH = 1 << 16,
-    /* Its last steps stay within a few cache lines, where a wrong guess only costs. */
+    /* Its last steps stay within a few cache lines, where a branch gains nothing. */
     LAST_LINES_LENGTH = 16
 };
-
-static void *allocate_from_heap(void *context, size_t size) {
-    (void)context;
-    return malloc(size);
-}
-
-static void release_to_heap(void *context, void *memory) {
-    (void)context;
-    free(memory);
-}
 
 static bool settle_config(quern_cursor_config *config) {
     if (config->key_size == 0)
         config->key_size = sizeof(uint64_t);
     if (!config->allocator.allocate && !config->allocator.release)
-        config->allocator = (quern_allocator){allocate_from_heap, release_to_heap, NULL};
+        config->allocator = memory_default;
     return config->allocator.allocate && config->allocator.release &&
            config->key_size <= QUERN_CURSOR_MAX_KEY_SIZE &&
            (config->compare_keys || config->key_size == sizeof(uint64_t));
@@ -197,8 +187,8 @@ static ALWAYS_INLINE size_t bisect(quern_compare_fn *compare, void *context,
         /* Copies, which stay in registers across the fence. */
         const quern_container run = {.data = keys->data, .stride = keys->stride};
         const uint64_t number = compare ? 0 : number_at(key);
-        /* A branch lets the CPU run ahead into the next miss, which is worth guessing wrong; and
-         * both sides are fetched, so that a wrong guess has lost less. */
+        /* A branch lets the CPU start the next cache miss early, which outweighs mispredictions.
+         * Both halves are prefetched, so a misprediction costs less. */
         for (; length > LAST_LINES_LENGTH; length -= half_of(length)) {
             const void *middle = item_at(&run, first + half_of(length) - 1);
             size_t next = half_of(length - half_of(length));

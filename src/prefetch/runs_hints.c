@@ -311,7 +311,7 @@ void quern_cursor_hint_keys(quern_cursor *cursor, const void *keys, size_t count
 }
 
 void quern_cursor_hint_key(quern_cursor *cursor, const void *key) {
-    /* On cached keys a seek takes some tens of nanoseconds, beside which every step here shows. */
+    /* A seek on cached keys takes only tens of nanoseconds, so this path is kept short. */
     if (cursor->resting_keys != 0 && cursor->least_memory_batch > 1)
         cursor->resting_keys--;
     else

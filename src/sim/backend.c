@@ -110,7 +110,7 @@ static void pend(struct machine *machine, struct request *request) {
 
 static void submit(struct backend *backend, struct request *requests, size_t count, uint32_t slot) {
     struct machine *machine = machine_of(backend);
-    /* Only a worker at its chores is sure to have no callback on its stack. */
+    /* Only a worker in its I/O work is sure to have no callback on its stack. */
     if (slot != NO_SLOT)
         sim_overlap(CALL_NS);
     for (struct request *request = requests; request < requests + count; request++) {

@@ -4,8 +4,8 @@
  * it: order, short transfers, deadlines, cancelling, closing and buffers. So it can rely on this:
  *
  * - Any endpoint but a file has at most one request in flight in each direction. Calls of `submit`
- * and `cancel` for one direction never overlap; those for its two directions may. A file may have
- * any number of requests.
+ *   and `cancel` for one direction never overlap; those for its two directions may. A file may
+ *   have any number of requests.
  * - `detach` comes after the endpoint's last request has ended, and overlaps no call for it.
  * - One thread at a time polls each queue. The other functions are called from any thread.
  * - An endpoint's memory stays valid until the backend is closed, so a readiness event may be
@@ -185,7 +185,7 @@ static inline void request_copy(struct request *copy, const struct request *requ
 enum event_flag {
     EVENT_READABLE = 1 << DIRECTION_IN,
     EVENT_WRITABLE = 1 << DIRECTION_OUT,
-    /* An end, an error or an urgent mark lies ahead, so a short receive proves nothing. */
+    /* An end, an error or an urgent mark is queued, so a short receive may have left some. */
     EVENT_IRREGULAR = 1 << 2,
     /* A pending request has ended, in `outcome`, which may also be QUERN_EAGAIN or, for a file,
      * STATUS_UNSUPPORTED. Without this flag only `name.endpoint` is set. */

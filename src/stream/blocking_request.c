@@ -15,8 +15,8 @@ static bool hold_off_cancels(const struct request_name *name) {
     return !wanted;
 }
 
-/* The backend has not seen this request fail, so it has promised no event. Asking it whether the
- * stream is ready gets that promise, or else a reason to try again at once. */
+/* The backend did not answer QUERN_EAGAIN itself, so it owes no readiness event. This asks it
+ * whether the stream is ready: then either an event will follow, or the request is tried again. */
 static int wait_for_readiness(struct io *io, const struct request_name *name) {
     if (!hold_off_cancels(name))
         return QUERN_ECANCELED;

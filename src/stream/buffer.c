@@ -43,12 +43,12 @@ static NEVER_INLINE void return_share(struct io *io) {
         executor_post(io_shared_lane(io), &pool->share_out, POST_EVENT);
 }
 
-static bool has_its_fill(const quern_handle *handle, const struct buffer_pool *pool) {
+static bool is_at_its_limit(const quern_handle *handle, const struct buffer_pool *pool) {
     return handle->buffers > LARGER(pool->limit / SHARES, 1);
 }
 
 static NEVER_INLINE int take_share(quern_handle *handle, struct buffer_pool *pool) {
-    if (has_its_fill(handle, pool))
+    if (is_at_its_limit(handle, pool))
         return QUERN_EAGAIN;
     if (!LOAD_RELAXED(&pool->has_waiters) && take_spare(pool))
         return 0;
@@ -130,7 +130,7 @@ static quern_op *starved_receive(quern_handle *handle) {
 static void offer_share(struct io *io, quern_handle *handle) {
     handle_lock(handle);
     quern_op *op = starved_receive(handle);
-    if (op && handle->buffers != 0 && !has_its_fill(handle, &io->buffers))
+    if (op && handle->buffers != 0 && !is_at_its_limit(handle, &io->buffers))
         attach_buffer(handle, op);
     else
         return_share(io);

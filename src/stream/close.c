@@ -57,7 +57,7 @@ static bool try_to_detach(quern_handle *handle) {
     if (handle->extras)
         wheel_remove(&handle_shard(handle)->wheel, &handle->extras->alarm);
 
-    /* Closing a file can block. Without memory for a pooled task, that is the lesser evil. */
+    /* Closing a file can block. Without memory for a pooled task, it blocks here. */
     bool may_block =
         handle->endpoint.kind == ENDPOINT_FILE || (handle->endpoint.traits & TRAIT_BLOCKING);
     if (handle_has_transport(handle)) {
@@ -78,12 +78,12 @@ static quern_op *take_close_op(quern_handle *handle) {
 
 /* Runs on the handle's own strand, behind every callback that was not counted. Those may have
  * started operations, which are counted; the last of them sends the close here again. */
-static void pass_gate(quern_task *task) {
+static void finish_on_strand(quern_task *task) {
     quern_op *op = op_of_task(task);
     quern_handle *handle = op->handle;
     bool deliver_here = false;
     handle_lock(handle);
-    handle->flags &= ~HANDLE_AT_GATE;
+    handle->flags &= ~HANDLE_CLOSE_QUEUED;
     if (handle->counted == 0) {
         struct op_state *state = op_state(take_close_op(handle));
         deliver_here = state->executor == &handle->strand.executor;
@@ -97,11 +97,11 @@ static void pass_gate(quern_task *task) {
 
 static bool try_to_complete(quern_handle *handle) {
     quern_op *op = handle->close_op;
-    if (!op || handle->counted != 0 || (handle->flags & HANDLE_AT_GATE))
+    if (!op || handle->counted != 0 || (handle->flags & HANDLE_CLOSE_QUEUED))
         return false;
     if (handle->strand.scheduled) {
-        handle->flags |= HANDLE_AT_GATE;
-        op_state(op)->task.run = pass_gate;
+        handle->flags |= HANDLE_CLOSE_QUEUED;
+        op_state(op)->task.run = finish_on_strand;
         handle_append_to_strand(handle, &op_state(op)->task);
     } else {
         handle_complete(handle, op_state(take_close_op(handle)), op->status);

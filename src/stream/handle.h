@@ -17,7 +17,7 @@
 #include "stream/io.h"
 
 enum side_flag {
-    SIDE_OWNED = 1 << 0,     /* It is a queued I/O work item, or a thread is pumping it. */
+    SIDE_OWNED = 1 << 0,     /* It is in a worker's queue, or a thread is pumping it. */
     SIDE_READY = 1 << 1,     /* A request is worth trying. */
     SIDE_IN_FLIGHT = 1 << 2, /* A request is in the backend. */
     SIDE_WANTS_CANCEL = 1 << 3,
@@ -45,14 +45,14 @@ enum handle_state {
 };
 
 enum handle_flag {
-    HANDLE_ACTIVATE = 1 << 0,  /* The strand has become scheduled, and must be posted. */
-    HANDLE_POSTING = 1 << 1,   /* A thread is emptying the outbox. */
-    HANDLE_IRREGULAR = 1 << 2, /* See EVENT_IRREGULAR. */
-    HANDLE_GRACEFUL = 1 << 3,  /* Closing, but still flushing and draining. */
-    HANDLE_RESET = 1 << 4,     /* Closing abortively. */
-    HANDLE_AT_GATE = 1 << 5,   /* The close operation is queued on the strand. */
-    HANDLE_BROKEN = 1 << 6,    /* A send has met a reset. */
-    HANDLE_END_UNSURE = 1 << 7 /* An end of stream waits to see whether a send met a reset. */
+    HANDLE_ACTIVATE = 1 << 0,     /* The strand has become scheduled, and must be posted. */
+    HANDLE_POSTING = 1 << 1,      /* A thread is emptying the outbox. */
+    HANDLE_IRREGULAR = 1 << 2,    /* See EVENT_IRREGULAR. */
+    HANDLE_GRACEFUL = 1 << 3,     /* Closing, but still flushing and draining. */
+    HANDLE_RESET = 1 << 4,        /* Closing abortively. */
+    HANDLE_CLOSE_QUEUED = 1 << 5, /* The close waits its turn on the strand. */
+    HANDLE_BROKEN = 1 << 6,       /* A send has met a reset. */
+    HANDLE_END_UNSURE = 1 << 7    /* An end of stream waits to see whether a send met a reset. */
 };
 
 /* Limits how long operations may be pending while no byte moves. */

@@ -10,7 +10,7 @@ void handle_check_invariants(const quern_handle *handle) {
     assert(handle->state != HANDLE_OPEN || !handle->close_op);
     assert(!(handle->flags & HANDLE_GRACEFUL) ||
            (handle->state == HANDLE_CLOSING && handle->close_op));
-    assert(!(handle->flags & HANDLE_AT_GATE) ||
+    assert(!(handle->flags & HANDLE_CLOSE_QUEUED) ||
            (handle->state == HANDLE_CLOSED && handle->close_op));
     assert(handle->state < HANDLE_DETACHING || handle->users == 0);
 

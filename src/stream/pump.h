@@ -1,4 +1,4 @@
-/* Moving sides along: from their queues to the backend, and back.
+/* Pumping a side: making its next request, submitting that, and acting on the outcome.
  *
  * Whoever finds that a side has work claims it (SIDE_OWNED) and schedules it. Only the owner calls
  * the backend for that side, with the handle unlocked; when it is done it gives the side up, and
@@ -8,7 +8,7 @@
 
 #include "stream/handle.h"
 
-/* A worker queues the claimed side as an I/O work item. Any other thread pumps it at once, or
+/* A worker puts the claimed side in its queue of I/O work. Any other thread pumps it at once, or
  * leaves it to the pool if that would call a transport. */
 void pump_schedule(struct side *side);
 

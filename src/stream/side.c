@@ -18,7 +18,8 @@ static bool is_send(const struct op_state *state) {
 static void fail_one(quern_handle *handle, struct side *side, struct op_state *state, int status) {
     quern_op *op = op_of(state);
     if (side->queue.first == state && !(side->flags & SIDE_IN_FLIGHT)) {
-        /* What comes next may not have to wait. But silent input stays so until its event. */
+        /* The next operation may be able to run at once. Input with no other operation
+         * queued stays unready until its event. */
         bool stays_silent = side->direction == DIRECTION_IN && !(side->flags & SIDE_PAUSED) &&
                             !op_queue_next(&side->queue, state);
         side->flags = (side->flags & ~SIDE_PAUSED) | (stays_silent ? 0 : SIDE_READY);

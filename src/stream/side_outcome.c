@@ -7,8 +7,8 @@
 #include "stream/vector.h"
 #include "stream/watchdog.h"
 
-/* Some systems tell only one call of a reset. If a send may be hearing of it right now, this end
- * of the stream is asked for again once that send is over. */
+/* Some systems report a reset to only one call, and a clean end to the others. If a send is in
+ * flight it may get the reset, so the receive is repeated once that send is over. */
 static bool end_is_unsure(quern_handle *handle) {
     struct side *input = &handle->sides[DIRECTION_IN];
     if (!(handle->sides[DIRECTION_OUT].flags & SIDE_IN_FLIGHT) ||

@@ -78,7 +78,7 @@ static bool prepare_first(quern_handle *handle, struct side *side, struct reques
     switch (state->kind) {
     case OP_WAIT_READABLE:
     case OP_WAIT_WRITABLE:
-        /* The event is answer enough, unless an end or an error may lie behind the data. */
+        /* The event proves readiness, unless an end or an error may follow the data. */
         if (state->repeated && !(handle->flags & HANDLE_IRREGULAR)) {
             side_succeed(handle, side, state);
             if (!side->queue.first)

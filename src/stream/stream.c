@@ -83,8 +83,8 @@ static int why_not_now(quern_handle *stream, const struct side *side) {
     return side->error == 0 && follows_gap ? QUERN_EAGAIN : side->error;
 }
 
-/* The side is not claimed: a request that is in flight with its cancel sent gives no owner anything
- * to do. */
+/* This does not claim the side. It marks its request as in flight and already cancelled, so that
+ * side_has_work is false and no other thread pumps the side meanwhile. */
 static int transfer_now(quern_handle *stream, struct request *request, size_t *bytes) {
     if (!stream || !bytes)
         return QUERN_EINVAL;

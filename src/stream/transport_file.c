@@ -21,7 +21,7 @@ void transport_free_chunk(struct transport *transport) {
     transport->chunk = NULL;
 }
 
-/* The request ends as cancelled, which has it made again. At the end of the file it ends with no
+/* Ending the request as cancelled makes the side repeat it. At the end of the file it ends with no
  * bytes. */
 static void on_read(quern_op *op) {
     struct file_chunk *chunk = QUERN_CONTAINER_OF(op, struct file_chunk, read);

@@ -14,6 +14,8 @@ quern_add_suite(stream_tests LABELS contract TIMEOUT 300 ENVIRONMENTS
   QUERN_TEST_TRANSPORT=plain QUERN_TEST_TRANSPORT=buffering ${over_tls} SOURCES
   buffer_test.c cancel_test.c close_test.c gap_test.c late_start_test.c send_file_test.c
   stream_test.c)
+quern_add_suite(extending_tests LABELS contract SOURCES
+  extending_test.c ../programs/manual/extending.c)
 quern_add_suite(misuse_tests LABELS contract SOURCES leftover_test.c misuse_test.c)
 quern_add_suite(scheduler_tests LABELS contract TIMEOUT 300 LIBRARIES $<$<BOOL:${UNIX}>:m> SOURCES
   channel_test.c job_property_test.c job_test.c jobs.c lane_test.c semaphore_test.c stats_test.c)

@@ -73,7 +73,7 @@ TEST(late_tickets_cancel_nothing_after_their_memory_was_returned_and_used_again)
 static uint64_t tasks_run(void) {
     quern_stats stats;
     assert_ok(quern_runtime_stats(runtime(), &stats));
-    return stats.tasks;
+    return stats.tasks_run;
 }
 
 static bool no_task_runs(void) {

@@ -17,7 +17,7 @@ def bare(code):
 class Snippets(unittest.TestCase):
     def test_each_paragraph_of_c_stands_in_a_source_file(self):
         sources = [bare(path.read_text("utf-8")) for folder in ("examples", "tests", "src")
-                   for path in (SOURCE / folder).rglob("*") if path.suffix in (".c", ".cpp")]
+                   for path in (SOURCE / folder).rglob("*") if path.suffix in (".c", ".cpp", ".h")]
         paragraphs = [(page.name, paragraph)
                       for page in [*SOURCE.glob("*.md"), *SOURCE.glob("doc/*.md")]
                       for block in BLOCK.findall(page.read_text("utf-8"))

@@ -4,6 +4,8 @@ target_link_libraries(quern_sim_support PUBLIC quern_static PkgConfig::CMOCKA)
 foreach(name disk manual network scale seeds waiting)
   quern_add_test(sim_${name} SOURCES ${name}_test.c LIBRARIES quern_sim_support LABELS sim)
 endforeach()
+quern_add_test(sim_extending SOURCES extending_test.c ../programs/manual/extending.c
+               LIBRARIES quern_sim_support LABELS sim)
 
 if(QUERN_BUILD_PROGRAMS)
   add_test(NAME sim_write_ahead_log COMMAND write_ahead_log --simulate 100)

@@ -5,7 +5,7 @@
 struct client {
     quern_handle *socket;
     quern_timer *heartbeat;
-    quern_op dial;
+    quern_op connect;
     quern_ticket ticket;
 };
 
@@ -23,7 +23,7 @@ void receive_in_time(struct client *client, quern_op *op, quern_handle *socket, 
 void share_a_strand(struct client *client, quern_address upstream) {
     quern_executor *strand = quern_handle_executor(client->socket);
     quern_timer_create(strand, on_heartbeat, client, &client->heartbeat);
-    quern_connect(&client->dial, strand, &upstream, NULL, on_connected);
+    quern_connect(&client->connect, strand, &upstream, NULL, on_connected);
 }
 
 void start_runtime(void) {
