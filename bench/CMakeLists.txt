@@ -1,5 +1,5 @@
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT QUERN_BUILD_PROGRAMS OR NOT QUERN_BUILD_SHARED)
-  message(FATAL_ERROR "QUERN_BUILD_BENCH needs Linux, QUERN_BUILD_PROGRAMS and QUERN_BUILD_SHARED")
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT QUERN_BUILD_PROGRAMS)
+  message(FATAL_ERROR "QUERN_BUILD_BENCH needs Linux and QUERN_BUILD_PROGRAMS")
 endif()
 
 # The peers that are written in C++ get the very flags that Quern does.
@@ -19,7 +19,6 @@ file(GLOB harness CONFIGURE_DEPENDS harness/*.c)
 file(GLOB sweep CONFIGURE_DEPENDS sweep/*.c)
 file(GLOB sweep_win32 CONFIGURE_DEPENDS sweep/win32/*.c)
 
-# These link no part of Quern, which would bring the static library into quern-bench-shared.
 add_library(bench_harness OBJECT ${harness} ../tools/common/descriptors_posix.c)
 add_library(bench_win32 OBJECT ${sweep_win32})
 foreach(target bench_harness bench_win32)
@@ -30,28 +29,10 @@ target_include_directories(bench_harness PRIVATE ../include ../tools)
 target_include_directories(bench_win32 PRIVATE
                            $<TARGET_PROPERTY:quern::iocp,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_options(bench_win32 PRIVATE $<TARGET_PROPERTY:quern::iocp,INTERFACE_COMPILE_OPTIONS>)
-target_compile_definitions(bench_harness PRIVATE BENCH_CXX_PATH="$<TARGET_FILE:quern-bench-cxx>"
-                           BENCH_SHARED_PATH="$<TARGET_FILE:quern-bench-shared>")
 
-# The sweep is built three times. quern-bench hands trials to the other two programs.
-function(add_bench target linkage)
-  add_executable(${target} ${ARGN})
-  target_link_libraries(${target} PRIVATE bench_harness bench_win32 quern_${linkage}
-                                          $<LINK_ONLY:quern_iocp_${linkage}>)
-endfunction()
-
-foreach(source IN LISTS sweep)
-  get_filename_component(name ${source} NAME_WE)
-  file(CONFIGURE OUTPUT cxx/${name}.cpp CONTENT "#include \"${source}\"\n")
-  list(APPEND sweep_cxx ${CMAKE_CURRENT_BINARY_DIR}/cxx/${name}.cpp)
-endforeach()
-add_bench(quern-bench-cxx static ${sweep_cxx})
-set_target_properties(quern-bench-cxx PROPERTIES CXX_STANDARD 20)
-target_compile_options(quern-bench-cxx PRIVATE -Wno-missing-field-initializers)
-add_bench(quern-bench-shared shared ${sweep})
-
-add_bench(quern-bench static ${cases} ${sweep})
-add_dependencies(quern-bench quern-bench-cxx quern-bench-shared)
+add_executable(quern-bench ${cases} ${sweep})
+target_link_libraries(quern-bench PRIVATE bench_harness bench_win32 quern_static
+                                          $<LINK_ONLY:quern_iocp_static>)
 target_include_directories(quern-bench SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
 target_link_libraries(quern-bench PRIVATE quern_tools_common TBB::tbb PkgConfig::LIBURING)
 

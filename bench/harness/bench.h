@@ -47,8 +47,6 @@ typedef enum bench_interface {
     BENCH_PORT,
     BENCH_BRIDGE,
     BENCH_WIN32,
-    BENCH_CXX,    /* Callbacks, from the same sources compiled as C++. */
-    BENCH_SHARED, /* Callbacks, through the shared library. */
     BENCH_INTERFACE_COUNT
 } bench_interface;
 

@@ -24,7 +24,6 @@ static struct {
     const char *backend;
     bool wide;
     bool help;
-    const char *trial; /* The index of a variant, when another build hands a trial over. */
 } command;
 
 void bench_register(const bench_case *definition) {
@@ -46,7 +45,7 @@ static void print_help(void) {
         "status is 1 if a trial failed, but 0 if a target was merely missed.\n"
         "\n"
         "  --wide             the sweep: other cases, each through every interface, against libuv\n"
-        "  --interface NAME   only callback, port, bridge, win32, c++ or shared; may be repeated\n"
+        "  --interface NAME   only callback, port, bridge or win32; may be repeated\n"
         "  --json             print one JSON object a row\n"
         "  --backend NAME     only this backend (default: $QUERN_BACKEND, or else each)\n"
         "  --variant FILTER   only variants with this NAME, SETTING or NAME/SETTING\n"
@@ -86,7 +85,6 @@ static void parse_options(int argc, char **argv, run_options *options) {
     static const struct option known[] = {{"json", no_argument, NULL, 'j'},
                                           {"wide", no_argument, NULL, 'w'},
                                           {"interface", required_argument, NULL, 'i'},
-                                          {"trial", required_argument, NULL, 't'},
                                           {"backend", required_argument, NULL, 'b'},
                                           {"variant", required_argument, NULL, 'v'},
                                           {"only", required_argument, NULL, 'o'},
@@ -106,9 +104,6 @@ static void parse_options(int argc, char **argv, run_options *options) {
             break;
         case 'i':
             options->interfaces |= parse_interface(optarg);
-            break;
-        case 't':
-            command.trial = optarg;
             break;
         case 'v':
             options->variant = optarg;
@@ -184,14 +179,6 @@ static void choose_backends(const char *wanted, run_options *options) {
         bench_fail("no backend to measure");
 }
 
-static void take_trial(const char *name) {
-    const bench_case *definition = cases[find_case(name ? name : "")];
-    size_t index = strtoul(command.trial, NULL, 10);
-    if (index >= definition->variant_count)
-        FAIL_USAGE("%s has no variant %zu", name, index);
-    run_handed_trial(&definition->variants[index], command.backend);
-}
-
 int main(int argc, char **argv) {
     run_options options = {0};
     command.backend = getenv("QUERN_BACKEND");
@@ -207,8 +194,6 @@ int main(int argc, char **argv) {
     setvbuf(stdout, NULL, _IOLBF, 0);
     descriptors_raise_limit();
     bench_pin(BENCH_BOTH_CORES);
-    if (command.trial)
-        take_trial(argv[optind]);
     choose_backends(command.backend, &options);
 
     bool succeeded = true;

@@ -20,11 +20,7 @@ enum {
     VALUES_SIZE = BENCH_MAX_METRICS * sizeof(double)
 };
 
-const char *const run_interface_names[] = {"callback", "port", "bridge", "win32", "c++", "shared"};
-
-/* The other builds of this program, for the interfaces that need one. */
-static const char *const programs[BENCH_INTERFACE_COUNT] = {
-    [BENCH_CXX] = BENCH_CXX_PATH, [BENCH_SHARED] = BENCH_SHARED_PATH};
+const char *const run_interface_names[] = {"callback", "port", "bridge", "win32"};
 
 /* Quern on one backend through one interface, or the peer. */
 struct side {
@@ -49,21 +45,6 @@ static void run_trial(bench_trial_fn *run, const bench_trial *trial, int results
     _exit(0);
 }
 
-void run_handed_trial(const bench_variant *variant, const char *backend) {
-    run_trial(variant->quern,
-              &(bench_trial){backend, variant->parameter, variant->plan, BENCH_CALLBACK},
-              STDOUT_FILENO);
-}
-
-static void hand_over(const struct side *side, const char *program) {
-    char index[24];
-    snprintf(index, sizeof index, "%td", side->variant - side->definition->variants);
-    bench_check_os(dup2(side->results, STDOUT_FILENO), "dup2");
-    bench_check_os(execl(program, program, "--wide", side->definition->name, "--backend",
-                         side->trial.backend, "--trial", index, NULL),
-                   program);
-}
-
 static void start_trial(struct side *side) {
     side->results = (int)bench_check_os(memfd_create("results", MFD_CLOEXEC), "memfd_create");
     side->process = bench_fork();
@@ -71,8 +52,6 @@ static void start_trial(struct side *side) {
         return;
     alarm(TRIAL_TIMEOUT_SECONDS);
     signal(SIGPIPE, SIG_IGN); /* libuv leaves this to its user. */
-    if (programs[side->trial.interface])
-        hand_over(side, programs[side->trial.interface]);
     if (side->trial.interface == BENCH_WIN32)
         bench_check_os(setenv("QUERN_BACKEND", side->trial.backend, 1), "setenv");
     run_trial(side->run, &side->trial, side->results);
@@ -164,7 +143,7 @@ static size_t backends_for(const bench_case *definition, const bench_variant *va
         definition->wide ? options->interfaces & ~variant->omitted : 1u << BENCH_CALLBACK;
     if (!(chosen & 1u << interface) || (interface == BENCH_WIN32 && !variant->win32))
         return 0;
-    return definition->per_backend && !programs[interface] ? options->backend_count : 1;
+    return definition->per_backend ? options->backend_count : 1;
 }
 
 static bool run_variant(const bench_case *definition, const bench_variant *variant,

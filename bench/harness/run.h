@@ -22,9 +22,6 @@ typedef struct run_options {
 
 extern const char *const run_interface_names[BENCH_INTERFACE_COUNT];
 
-/* Runs a trial that quern-bench has handed to this build of itself. */
-void run_handed_trial(const bench_variant *variant, const char *backend);
-
 /* Whether a runtime starts on `backend`. If not, the reason has been printed. */
 bool run_backend_works(const char *backend);
 

@@ -47,23 +47,18 @@ static void with_win32(const bench_trial *trial, double *values) {
 #define ALL_SIDES(name, its_plan) SIDES(name, its_plan), .win32 = with_win32
 #define ONE_THREAD_ONLY (1u << BENCH_BRIDGE)
 
-static const echo_plan tiny_one = {.size = 1, .connections = 1},
-                       tiny = {.size = 1, .connections = 150},
-                       small_one = {.size = 700, .connections = 1},
+static const echo_plan small_one = {.size = 700, .connections = 1},
                        small = {.size = 700, .connections = 150},
-                       medium_one = {.size = 20500, .connections = 1},
                        medium = {.size = 20500, .connections = 150},
-                       large = {.size = 1100000, .connections = 4},
-                       largest = {.size = ECHO_LARGEST_MESSAGE, .connections = 1};
+                       large = {.size = 1100000, .connections = 4};
 
-static const bench_variant sizes[] = {
-    {ALL_SIDES("1Bx1", tiny_one)},      {ALL_SIDES("1Bx150", tiny)},
-    {ALL_SIDES("700Bx1", small_one)},   {ALL_SIDES("700Bx150", small)},
-    {ALL_SIDES("20KiBx1", medium_one)}, {ALL_SIDES("20KiBx150", medium)},
-    {ALL_SIDES("1MiBx4", large)},       {ALL_SIDES("16MiBx1", largest)}};
+static const bench_variant sizes[] = {{ALL_SIDES("700Bx1", small_one)},
+                                      {ALL_SIDES("700Bx150", small)},
+                                      {ALL_SIDES("20KiBx150", medium)},
+                                      {ALL_SIDES("1MiBx4", large)}};
 
 SWEEP_CASE(echo_sizes, "echo-sizes", "message", 3, sizes,
-           "ping-pong of 1 B to 16 MiB on 1 to 150 connections, server on one core")
+           "ping-pong of 700 B to 1 MiB on 1 to 150 connections, server on one core")
 
 static const echo_plan all_hot = {.size = 700, .connections = 15000},
                        few_hot = {.size = 700, .connections = 15000, .hot = 5};

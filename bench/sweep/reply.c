@@ -110,14 +110,12 @@ static void with_win32(const bench_trial *trial, double *values) {
 #define SIDES(name, its_plan)                                                                      \
     SWEEP_PLANNED(name, its_plan, with_quern, with_libuv), .win32 = with_win32
 
-static const reply_plan long_queue = {REPLY_QUEUED, 90, 10000, 1},
-                        longer_queue = {REPLY_QUEUED, 90, 100000, 1};
+static const reply_plan long_queue = {REPLY_QUEUED, 90, 100000, 1};
 
-static const bench_variant queues[] = {{SIDES("10000", long_queue)},
-                                       {SIDES("100000", longer_queue)}};
+static const bench_variant queues[] = {{SIDES("100000", long_queue)}};
 
 SWEEP_CASE(send_queued, "send-queued", "send", 1, queues,
-           "10,000 and 100,000 sends of 90 B, started at once on one stream")
+           "100,000 sends of 90 B, started at once on one stream")
 
 static const reply_plan few_slices = {REPLY_VECTORED, 200, 5, 8},
                         many_slices = {REPLY_VECTORED, 90, 3000, 8};

@@ -1,8 +1,7 @@
 /* The wide sweep: cases that are written once and run through every interface, against libuv.
  *
- * Each file here is compiled both as C and as C++20, so cast what malloc returns, keep designated
- * fields in order, and use no compound literal or <stdatomic.h>. readiness.c is a short one to
- * copy. The Win32 layer's side of a case is plain C in win32/, where the layer's headers are. */
+ * readiness.c is a short one to copy. The Win32 layer's side of a case is in win32/, where the
+ * layer's headers are. */
 #ifndef BENCH_SWEEP_H
 #define BENCH_SWEEP_H
 

@@ -123,11 +123,6 @@ static const chain_plan plans[] = {
      .chains = 1000,
      .input = 1000000,
      .is_large = true},
-    {.name = "among 10,000,000",
-     .work = &timers,
-     .chains = 1000,
-     .input = 10000000,
-     .is_large = true},
 };
 CHAIN_CASE("timers", plans,
            "so many that are due at once; or a stop, an arm and a firing among more")

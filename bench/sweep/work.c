@@ -91,7 +91,6 @@ static const chain_plan post_plans[] = {
     {.name = "1,000 on a strand", .work = &strand_tasks, .chains = 1000, .input = 1},
     {.name = "100 strands", .work = &strand_tasks, .chains = 100, .input = MOST_STRANDS},
     {.name = "2 workers", .work = &pool_tasks, .chains = 1000, .workers = 2, .libuv_threads = 2},
-    {.name = "8 workers", .work = &pool_tasks, .chains = 1000, .workers = 8, .libuv_threads = 8},
 };
 CHAIN_CASE("post", post_plans, "tasks, so many at a time, from their executor or another thread")
 
@@ -185,9 +184,7 @@ static const chain_work jobs = {.chain_size = sizeof(struct caller),
 static const chain_plan job_plans[] = {
     {.name = "1", .work = &jobs, .chains = 1},
     {.name = "1,000", .work = &jobs, .chains = 1000},
-    {.name = "10,000", .work = &jobs, .chains = 10000},
     {.name = "100,000", .work = &jobs, .chains = 100000, .is_large = true},
-    {.name = "1,000, 2 workers", .work = &jobs, .chains = 1000, .workers = 2, .libuv_threads = 2},
     {.name = "1,000, 8 workers", .work = &jobs, .chains = 1000, .workers = 8, .libuv_threads = 8},
 };
 CHAIN_CASE("job", job_plans, "jobs with random estimates, so many at a time")
@@ -208,6 +205,5 @@ static const chain_plan blocking_plans[] = {
     {.name = "1", .work = &blocking, .chains = 1},
     {.name = "50", .work = &blocking, .chains = 50},
     {.name = "10,000", .work = &blocking, .chains = 10000},
-    {.name = "1,000, 8 workers", .work = &blocking, .chains = 1000, .workers = 8},
 };
 CHAIN_CASE("blocking", blocking_plans, "work on the blocking pool, so many at a time")

@@ -60,13 +60,13 @@ class Report(unittest.TestCase):
 
     def test_the_sweep_shows_the_worse_backend_and_the_five_worst_inputs(self):
         _, page = self.report(WHOLE + [row("post", 1.5, setting="6", interface="port", backend="epoll"),
-                                       row("post", 1.6, setting="6", interface="shared")])
-        self.assertIn("| `post` main 6 |  | 1.50 |  |  |  | 1.60 |", page)
+                                       row("post", 1.6, setting="6", interface="win32")])
+        self.assertIn("| `post` main 6 |  | 1.50 |  | 1.60 |", page)
         self.assertIn("2. `post` main 6, Port, epoll: 1.50\n3. `post` main 1,", page)
         self.assertIn("5. `post` main 3, Port, io_uring: 4.00\n\n", page)
 
     def test_a_miss_without_a_reason_fails_once_the_page_is_written(self):
-        result, page = self.report(WHOLE + [row("slow", 0.9), row("crawl", 0.1, interface="c++")])
+        result, page = self.report(WHOLE + [row("slow", 0.9), row("crawl", 0.1, interface="bridge")])
         self.assertEqual(result.returncode, 1)
         self.assertIn("misses of: crawl, slow\n", result.stderr)
         self.assertIn("**0.900**", page)

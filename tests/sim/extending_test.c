@@ -22,6 +22,7 @@ static void inverted_bytes_come_back_from_an_echo_server(void **state) {
         quern_op_set_deadline(&op, deadline_ns);
         assert_int_equal(AWAIT(receive_all, stream, received, 1), QUERN_ETIMEDOUT);
         assert_true(quern_now() >= deadline_ns);
+        assert_int_equal(quern_runtime_destroy(quern_executor_runtime(pool)), 0);
         assert_int_equal(end(state), 0);
     }
 }
