@@ -10,7 +10,8 @@ enum {
     ALIGNMENT = 8,
     /* A stripe that holds no more than this is not worth a wake-up to trim. */
     SURPLUS_BYTES = 128 * 1024,
-    /* How much is freed after a poisoned object before it is used again. */
+    /* A poisoned object is used again once either of these has been freed after it. */
+    QUARANTINE_OBJECTS = 512,
     QUARANTINE_BYTES = 256 * 1024
 };
 
@@ -58,7 +59,8 @@ static void *quarantine(struct slab *slab, char *object) {
     *(void **)(void *)object = NULL;
     *(queue->free ? (void **)slab->newest_in_quarantine : &queue->free) = object;
     slab->newest_in_quarantine = object;
-    bool is_full = queue->count++ > QUARANTINE_BYTES / slab->object_size;
+    bool is_full =
+        queue->count++ > SMALLER(QUARANTINE_BYTES / slab->object_size, QUARANTINE_OBJECTS);
     void *oldest = is_full ? slab_pop(queue) : NULL;
     spin_unlock(&slab->depot.lock);
     return oldest;

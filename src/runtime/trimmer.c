@@ -1,7 +1,7 @@
 #include "runtime/trimmer.h"
 
 #include "base/clock.h"
-#include "op/cancel_slot.h"
+#include "op/scope.h"
 #include "runtime/runtime.h"
 #include "sched/timer.h"
 #include "stream/handle.h"
@@ -33,6 +33,8 @@ static const struct {
      {.has_late_visitors = true,
       .lock_offset = offsetof(struct cancel_slot, lock),
       .generation_offset = offsetof(struct cancel_slot, generation)}},
+    {offsetof(quern_runtime, operations.scopes),
+     {.has_late_visitors = true, .lock_offset = offsetof(quern_scope, slot.lock)}},
     {offsetof(quern_runtime, io.extras), {.has_late_visitors = true}},
     {offsetof(quern_runtime, io.buffers.slab), {.is_poisoned = true}},
     {offsetof(quern_runtime, io.scheduler.strands), {.is_poisoned = true}},

@@ -148,8 +148,9 @@ TEST(streams_that_close_while_in_line_for_a_buffer_are_freed) {
     receive_buffer(hoarder);
     struct listener listener = listen_on(pool(), NULL);
     size_t warm_bytes = 0;
-    for (int i = 0; i < 700; i++) {
-        warm_bytes = i == 100 ? usage.live_bytes : warm_bytes;
+    /* Under AddressSanitizer, the first 512 handles are not used again. */
+    for (int i = 0; i < 1200; i++) {
+        warm_bytes = i == 600 ? usage.live_bytes : warm_bytes;
         struct connection *connection = accept_peer(&listener, NULL);
         quern_buffer *first = receive_buffer(connection);
         peer_send(connection, 1);
