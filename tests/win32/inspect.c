@@ -1,7 +1,7 @@
 #include "inspect.h"
 
-#include "io/handle.h"
 #include "sockets/system.h"
+#include "stream/handle.h"
 #include "win32/backlog.h"
 
 int inspect_backlog_argument(uint32_t backlog) {
