@@ -38,7 +38,7 @@ if(HTTP_PARSER_INCLUDE_DIR AND HTTP_PARSER_LIBRARY)
   add_executable(http_server http_server/cache.c http_server/connection.c http_server/document.c
                              http_server/main.c http_server/reply.c http_server/request.c)
   target_include_directories(http_server SYSTEM PRIVATE ${HTTP_PARSER_INCLUDE_DIR})
-  target_link_libraries(http_server PRIVATE http_beneath quern_tools_common PkgConfig::LIBUV
+  target_link_libraries(http_server PRIVATE http_beneath quern_tools_tls PkgConfig::LIBUV
                                             ${HTTP_PARSER_LIBRARY})
 else()
   message(STATUS "Skipping the http_server example: it needs http-parser (libhttp-parser-dev)")
@@ -56,4 +56,15 @@ if(HIREDIS_INCLUDE_DIR AND HIREDIS_LIBRARY)
 else()
   target_sources(mail_search PRIVATE mail_search/redis_missing.c)
   message(STATUS "Building mail_search without Redis: that needs hiredis (libhiredis-dev)")
+endif()
+
+if(TARGET quern::tls)
+  add_executable(https_get https_get.c)
+  target_link_libraries(https_get PRIVATE quern::tls)
+  if(MINGW)
+    # Standard output is then binary, as a page's body needs.
+    target_link_options(https_get PRIVATE -l:binmode.o)
+  elseif(MSVC)
+    target_link_options(https_get PRIVATE binmode.obj)
+  endif()
 endif()

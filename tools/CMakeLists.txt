@@ -1,7 +1,7 @@
 add_subdirectory(common)
 
 add_executable(quern-echo echo.c)
-target_link_libraries(quern-echo PRIVATE quern_tools_common)
+target_link_libraries(quern-echo PRIVATE quern_tools_tls)
 
 add_executable(quern-load load/main.c load/pattern.c load/report.c load/traffic.c)
-target_link_libraries(quern-load PRIVATE quern_tools_common)
+target_link_libraries(quern-load PRIVATE quern_tools_tls)

@@ -5,6 +5,7 @@
  * not read its replies holds one and is not read from. */
 #include "common/flags.h"
 #include "common/program.h"
+#include "common/tls.h"
 
 #include <stdlib.h>
 
@@ -41,6 +42,7 @@ int main(int argc, char **argv) {
     uint64_t workers = 0;
     bool busy_poll = false;
     const char *host = NULL;
+    struct tls_files files = {0};
     quern_config config = {0};
     const struct flag flags[] = {
         {"--port", "N", "the port to listen on; 0 picks a free one", .required = true,
@@ -52,9 +54,11 @@ int main(int argc, char **argv) {
          .text = &config.backend},
         {"--busy-poll", NULL, "poll for 1 ms before sleeping: lower latency for more CPU time",
          .on = &busy_poll},
+        TLS_FLAGS(files),
         {0}};
     flags_parse("quern-echo", "Sends back what each TCP client sends, until SIGINT or SIGTERM.",
                 flags, argc, argv);
+    program_use_layer(tls_server_layer("quern-echo", files, NULL));
     config.workers = (uint32_t)workers;
     config.busy_poll_ns = busy_poll ? QUERN_MILLISECOND : 0;
 

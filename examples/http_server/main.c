@@ -6,6 +6,7 @@
 
 #include "common/flags.h"
 #include "common/program.h"
+#include "common/tls.h"
 
 #include <stdlib.h>
 
@@ -21,6 +22,7 @@ int main(int argc, char **argv) {
     double idle_seconds = 60;
     double header_seconds = 10;
     const char *host = NULL;
+    struct tls_files files = {0};
     quern_config config = {0};
     const struct flag flags[] = {
         {"--root", "DIR", "the folder to serve", .required = true, .text = &site.root},
@@ -35,9 +37,11 @@ int main(int argc, char **argv) {
          .number = &idle_seconds, .least = 0.001, .most = 86400},
         {"--header-time", "S", "how long a request may take to arrive (default: 10)",
          .number = &header_seconds, .least = 0.001, .most = 86400},
+        TLS_FLAGS(files),
         {0}};
     flags_parse("http_server", "Serves the files in a folder over HTTP, until SIGINT or SIGTERM.",
                 flags, argc, argv);
+    program_use_layer(tls_server_layer("http_server", files, "http/1.1,http/1.0"));
     config.workers = (uint32_t)workers;
     site.idle_ns = (uint64_t)(idle_seconds * QUERN_SECOND);
     site.header_ns = (uint64_t)(header_seconds * QUERN_SECOND);

@@ -74,6 +74,17 @@ if(TARGET http_server)
   add_program_test(http_protocol test_http.Protocol)
 endif()
 
+if(TARGET quern::tls)
+  foreach(backend IN LISTS QUERN_BACKENDS)
+    add_program_test(tls_echo test_tls.Echo ${backend})
+  endforeach()
+  add_program_test(tls_command_line test_tls.CommandLine)
+  add_program_test(https_get test_tls.Get)
+  if(TARGET http_server)
+    add_program_test(https_server test_tls.Https)
+  endif()
+endif()
+
 quern_add_test(histogram_test SOURCES histogram_test.c LIBRARIES quern_tools_common LABELS programs)
 
 add_executable(observed observed.c)

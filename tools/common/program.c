@@ -32,6 +32,7 @@ static struct {
     int progress_width;
     quern_handle *listener;
     bool (*serve)(quern_handle *client);
+    const quern_stream_layer *layer;
     bool limits_clients;
     atomic_int places; /* For further clients; -1 while accepting waits for one. */
     quern_op accepting;
@@ -132,10 +133,34 @@ static void accept_if_room(void) {
         accept_next(&program.accepting);
 }
 
+static void on_dropped(quern_op *op) {
+    free(op);
+    if (program.limits_clients)
+        program_client_left();
+}
+
+static void on_layered(quern_op *op) {
+    if (op->status < 0)
+        on_dropped(op);
+    else if (program.serve(op->opened))
+        free(op);
+    else
+        quern_close_abortively(op, op->opened, on_dropped);
+}
+
+static bool take_client(quern_handle *client) {
+    if (program.layer == NULL)
+        return program.serve(client);
+    quern_op *op = calloc(1, sizeof *op);
+    if (op != NULL)
+        program.layer->start(op, client, program.layer, on_layered);
+    return op != NULL;
+}
+
 static void on_accepted(quern_op *op) {
     if (op->status < 0)
         program_accept_failed(op, accept_next);
-    else if (program.serve(op->opened))
+    else if (take_client(op->opened))
         accept_if_room();
     else
         quern_close_abortively(op, op->opened, accept_next);
@@ -146,6 +171,10 @@ void program_serve(const char *host, uint16_t port, bool (*serve)(quern_handle *
     program.listener = program_listen(quern_pool(program.runtime), host, port, NULL);
     if (program.listener != NULL)
         accept_if_room();
+}
+
+void program_use_layer(const quern_stream_layer *layer) {
+    program.layer = layer;
 }
 
 void program_limit_clients(uint64_t most) {

@@ -30,6 +30,10 @@ quern_handle *program_listen(quern_executor *executor, const char *host, uint16_
  *  client for which that returns false is reset. Call it once. */
 void program_serve(const char *host, uint16_t port, bool (*serve)(quern_handle *client));
 
+/** Makes program_serve() stack @p layer, unless it is NULL, on each client first. A client for
+ * which that fails is dropped. Call it before serving. */
+void program_use_layer(const quern_stream_layer *layer);
+
 /** Makes program_serve() leave further clients waiting while it has @p most of them. The program
  *  must then call program_client_left() for each client that it took. Call it before serving. */
 void program_limit_clients(uint64_t most);

@@ -2,6 +2,7 @@
 #include "common/descriptors.h"
 #include "common/flags.h"
 #include "common/program.h"
+#include "common/tls.h"
 #include "pattern.h"
 #include "report.h"
 #include "traffic.h"
@@ -47,6 +48,8 @@ int main(int argc, char **argv) {
     uint64_t port = 0;
     uint64_t workers = 0;
     bool json = false;
+    bool tls = false;
+    const char *ca_file = NULL;
     const struct flag flags[] = {
         {"HOST", NULL, "the server's name or address", .text = &host},
         {"PORT", NULL, "the server's port", .whole = &port, .least = 1, .most = UINT16_MAX},
@@ -58,6 +61,9 @@ int main(int argc, char **argv) {
          .bytes = &plan.size, .least = 1, .most = 1 << 30},
         {"--rate", "R", "requests a second in all, whether or not replies have come",
          .number = &plan.rate, .least = 0.001, .most = 1e9},
+        {"--tls", NULL, "use TLS, and verify the server's certificate for HOST", .on = &tls},
+        {"--ca", "FILE", "use TLS, trusting these certificates in place of the system's",
+         .text = &ca_file},
         {"--json", NULL, "print the report as one JSON object", .on = &json},
         {"--timeout", "S", "fail if the server is silent for so long (default: 10)",
          .number = &plan.timeout, .least = 0.001, .most = 1e6},
@@ -74,6 +80,8 @@ int main(int argc, char **argv) {
     config.workers = (uint32_t)workers;
     if (!has_descriptors(plan.connections) || !find_server(host, (uint16_t)port, &plan.server))
         return EXIT_FAILURE;
+    if (tls || ca_file != NULL)
+        plan.layer = tls_client_layer(name, host, ca_file);
 
     static struct outcome outcome;
     if (traffic_run(program_start(name, &config), &plan, &outcome) != EXIT_SUCCESS)

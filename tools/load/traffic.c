@@ -272,16 +272,8 @@ static void start_connecting(quern_task *task) {
 
 static void start_connect(struct connection *connection);
 
-static void on_connected(quern_op *op) {
+static void on_opened(quern_op *op) {
     struct connection *connection = QUERN_CONTAINER_OF(op, struct connection, receive);
-    const struct addresses *addresses = &load.plan.server;
-    /* The first connection goes alone, to find an address that works. */
-    bool first = connection->number == 0;
-    if (op->status < 0 && first && load.server + 1 < addresses->list + addresses->count) {
-        load.server++;
-        start_connect(connection);
-        return;
-    }
     if (op->status < 0) {
         char text[QUERN_ADDRESS_TEXT_SIZE];
         program_fail("cannot connect to %s (connection %u of %u): %s",
@@ -292,8 +284,24 @@ static void on_connected(quern_op *op) {
     connection->socket = op->opened;
     quern_receive_pooled(op, connection->socket, on_received);
     request(connection, WARM_UP_REQUESTS, quern_now());
-    for (uint32_t index = 0; first && index < load.group_count; index++)
+    for (uint32_t index = 0; connection->number == 0 && index < load.group_count; index++)
         quern_post(&load.groups[index].task, load.groups[index].strand, start_connecting);
+}
+
+static void on_connected(quern_op *op) {
+    struct connection *connection = QUERN_CONTAINER_OF(op, struct connection, receive);
+    const struct addresses *addresses = &load.plan.server;
+    /* The first connection goes alone, to find an address that works. */
+    if (op->status < 0 && connection->number == 0 &&
+        load.server + 1 < addresses->list + addresses->count) {
+        load.server++;
+        start_connect(connection);
+    } else if (op->status == 0 && load.plan.layer != NULL) {
+        quern_op_set_timeout(op, load.timeout_ns);
+        load.plan.layer->start(op, op->opened, load.plan.layer, on_opened);
+    } else {
+        on_opened(op);
+    }
 }
 
 static void start_connect(struct connection *connection) {

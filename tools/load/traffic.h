@@ -9,7 +9,8 @@
 
 /** What to do. */
 struct plan {
-    struct addresses server; /**< Tried in order; the first that connects is used. */
+    struct addresses server;         /**< Tried in order; the first that connects is used. */
+    const quern_stream_layer *layer; /**< TLS, or NULL. */
     uint64_t connections;
     uint64_t size;  /**< Of one request, in bytes. */
     double seconds; /**< For how long requests are made. */
