@@ -187,8 +187,7 @@ bool handle_admit(quern_op *op, unsigned kinds) {
     struct op_state *state = op_state(op);
     int status = op_arm(op, cancel);
     handle_lock(handle);
-    assert((handle->strand.references != 0 || handle->strand.scheduled) &&
-           "the handle was used after its close had completed");
+    assert(handle->strand.references != 0 && "the handle was used after its close had completed");
     bool open = handle->state == HANDLE_OPEN;
     if (UNLIKELY(!open || state->executor != &handle->strand.executor))
         handle_count(handle, state);
