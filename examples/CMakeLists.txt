@@ -20,6 +20,9 @@ target_link_libraries(mixed_server PRIVATE quern_tools_common)
 add_executable(sorted_join sorted_join.c)
 target_link_libraries(sorted_join PRIVATE quern_tools_common)
 
+add_executable(parallel_sort parallel_sort.c)
+target_link_libraries(parallel_sort PRIVATE quern_tools_common)
+
 add_executable(iocp_server iocp_server.c)
 target_link_libraries(iocp_server PRIVATE quern::iocp)
 

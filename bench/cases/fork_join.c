@@ -25,16 +25,22 @@ struct tree {
     uint64_t tasks;
 };
 
-static void count_tasks(void *argument) {
-    struct tree *tree = argument;
-    if (tree->depth == 0) {
-        tree->tasks = 1;
-        return;
-    }
+static void count_tasks(void *argument);
+
+/* Apart, so that a leaf sets up no stack frame. */
+__attribute__((noinline)) static void count_children(struct tree *tree) {
     struct tree left, right;
     left.depth = right.depth = tree->depth - 1;
     quern_parallel_join(pool, count_tasks, &left, count_tasks, &right);
     tree->tasks = left.tasks + right.tasks + 1;
+}
+
+static void count_tasks(void *argument) {
+    struct tree *tree = argument;
+    if (tree->depth == 0)
+        tree->tasks = 1;
+    else
+        count_children(tree);
 }
 
 static void run_trees(uint64_t count) {

@@ -5,7 +5,7 @@ MANUAL = {
     "Getting started": ["tutorial", "installing", "examples", "from-libuv"],
     "The rules": ["promises", "threads", "errors", "debugging"],
     "Input and output": ["streams", "files", "services", "extending"],
-    "Scheduling and prefetching": ["scheduler", "prefetch", "sorted-runs"],
+    "Scheduling and prefetching": ["scheduler", "fork-join", "prefetch", "sorted-runs"],
     "Existing programs": ["libuv-bridge", "porting-iocp"],
     "In production": ["deploying", "observing", "tools", "platforms", "performance"],
     "Testing and contributing": ["simulator", "testing", "design", "contributing", "changelog"],

@@ -145,7 +145,7 @@ void fork_share_pending(void) {
         share_own(current_forks);
 }
 
-static NEVER_INLINE void spend_token(struct fork_stack *stack) {
+static void spend_token(struct fork_stack *stack) {
     share_own(stack);
     /* The next fork is private, and the owner may be a thread that the monitor does not watch. */
     if (atomic_fetch_sub_explicit(&stack->tokens, 1, memory_order_relaxed) == 1)
@@ -354,17 +354,17 @@ static NEVER_INLINE void join_shared(struct fork_stack *stack, struct fork *fork
         fork->run(fork->context);
 }
 
-static ALWAYS_INLINE void join_on(struct fork_stack *stack, struct fork *fork, quern_fork_fn *first,
-                                  void *first_context, quern_fork_fn *second,
-                                  void *second_context) {
-    fork->run = second;
-    fork->context = second_context;
-    /* Both releases pair with share_for_owner. */
+static ALWAYS_INLINE void push(struct fork_stack *stack, struct fork *fork, quern_fork_fn *run,
+                               void *context) {
+    fork->run = run;
+    fork->context = context;
+    /* This release and the pop's pair with share_for_owner. */
     STORE_RELEASE(&stack->top, fork + 1);
-    if (UNLIKELY(LOAD_RELAXED(&stack->tokens)))
-        spend_token(stack);
-    first(first_context);
-    assert(current_forks == stack);
+}
+
+static ALWAYS_INLINE void pop_and_join(struct fork *fork) {
+    struct fork_stack *stack = current_forks;
+    assert(stack && LOAD_RELAXED(&stack->top) == fork + 1);
     STORE_RELEASE(&stack->top, fork);
     if (UNLIKELY(stack->needs_fence))
         atomic_thread_fence(memory_order_seq_cst);
@@ -375,32 +375,46 @@ static ALWAYS_INLINE void join_on(struct fork_stack *stack, struct fork *fork, q
         fork->run(fork->context);
 }
 
-static NEVER_INLINE void join_on_new_stack(quern_executor *executor, quern_fork_fn *first,
-                                           void *first_context, quern_fork_fn *second,
-                                           void *second_context) {
+static bool has_room_for(struct fork_stack *stack, const quern_executor *executor) {
+    return stack && stack->executor == executor &&
+           LOAD_RELAXED(&stack->top) != stack->forks + STACK_FORKS;
+}
+
+/* A join that has a token to spend, or needs a new stack. */
+static NEVER_INLINE void join_slowly(quern_executor *executor, quern_fork_fn *first,
+                                     void *first_context, quern_fork_fn *second,
+                                     void *second_context) {
     struct fork_stack *outer = current_forks, *stack = NULL;
     /* A simulated thread cannot be left in the middle of a function, so it shares nothing. */
     if (executor && !executor->scheduler->simulator && !scheduler_is_forked(executor->scheduler))
-        stack = begin_stack(fork_lane_of(executor), executor, outer ? outer->origin : NULL);
+        stack = has_room_for(outer, executor)
+                    ? outer
+                    : begin_stack(fork_lane_of(executor), executor, outer ? outer->origin : NULL);
     if (stack) {
-        join_on(stack, stack->forks, first, first_context, second, second_context);
+        struct fork *fork = LOAD_RELAXED(&stack->top);
+        push(stack, fork, second, second_context);
+        if (LOAD_RELAXED(&stack->tokens))
+            spend_token(stack);
+        first(first_context);
+        pop_and_join(fork);
     } else {
         first(first_context);
         second(second_context);
     }
-    end_stack(stack, outer);
+    if (stack != outer)
+        end_stack(stack, outer);
 }
 
 void quern_parallel_join(quern_executor *executor, quern_fork_fn *first, void *first_context,
                          quern_fork_fn *second, void *second_context) {
     assert(first && second);
     struct fork_stack *stack = current_forks;
-    if (LIKELY(stack && stack->executor == executor)) {
-        struct fork *top = LOAD_RELAXED(&stack->top);
-        if (LIKELY(top != stack->forks + STACK_FORKS)) {
-            join_on(stack, top, first, first_context, second, second_context);
-            return;
-        }
+    if (UNLIKELY(!has_room_for(stack, executor) || LOAD_RELAXED(&stack->tokens))) {
+        join_slowly(executor, first, first_context, second, second_context);
+        return;
     }
-    join_on_new_stack(executor, first, first_context, second, second_context);
+    struct fork *fork = LOAD_RELAXED(&stack->top);
+    push(stack, fork, second, second_context);
+    first(first_context);
+    pop_and_join(fork);
 }
