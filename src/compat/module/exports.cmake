@@ -25,10 +25,15 @@ macro(add_export name function)
 endmacro()
 
 # Winsock's calls that are the system's own here, or are declared under another name.
-foreach(name freeaddrinfo gethostname htonl htons inet_addr inet_ntoa inet_ntop inet_pton ntohl ntohs)
+foreach(name freeaddrinfo gethostname inet_addr inet_ntoa inet_ntop inet_pton)
   add_export(${name} ${name})
 endforeach()
 add_export(select quern_iocp_select)
+# On macOS these are only macros. Each conversion is its own inverse.
+foreach(name hton ntoh)
+  add_export(${name}l convert_long)
+  add_export(${name}s convert_short)
+endforeach()
 
 file(GLOB headers RELATIVE ${FOLDER} ${FOLDER}/*.h)
 foreach(header IN LISTS headers)
@@ -71,6 +76,14 @@ file(WRITE ${OUTPUT} "/* Written by exports.cmake. */
 
 ${includes}
 #pragma GCC diagnostic ignored \"-Wdeprecated-declarations\"
+
+static uint32_t convert_long(uint32_t value) {
+    return htonl(value);
+}
+
+static uint16_t convert_short(uint16_t value) {
+    return htons(value);
+}
 
 const struct export compat_exports[] = {
 ${rows}};
