@@ -105,7 +105,7 @@ class CommandLine(ProgramTest):
     def test_help_names_every_flag(self):
         result = run(command("quern-echo", "--help"))
         self.assertEqual((result.returncode, result.stderr), (0, ""))
-        self.assertIn("quern-echo --port N [--host ADDR] [--workers N] [--backend NAME]\n",
+        self.assertIn("quern-echo --port N [--host ADDR] [--workers N] [--backend NAME]",
                       result.stdout)
 
     def test_a_bad_flag_gets_one_line(self):

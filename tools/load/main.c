@@ -61,9 +61,6 @@ int main(int argc, char **argv) {
          .bytes = &plan.size, .least = 1, .most = 1 << 30},
         {"--rate", "R", "requests a second in all, whether or not replies have come",
          .number = &plan.rate, .least = 0.001, .most = 1e9},
-        {"--tls", NULL, "use TLS, and verify the server's certificate for HOST", .on = &tls},
-        {"--ca", "FILE", "use TLS, trusting these certificates in place of the system's",
-         .text = &ca_file},
         {"--json", NULL, "print the report as one JSON object", .on = &json},
         {"--timeout", "S", "fail if the server is silent for so long (default: 10)",
          .number = &plan.timeout, .least = 0.001, .most = 1e6},
@@ -71,6 +68,9 @@ int main(int argc, char **argv) {
          .whole = &workers, .least = 1, .most = 1024},
         {"--backend", "NAME", "the I/O backend (default: QUERN_BACKEND, or the best that works)",
          .text = &config.backend},
+        {"--tls", NULL, "use TLS, and verify the server's certificate for HOST", .on = &tls},
+        {"--ca", "FILE", "use TLS, trusting these certificates in place of the system's",
+         .text = &ca_file},
         {0}};
     flags_parse(name,
                 "Loads a TCP echo server, verifies every byte that comes back, and reports\n"
