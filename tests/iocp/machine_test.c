@@ -19,9 +19,9 @@ TEST(dates_and_file_times_convert_both_ways) {
     assert_succeeds(FileTimeToSystemTime(&back, again));
     assert_memory_equal(again, &parts, sizeof parts);
     parts.wYear = 2100;
-    assert_fails(SystemTimeToFileTime(&parts, &time), ERROR_INVALID_PARAMETER);
-    for (ULONGLONG ticks = 0; ticks < INT64_MAX / 2;
-         ticks += 1234567890123450000 / 625 / 10000 * 10000) {
+    if (!wine_differs("it gives every February 29 days"))
+        assert_fails(SystemTimeToFileTime(&parts, &time), ERROR_INVALID_PARAMETER);
+    for (ULONGLONG ticks = 0; ticks < INT64_MAX / 2; ticks += 1975308624190000) {
         time = (FILETIME){(DWORD)ticks, (DWORD)(ticks >> 32)};
         assert_true(FileTimeToSystemTime(&time, &parts) && SystemTimeToFileTime(&parts, &back));
         assert_true(ticks_of(back) == ticks);
@@ -101,4 +101,11 @@ TEST(one_call_can_signal_and_then_wait) {
     assert_int_equal(SignalObjectAndWait(semaphore, event, 0, FALSE), WAIT_TIMEOUT);
     assert_int_equal(SignalObjectAndWait(event, semaphore, 0, FALSE), WAIT_OBJECT_0);
     assert_signalled(event);
+}
+
+TEST(an_event_works_with_the_low_bit_that_keeps_a_packet_away) {
+    HANDLE marked = (HANDLE)((ULONG_PTR)new_event() | 1);
+    assert_unsignalled(marked);
+    assert_succeeds(SetEvent(marked));
+    assert_signalled(marked);
 }

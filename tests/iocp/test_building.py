@@ -13,7 +13,8 @@ C = os.environ["QUERN_TEST_CC"]
 CXX = os.environ["QUERN_TEST_CXX"]
 
 WIN32_HEADERS = ["WinSock2.h", "Windows.h", "WS2tcpip.h", "MSWSock.h", "process.h", "tchar.h",
-                 "strsafe.h"]
+                 "strsafe.h", "Shlwapi.h", "Psapi.h", "VersionHelpers.h", "SDKDDKVer.h",
+                 "DbgHelp.h", "intrin.h", "conio.h", "BaseTsd.h"]
 STANDARD_HEADERS = ["algorithm", "atomic", "chrono", "cinttypes", "cstdio", "fstream", "functional",
                     "iostream", "limits", "map", "memory", "mutex", "string", "thread", "vector"]
 

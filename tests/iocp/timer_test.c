@@ -144,8 +144,12 @@ TEST(deleting_a_timer_queue_ends_with_the_last_callback_of_its_timers) {
     assert_succeeds(CreateTimerQueueTimer(&waiting, queue, pass_gate, firings, NEVER_MS, 0, 0));
     assert_true(sleep_until(&firings->began, 1));
     assert_fails(DeleteTimerQueueTimer(queue, running, NULL), ERROR_IO_PENDING);
+    bool blocks = wine_differs("it waits for the callbacks even when it is given an event");
+    if (blocks)
+        SetEvent(firings->gate);
     assert_starts(ERROR_OF(DeleteTimerQueueEx(queue, done)));
-    assert_int_equal(WaitForSingleObject(done, MOMENT_MS), WAIT_TIMEOUT);
+    if (!blocks)
+        assert_int_equal(WaitForSingleObject(done, MOMENT_MS), WAIT_TIMEOUT);
     SetEvent(firings->gate);
     assert_signalled(done);
     assert_int_equal(peek(&firings->ended), 1);

@@ -24,6 +24,7 @@ typedef void (*PAPCFUNC)(ULONG_PTR argument);
 #define WT_EXECUTELONGFUNCTION 0x10
 #define WT_EXECUTEINTIMERTHREAD 0x20
 #define WT_EXECUTEINPERSISTENTTHREAD 0x80
+#define WT_TRANSFER_IMPERSONATION 0x100
 
 QUERN_IOCP_API HANDLE CreateThread(LPSECURITY_ATTRIBUTES security, SIZE_T stack_size,
                                    LPTHREAD_START_ROUTINE start, LPVOID argument, DWORD flags,

@@ -8,7 +8,8 @@
 
 #define ONE_THREAD (WT_EXECUTEINWAITTHREAD | WT_EXECUTEINTIMERTHREAD | WT_EXECUTEINPERSISTENTTHREAD)
 #define KNOWN_FLAGS                                                                                \
-    (ONE_THREAD | WT_EXECUTEINIOTHREAD | WT_EXECUTEONLYONCE | WT_EXECUTELONGFUNCTION)
+    (ONE_THREAD | WT_EXECUTEINIOTHREAD | WT_EXECUTEONLYONCE | WT_EXECUTELONGFUNCTION |             \
+     WT_TRANSFER_IMPERSONATION)
 
 /* A timer, a wait or a timer queue. */
 struct registration {
@@ -27,6 +28,8 @@ struct registration {
 
 static pthread_mutex_t queues_lock = PTHREAD_MUTEX_INITIALIZER;
 static PTP_POOL one_thread_pool;
+/* The wait whose callback this thread is running as the wait thread. */
+static _Thread_local struct registration *own_wait;
 
 static void create_one_thread_pool(void) {
     if ((one_thread_pool = CreateThreadpool(NULL)))
@@ -39,10 +42,10 @@ static bool choose_environment(ULONG flags, TP_CALLBACK_ENVIRON *environment) {
         return compat_fail(ERROR_INVALID_PARAMETER);
     InitializeThreadpoolEnvironment(environment);
     environment->LongFunction = (flags & WT_EXECUTELONGFUNCTION) != 0;
+    environment->Persistent = (flags & (ONE_THREAD | WT_EXECUTEINIOTHREAD)) != 0;
     if (!(flags & ONE_THREAD))
         return true;
     pthread_once(&once, create_one_thread_pool);
-    environment->Persistent = TRUE;
     environment->Pool = one_thread_pool;
     return one_thread_pool || compat_fail(ERROR_NOT_ENOUGH_MEMORY);
 }
@@ -115,7 +118,9 @@ static void on_wait(PTP_CALLBACK_INSTANCE instance, void *context, PTP_WAIT wait
     bool in_wait_thread = registration->flags & WT_EXECUTEINWAITTHREAD;
     if (repeats && !in_wait_thread)
         start_waiting(registration);
+    own_wait = in_wait_thread ? registration : NULL;
     registration->callback(registration->context, result == WAIT_TIMEOUT);
+    own_wait = NULL;
     if (repeats && in_wait_thread)
         start_waiting(registration);
 }
@@ -163,7 +168,9 @@ static BOOL unregister(HANDLE handle, unsigned kind, HANDLE event) {
     if (registration && compat_handle_close(handle, kind)) {
         registration->when_done = when_done;
         when_done = NULL;
-        error = waits || atomic_load(&registration->object.references) == 1 ? 0 : ERROR_IO_PENDING;
+        bool is_idle =
+            registration == own_wait || atomic_load(&registration->object.references) == 1;
+        error = waits || is_idle ? 0 : ERROR_IO_PENDING;
     }
     compat_release(when_done);
     compat_release(registration);

@@ -43,6 +43,8 @@ static struct pool_object *dequeue(PTP_POOL pool) {
 /* Returns false if the thread is to exit. One whose exit would cancel a transfer stays. */
 static bool await_work(PTP_POOL pool, bool persistent) {
     while (pool->queued == 0 && !pool->closed && pool->threads <= pool->most) {
+        if (atomic_load(&compat_thread()->has_new_apc))
+            return true;
         bool stays = persistent || pool->threads <= pool->fewest;
         uint64_t deadline_ns = compat_deadline(stays ? INFINITE : LINGER_MS);
         compat_sleep_until(&pool->wake, &pool->lock, deadline_ns);
@@ -53,16 +55,37 @@ static bool await_work(PTP_POOL pool, bool persistent) {
     return pool->queued != 0 && pool->threads <= pool->most;
 }
 
+static void rouse(PTP_POOL pool) {
+    pthread_mutex_lock(&pool->lock);
+    uv_cond_broadcast(&pool->wake);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+/* A persistent thread runs APCs, such as the completion routines of what its callbacks began. */
+static void set_alertable(struct thread *thread, PTP_POOL pool) {
+    pthread_mutex_lock(&thread->lock);
+    thread->alertable_pool = pool;
+    thread->rouse = rouse;
+    pthread_mutex_unlock(&thread->lock);
+}
+
 static DWORD work(void *argument) {
     PTP_POOL pool = argument;
+    struct thread *self = compat_thread();
     bool persistent = false;
     pthread_mutex_lock(&pool->lock);
     while (await_work(pool, persistent)) {
-        struct pool_object *object = dequeue(pool);
+        struct pool_object *object = pool->queued != 0 ? dequeue(pool) : NULL;
         pool->idle--;
         pthread_mutex_unlock(&pool->lock);
-        persistent |= object->environment.Persistent;
-        compat_pool_object_dequeued(object);
+        if (object && object->environment.Persistent && !persistent) {
+            persistent = true;
+            set_alertable(self, pool);
+        }
+        if (object)
+            compat_pool_object_dequeued(object);
+        if (persistent && atomic_exchange(&self->has_new_apc, false))
+            compat_apcs_run(self, false);
         pthread_mutex_lock(&pool->lock);
         pool->idle++;
     }
@@ -71,6 +94,7 @@ static DWORD work(void *argument) {
     /* It may have been woken for work that it leaves to the others. */
     uv_cond_signal(&pool->wake);
     pthread_mutex_unlock(&pool->lock);
+    set_alertable(self, NULL);
     compat_release(pool);
     return 0;
 }

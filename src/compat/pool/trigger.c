@@ -199,7 +199,7 @@ BOOL SetThreadpoolWaitEx(PTP_WAIT wait, HANDLE handle, PFILETIME timeout, PVOID 
     if (handle && !waitable)
         compat_raise(STATUS_THREADPOOL_HANDLE_EXCEPTION,
                      "SetThreadpoolWait was given a mutex, or a handle that cannot be waited for");
-    bool was_waiting = compat_pool_wait_set(wait, waitable, deadline_of(timeout));
+    bool was_waiting = compat_pool_wait_set(wait, waitable, deadline_of(waitable ? timeout : NULL));
     compat_release(waitable);
     return was_waiting;
 }

@@ -16,7 +16,16 @@ bool compat_apc_queue(struct thread *thread, struct apc *apc) {
         if (thread->alertable_port)
             quern_port_interrupt(thread->alertable_port, thread->port_thread);
     }
+    PTP_POOL pool = thread->alertable_pool;
+    void (*rouse)(PTP_POOL) = thread->rouse;
+    if (pool) {
+        compat_retain(pool);
+        atomic_store(&thread->has_new_apc, true);
+    }
     pthread_mutex_unlock(&thread->lock);
+    if (pool)
+        rouse(pool);
+    compat_release(pool);
     return alive;
 }
 

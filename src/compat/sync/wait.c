@@ -57,7 +57,7 @@ struct waitable *compat_waitable_get(HANDLE handle, unsigned kinds) {
     struct thread *self =
         handle == GetCurrentThread() && (kinds & KIND_THREAD) ? compat_thread() : NULL;
     if (!self) {
-        struct waitable *waitable = compat_handle_get(handle, kinds);
+        struct waitable *waitable = compat_handle_get(compat_unmarked(handle), kinds);
         return waitable || !(kinds & KIND_EVENT) ? waitable : compat_channel_signal(handle);
     }
     compat_retain(self);

@@ -80,6 +80,11 @@ struct thread {
     } scheduling;
     quern_port *alertable_port; /* That it waits on. */
     uint64_t port_thread;
+    /* Set while it runs its APCs between a pool's callbacks. It holds the pool, and `rouse` is
+     * called without the lock. */
+    PTP_POOL alertable_pool;
+    void (*rouse)(PTP_POOL pool);
+    atomic_bool has_new_apc;
 };
 
 struct waitable *compat_waitable_create(const struct object_type *type, size_t size);
@@ -112,6 +117,11 @@ void compat_scheduling_begin(struct thread *thread);
 
 /* The thread, held; or NULL with the last error set. */
 struct thread *compat_thread_get(HANDLE handle);
+
+/* An OVERLAPPED's event may have its low bit set. Windows ignores both low bits. */
+static inline HANDLE compat_unmarked(HANDLE handle) {
+    return (HANDLE)((uintptr_t)handle & ~(uintptr_t)3);
+}
 
 /* compat_handle_get() that knows the values of GetCurrentThread() and GetCurrentProcess(). */
 struct waitable *compat_waitable_get(HANDLE handle, unsigned kinds);

@@ -38,7 +38,7 @@ void compat_event_set(struct waitable *event, bool set) {
 }
 
 static BOOL change_event(HANDLE handle, bool set) {
-    struct waitable *event = compat_handle_get(handle, KIND_EVENT);
+    struct waitable *event = compat_handle_get(compat_unmarked(handle), KIND_EVENT);
     if (!event)
         return compat_fail(ERROR_INVALID_HANDLE);
     compat_event_set(event, set);

@@ -137,7 +137,7 @@ static void put_list(FILE *answer, struct span lines, const struct question *que
         bool wanted = question->asks == SECTIONS ? line.kind == SECTION
                       : question->asks == KEYS   ? line.kind == ENTRY
                                                  : line.kind == ENTRY || line.kind == BARE_KEY;
-        if (!wanted || length_of(line.name) == 0)
+        if (!wanted || (length_of(line.name) == 0 && question->asks != ENTRIES))
             continue;
         put(answer, line.name);
         if (question->asks == ENTRIES && line.kind == ENTRY) {
@@ -178,7 +178,7 @@ static DWORD give(const struct question *question, void *to, DWORD room, size_t 
         return 0;
     char *text = answer_to(question, &size);
     size_t needed = unit == 1 ? size : compat_utf8_to_utf16(text, size, NULL, 0).needed;
-    bool fits = needed < room;
+    bool fits = needed + (question->asks == SECTIONS) < room;
     size_t count = fits ? needed : room - min(ending, room);
     if (unit != 1)
         count = compat_utf8_to_utf16(text, size, to, count).written;
@@ -208,8 +208,8 @@ DWORD GetPrivateProfileStringA(LPCSTR section, LPCSTR key, LPCSTR fallback, LPST
 static DWORD get_section(const char *section, void *entries, DWORD size, const char *path,
                          size_t unit) {
     struct question question = {.asks = ENTRIES, .section = section, .path = path};
-    return section ? give(&question, entries, size, unit)
-                   : (DWORD)compat_fail(ERROR_INVALID_PARAMETER);
+    return section && entries ? give(&question, entries, size, unit)
+                              : (DWORD)compat_fail(ERROR_INVALID_PARAMETER);
 }
 
 DWORD GetPrivateProfileSectionA(LPCSTR section, LPSTR entries, DWORD size, LPCSTR path) {

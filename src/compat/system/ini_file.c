@@ -27,6 +27,8 @@ static bool decode(struct ini *ini) {
 
 bool compat_ini_load(const char *path, struct ini *ini) {
     *ini = (struct ini){0};
+    if (!path) /* It stands for win.ini. */
+        return compat_fail(ERROR_FILE_NOT_FOUND);
     HANDLE file =
         CreateFileA(path, GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
                     NULL, OPEN_EXISTING, 0, NULL);
