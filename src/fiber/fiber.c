@@ -17,6 +17,8 @@ static struct fibers *find_fibers(struct scheduler *scheduler) {
     if (LIKELY(!created))
         return fibers;
     slab_init(&created->records, scheduler->allocator, sizeof(quern_fiber), 0);
+    const struct slab *scopes = &scheduler->operations->scopes; /* A fiber begins with one. */
+    slab_manage(&created->records, &scopes->layout, scopes->on_surplus, scopes->context);
     stack_pool_init(&created->stacks, scheduler);
     resource_add(&created->resource, &type, scheduler);
     if (atomic_compare_exchange_strong(&scheduler->operations->fibers, &fibers, created))

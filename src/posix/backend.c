@@ -48,7 +48,7 @@ struct portable {
     size_t watches_in_loop;
 };
 
-struct watch {
+struct poll_watch {
     struct portable *portable;
     struct endpoint *endpoint;
     struct message arm;
@@ -72,18 +72,18 @@ static unsigned armed_in(unsigned marks) {
 }
 
 /* The watch may have been detached when this returns. */
-static void report(const struct watch *watch, unsigned directions) {
+static void report(const struct poll_watch *watch, unsigned directions) {
     if (directions != 0)
         io_dispatch(&(struct event){.flags = directions, .name.endpoint = watch->endpoint});
 }
 
 /* Returns the wanted directions, and leaves none wanted or armed. */
-static unsigned take_wanted(struct watch *watch) {
+static unsigned take_wanted(struct poll_watch *watch) {
     return atomic_fetch_and(&watch->marks, EVER_WANTED) & BOTH_DIRECTIONS;
 }
 
 static void on_ready(uv_poll_t *poll, int error, int events) {
-    struct watch *watch = QUERN_CONTAINER_OF(poll, struct watch, poll);
+    struct poll_watch *watch = QUERN_CONTAINER_OF(poll, struct poll_watch, poll);
     /* Any error on the socket comes as UV_EBADF, and stops the handle. Whatever waits must then
      * make its call again. */
     if (error < 0) {
@@ -129,7 +129,7 @@ static bool needs_selector(const struct endpoint *endpoint) {
 
 /* A shared descriptor is watched through a copy, since two handles may be given the same one, and
  * libuv cannot tell their watches apart. */
-static int enter_loop(struct watch *watch, uv_loop_t *loop) {
+static int enter_loop(struct poll_watch *watch, uv_loop_t *loop) {
     int descriptor = (int)watch->endpoint->native;
     bool copies = endpoint_is_shared(watch->endpoint);
     int result = copies ? watch_copy(&watch->poll, loop, descriptor)
@@ -145,7 +145,7 @@ static int enter_loop(struct watch *watch, uv_loop_t *loop) {
 }
 
 /* Returns a status. */
-static int arm_in_loop(struct watch *watch, uv_loop_t *loop) {
+static int arm_in_loop(struct poll_watch *watch, uv_loop_t *loop) {
     int error = watch->in_loop ? 0 : enter_loop(watch, loop);
     if (error == 0) {
         unsigned wanted = atomic_load(&watch->marks) & BOTH_DIRECTIONS;
@@ -156,13 +156,13 @@ static int arm_in_loop(struct watch *watch, uv_loop_t *loop) {
     return error < 0 ? status_from_uv(error) : 0;
 }
 
-static void refuse(struct watch *watch, int status, unsigned directions) {
+static void refuse(struct poll_watch *watch, int status, unsigned directions) {
     atomic_store(&watch->refusal, status);
     report(watch, directions);
 }
 
 static void arm(struct message *message, uv_loop_t *loop) {
-    struct watch *watch = QUERN_CONTAINER_OF(message, struct watch, arm);
+    struct poll_watch *watch = QUERN_CONTAINER_OF(message, struct poll_watch, arm);
     if (!watch->in_loop && (LOAD_RELAXED(&watch->selected) || needs_selector(watch->endpoint))) {
         atomic_store(&watch->selected, true);
         unsigned wanted = take_wanted(watch);
@@ -177,7 +177,7 @@ static void arm(struct message *message, uv_loop_t *loop) {
 }
 
 /* Returns QUERN_EAGAIN, or why no event can be promised. */
-static int await(struct watch *watch, enum direction direction) {
+static int await(struct poll_watch *watch, enum direction direction) {
     int refusal = LOAD_RELAXED(&watch->refusal) ? atomic_exchange(&watch->refusal, 0) : 0;
     if (UNLIKELY(refusal < 0))
         return refusal;
@@ -190,7 +190,7 @@ static int await(struct watch *watch, enum direction direction) {
 /* Answers a request that posix_submit() found not ready. That asks poll(), which may miss what
  * select() has reported. */
 static int await_request(const struct request *request) {
-    struct watch *watch = request->name.endpoint->data;
+    struct poll_watch *watch = request->name.endpoint->data;
     enum verb verb = request->name.verb;
     if (UNLIKELY(atomic_load(&watch->selected)) &&
         selector_finds_ready(watch->endpoint, verb_direction(verb))) {
@@ -216,17 +216,17 @@ static int attach(struct backend *backend, struct endpoint *endpoint) {
     if (endpoint->kind == ENDPOINT_FOREIGN && fcntl((int)endpoint->native, F_GETFD) < 0)
         return posix_status(errno);
     struct portable *portable = portable_of(backend);
-    struct watch *watch = slab_take(&portable->watches);
+    struct poll_watch *watch = slab_take(&portable->watches);
     if (!watch)
         return QUERN_ENOMEM;
-    *watch = (struct watch){
+    *watch = (struct poll_watch){
         .portable = portable, .endpoint = endpoint, .arm.run = arm, .selection.endpoint = endpoint};
     endpoint->data = watch;
     return 0;
 }
 
 static void on_closed(uv_handle_t *poll) {
-    struct watch *watch = QUERN_CONTAINER_OF(poll, struct watch, poll);
+    struct poll_watch *watch = QUERN_CONTAINER_OF(poll, struct poll_watch, poll);
     struct portable *portable = watch->portable;
     slab_give(&portable->watches, watch);
     uv_mutex_lock(&portable->mutex);
@@ -238,7 +238,7 @@ static void on_closed(uv_handle_t *poll) {
 /* The descriptor leaves the loop at once, though libuv keeps the handle a little longer. */
 static void leave_loop(void *argument, uv_loop_t *loop) {
     (void)loop;
-    struct watch *watch = argument;
+    struct poll_watch *watch = argument;
     struct portable *portable = watch->portable;
     service_withdraw(portable->backend.service, &watch->arm);
     if (!watch->in_loop) {
@@ -254,7 +254,7 @@ static void leave_loop(void *argument, uv_loop_t *loop) {
 static void detach(struct backend *backend, struct endpoint *endpoint) {
     if (!endpoint_has_readiness(endpoint))
         return;
-    struct watch *watch = endpoint->data;
+    struct poll_watch *watch = endpoint->data;
     if (atomic_load(&watch->marks) & EVER_WANTED)
         service_call(backend->service, leave_loop, watch);
     else
@@ -302,7 +302,7 @@ static int open_backend(const quern_config *config, struct backend **backend, co
     }
     portable->backend.type = &posix_backend;
     portable->allocator = &config->allocator;
-    slab_init(&portable->watches, &config->allocator, sizeof(struct watch), 0);
+    slab_init(&portable->watches, &config->allocator, sizeof(struct poll_watch), 0);
     *backend = &portable->backend;
     return 0;
 }

@@ -1,7 +1,7 @@
 #include "runtime/trimmer.h"
 
 #include "base/clock.h"
-#include "op/scope.h"
+#include "fiber/fiber.h"
 #include "runtime/runtime.h"
 #include "sched/timer.h"
 #include "stream/handle.h"
@@ -43,9 +43,14 @@ static const struct {
     {offsetof(quern_runtime, io.blocking_requests), {0}},
 };
 
+/* Those of the table, and then that of fibers, which exists only once one has been spawned. NULL
+ * past the last. */
 static struct slab *slab_at(struct trimmer *trimmer, size_t index) {
-    char *runtime = (char *)QUERN_CONTAINER_OF(trimmer, quern_runtime, trimmer);
-    return (struct slab *)(void *)(runtime + slabs[index].offset);
+    quern_runtime *runtime = QUERN_CONTAINER_OF(trimmer, quern_runtime, trimmer);
+    if (index < COUNT_OF(slabs))
+        return (struct slab *)(void *)((char *)runtime + slabs[index].offset);
+    struct fibers *fibers = atomic_load(&runtime->operations.fibers);
+    return fibers && index == COUNT_OF(slabs) ? &fibers->records : NULL;
 }
 
 static void post(struct trimmer *trimmer) {
@@ -71,7 +76,7 @@ static void request(void *context) {
 
 static void run(quern_task *task) {
     struct trimmer *trimmer = QUERN_CONTAINER_OF(task, struct trimmer, task);
-    for (size_t i = 0; i < COUNT_OF(slabs); i++) {
+    for (size_t i = 0; slab_at(trimmer, i); i++) {
         struct slab *slab = slab_at(trimmer, i);
         if (slab_trim(slab, BYTES_A_TURN / slab->object_size + 1)) {
             post(trimmer);
@@ -81,7 +86,7 @@ static void run(quern_task *task) {
     /* Cleared first: a surplus that the look below misses then makes a request of its own. */
     atomic_store(&trimmer->is_due, false);
     bool has_surplus = false;
-    for (size_t i = 0; i < COUNT_OF(slabs); i++)
+    for (size_t i = 0; slab_at(trimmer, i); i++)
         has_surplus |= slab_end_trim(slab_at(trimmer, i));
     if (has_surplus)
         request(trimmer);

@@ -136,3 +136,27 @@ TEST(timers_and_streams_work_in_memory_that_was_returned) {
         assert_eventually(count_resident(streams, COUNT) < COUNT * 3 / 4);
     }
 }
+
+static int return_at_once(void *unused) {
+    (void)unused;
+    return 0;
+}
+
+TEST(fibers_work_in_memory_that_was_returned) {
+    enum {
+        COUNT = 2000
+    };
+    start_runtime((quern_config){.thread_linger_ns = SOON_NS});
+    void **fibers = NEW_ARRAY(void *, COUNT);
+    for (int round = 0; round < 2; round++) {
+        for (size_t i = 0; i < COUNT; i++)
+            assert_ok(
+                quern_fiber_spawn(pool(), NULL, return_at_once, NULL, (quern_fiber **)&fibers[i]));
+        for (size_t i = 0; i < COUNT; i++) {
+            struct probe *join = new_probe();
+            assert_ok(quern_fiber_join(&join->op, fibers[i], pool(), probe_done));
+            assert_completes(join, QUERN_OK);
+        }
+        assert_eventually(count_resident(fibers, COUNT) < COUNT * 3 / 4);
+    }
+}

@@ -54,7 +54,7 @@ struct socket {
     struct link held[2];          /* The requests that are to start after it. */
     struct request *accept;       /* The AcceptEx that is to fill it. Changed under both locks. */
     uint64_t connected_ns;
-    struct watch *watch;
+    struct readiness_watch *watch;
     struct selection *selection;
     struct link selects; /* The calls of select that wait for it. */
     struct options options;

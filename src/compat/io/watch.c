@@ -6,7 +6,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-struct watch {
+struct readiness_watch {
     struct socket *socket; /* Held until the close has completed. */
     int descriptor;
     quern_handle *foreign;
@@ -25,7 +25,7 @@ NTSTATUS compat_watch_create(struct socket *socket) {
     int copy = fcntl(socket->descriptor, F_DUPFD_CLOEXEC, 0);
     if (copy < 0)
         return compat_from_errno(errno);
-    struct watch *watch = calloc(1, sizeof *watch);
+    struct readiness_watch *watch = calloc(1, sizeof *watch);
     quern_executor *executor = quern_io_executor(quern_iocp_runtime());
     int status = watch ? quern_foreign_open(executor, copy, &watch->foreign) : QUERN_ENOMEM;
     if (status < 0) {
@@ -41,7 +41,7 @@ NTSTATUS compat_watch_create(struct socket *socket) {
 }
 
 static void on_ready(quern_op *op) {
-    struct watch *watch = op->context;
+    struct readiness_watch *watch = op->context;
     pthread_mutex_lock(&watch->socket->channel.lock);
     watch->waiting[op - watch->waits] = false;
     compat_socket_changed(watch->socket);
@@ -50,7 +50,7 @@ static void on_ready(quern_op *op) {
 
 NTSTATUS compat_watch_arm(struct socket *socket, enum direction direction) {
     NTSTATUS failure = compat_watch_create(socket);
-    struct watch *watch = socket->watch;
+    struct readiness_watch *watch = socket->watch;
     if (!watch || watch->waiting[direction])
         return failure;
     quern_op *op = &watch->waits[direction];
@@ -71,7 +71,7 @@ NTSTATUS compat_watch_await_writable(struct socket *socket, struct request *requ
 }
 
 static void on_closed(quern_op *op) {
-    struct watch *watch = CONTAINING_RECORD(op, struct watch, close);
+    struct readiness_watch *watch = CONTAINING_RECORD(op, struct readiness_watch, close);
     struct socket *socket = watch->socket;
     close(watch->descriptor);
     free(watch);
@@ -82,7 +82,7 @@ static void on_closed(quern_op *op) {
 }
 
 void compat_watch_close(struct socket *socket) {
-    struct watch *watch = socket->watch;
+    struct readiness_watch *watch = socket->watch;
     if (watch)
         socket->closing += quern_close(&watch->close, watch->foreign, on_closed) == 0;
     socket->watch = NULL;
