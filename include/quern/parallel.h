@@ -8,8 +8,8 @@
  *  Other threads take their share on the lane that @p executor is, or runs on; for a port, a bridge
  *  or the blocking pool, on the normal lane. They do not hold a strand.
  *
- *  A function that you pass must return: it may not await, and no C++ exception or `longjmp` may
- *  leave it. */
+ *  A function that you pass must return: an await inside a join fails with `QUERN_EDEADLK`, and no
+ * C++ exception or `longjmp` may leave it. */
 #ifndef QUERN_PARALLEL_H
 #define QUERN_PARALLEL_H
 

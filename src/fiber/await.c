@@ -1,6 +1,8 @@
 /* Awaiting and racing operations, on a fiber or on a thread of the program's own. */
 #include "fiber/fiber.h"
 
+#include "sched/fork.h"
+
 #include <limits.h>
 
 struct sleeper {
@@ -49,8 +51,10 @@ static NEVER_INLINE bool sleep_thread(void) {
     return goes_on;
 }
 
-/* NULL in a plain callback. */
+/* NULL in a plain callback, and inside a join. */
 static struct mailbox *current_mailbox(void) {
+    if (UNLIKELY(current_forks))
+        return NULL;
     if (LIKELY(current_fiber))
         return &current_fiber->mailbox;
     return current_scheduler ? NULL : &own.mailbox;

@@ -1,6 +1,7 @@
 /* Running a fiber: from a task, or from the slices of a job. */
 #include "fiber/fiber.h"
 
+#include "sched/fork.h"
 #include "sched/strand.h"
 
 #ifdef QUERN_TINY_QUEUES
@@ -179,14 +180,14 @@ int quern_yield(void) {
     quern_fiber *fiber = current_fiber;
     if (!fiber)
         return 0;
-    if (!fiber->job || quern_job_should_yield(&fiber->job->job))
+    if (!current_forks && (!fiber->job || quern_job_should_yield(&fiber->job->job)))
         fiber_suspend(fiber, SUSPEND_TO_YIELD);
     return quern_scope_cancelled(fiber->current_scope);
 }
 
 int quern_fiber_compute(const quern_job_spec *spec, quern_fiber_fn *compute, void *argument) {
     quern_fiber *fiber = current_fiber;
-    if (!fiber || !compute || fiber->is_computing)
+    if (!fiber || !compute || fiber->is_computing || current_forks)
         return QUERN_EINVAL;
     struct fiber_job job = {.fiber = fiber, .spec = spec};
     fiber->job = &job;

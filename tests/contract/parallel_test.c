@@ -405,3 +405,35 @@ TEST(misuse_starts_no_loop) {
     assert_status(quern_parallel_reduce(&idle, pool(), 1, &runs, NULL, NULL, probe_done),
                   QUERN_EINVAL);
 }
+
+static void try_to_await(void *status) {
+    quern_op op = {0};
+    quern_yield();
+    *(int *)status = QUERN_AWAIT(quern_sleep, &op, pool(), SOON_NS);
+}
+
+struct on_fiber {
+    struct plan plan;
+    struct run run;
+    int first, second;
+};
+
+static int fork_on_fiber(void *argument) {
+    struct on_fiber *test = argument;
+    quern_op op = {0};
+    quern_parallel_join(pool(), try_to_await, &test->first, try_to_await, &test->second);
+    return QUERN_AWAIT(quern_parallel_reduce, &op, pool(), 1000, &runs, &test->plan, &test->run);
+}
+
+TEST(a_fiber_can_join_and_await_a_loop_but_not_await_inside_a_join) {
+    struct on_fiber *test = NEW(struct on_fiber);
+    struct probe *probe = new_probe();
+    quern_fiber *fiber;
+    test->plan = (struct plan){pool(), 100, SIZE_MAX, 0};
+    assert_ok(quern_fiber_spawn(pool(), NULL, fork_on_fiber, test, &fiber));
+    assert_ok(quern_fiber_join(&probe->op, fiber, pool(), probe_done));
+    assert_completes(probe, 0);
+    assert_status(test->first, QUERN_EDEADLK);
+    assert_status(test->second, QUERN_EDEADLK);
+    assert_true(!test->run.broken && test->run.end == 1000);
+}
