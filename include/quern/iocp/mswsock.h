@@ -4,6 +4,10 @@
 
 #include "winsock2.h"
 
+#if defined(QUERN_PORT) && !defined(ASSERT)
+#define ASSERT(condition) ((void)0) /* As in Microsoft's mswsockdef.h. */
+#endif
+
 #define SO_UPDATE_ACCEPT_CONTEXT 0x700B
 #define SO_CONNECT_TIME 0x700C
 #define SO_UPDATE_CONNECT_CONTEXT 0x7010

@@ -13,12 +13,14 @@
 #include "processthreadsapi.h"
 #include "quern_directories.h"
 #include "quern_ini.h"
+#include "securitybaseapi.h"
 #include "synchapi.h"
 #include "sysinfoapi.h"
 #include "threadpoolapiset.h"
 #include "timezoneapi.h"
 #include "winbase.h"
 #include "wincon.h"
+#include "winreg.h"
 
 #ifdef QUERN_PORT
 #include "sdkddkver.h"

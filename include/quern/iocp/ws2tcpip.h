@@ -29,6 +29,10 @@ QUERN_IOCP_API int GetNameInfoW(const struct sockaddr *address, int size, PWSTR 
 QUERN_IOCP_API int InetPtonW(int family, PCWSTR text, PVOID address);
 QUERN_IOCP_API PCWSTR InetNtopW(int family, const void *address, PWSTR text, size_t size);
 
+/* UDP offload, which fails with WSAENOPROTOOPT. */
+QUERN_IOCP_API int WSASetUdpSendMessageSize(SOCKET handle, DWORD size);
+QUERN_IOCP_API int WSASetUdpRecvMaxCoalescedSize(SOCKET handle, DWORD size);
+
 typedef int (*LPFN_GETADDRINFO)(PCSTR host, PCSTR service, const ADDRINFOA *hints,
                                 PADDRINFOA *found);
 typedef void (*LPFN_FREEADDRINFO)(PADDRINFOA found);

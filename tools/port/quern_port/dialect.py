@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import AbstractSet
 
 from . import names
@@ -11,6 +12,14 @@ _INLINE = ("inline", "_inline", "__inline", "__forceinline", "FORCEINLINE")
 _CONVENTIONS = ("__cdecl", "_cdecl", "WINAPI", "__stdcall")
 _STREAMS = ("basic_stringstream", "basic_istringstream", "basic_ostringstream", "basic_fstream",
             "basic_ifstream", "basic_ofstream", "basic_ostream", "basic_istream")
+_ANNOTATION = re.compile(
+    r"_(In|Out|Inout|Outptr|Outref|Ret|Deref|Pre|Post|Field|Frees|Check_return|Must_inspect|Success"
+    r"|When|At|Null|NullNull|Notnull|Maybenull|Printf|Scanf|Acquires|Releases|Requires|Guarded"
+    r"|Analysis|Function_class|Return_type|Use_decl|Reserved|Interlocked|IRQL|COM|Always|On_failure"
+    r"|Struct_size|Readable|Writable)_(\w+_)?"
+    r"|__(in|out|inout|deref_out|deref_inout|field)(_(opt|z|[be]count|part|full))*"
+    r"|__(nullterminated|checkReturn|format_string|reserved|success|analysis_assume|fallthrough)")
+_NAMES_MACRO = ("define", "ifndef", "ifdef", "undef", "defined")
 _BEFORE_EXPRESSION = ("return", "else", "case", "throw", "do", "co_return")
 
 
@@ -53,6 +62,11 @@ def rename(tokens: list[Token], own: AbstractSet[str]) -> None:
                 token.text = names.CALLS[name]
         elif (name in own or name == "byte") and scope != "std":
             token.text = "quern_own_" + name
+        elif name == "type_info" and before != "::":
+            token.text = "std::type_info"
+        elif _ANNOTATION.fullmatch(name) and before not in _NAMES_MACRO:
+            for word in tokens[index:step(tokens, index + 1) if after == "(" else index + 1]:
+                word.erase()
         elif name in _STREAMS and text_at(tokens, index + 2) in ("TCHAR", "WCHAR", "wchar_t"):
             token.text = "quern_" + name
 
@@ -73,8 +87,7 @@ def mend_entry_point(tokens: list[Token]) -> None:
 def mend_inline(tokens: list[Token]) -> None:
     """In Microsoft's C, an inline function that is not static is defined wherever it is needed."""
     for index, token in enumerate(tokens):
-        if token.text in _INLINE and text_at(tokens, index - 1) not in (
-                "define", "ifndef", "ifdef", "undef", "defined", "("):
+        if token.text in _INLINE and text_at(tokens, index - 1) not in (*_NAMES_MACRO, "("):
             near = [other.text for other in tokens[max(index - 2, 0):index + 3]]
             plain = token.directive or "static" in near or "namespace" in near
             if token.text in ("__forceinline", "FORCEINLINE") or not plain:
@@ -92,6 +105,9 @@ def mend_classes(tokens: list[Token]) -> None:
             token.text = "final"
         elif token.text == "abstract" and (in_head or on_method):
             token.text = "" if in_head else "= 0"
+        elif token.text == "auto" and after == "&" and before.text != "const" and (
+                text_at(tokens, index + 3) in ("=", ":")):
+            tokens[index + 1].text = "&&"  # It may be bound to a temporary.
         elif token.text == "each" and before.text == "for" and after == "(":
             token.text = ""
             for inner in tokens[index + 2:tokens[index + 1].partner]:

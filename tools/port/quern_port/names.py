@@ -26,7 +26,7 @@ EVERYWHERE = {
     "_int8": "__int8", "_int16": "__int16", "_int32": "__int32", "_int64": "__int64",
     "_declspec": "__declspec", "CLK_TCK": "QUERN_PORT_CLOCKS_PER_SEC",
     "__FUNCTIONW__": "u__FUNCTION__", "__FILEW__": "QUERN_PORT_WIDE(__FILE__)",
-    "__in": "", "__out": "",
+    "__interface": "struct",
 }
 
 # Renamed where they are called, unless the program has something of its own by that name.

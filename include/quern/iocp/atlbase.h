@@ -1,0 +1,2 @@
+/* Of ATL, only text, time and tracing are provided. */
+#include "atltrace.h"

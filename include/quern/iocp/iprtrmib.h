@@ -1,0 +1,2 @@
+/* Its declarations are in iphlpapi.h. */
+#include "iphlpapi.h"
