@@ -4,9 +4,11 @@
 #define QUERN_H
 
 #include <quern/buffer.h>
+#include <quern/buffered.h>
 #include <quern/channel.h>
 #include <quern/custom.h>
 #include <quern/debug.h>
+#include <quern/event.h>
 #include <quern/executor.h>
 #include <quern/fair.h>
 #include <quern/fiber.h>
@@ -26,6 +28,7 @@
 #include <quern/runtime.h>
 #include <quern/scope.h>
 #include <quern/semaphore.h>
+#include <quern/server.h>
 #include <quern/signal.h>
 #include <quern/stats.h>
 #include <quern/status.h>

@@ -68,8 +68,11 @@ QUERN_API int quern_race_for_success(quern_op *const *ops, size_t count);
  *  @return What @p run returned, or the error that kept it from running. */
 QUERN_API int quern_main(const quern_config *config, quern_fiber_fn *run, void *argument);
 
+/** For quern_fiber_spawn(): the new fiber is in no scope, and may outlive the caller. */
+#define QUERN_NO_SCOPE ((quern_scope *)(uintptr_t)1)
+
 /** Starts a fiber on @p executor, as a member of @p scope. In a fiber, either may be NULL for the
- *  caller's own; elsewhere a NULL @p scope is none. Any thread.
+ *  caller's own; elsewhere a NULL @p scope is ::QUERN_NO_SCOPE. Any thread.
  *
  *  It runs even if @p scope has been cancelled, so that it can free @p argument. If @p fiber is not
  *  NULL, join it exactly once. Otherwise its error goes to whoever closes @p scope.

@@ -57,7 +57,9 @@ int quern_fiber_spawn(quern_executor *executor, quern_scope *scope, quern_fiber_
     quern_fiber *caller = current_fiber;
     if (caller && !executor)
         executor = caller->executor;
-    if (caller && !scope && executor->scheduler == caller->executor->scheduler)
+    if (scope == QUERN_NO_SCOPE)
+        scope = NULL;
+    else if (caller && !scope && executor->scheduler == caller->executor->scheduler)
         scope = caller->current_scope;
     if (!executor || !run || (scope && scope->slot.scheduler != executor->scheduler))
         return QUERN_EINVAL;

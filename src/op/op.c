@@ -11,6 +11,9 @@
 const char *op_kind_name(enum op_kind kind) {
     static const char *const names[] = {[OP_RECEIVE] = "receive",
                                         [OP_RECEIVE_POOLED] = "receive",
+                                        [OP_RECEIVE_EXACTLY] = "receive exactly",
+                                        [OP_RECEIVE_UNTIL] = "receive until",
+                                        [OP_PEEK] = "peek",
                                         [OP_ACCEPT] = "accept",
                                         [OP_SEND] = "send",
                                         [OP_SHUTDOWN] = "shutdown",

@@ -22,6 +22,9 @@
 enum op_kind {
     OP_RECEIVE,
     OP_RECEIVE_POOLED,
+    OP_RECEIVE_EXACTLY,
+    OP_RECEIVE_UNTIL,
+    OP_PEEK,
     OP_ACCEPT,
     OP_WAIT_READABLE,
     OP_SEND, /* From here on, those of a socket belong to its output side. */
@@ -110,6 +113,7 @@ struct op_state {
                 uint64_t offset;
                 quern_address *peer; /* Of a datagram. */
                 quern_blocking_fn *work;
+                const char *delimiter;
             };
         };
         quern_address address;

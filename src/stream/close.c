@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "stream/buffer.h"
 #include "stream/file.h"
+#include "stream/input.h"
 #include "stream/side.h"
 #include "stream/transport.h"
 
@@ -54,6 +55,7 @@ static bool try_to_detach(quern_handle *handle) {
     bool reset = handle->flags & HANDLE_RESET;
     handle->state = HANDLE_DETACHING;
     buffer_stop_waiting(handle);
+    input_free(handle);
     if (handle->extras)
         wheel_remove(&handle_shard(handle)->wheel, &handle->extras->alarm);
 
@@ -222,6 +224,7 @@ void handle_abandon(void *object) {
     quern_handle *handle = object;
     if (handle_lock_if_live(handle)) {
         handle->state = HANDLE_CLOSED;
+        input_free(handle);
         spin_unlock(&handle->strand.lock);
         if (handle_has_transport(handle))
             transport_abandon(handle);

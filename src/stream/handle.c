@@ -81,6 +81,7 @@ struct extras *handle_extras(quern_handle *handle) {
         extras->alarm_ns = extras->resume_ns = QUERN_FOREVER;
         extras->progress.timeout_ns = extras->sending.timeout_ns = extras->send_limit = 0;
         extras->upper = NULL;
+        extras->input = NULL;
         extras->was_emptied = false;
         /* Pairs with the load in a late alarm, which goes on to lock the handle. */
         STORE_RELEASE(&extras->handle, handle);

@@ -72,6 +72,7 @@ struct extras {
     struct stall_timer progress; /* QUERN_OPTION_PROGRESS_TIMEOUT_NS. */
     struct stall_timer sending;  /* QUERN_OPTION_SEND_TIMEOUT_NS. */
     uint64_t send_limit;
+    struct input *input; /* Bytes that were received and not consumed, or NULL. */
     quern_handle *upper; /* The stream whose transport is stacked on this one, or NULL. */
     /* A listener that has been found with no connection waiting. Only its request touches this. */
     bool was_emptied;

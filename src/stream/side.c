@@ -3,6 +3,8 @@
 
 #include "stream/buffer.h"
 #include "stream/close.h"
+#include "stream/input.h"
+#include "stream/output.h"
 #include "stream/transport.h"
 #include "stream/vector.h"
 #include "stream/watchdog.h"
@@ -31,8 +33,10 @@ static void fail_one(quern_handle *handle, struct side *side, struct op_state *s
     }
     if (is_send(state)) {
         handle->queued_bytes -= vector_left(state);
-        if (op->bytes != 0)
-            side_break(side, QUERN_EPIPE);
+        if (op_sends_chunk(state) || op->bytes != 0)
+            side_break(side, op_sends_chunk(state) ? status : QUERN_EPIPE);
+    } else if (op_is_buffered_receive(state)) {
+        input_take_back(handle, state);
     } else if (state->kind == OP_RECEIVE_POOLED) {
         buffer_take_back(handle, op);
     }
@@ -135,22 +139,33 @@ static NEVER_INLINE int why_not_queue(const quern_handle *handle, const struct o
     return side->error != 0 ? side->error : QUERN_ECANCELED;
 }
 
-int side_enqueue(quern_op *op, unsigned kinds) {
+static inline void enqueue_admitted(quern_op *op, size_t size) {
     quern_handle *handle = op->handle;
     struct op_state *state = op_state(op);
-    size_t size = is_send(state) ? vector_left(state) : 0;
-    if (!handle_admit(op, kinds))
-        return 0;
     if (UNLIKELY(handle->extras || handle->unreported_failures != 0)) {
         int status = why_not_queue(handle, state, size);
         if (status < 0) {
             handle_refuse(handle, state, status);
-            return 0;
+            return;
         }
     }
+    struct side *side = side_of_op(handle, state);
     handle->queued_bytes += size;
-    side_append(handle, side_of_op(handle, state), state);
+    side_append(handle, side, state);
+    if (UNLIKELY(input_is_buffered(handle)) && side->direction == DIRECTION_IN &&
+        side->queue.first == state && !(side->flags & SIDE_IN_FLIGHT))
+        input_serve(handle);
     handle_advance_and_unlock(handle);
+}
+
+void side_enqueue_admitted(quern_op *op) {
+    enqueue_admitted(op, vector_left(op_state(op)));
+}
+
+int side_enqueue(quern_op *op, unsigned kinds) {
+    size_t size = is_send(op_state(op)) ? vector_left(op_state(op)) : 0;
+    if (handle_admit(op, kinds))
+        enqueue_admitted(op, size);
     return 0;
 }
 

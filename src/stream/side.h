@@ -61,6 +61,9 @@ struct request_room {
  * takes the lock itself. Returns 0. */
 int side_enqueue(quern_op *op, unsigned kinds);
 
+/* Its second half, for a send that handle_admit has admitted. It unlocks. */
+void side_enqueue_admitted(quern_op *op);
+
 void side_append(quern_handle *handle, struct side *side, struct op_state *state);
 
 /* Makes the next request, completing what needs none. Returns false if there is none. */

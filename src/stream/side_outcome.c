@@ -4,6 +4,7 @@
 #include "stream/buffer.h"
 #include "stream/close.h"
 #include "stream/datagram.h"
+#include "stream/input.h"
 #include "stream/vector.h"
 #include "stream/watchdog.h"
 
@@ -82,6 +83,10 @@ static inline int finish_receive(quern_handle *handle, struct side *side, struct
     int status = judge_receive(handle, side, verb, outcome);
     if (!state)
         return status;
+    if (op_is_buffered_receive(state)) {
+        input_finish(handle, status, outcome->bytes);
+        return status;
+    }
     quern_op *op = op_of(state);
     op->bytes = status == 0 ? outcome->bytes : 0;
     if (state->kind == OP_RECEIVE_POOLED) {

@@ -4,6 +4,7 @@
 #include "stream/buffer.h"
 #include "stream/close.h"
 #include "stream/datagram.h"
+#include "stream/input.h"
 #include "stream/vector.h"
 
 /* Bounds the walk over a long queue of sends, whose data may all be one run of memory. */
@@ -61,10 +62,27 @@ static bool prepare_pooled(quern_handle *handle, struct side *side, struct reque
     return status == 0;
 }
 
+static bool prepare_buffered(quern_handle *handle, struct side *side, struct request *request,
+                             const struct request_room *room) {
+    quern_slice free;
+    unsigned flags;
+    int status = input_prepare(handle, &free, &flags);
+    if (status < 0) {
+        side_fail(handle, side, side->queue.first, status);
+        return false;
+    }
+    receive_into(request, room, free.data, free.size);
+    request->flags = flags;
+    return true;
+}
+
 /* Returns false if it has completed the first operation, or paused the side, instead. */
 static bool prepare_first(quern_handle *handle, struct side *side, struct request *request,
                           const struct request_room *room) {
     struct op_state *state = side->queue.first;
+    if (UNLIKELY(input_is_buffered(handle)) && side->direction == DIRECTION_IN &&
+        (input_serve(handle) || (side->flags & SIDE_PAUSED)))
+        return false;
     if (UNLIKELY(side->error != 0) && (state->kind != OP_SHUTDOWN || side->error != QUERN_EPIPE)) {
         side_fail(handle, side, state, side->error);
         return false;
@@ -96,6 +114,10 @@ static bool prepare_first(quern_handle *handle, struct side *side, struct reques
     case OP_RECEIVE:
         receive_into(request, room, state->data, state->size);
         return true;
+    case OP_RECEIVE_EXACTLY:
+    case OP_RECEIVE_UNTIL:
+    case OP_PEEK:
+        return prepare_buffered(handle, side, request, room);
     case OP_ACCEPT:
         request->name.verb = VERB_ACCEPT;
         return true;

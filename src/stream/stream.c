@@ -1,4 +1,5 @@
 /* Starting the operations of quern/stream.h. */
+#include "stream/input.h"
 #include "stream/side.h"
 #include "stream/transport.h"
 #include "stream/vector.h"
@@ -97,6 +98,12 @@ static int transfer_now(quern_handle *stream, struct request *request, size_t *b
     request->flags = REQUEST_IMMEDIATE;
 
     handle_lock(stream);
+    if (UNLIKELY(input_is_buffered(stream)) && verb == VERB_RECEIVE &&
+        stream->state == HANDLE_OPEN && !side->queue.first) {
+        *bytes = input_take(stream, request->slices->data, request->size);
+        handle_advance_and_unlock(stream);
+        return 0;
+    }
     int status = why_not_now(stream, side);
     /* A stacked transport is told of each event, so it need not ask the OS before one has come. */
     if (status == 0 && transport_upper(stream) && verb != VERB_SHUTDOWN &&

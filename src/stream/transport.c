@@ -1,6 +1,7 @@
 #include "stream/transport.h"
 
 #include "stream/close.h"
+#include "stream/input.h"
 #include "stream/pump.h"
 #include "stream/side.h"
 
@@ -272,7 +273,7 @@ static int why_not_lower(quern_handle *lower) {
     if (lower->endpoint.kind != ENDPOINT_STREAM || (lower->endpoint.traits & TRAIT_BLOCKING))
         return QUERN_ENOTSUP;
     if (transport_upper(lower) || lower->sides[DIRECTION_IN].queue.first ||
-        lower->sides[DIRECTION_OUT].queue.first)
+        lower->sides[DIRECTION_OUT].queue.first || input_is_buffered(lower))
         return QUERN_EBUSY;
     return handle_extras(lower) ? 0 : QUERN_ENOMEM;
 }

@@ -1,6 +1,6 @@
 # The same sources run on every OS and backend: the public API only, and no OS conditionals.
 quern_add_suite(contract_tests LABELS contract TIMEOUT 300 SOURCES
-  blocking_test.c buffer_test.c cancel_test.c close_test.c file_control_test.c file_order_test.c
+  blocking_test.c buffer_test.c buffered_test.c cancel_test.c close_test.c file_control_test.c file_order_test.c
   file_property_test.c file_test.c local_test.c path_test.c send_file_test.c udp_test.c
   io_executor_test.c
   custom_test.c transport_test.c gap_test.c late_start_test.c limit_test.c memory_test.c net_test.c
@@ -12,7 +12,7 @@ if(TARGET quern::tls)
 endif()
 quern_add_suite(stream_tests LABELS contract TIMEOUT 300 ENVIRONMENTS
   QUERN_TEST_TRANSPORT=plain QUERN_TEST_TRANSPORT=buffering ${over_tls} SOURCES
-  buffer_test.c cancel_test.c close_test.c gap_test.c late_start_test.c send_file_test.c
+  buffer_test.c buffered_test.c cancel_test.c close_test.c gap_test.c late_start_test.c send_file_test.c
   stream_test.c)
 quern_add_suite(extending_tests LABELS contract SOURCES
   extending_test.c ../programs/manual/extending.c)
