@@ -24,6 +24,7 @@ static struct {
     const char *backend;
     bool wide;
     bool help;
+    bool list;
 } command;
 
 void bench_register(const bench_case *definition) {
@@ -51,6 +52,7 @@ static void print_help(void) {
         "  --variant FILTER   only variants with this NAME, SETTING or NAME/SETTING\n"
         "  --only quern|peer  only one side, as for a profile\n"
         "  --rounds N         1 to 100 rounds (default: the case's own number)\n"
+        "  --list             print the names of the cases\n"
         "  --help             print this; with --wide, it lists the sweep's cases\n"
         "\n"
         "Cases, with their variants:");
@@ -90,6 +92,7 @@ static void parse_options(int argc, char **argv, run_options *options) {
                                           {"only", required_argument, NULL, 'o'},
                                           {"rounds", required_argument, NULL, 'r'},
                                           {"help", no_argument, NULL, 'h'},
+                                          {"list", no_argument, NULL, 'l'},
                                           {0}};
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         switch (option) {
@@ -116,6 +119,9 @@ static void parse_options(int argc, char **argv, run_options *options) {
             break;
         case 'r':
             options->rounds = parse_rounds(optarg);
+            break;
+        case 'l':
+            command.list = true;
             break;
         case 'h':
             command.help = true;
@@ -187,6 +193,11 @@ int main(int argc, char **argv) {
     keep_cases(command.wide);
     if (command.help) {
         print_help();
+        return 0;
+    }
+    if (command.list) {
+        for (size_t i = 0; i < case_count; i++)
+            puts(cases[i]->name);
         return 0;
     }
     choose_cases(argv + optind, options.variant, chosen);

@@ -51,7 +51,7 @@ class Report(unittest.TestCase):
     def test_backends_share_a_line_and_a_second_drawing_changes_nothing(self):
         result, page = self.report(WHOLE)
         self.assertEqual(result.returncode, 0, result.stderr)
-        self.assertIn("| a <peer> \\| b: 200 (10%) | 2.00 / **0.500** | 1 |", page)
+        self.assertIn("| a <peer> \\| b: 200 (10%) | 2.00 / **0.500** |  | 1 |", page)
         self.assertNotIn("\nold\n", page)
         self.assertIn("Between `slow`", page)
         labels = ElementTree.parse(self.page.with_suffix(".svg")).getroot().itertext()
@@ -71,8 +71,27 @@ class Report(unittest.TestCase):
         self.assertIn("misses of: crawl, slow\n", result.stderr)
         self.assertIn("**0.900**", page)
 
-    def test_the_rows_of_a_failed_or_partial_run_change_nothing(self):
-        for rows, tail in [([], ""), (SWEEP, ""), (WHOLE[:2], ""), (WHOLE, '{"case": "cut'),
+    def test_a_miss_by_another_metric_names_it_beside_the_ratio_of_cpu_time(self):
+        _, page = self.report([row("known", 2, met=False, missed_by="p50", ratio_p50=0.9, ratio_cpu=3)])
+        self.assertIn("| **2.00 (p50 0.900)** | 3.00 | 1 |", page)
+
+    def test_a_part_of_the_page_without_rows_is_left_alone(self):
+        _, page = self.report(SWEEP)
+        self.assertIn("\nold\n", page)
+        self.assertIn("| `post` main 6 |", self.report(WHOLE[:2])[1])
+
+    def test_a_merge_replaces_every_row_of_its_cases_and_no_other(self):
+        new = self.rows.with_name("new")
+        for rows, status in [(WHOLE, 0), ([row("post", 3), row("known", 4)], 0),
+                             ([row("known", 1, quern=None)], 1)]:
+            new.write_text("".join(json.dumps(each) + "\n" for each in rows))
+            result = run([sys.executable, SOURCE / "scripts/bench-report", "--merge", new, self.rows])
+            self.assertEqual(result.returncode, status, result.stderr)
+        self.assertEqual([json.loads(each) for each in self.rows.read_text().splitlines()],
+                         [row("known", 4), row("post", 3), *SWEEP])
+
+    def test_the_rows_of_a_failed_run_change_nothing(self):
+        for rows, tail in [([], ""), (WHOLE, '{"case": "cut'),
                            (WHOLE, "{}"), (WHOLE + [row("dead", 1, quern=None)], "")]:
             result, page = self.report(rows, tail)
             self.assertEqual((result.returncode, page), (1, PAGE))
