@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import codecs
+import io
 import os
 import re
 import shutil
@@ -164,7 +165,8 @@ def main(headers: Path, package: Path, version: str) -> int:
     """`headers` is the layer's folder, and `package` that of quern-config.cmake."""
     options = _parse(version)
     for stream in sys.stdout, sys.stderr:
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
         with tempfile.TemporaryDirectory(prefix="quern-port-") as scratch:
             output = scratch if options.check else os.path.abspath(options.output)

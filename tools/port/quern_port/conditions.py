@@ -68,7 +68,9 @@ class _Parser:
         if left in ("exists", "hastrailingslash") and self.accept("("):
             name = self.value()
             self.close()
-            return bool(name) and self.exists(name) if left == "exists" else name[-1:] in ("/", "\\")
+            if left == "exists":
+                return bool(name) and self.exists(name)
+            return name.endswith(("/", "\\"))
         relation = self.accept("==", "!=", *_ORDERS)
         if not relation:
             return left in ("true", "on", "yes")

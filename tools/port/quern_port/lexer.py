@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-_SPACE = re.compile(r"(?:[ \t\f\v\xa0\u3000\ufeff]+|\\\n|/\*.*?(?:\*/|\Z)|//(?:\\\n|[^\n])*)*", re.S)
+_SPACE = re.compile(r"(?:[ \t\f\v\xa0\u3000\ufeff]+|\\\n|/\*.*?(?:\*/|\Z)|//(?:\\\n|[^\n])*)*",
+                    re.S)
 _TOKEN = re.compile(r"""
     (?P<string>(?:u8|[uUL])?(?:R"(?P<mark>[^\s()\\]{0,16})\(.*?(?:\)(?P=mark)"|\Z)
                               |"(?:\\.|[^"\\\n])*"?))

@@ -147,7 +147,8 @@ class Evaluation:
     def _names(self, element: Element, attribute: str) -> list[str]:
         names: list[str] = []
         for name in split(self._expand(element.get(attribute, ""))):
-            names += map(str, paths.expand(self.folder, name)) if re.search(r"[*?]", name) else [name]
+            is_pattern = re.search(r"[*?]", name)
+            names += map(str, paths.expand(self.folder, name)) if is_pattern else [name]
         return names
 
     def _key(self, name: str) -> str:

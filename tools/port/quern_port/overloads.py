@@ -13,8 +13,8 @@ from .lexer import Token, step, text_at
 _SAME_TYPE = [
     (re.compile(r"\b(unsigned long(?: int)?(?! long)|unsigned int|unsigned __int32|DWORD|ULONG|UINT"
                 r"|UINT32|u_long|uint32_t)\b"), "unsigned"),
-    (re.compile(r"\b((?<!long )long(?: int)?(?! long| double)|LONG|INT|INT32|BOOL|__int32|int32_t)\b"),
-     "int"),
+    (re.compile(r"\b((?<!long )long(?: int)?(?! long| double)|LONG|INT|INT32|BOOL|__int32"
+                r"|int32_t)\b"), "int"),
 ]
 _TYPE_WORDS = ("int", "long", "unsigned", "signed", "char", "short", "const")
 

@@ -69,8 +69,9 @@ def search(root: Path, name: str, near: Path) -> Path | None:
     parts = [part for part in name.lower().replace("\\", "/").split("/") if part.strip(".")]
     matches = [path for path in _by_name(root).get(parts[-1] if parts else "", [])
                if path.as_posix().lower().endswith("/" + "/".join(parts))]
-    return max(matches, default=None,
-               key=lambda path: (len(os.path.commonpath([path, near])), -len(path.parts)))
+    if not matches:
+        return None
+    return max(matches, key=lambda path: (len(os.path.commonpath([path, near])), -len(path.parts)))
 
 
 def expand(folder: Path, pattern: str) -> list[Path]:

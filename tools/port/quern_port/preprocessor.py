@@ -26,8 +26,8 @@ def _mend_macro(line: list[Token]) -> None:
             # Where the halves make no single token, they are simply left side by side.
             quoted = after.kind in ("string", "character") or after.text == "#"
             if (before.text not in ("L", "u", "U", "u8") if quoted
-                    else before.kind == "string" or (before.kind == "mark") != (after.kind == "mark")
-                    or before.text in ("(", ")", ",")):
+                    else before.kind == "string" or before.text in ("(", ")", ",")
+                    or (before.kind == "mark") != (after.kind == "mark")):
                 token.text = " "
 
 

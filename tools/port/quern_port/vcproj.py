@@ -48,7 +48,8 @@ def restate(old: Element, path: Path) -> Element:
             _copy_settings(settings, properties, condition)
             group = SubElement(root, "ItemDefinitionGroup", condition)
             for tool in settings.iterfind("Tool"):
-                _copy_settings(tool, SubElement(group, _TOOLS.get(tool.get("Name", ""), "Other")), {})
+                name = _TOOLS.get(tool.get("Name", ""), "Other")
+                _copy_settings(tool, SubElement(group, name), {})
     for file in old.iter("File"):
         name = file.get("RelativePath", "")
         if name.lower().endswith(SOURCE_SUFFIXES):

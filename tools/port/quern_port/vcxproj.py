@@ -61,7 +61,8 @@ def _read(path: Path, root: Element, solution_folder: Path, configuration: str) 
     kind = build.get("ConfigurationType").lower()
     project = Project(build.get("ProjectName") or path.stem, path, solution_folder,
                       _KINDS.get(kind, Kind.PROGRAM), configuration, build.get("TargetName"))
-    project.defines = _CHARACTER_SETS.get(build.get("CharacterSet").lower(), []) + _defines(compiler)
+    character_set = _CHARACTER_SETS.get(build.get("CharacterSet").lower(), [])
+    project.defines = character_set + _defines(compiler)
     project.forced_includes = split(compiler.get("forcedincludefiles", ""))
     if re.search(r"(stdcpp|std:c\+\+)(2|latest)", " ".join(compiler.values())):
         project.standard = 20

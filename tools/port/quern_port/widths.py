@@ -7,7 +7,8 @@ import re
 from .lexer import Token, arguments, text_at
 
 _SPECIFIERS = ("long", "int", "signed", "unsigned", "double", "const", "volatile")
-_INTEGER = re.compile(r"(0[xX][0-9a-fA-F']+|0[bB][01']+|[0-9']+)(u?)(ll|l|i64|i32|i16|i8)(u?)", re.I)
+_INTEGER = re.compile(r"(0[xX][0-9a-fA-F']+|0[bB][01']+|[0-9']+)(u?)(ll|l|i64|i32|i16|i8)(u?)",
+                      re.I)
 
 
 def narrow_longs(tokens: list[Token]) -> None:
