@@ -3,7 +3,7 @@ add_library(iocp_test_support STATIC harness.c sockets.c)
 target_include_directories(iocp_test_support PUBLIC .)
 target_link_libraries(iocp_test_support PUBLIC quern::iocp PkgConfig::CMOCKA)
 if(WIN32)
-  target_link_libraries(iocp_test_support PUBLIC winmm shlwapi psapi synchronization)
+  target_link_libraries(iocp_test_support PUBLIC winmm bcrypt shlwapi psapi synchronization)
 endif()
 if(MSVC)
   # The suite covers deprecated calls too, since programs still make them.
@@ -16,13 +16,13 @@ endif()
 quern_add_suite(iocp_tests HARNESS iocp_test_support LABELS compat TIMEOUT 300 SOURCES
                 port_test.c port_threads_test.c issuing_test.c stream_test.c accept_test.c
                 extension_test.c file_test.c winsock_test.c handle_test.c thread_test.c lock_test.c
-                system_test.c socket_rules_test.c
+                system_test.c socket_rules_test.c pipe_test.c address_text_test.c probing_test.c
                 pool_test.c timer_test.c named_test.c process_test.c path_test.c ini_test.c
                 machine_test.c)
 if(NOT WIN32)
   quern_add_suite(iocp_layer_tests HARNESS iocp_test_support LABELS compat TIMEOUT 300
                   SOURCES layer_test.c migration_test.c layer_process_test.c layer_system_test.c
-                  layer_pool_test.c layer_socket_test.c)
+                  layer_pool_test.c layer_socket_test.c registered_test.c)
 endif()
 # A suite runs once for each of QUERN_BACKENDS.
 function(add_iocp_solaris_suite)
@@ -58,6 +58,11 @@ endfunction()
 add_executable(console_program console_program.c)
 target_link_libraries(console_program PRIVATE quern::iocp)
 keep_early_signals(console_program)
+if(NOT WIN32)
+  add_executable(pipe_program pipe_program.c)
+  target_link_libraries(pipe_program PRIVATE quern::iocp)
+  add_iocp_program_test(iocp_pipes test_pipes.Pipes)
+endif()
 add_iocp_program_test(iocp_console test_programs.Console)
 foreach(backend IN LISTS QUERN_BACKENDS)
   add_iocp_program_test(iocp_server test_programs.Server ${backend})

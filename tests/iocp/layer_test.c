@@ -38,14 +38,14 @@ TEST(listeners_that_accept_into_each_other_or_themselves_are_refused) {
 
 TEST(what_windows_has_but_the_layer_lacks_is_refused) {
     const DWORD open_reparse_point = 0x00200000, movable = 0x2, execute_read_write = 0x40;
-    const DWORD registered_io = 0x100, loopback_fast_path = 0x98000010;
+    const DWORD multipoint_root = 0x2, loopback_fast_path = 0x98000010;
     struct connection connection = new_connection();
     DWORD on = 1, bytes;
     assert_refused(CreateFileA(new_path(), GENERIC_WRITE, 0, NULL, CREATE_NEW, open_reparse_point,
                                NULL) != INVALID_HANDLE_VALUE);
     assert_refused(GlobalAlloc(movable, 1) != NULL);
     assert_refused(VirtualAlloc(NULL, 1, MEM_COMMIT, execute_read_write) != NULL);
-    assert_refused(WSASocketA(AF_INET, SOCK_STREAM, 0, NULL, 0, registered_io) != INVALID_SOCKET);
+    assert_refused(WSASocketA(AF_INET, SOCK_STREAM, 0, NULL, 0, multipoint_root) != INVALID_SOCKET);
     assert_refused(WSAIoctl(connection.ours, loopback_fast_path, &on, sizeof on, NULL, 0, &bytes,
                             NULL, NULL) == 0);
 }

@@ -51,6 +51,9 @@ QUERN_IOCP_API BOOL BindIoCompletionCallback(HANDLE file, LPOVERLAPPED_COMPLETIO
 QUERN_IOCP_API BOOL SetFileCompletionNotificationModes(HANDLE file, UCHAR modes);
 QUERN_IOCP_API BOOL GetOverlappedResult(HANDLE file, LPOVERLAPPED overlapped,
                                         quern_iocp_dword_pointer bytes, BOOL wait);
+QUERN_IOCP_API BOOL GetOverlappedResultEx(HANDLE file, LPOVERLAPPED overlapped,
+                                          quern_iocp_dword_pointer bytes, DWORD timeout_ms,
+                                          BOOL alertable);
 QUERN_IOCP_API BOOL CancelIo(HANDLE file);
 QUERN_IOCP_API BOOL CancelIoEx(HANDLE file, LPOVERLAPPED overlapped);
 
@@ -65,6 +68,8 @@ QUERN_IOCP_API BOOL CancelIoEx(HANDLE file, LPOVERLAPPED overlapped);
         (QUERN_IOCP_REQUIRE_SIZE(key, sizeof(ULONG_PTR)), (PULONG_PTR)(key)), __VA_ARGS__)
 #define GetQueuedCompletionStatusEx(port, entries, capacity, count, ...)                           \
     GetQueuedCompletionStatusEx(port, entries, capacity, QUERN_IOCP_DWORD(count), __VA_ARGS__)
+#define GetOverlappedResultEx(file, overlapped, bytes, ...)                                        \
+    GetOverlappedResultEx(file, overlapped, QUERN_IOCP_DWORD(bytes), __VA_ARGS__)
 #define GetOverlappedResult(file, overlapped, bytes, wait)                                         \
     GetOverlappedResult(file, overlapped, QUERN_IOCP_DWORD(bytes), wait)
 #endif

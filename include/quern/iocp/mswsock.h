@@ -2,7 +2,7 @@
 #ifndef QUERN_IOCP_MSWSOCK_H
 #define QUERN_IOCP_MSWSOCK_H
 
-#include "winsock2.h"
+#include "mswsockdef.h"
 
 #if defined(QUERN_PORT) && !defined(ASSERT)
 #define ASSERT(condition) ((void)0) /* As in Microsoft's mswsockdef.h. */

@@ -2,6 +2,7 @@
 #ifndef QUERN_IOCP_WINDOWS_H
 #define QUERN_IOCP_WINDOWS_H
 
+#include "commapi.h"
 #include "corecrt.h"
 #include "errhandlingapi.h"
 #include "excpt.h"
@@ -9,10 +10,12 @@
 #include "interlockedapi.h"
 #include "ioapiset.h"
 #include "libloaderapi.h"
+#include "namedpipeapi.h"
 #include "processenv.h"
 #include "processthreadsapi.h"
 #include "quern_directories.h"
 #include "quern_ini.h"
+#include "quern_version.h"
 #include "securitybaseapi.h"
 #include "synchapi.h"
 #include "sysinfoapi.h"

@@ -27,12 +27,14 @@ enum {
 #define SD_BOTH 2
 #define WSA_FLAG_OVERLAPPED 0x01
 #define WSA_FLAG_NO_HANDLE_INHERIT 0x80
+#define WSA_FLAG_REGISTERED_IO 0x100
 #ifndef SO_DONTLINGER
 #define SO_DONTLINGER 0x7101
 #endif
 #define SO_EXCLUSIVEADDRUSE 0x7102
 #define MSG_PARTIAL 0x10000000
 #define SIO_GET_EXTENSION_FUNCTION_POINTER 0xC8000006u
+#define SIO_GET_MULTIPLE_EXTENSION_FUNCTION_POINTER 0xC8000024u
 
 typedef struct WSAData {
     WORD wVersion, wHighVersion, iMaxSockets, iMaxUdpDg;
@@ -52,7 +54,8 @@ typedef void (*LPWSAOVERLAPPED_COMPLETION_ROUTINE)(DWORD error, DWORD bytes,
                                                    LPWSAOVERLAPPED overlapped, DWORD flags);
 typedef unsigned GROUP;
 /* These have no definition: only NULL can be passed. */
-typedef struct quern_iocp_not_provided *LPWSAPROTOCOL_INFO, *LPQOS, *LPCONDITIONPROC;
+typedef struct quern_iocp_not_provided *LPWSAPROTOCOL_INFO, *LPWSAPROTOCOL_INFOA,
+    *LPWSAPROTOCOL_INFOW, *LPQOS, *LPCONDITIONPROC;
 
 QUERN_IOCP_API int WSAStartup(WORD version, LPWSADATA data);
 QUERN_IOCP_API int WSACleanup(void);
@@ -107,6 +110,17 @@ QUERN_IOCP_API BOOL WSAGetOverlappedResult(SOCKET handle, LPWSAOVERLAPPED overla
 QUERN_IOCP_API int WSAIoctl(SOCKET handle, DWORD command, LPVOID input, DWORD input_size,
                             LPVOID output, DWORD output_size, quern_iocp_dword_pointer bytes,
                             LPWSAOVERLAPPED overlapped, LPWSAOVERLAPPED_COMPLETION_ROUTINE routine);
+QUERN_IOCP_API INT WSAAddressToStringA(LPSOCKADDR address, DWORD size, LPWSAPROTOCOL_INFOA provider,
+                                       LPSTR text, quern_iocp_dword_pointer room);
+QUERN_IOCP_API INT WSAAddressToStringW(LPSOCKADDR address, DWORD size, LPWSAPROTOCOL_INFOW provider,
+                                       LPWSTR text, quern_iocp_dword_pointer room);
+QUERN_IOCP_API INT WSAStringToAddressA(LPSTR text, INT family, LPWSAPROTOCOL_INFOA provider,
+                                       LPSOCKADDR address, LPINT size);
+QUERN_IOCP_API INT WSAStringToAddressW(LPWSTR text, INT family, LPWSAPROTOCOL_INFOW provider,
+                                       LPSOCKADDR address, LPINT size);
+QUERN_IOCP_API int GetHostNameW(PWSTR name, int size);
+#define WSAAddressToString QUERN_IOCP_AW(WSAAddressToString)
+#define WSAStringToAddress QUERN_IOCP_AW(WSAStringToAddress)
 #define WSASocket WSASocketA
 #define WSASocketW WSASocketA
 
@@ -195,6 +209,10 @@ extern "C++" inline int select(int ignored, fd_set *reading, fd_set *writing, fd
 #undef select
 #define select quern_iocp_select
 #define ioctlsocket(handle, command, value) ioctlsocket(handle, command, QUERN_IOCP_DWORD(value))
+#define WSAAddressToStringA(address, size, provider, text, room)                                   \
+    WSAAddressToStringA(address, size, provider, text, QUERN_IOCP_DWORD(room))
+#define WSAAddressToStringW(address, size, provider, text, room)                                   \
+    WSAAddressToStringW(address, size, provider, text, QUERN_IOCP_DWORD(room))
 #define WSARecv(handle, buffers, count, bytes, flags, ...)                                         \
     WSARecv(handle, buffers, count, QUERN_IOCP_DWORD(bytes), QUERN_IOCP_DWORD(flags), __VA_ARGS__)
 #define WSARecvFrom(handle, buffers, count, bytes, flags, ...)                                     \

@@ -124,13 +124,6 @@ void GetSystemInfo(LPSYSTEM_INFO info) {
     *info = (SYSTEM_INFO){page_size, UINTPTR_MAX >> (most - count), count, page_size};
 }
 
-BOOL GetVersionExA(LPOSVERSIONINFOA version) {
-    if (!version || version->dwOSVersionInfoSize != sizeof *version)
-        return compat_fail(ERROR_INSUFFICIENT_BUFFER);
-    *version = (OSVERSIONINFOA){sizeof *version, 10, 0, 0, VER_PLATFORM_WIN32_NT, ""};
-    return TRUE;
-}
-
 DWORD GetCurrentProcessId(void) {
     return (DWORD)uv_os_getpid();
 }

@@ -80,15 +80,6 @@ DWORD FormatMessageW(DWORD flags, LPCVOID source, DWORD error, DWORD language, L
     return length < size ? length : (DWORD)compat_fail(ERROR_INSUFFICIENT_BUFFER);
 }
 
-BOOL GetVersionExW(LPOSVERSIONINFOW version) {
-    OSVERSIONINFOA narrow = {.dwOSVersionInfoSize = sizeof narrow};
-    if (!version || version->dwOSVersionInfoSize != sizeof *version || !GetVersionExA(&narrow))
-        return compat_fail(ERROR_INSUFFICIENT_BUFFER);
-    *version = (OSVERSIONINFOW){sizeof *version,      narrow.dwMajorVersion, narrow.dwMinorVersion,
-                                narrow.dwBuildNumber, narrow.dwPlatformId,   {0}};
-    return TRUE;
-}
-
 int InetPtonW(int family, PCWSTR text, PVOID address) {
     if (!text || !address)
         return compat_fail(WSAEFAULT) - 1;

@@ -78,6 +78,7 @@ static NTSTATUS accept_plainly(struct socket *listener, struct socket **accepted
     compat_socket_connected(socket);
     compat_options_inherit(socket, &listener->options);
     socket->nonblocking = listener->nonblocking;
+    socket->is_for_registered_io = listener->is_for_registered_io;
     if (listener->selection)
         compat_selection_set(socket, listener->selection->event, listener->selection->asked);
     pthread_mutex_unlock(&socket->channel.lock);

@@ -126,8 +126,8 @@ static bool matches(const struct request *request, struct selector selector) {
            !(selector.spares_associated && !request->event && (channel->port || channel->callback));
 }
 
-/* A socket's requests have ended when this returns, since programs count on that and free their
- * buffers. A file's may be held up by the disk. */
+/* A socket's or pipe's requests have ended when this returns, since programs count on that and free
+ * their buffers. A file's may be held up by the disk. */
 static NTSTATUS cancel(HANDLE handle, struct selector selector) {
     struct channel *channel = compat_channel_lock(handle, KINDS_CHANNEL);
     if (!channel)
@@ -148,7 +148,7 @@ static NTSTATUS cancel(HANDLE handle, struct selector selector) {
     NTSTATUS status = list_is_empty(&chosen) ? STATUS_OF(ERROR_NOT_FOUND) : STATUS_SUCCESS;
     while (!list_is_empty(&chosen))
         compat_request_cancel(request_of(chosen.next), STATUS_CANCELLED);
-    if (channel->object.type->kind == KIND_SOCKET)
+    if (channel->object.type->kind != KIND_FILE)
         compat_channel_settle(channel);
     return compat_channel_unlock(channel, status);
 }
@@ -182,7 +182,7 @@ NTSTATUS compat_overlapped_result(HANDLE handle, OVERLAPPED *overlapped, DWORD *
     if (!overlapped || !bytes)
         return STATUS_ACCESS_VIOLATION;
     NTSTATUS status = STATUS_SUCCESS;
-    HANDLE event = (HANDLE)((uintptr_t)overlapped->hEvent & ~(uintptr_t)1);
+    HANDLE event = event_of(overlapped);
     if (wait && event && !HasOverlappedIoCompleted(overlapped) &&
         WaitForSingleObject(event, INFINITE) == WAIT_FAILED)
         return STATUS_OF(ERROR_INVALID_HANDLE);
@@ -196,4 +196,15 @@ NTSTATUS compat_overlapped_result(HANDLE handle, OVERLAPPED *overlapped, DWORD *
 
 BOOL GetOverlappedResult(HANDLE handle, LPOVERLAPPED overlapped, DWORD *bytes, BOOL wait) {
     return compat_win32_result(compat_overlapped_result(handle, overlapped, bytes, wait));
+}
+
+BOOL GetOverlappedResultEx(HANDLE handle, LPOVERLAPPED overlapped, DWORD *bytes, DWORD timeout_ms,
+                           BOOL alertable) {
+    if (overlapped && timeout_ms != 0 && !HasOverlappedIoCompleted(overlapped)) {
+        HANDLE event = event_of(overlapped);
+        DWORD result = WaitForSingleObjectEx(event ? event : handle, timeout_ms, alertable);
+        if (result != WAIT_OBJECT_0)
+            return result != WAIT_FAILED && compat_fail(result);
+    }
+    return GetOverlappedResult(handle, overlapped, bytes, FALSE);
 }

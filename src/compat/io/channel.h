@@ -1,4 +1,4 @@
-/* What sockets and files share: requests, and the ways in which their completion is told.
+/* What sockets, pipes and files share: requests, and the ways in which their completion is told.
  *
  * A request is in one of its channel's two lists until it finishes, and so long everything about it
  * is guarded by the channel's lock. Its result is written to the OVERLAPPED as it finishes. The
@@ -39,7 +39,17 @@ struct notice {
     OVERLAPPED *overlapped;
     LPWSAOVERLAPPED_COMPLETION_ROUTINE socket_routine;
     LPOVERLAPPED_COMPLETION_ROUTINE file_routine;
+    struct registered_request *registered; /* In place of the others. */
 };
+
+static inline bool notice_is_given(const struct notice *notice) {
+    return notice->overlapped || notice->registered;
+}
+
+/* The low bit only says that no packet is wanted. */
+static inline HANDLE event_of(const OVERLAPPED *overlapped) {
+    return (HANDLE)((uintptr_t)overlapped->hEvent & ~(uintptr_t)1);
+}
 
 /* A thread in a blocking Winsock call, which runs its queued calls meanwhile. */
 struct sleeper {
@@ -96,7 +106,8 @@ struct request {
         struct {
             struct piece *next, *end;
         } transmit;
-        bool needs_data; /* Of a file. */
+        bool needs_data;   /* Of a file. */
+        uint32_t frame[2]; /* Of a write to a pipe: its head. */
     };
 };
 
@@ -169,8 +180,14 @@ NTSTATUS compat_request_begin(struct channel *channel, struct notice notice,
 NTSTATUS compat_request_conclude(struct request *request, NTSTATUS status, DWORD timeout_ms,
                                  DWORD *bytes);
 
+/* Counts `bytes` as transferred, and takes them off the front of its slices. */
+void compat_request_consume(struct request *request, size_t bytes);
+
 /* Ends a request that was pending. */
 void compat_request_finish(struct request *request, NTSTATUS status);
+
+/* Gives the result to the completion queue of Registered I/O. */
+void compat_registered_complete(struct registered_request *request, NTSTATUS status, size_t bytes);
 
 /* Does nothing if it has been cancelled already. */
 void compat_request_cancel(struct request *request, NTSTATUS status);

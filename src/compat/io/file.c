@@ -1,6 +1,8 @@
 /* Opening and closing files, their sizes and their pointers. */
 #include "compat/io/file.h"
 
+#include "compat/io/pipe.h"
+
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -153,16 +155,20 @@ HANDLE CreateFileA(LPCSTR given, DWORD access, DWORD share, LPSECURITY_ATTRIBUTE
                    DWORD disposition, DWORD flags, HANDLE model) {
     (void)model; /* It gives attributes that files do not have here. */
     char *path = NULL;
+    HANDLE handle = NULL;
     if (disposition < CREATE_NEW || disposition > TRUNCATE_EXISTING ||
         (share & ~(DWORD)(FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)) ||
         (disposition == TRUNCATE_EXISTING && !(access & WRITING)))
         SetLastError(ERROR_INVALID_PARAMETER);
+    else if (compat_is_pipe_name(given))
+        handle = compat_pipe_open(given, access, flags);
     else if ((access & ~KNOWN_ACCESS) || (flags & ~KNOWN_FLAGS) ||
              (security && security->lpSecurityDescriptor))
         SetLastError(ERROR_NOT_SUPPORTED);
     else
         path = compat_path(given);
-    HANDLE handle = path ? open_file(path, access, share, disposition, flags) : NULL;
+    if (path)
+        handle = open_file(path, access, share, disposition, flags);
     free(path);
     return handle ? handle : INVALID_HANDLE_VALUE;
 }
@@ -245,7 +251,25 @@ BOOL SetEndOfFile(HANDLE handle) {
     return leave(file, status);
 }
 
+DWORD GetFileType(HANDLE handle) {
+    struct channel *channel = compat_channel_lock(handle, KINDS_CHANNEL);
+    struct stat facts;
+    if (!channel)
+        return (DWORD)compat_fail(ERROR_INVALID_HANDLE);
+    DWORD type = FILE_TYPE_PIPE;
+    if (channel->object.type->kind == KIND_FILE &&
+        fstat(((struct file *)channel)->cached.descriptor, &facts) == 0)
+        type = S_ISCHR(facts.st_mode)                               ? FILE_TYPE_CHAR
+               : S_ISFIFO(facts.st_mode) || S_ISSOCK(facts.st_mode) ? FILE_TYPE_PIPE
+                                                                    : FILE_TYPE_DISK;
+    compat_channel_unlock(channel, STATUS_SUCCESS);
+    return type;
+}
+
 BOOL FlushFileBuffers(HANDLE handle) {
+    struct pipe *pipe = compat_channel_lock(handle, KIND_PIPE);
+    if (pipe)
+        return compat_win32_result(compat_channel_unlock(&pipe->channel, compat_pipe_flush(pipe)));
     struct file *file = compat_handle_get(handle, KIND_FILE);
     NTSTATUS status = !file            ? STATUS_INVALID_HANDLE
                       : file->writable ? STATUS_SUCCESS

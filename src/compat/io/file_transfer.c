@@ -1,5 +1,6 @@
 /* ReadFile and WriteFile. */
 #include "compat/io/file.h"
+#include "compat/io/pipe.h"
 #include "compat/io/socket.h"
 
 #include <sys/uio.h>
@@ -168,6 +169,11 @@ static NTSTATUS transfer_any(HANDLE handle, struct transfer transfer, struct not
     struct channel *channel = compat_channel_lock(handle, KINDS_CHANNEL);
     if (!channel)
         return STATUS_INVALID_HANDLE;
+    if (channel->object.type->kind == KIND_PIPE)
+        return compat_channel_unlock(
+            channel,
+            compat_pipe_transfer((struct pipe *)channel, transfer.direction,
+                                 (quern_slice){transfer.data, transfer.size}, notice, bytes));
     return compat_channel_unlock(
         channel,
         channel->object.type->kind == KIND_FILE
@@ -191,8 +197,8 @@ static BOOL transfer_with_routine(HANDLE handle, struct transfer transfer, OVERL
                                   LPOVERLAPPED_COMPLETION_ROUTINE routine) {
     if (!overlapped || !routine)
         return compat_fail(ERROR_INVALID_PARAMETER);
-    NTSTATUS status =
-        transfer_any(handle, transfer, (struct notice){overlapped, NULL, routine}, NULL);
+    NTSTATUS status = transfer_any(
+        handle, transfer, (struct notice){.overlapped = overlapped, .file_routine = routine}, NULL);
     SetLastError(status == STATUS_PENDING ? ERROR_SUCCESS : compat_to_win32(status));
     return status == STATUS_SUCCESS || status == STATUS_PENDING || status == STATUS_BUFFER_OVERFLOW;
 }

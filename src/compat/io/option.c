@@ -262,6 +262,15 @@ static NTSTATUS find_extension(struct control *control) {
     return STATUS_INVALID_PARAMETER;
 }
 
+static NTSTATUS find_table(struct control *control) {
+    GUID name;
+    if (!take_input(control, &name, sizeof name))
+        return STATUS_ACCESS_VIOLATION;
+    return memcmp(&name, &(GUID)WSAID_MULTIPLE_RIO, sizeof name) == 0
+               ? give_output(control, &compat_registered_calls, sizeof compat_registered_calls)
+               : STATUS_INVALID_PARAMETER;
+}
+
 static NTSTATUS set_keep_alive(struct socket *socket, const struct control *control) {
     struct tcp_keepalive given;
     if (!take_input(control, &given, sizeof given))
@@ -281,6 +290,8 @@ static NTSTATUS perform(struct socket *socket, struct control *control) {
     switch (control->command) {
     case SIO_GET_EXTENSION_FUNCTION_POINTER:
         return find_extension(control);
+    case SIO_GET_MULTIPLE_EXTENSION_FUNCTION_POINTER:
+        return find_table(control);
     case SIO_KEEPALIVE_VALS:
         return set_keep_alive(socket, control);
     case SIO_UDP_CONNRESET:
@@ -312,8 +323,9 @@ int WSAIoctl(SOCKET handle, DWORD command, LPVOID input, DWORD input_size, LPVOI
     struct request *request = NULL;
     NTSTATUS status = STATUS_ACCESS_VIOLATION;
     if (socket && (bytes || overlapped))
-        status = compat_request_begin(&socket->channel, (struct notice){overlapped, routine, NULL},
-                                      &request);
+        status = compat_request_begin(
+            &socket->channel, (struct notice){.overlapped = overlapped, .socket_routine = routine},
+            &request);
     if (status == STATUS_SUCCESS) {
         status = perform(socket, &control);
         request->bytes = control.written;

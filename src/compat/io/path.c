@@ -40,7 +40,7 @@ void compat_claim_remove(struct claim *claim) {
 char *compat_path(const char *path) {
     if (!path || !*path)
         return compat_fail_null(ERROR_PATH_NOT_FOUND);
-    if (strncmp(path, "\\\\", 2) == 0) /* Devices, pipes and other machines. */
+    if (strncmp(path, "\\\\", 2) == 0) /* Devices and other machines. */
         return compat_fail_null(ERROR_NOT_SUPPORTED);
     char *copy = strdup(strcasecmp(path, "NUL") == 0 ? "/dev/null" : path);
     for (char *slash = copy; slash && (slash = strchr(slash, '\\'));)

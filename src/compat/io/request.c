@@ -27,7 +27,7 @@ static NTSTATUS take_notice(struct channel *channel, struct request *request) {
         if (associated)
             return STATUS_INVALID_PARAMETER;
     } else {
-        HANDLE event = (HANDLE)((uintptr_t)overlapped->hEvent & ~(uintptr_t)1);
+        HANDLE event = event_of(overlapped);
         request->no_packet = event != overlapped->hEvent;
         if (event && !(request->event = compat_handle_get(event, KIND_EVENT)))
             return STATUS_OF(ERROR_INVALID_HANDLE);
@@ -57,7 +57,8 @@ NTSTATUS compat_request_begin(struct channel *channel, struct notice notice,
     request->channel = channel;
     request->status = STATUS_PENDING;
     request->status_at_close = STATUS_CANCELLED;
-    request->synchronous = !notice.overlapped || !channel->overlapped;
+    request->synchronous = !notice_is_given(&notice) || !channel->overlapped;
+    request->notice.registered = notice.registered;
     if (notice.overlapped) {
         request->notice = notice;
         NTSTATUS status = take_notice(channel, request);
@@ -69,6 +70,18 @@ NTSTATUS compat_request_begin(struct channel *channel, struct notice notice,
     list_append(&channel->requests, &request->in_channel);
     *begun = request;
     return STATUS_SUCCESS;
+}
+
+void compat_request_consume(struct request *request, size_t bytes) {
+    request->bytes += bytes;
+    while (request->slice_count != 0 && bytes >= request->slices->size) {
+        bytes -= request->slices++->size;
+        request->slice_count--;
+    }
+    if (request->slice_count != 0) {
+        request->slices->data = (char *)request->slices->data + bytes;
+        request->slices->size -= bytes;
+    }
 }
 
 static void end(struct request *request, NTSTATUS status) {
@@ -146,6 +159,8 @@ static bool send_notice(struct channel *channel, struct request *request) {
 }
 
 static void complete(struct request *request) {
+    if (request->notice.registered)
+        compat_registered_complete(request->notice.registered, request->status, request->bytes);
     if (request->notice.overlapped)
         publish(request);
     if (!request->notice.overlapped || !send_notice(request->channel, request))

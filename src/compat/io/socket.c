@@ -143,6 +143,7 @@ static void close_socket(struct object *object) {
     pthread_mutex_lock(&socket->channel.lock);
     compat_selection_set(socket, NULL, 0);
     compat_channel_close(&socket->channel);
+    compat_request_queue_close(socket);
     if (socket->accept) {
         pthread_mutex_unlock(&socket->channel.lock);
         compat_accept_abort(socket);
@@ -209,12 +210,18 @@ SOCKET WSASocketA(int family, int type, int protocol, LPWSAPROTOCOL_INFO provide
         type = protocol == IPPROTO_UDP ? SOCK_DGRAM : SOCK_STREAM;
     int error = is_started() ? check_kind(family, type, protocol) : WSANOTINITIALISED;
     if (error == 0 && (provider || group != 0 ||
-                       (flags & ~(DWORD)(WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT))))
+                       (flags & ~(DWORD)(WSA_FLAG_OVERLAPPED | WSA_FLAG_REGISTERED_IO |
+                                         WSA_FLAG_NO_HANDLE_INHERIT))))
         error = WSAEINVAL;
     int descriptor = error == 0 ? open_descriptor(family, type == SOCK_DGRAM) : -1;
-    if (descriptor >= 0)
-        return compat_socket_open(compat_socket_create(descriptor, NULL, family, type == SOCK_DGRAM,
-                                                       flags & WSA_FLAG_OVERLAPPED));
+    if (descriptor >= 0) {
+        struct socket *socket =
+            compat_socket_create(descriptor, NULL, family, type == SOCK_DGRAM,
+                                 flags & (WSA_FLAG_OVERLAPPED | WSA_FLAG_REGISTERED_IO));
+        if (socket)
+            socket->is_for_registered_io = flags & WSA_FLAG_REGISTERED_IO;
+        return compat_socket_open(socket);
+    }
     WSASetLastError(error != 0 ? error : compat_to_winsock(compat_from_errno(errno)));
     return INVALID_SOCKET;
 }

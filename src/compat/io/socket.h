@@ -41,7 +41,7 @@ struct socket {
     int descriptor, family;
     quern_handle *native; /* Once it is not NULL, it owns the descriptor. */
     enum socket_state state;
-    bool datagram, bound, nonblocking, ignores_refusals;
+    bool datagram, bound, nonblocking, ignores_refusals, is_for_registered_io;
     bool shut[2];
     bool lacks_context; /* Until SO_UPDATE_ACCEPT_CONTEXT or SO_UPDATE_CONNECT_CONTEXT. */
     bool drained;       /* The last receive took all that there was. */
@@ -54,6 +54,7 @@ struct socket {
     struct link held[2];          /* The requests that are to start after it. */
     struct request *accept;       /* The AcceptEx that is to fill it. Changed under both locks. */
     uint64_t connected_ns;
+    struct request_queue *request_queue;
     struct readiness_watch *watch;
     struct selection *selection;
     struct link selects; /* The calls of select that wait for it. */
@@ -132,12 +133,29 @@ int compat_socket_peek(struct socket *socket, NTSTATUS *status);
 request_step compat_datagram_try_receive, compat_datagram_receive;
 request_step compat_datagram_try_send, compat_datagram_send;
 
+/* The arguments of any call that sends or receives. */
+struct socket_transfer {
+    enum direction direction;
+    const WSABUF *buffers;
+    DWORD count, flags;
+    struct notice notice;
+    struct sockaddr *from;
+    int *from_size;
+    const struct sockaddr *to;
+    int to_size;
+};
+
 /* transfer.c */
+NTSTATUS compat_socket_start(struct socket *socket, struct socket_transfer *transfer, DWORD *bytes);
 NTSTATUS compat_socket_transfer(struct socket *socket, enum direction direction, WSABUF buffer,
                                 struct notice notice, DWORD *bytes);
 /* Why a transfer cannot be issued. */
 NTSTATUS compat_socket_refusal(const struct socket *socket, enum direction direction);
 void compat_request_set_buffer(struct request *request, void *data, size_t size);
+
+/* registered.c */
+extern const RIO_EXTENSION_FUNCTION_TABLE compat_registered_calls;
+void compat_request_queue_close(struct socket *socket);
 
 /* accept.c */
 /* Without the lock: ends the AcceptEx that is to fill `socket`. */

@@ -8,18 +8,6 @@ enum {
     MOST_MISSES = 16
 };
 
-static void consume(struct request *request, size_t bytes) {
-    request->bytes += bytes;
-    while (request->slice_count != 0 && bytes >= request->slices->size) {
-        bytes -= request->slices++->size;
-        request->slice_count--;
-    }
-    if (request->slice_count != 0) {
-        request->slices->data = (char *)request->slices->data + bytes;
-        request->slices->size -= bytes;
-    }
-}
-
 static NTSTATUS result_of(struct socket *socket, int status) {
     return status == 0              ? STATUS_SUCCESS
            : status == QUERN_EAGAIN ? STATUS_PENDING
@@ -45,7 +33,7 @@ int compat_socket_peek(struct socket *socket, NTSTATUS *status) {
 static bool note_received(struct socket *socket, struct request *request, size_t bytes) {
     bool filled = bytes == request->slices->size;
     socket->drained = bytes != 0 && !filled;
-    consume(request, bytes);
+    compat_request_consume(request, bytes);
     return filled;
 }
 
@@ -109,7 +97,7 @@ NTSTATUS compat_stream_try_send(struct socket *socket, struct request *request, 
         size_t bytes = 0;
         status = result_of(socket, quern_try_send_vectored(socket->native, request->slices,
                                                            request->slice_count, &bytes));
-        consume(request, bytes);
+        compat_request_consume(request, bytes);
     }
     return status;
 }

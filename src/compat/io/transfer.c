@@ -1,18 +1,6 @@
 /* The calls that send and receive. */
 #include "compat/io/socket.h"
 
-/* The arguments of any of the calls. */
-struct transfer {
-    enum direction direction;
-    const WSABUF *buffers;
-    DWORD count, flags;
-    struct notice notice;
-    struct sockaddr *from;
-    int *from_size;
-    const struct sockaddr *to;
-    int to_size;
-};
-
 void compat_request_set_buffer(struct request *request, void *data, size_t size) {
     request->inline_slices[0] = (quern_slice){data, size};
     request->slices = request->inline_slices;
@@ -42,9 +30,9 @@ NTSTATUS compat_socket_refusal(const struct socket *socket, enum direction direc
     return socket->shut[direction] ? STATUS_PIPE_BROKEN : socket->failure;
 }
 
-static NTSTATUS check(const struct socket *socket, const struct transfer *transfer) {
+static NTSTATUS check(const struct socket *socket, const struct socket_transfer *transfer) {
     DWORD flags = transfer->flags;
-    bool blocks = !transfer->notice.overlapped;
+    bool blocks = !notice_is_given(&transfer->notice);
     if (transfer->direction == OUTPUT
             ? flags & ~(DWORD)(socket->datagram ? MSG_DONTROUTE : 0)
             : flags != 0 && !(flags == MSG_PEEK && blocks) &&
@@ -64,7 +52,8 @@ static NTSTATUS check(const struct socket *socket, const struct transfer *transf
                         : STATUS_SUCCESS;
 }
 
-static NTSTATUS start(struct socket *socket, struct transfer *transfer, DWORD *bytes) {
+NTSTATUS compat_socket_start(struct socket *socket, struct socket_transfer *transfer,
+                             DWORD *bytes) {
     static const struct {
         request_step *attempt, *step;
     } kinds[2][2] = {{{compat_stream_try_receive, compat_stream_receive},
@@ -101,16 +90,17 @@ static NTSTATUS start(struct socket *socket, struct transfer *transfer, DWORD *b
 
 NTSTATUS compat_socket_transfer(struct socket *socket, enum direction direction, WSABUF buffer,
                                 struct notice notice, DWORD *bytes) {
-    struct transfer transfer = {
+    struct socket_transfer transfer = {
         .direction = direction, .buffers = &buffer, .count = 1, .notice = notice};
-    return start(socket, &transfer, bytes);
+    return compat_socket_start(socket, &transfer, bytes);
 }
 
 /* No native operation peeks, so a peek that is to block waits for input and tries again. */
-static int call(SOCKET handle, struct transfer *transfer, DWORD *bytes) {
+static int call(SOCKET handle, struct socket_transfer *transfer, DWORD *bytes) {
     for (;;) {
         struct socket *socket = compat_socket_lock(handle);
-        NTSTATUS status = socket ? start(socket, transfer, bytes) : STATUS_INVALID_HANDLE;
+        NTSTATUS status =
+            socket ? compat_socket_start(socket, transfer, bytes) : STATUS_INVALID_HANDLE;
         if (status != STATUS_DEVICE_NOT_READY || socket->nonblocking)
             return compat_socket_leave(socket, status);
         DWORD timeout_ms = socket->options.timeouts_ms[INPUT];
@@ -125,8 +115,9 @@ int WSARecvFrom(SOCKET handle, LPWSABUF buffers, DWORD count, DWORD *bytes, DWOR
                 LPWSAOVERLAPPED_COMPLETION_ROUTINE routine) {
     if (!flags || (!bytes && !overlapped))
         return compat_winsock_result(STATUS_ACCESS_VIOLATION);
-    struct transfer transfer = {INPUT, buffers,   count, *flags, {overlapped, routine, NULL},
-                                from,  from_size, NULL,  0};
+    struct socket_transfer transfer = {
+        INPUT, buffers,   count, *flags, {.overlapped = overlapped, .socket_routine = routine},
+        from,  from_size, NULL,  0};
     int result = call(handle, &transfer, bytes);
     if (result == 0 && transfer.flags != 0)
         *flags = 0;
@@ -143,8 +134,9 @@ int WSASendTo(SOCKET handle, LPWSABUF buffers, DWORD count, DWORD *bytes, DWORD 
               LPWSAOVERLAPPED_COMPLETION_ROUTINE routine) {
     if (!bytes && !overlapped)
         return compat_winsock_result(STATUS_ACCESS_VIOLATION);
-    struct transfer transfer = {OUTPUT, buffers, count, flags,  {overlapped, routine, NULL},
-                                NULL,   NULL,    to,    to_size};
+    struct socket_transfer transfer = {
+        OUTPUT, buffers, count, flags,  {.overlapped = overlapped, .socket_routine = routine},
+        NULL,   NULL,    to,    to_size};
     return call(handle, &transfer, bytes);
 }
 
