@@ -31,7 +31,8 @@ typedef struct quern_server_config {
     /** A listener to use in place of #host and #port, such as a local one. Once the operation has
      *  started, the server closes it. */
     quern_handle *listener;
-    /** Stacked on each connection before #serve runs: quern_tls_layer() gives TLS. */
+    /** Stacked on each connection before #serve runs. QUERN_TLS_FILES() or quern_tls_layer()
+     *  gives TLS. */
     const quern_stream_layer *layer;
     /** Operations on a client time out when no byte has moved for this long; never by default. */
     uint64_t idle_timeout_ns;
@@ -42,6 +43,11 @@ typedef struct quern_server_config {
     /** Runs for a client whose #layer or #serve failed, or for which no fiber could be made.
      *  @p client is its address, as text. */
     void (*on_client_error)(const char *client, int status, void *context);
+    /** If not NULL, a server that fails writes the cause here, as one line. For a certificate that
+     *  cannot be used, that names the file. */
+    char *error_text;
+    /** The size of #error_text. */
+    size_t error_text_size;
     /** Room to grow. Leave it zero. */
     uint64_t reserved[8];
 } quern_server_config;
@@ -51,8 +57,8 @@ typedef struct quern_server_config {
  *
  *  It runs until it is cancelled or the runtime drains. It then stops accepting, gives the clients
  *  quern_server_config::drain_ns to finish, cancels the rest, and completes with 0 once all are
- *  closed. It fails with an error of quern_listen() or quern_accept(), or with `QUERN_EINVAL` for a
- *  bad host or port.
+ *  closed. It fails with an error of quern_listen(), quern_accept() or quern_stream_layer::open,
+ *  or with `QUERN_EINVAL` for a bad host or port.
  *
  *  A client that only waits for its next request need not use up that time. Put that wait in the
  *  scope that this operation is in, with quern_op_set_scope(), and it is cancelled at once. */

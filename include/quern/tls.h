@@ -120,6 +120,24 @@ QUERN_API int quern_tls_start_server(quern_op *op, quern_handle *stream, quern_t
  *  @p context is NULL. Any thread. */
 QUERN_API const quern_stream_layer *quern_tls_layer(quern_tls_context *context);
 
+/** A layer with which a server makes its own context, from these files, before it listens:
+ *  `.layer = QUERN_TLS_FILES("chain.pem", "key.pem")`. A NULL @p key is read from @p chain. The
+ *  server fails with an error of quern_tls_server_create(), also if @p chain is NULL.
+ *
+ *  It is a compound literal of C, valid until its block ends. For C++, or for any other setting,
+ *  use quern_tls_layer(). */
+#define QUERN_TLS_FILES(chain, key)                                                                \
+    quern_tls_files_layer(&(quern_tls_files){.layer.start = NULL}, (chain), (key))
+
+/** @cond INTERNAL */
+typedef struct quern_tls_files {
+    quern_stream_layer layer;
+    quern_tls_certificate certificate;
+} quern_tls_files;
+QUERN_API const quern_stream_layer *quern_tls_files_layer(quern_tls_files *files, const char *chain,
+                                                          const char *key);
+/** @endcond */
+
 /** What a handshake agreed on. The strings are valid until the stream is closed. */
 typedef struct quern_tls_info {
     const char *version;      /**< Such as `"TLSv1.3"`. */

@@ -77,6 +77,13 @@ typedef struct quern_stream_layer {
      *  stacked stream in `op->opened`. After misuse, @p stream is still the caller's. */
     int (*start)(quern_op *op, quern_handle *stream, const struct quern_stream_layer *layer,
                  quern_op_fn *done);
+    /** Optional, for a layer that must be loaded first. A server calls it on the blocking pool
+     *  before it listens, and then uses @p opened in place of @p layer. It returns a status, and
+     *  may write the cause of an error to @p error_text, whose @p size may be 0. */
+    int (*open)(const struct quern_stream_layer *layer, const struct quern_stream_layer **opened,
+                char *error_text, size_t size);
+    /** With #open: frees what that gave, once the server's clients are closed. */
+    void (*close)(const struct quern_stream_layer *opened);
 } quern_stream_layer;
 
 QUERN_END_DECLS

@@ -24,6 +24,7 @@ struct server {
     const quern_allocator *allocator;
     quern_semaphore *places;
     quern_scope *clients;
+    const quern_stream_layer *opened_layer;
 };
 
 struct client {
@@ -123,7 +124,8 @@ static void start_client(struct server *server, quern_handle *stream) {
         quern_address_format(&peer, client->name);
     else
         snprintf(client->name, sizeof client->name, "client");
-    const quern_stream_layer *layer = server->config.layer;
+    const quern_stream_layer *layer =
+        server->opened_layer ? server->opened_layer : server->config.layer;
     int status = layer ? layer->start(next_step(client), stream, layer, on_stacked) : 0;
     if (!layer) {
         spawn_client(client, stream);
@@ -178,16 +180,46 @@ static int open_listener(struct server *server) {
     return status < 0 ? status : quern_listen(server->executor, &address, NULL, &config->listener);
 }
 
+struct layer_opening {
+    quern_op op;
+    struct server *server;
+};
+
+static int call_open(quern_op *op) {
+    struct server *server = QUERN_CONTAINER_OF(op, struct layer_opening, op)->server;
+    const quern_server_config *config = &server->config;
+    const quern_stream_layer *opened = NULL;
+    int status =
+        config->layer->open(config->layer, &opened, config->error_text, config->error_text_size);
+    server->opened_layer = status < 0 ? NULL : opened;
+    return status;
+}
+
+/* The current scope is shielded, so a server that is cancelled meanwhile still completes with 0. */
+static int open_layer(struct server *server) {
+    struct layer_opening opening = {.server = server};
+    if (!server->config.layer || !server->config.layer->open)
+        return 0;
+    return QUERN_AWAIT(quern_run_blocking, &opening.op, server->executor, call_open);
+}
+
+static void explain(const quern_server_config *config, int status) {
+    if (status < 0 && config->error_text && config->error_text_size && !*config->error_text)
+        snprintf(config->error_text, config->error_text_size, "%s", quern_strerror(status));
+}
+
 static int run_server(void *argument) {
     struct server *server = argument;
     quern_runtime *runtime = quern_executor_runtime(server->executor);
     quern_scope *accepting = quern_current_scope();
     quern_fiber_set_name("server");
-    int status = open_listener(server);
+    int status = quern_scope_enter(&(quern_scope_config){.name = "drain", .shielded = true});
+    if (status == 0)
+        status = open_layer(server);
+    if (status == 0)
+        status = open_listener(server);
     if (status == 0)
         status = quern_semaphore_create(runtime, server->config.client_limit, &server->places);
-    if (status == 0)
-        status = quern_scope_enter(&(quern_scope_config){.name = "drain", .shielded = true});
     if (status == 0)
         status = quern_scope_create(runtime, quern_current_scope(),
                                     &(quern_scope_config){.name = "clients"}, &server->clients);
@@ -197,6 +229,8 @@ static int run_server(void *argument) {
     if (server->clients)
         drain(server);
     quern_semaphore_destroy(server->places);
+    if (server->opened_layer && server->config.layer->close)
+        server->config.layer->close(server->opened_layer);
     return status;
 }
 
@@ -204,6 +238,7 @@ static void on_server_ended(quern_op *join) {
     struct server *server = QUERN_CONTAINER_OF(join, struct server, join);
     quern_op *op = server->op;
     int status = join->status;
+    explain(&server->config, status);
     memory_release(server->allocator, server);
     quern_op_complete(op, status);
 }
@@ -218,6 +253,7 @@ static int spawn_server(quern_op *op, quern_executor *executor, const quern_serv
         (struct server){.op = op, .config = *config, .executor = executor, .allocator = allocator};
     server->config.client_limit =
         config->client_limit ? config->client_limit : DEFAULT_CLIENT_LIMIT;
+    server->config.error_text_size = config->error_text ? config->error_text_size : 0;
     server->config.drain_ns = config->drain_ns ? config->drain_ns : DEFAULT_DRAIN_NS;
 
     /* Cancels reach it through the join alone. */
@@ -237,12 +273,16 @@ int quern_serve(quern_op *op, quern_executor *executor, const quern_server_confi
         return QUERN_EINVAL;
     quern_handle *listener = config->listener; /* Once it has completed, `config` may be gone. */
     int status, failure = 0;
+    if (config->error_text && config->error_text_size)
+        *config->error_text = '\0';
     bool is_begun = quern_op_begin(op, executor, "serve", done, &status);
     if (is_begun)
         failure = spawn_server(op, executor, config);
     if (status == 0 && listener && (!is_begun || failure < 0))
         quern_discard(listener);
-    if (failure < 0)
+    if (failure < 0) {
+        explain(config, failure);
         quern_op_complete(op, failure);
+    }
     return status;
 }

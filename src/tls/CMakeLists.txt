@@ -10,7 +10,7 @@ if(NOT QUERN_OPENSSL_FOUND)
   return()
 endif()
 
-set(sources certificates.c context.c error.c handshake.c pem.c sessions.c stream.c wire.c)
+set(sources certificates.c context.c error.c handshake.c layer.c pem.c sessions.c stream.c wire.c)
 if(WIN32)
   list(APPEND sources trust_win32.c)
 else()

@@ -201,19 +201,13 @@ int quern_tls_context_update(quern_tls_context *context, const quern_tls_config 
     return status;
 }
 
-static int start_layer(quern_op *op, quern_handle *stream, const quern_stream_layer *layer,
-                       quern_op_fn *done) {
-    return quern_tls_start_server(op, stream, QUERN_CONTAINER_OF(layer, quern_tls_context, layer),
-                                  done);
-}
-
 static int create(const quern_tls_config *config, bool is_server, quern_tls_context **context) {
     if (!context)
         return quern_tls_context_update(NULL, config);
     quern_tls_context *created = OPENSSL_zalloc(sizeof *created);
     if (!created)
         return QUERN_ENOMEM;
-    created->layer.start = start_layer;
+    created->layer.start = tls_layer_start;
     created->is_server = is_server;
     created->lock = CRYPTO_THREAD_lock_new();
     int status = created->lock ? quern_tls_context_update(created, config) : QUERN_ENOMEM;
@@ -238,10 +232,6 @@ void quern_tls_context_destroy(quern_tls_context *context) {
     tls_settings_release(context->settings);
     CRYPTO_THREAD_lock_free(context->lock);
     OPENSSL_free(context);
-}
-
-const quern_stream_layer *quern_tls_layer(quern_tls_context *context) {
-    return context ? &context->layer : NULL;
 }
 
 struct tls_settings *tls_settings_acquire(quern_tls_context *context) {

@@ -47,6 +47,10 @@ quern_tls_context *tls_default_context(bool create);
 /* Loads the system's trusted certificates, unless that has been done. It blocks. */
 void tls_settings_load_trust(struct tls_settings *settings);
 
+/* layer.c: quern_stream_layer::start of a context's layer. */
+int tls_layer_start(quern_op *op, quern_handle *stream, const quern_stream_layer *layer,
+                    quern_op_fn *done);
+
 /* trust_posix.c or trust_win32.c. Returns whether the system has any trusted certificates. */
 bool tls_load_system_trust(SSL_CTX *native);
 

@@ -143,7 +143,7 @@ static int refuse_stream(quern_op *op, quern_handle *stream, const quern_stream_
 }
 
 TEST(a_client_whose_layer_fails_is_reported_and_frees_its_place) {
-    static const quern_stream_layer layer = {refuse_stream};
+    static const quern_stream_layer layer = {.start = refuse_stream};
     struct test_server *server =
         start_server((quern_server_config){.layer = &layer, .client_limit = 1});
     for (int i = 0; i < 2; i++)

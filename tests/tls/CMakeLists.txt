@@ -4,7 +4,7 @@ add_library(quern_tls_peer OBJECT ends.c peer.c)
 target_link_libraries(quern_tls_peer PUBLIC quern_tls_support quern_test_support)
 
 quern_add_suite(tls_tests LABELS tls TIMEOUT 300 LIBRARIES quern_tls_peer SOURCES
-  handshake_test.c record_test.c)
+  handshake_test.c record_test.c server_test.c)
 # These use no backend, or any one.
 set(all_backends ${QUERN_BACKENDS})
 list(GET all_backends 0 QUERN_BACKENDS)
