@@ -26,7 +26,9 @@ QUERN_API void quern_wait_group_add(quern_wait_group *group, size_t count);
 QUERN_API int quern_wait_group_done(quern_wait_group *group);
 
 /** Blocks until the count reaches zero. In a callback, prefer quern_wait_group_await(). Any thread.
- *  @return 0; `QUERN_ETIMEDOUT`; `QUERN_EFORKED`. */
+ *  @return 0; `QUERN_ETIMEDOUT`; `QUERN_EFORKED`; `QUERN_EDEADLK` if for a second every thread that
+ *  could run the caller's lane or pool has been in such a wait, while tasks were queued there. The
+ *  things that were waited for are then still unfinished. */
 QUERN_API int quern_wait_group_wait(quern_wait_group *group, uint64_t timeout_ns);
 
 /** Starts an operation that completes on @p executor when the count reaches zero. */

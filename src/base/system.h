@@ -52,8 +52,9 @@ void system_probe_close(struct thread_probe *probe);
 /* The processor time that the thread has used. */
 uint64_t system_probe_cpu_ns(const struct thread_probe *probe);
 
-/* Whether the thread is known to be running, or waiting only for a processor. */
-bool system_probe_is_runnable(const struct thread_probe *probe);
+/* 1 if the thread is known to be running, or waiting only for a CPU, and otherwise 0. Negative if
+ * the OS could not be asked just now. */
+int system_probe_is_runnable(const struct thread_probe *probe);
 
 /* Changes in the child of a fork, once system_watch_forks() has been called. */
 extern unsigned system_fork_generation;

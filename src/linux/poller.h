@@ -12,7 +12,7 @@ struct poller {
     int epolls[MOST_SHARDS]; /* The first also has the next two. */
     int wake_event;
     int timer;
-    uint64_t timer_ns; /* What `timer` is set to. The first queue's thread's. */
+    _Atomic uint64_t timer_ns; /* What `timer` is set to. */
 };
 
 /* Allocates a zeroed struct of `size` bytes that begins with a poller. */

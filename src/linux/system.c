@@ -108,12 +108,12 @@ uint64_t system_probe_cpu_ns(const struct thread_probe *probe) {
     return (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
 }
 
-bool system_probe_is_runnable(const struct thread_probe *probe) {
+int system_probe_is_runnable(const struct thread_probe *probe) {
     char text[64];
     /* The state follows the thread's name, which may itself hold parentheses. */
     const char *end =
         strrchr(read_text(text, sizeof text, "/proc/self/task/%ld/stat", (long)probe->id), ')');
-    return end && strncmp(end, ") R", 3) == 0;
+    return end ? strncmp(end, ") R", 3) == 0 : -1;
 }
 
 /* From linux/membarrier.h, which a musl toolchain may lack. */

@@ -219,6 +219,7 @@ void jobs_run_next(quern_task *task) {
     /* What came in during a long slice is seen to before the next. */
     if (step == QUERN_JOB_MORE && state->checked_ns >= state->slice_end_ns)
         STORE_RELAXED(&state->worker->hurry, true);
+    state->worker->running = NULL;
     end_slice(lane, job, step);
 }
 

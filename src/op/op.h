@@ -268,12 +268,16 @@ static inline int op_prepare(quern_op *op, enum op_kind kind, quern_executor *ex
     return 0;
 }
 
+static inline bool op_needs_cancel_slot(quern_op *op) {
+    const struct op_state *state = op_state(op);
+    return state->ticket || state->parent || (state->flags & OP_HAS_DEADLINE);
+}
+
 /* Gives the operation a cancel slot if it has a deadline, a ticket or a parent. From here on
  * `cancel` may be called. Returns an error for the caller to complete the operation with, if that
  * fails. */
 static inline int op_arm(quern_op *op, op_cancel_fn *cancel) {
-    struct op_state *state = op_state(op);
-    if (UNLIKELY(state->ticket || state->parent || (state->flags & OP_HAS_DEADLINE)))
+    if (UNLIKELY(op_needs_cancel_slot(op)))
         return op_arm_cancellable(op, cancel, QUERN_FOREVER);
     return 0;
 }

@@ -1,8 +1,8 @@
 /* The libuv bridge: a queue of tasks, and a waker that has the loop run them.
  *
  * The waker keeps the loop alive exactly while the queue has tasks or the pending count is not 0.
- * Only the loop's thread may change that, so others ring and leave it to `settle`. Ringers are
- * counted, so that the waker is not closed under one.
+ * Only the loop's thread may change that, so other threads wake it, and it does so in
+ * settle_and_unlock. Threads that are waking it are counted, so that it is not closed under one.
  *
  * While the loop runs tasks it acts as a worker, so that their sends merge. It never polls. */
 #include "port/bridge.h"
@@ -35,7 +35,7 @@ struct quern_uv_bridge {
     struct loop_waker *waker; /* NULL once it is closed. */
     struct task_list queue;
     int64_t pending;
-    bool awake; /* The waker has been rung, or tasks are being run: `settle` will follow. */
+    bool awake; /* The loop has been woken or is running tasks, so settle_and_unlock follows. */
     bool keeps_alive;
     bool closing;
 };
@@ -154,8 +154,7 @@ static void settle_and_unlock(quern_uv_bridge *bridge) {
         finish_closing(bridge, waker);
 }
 
-/* As on a worker, the transfers that a round's callbacks start are I/O work items, done together
- * after it. */
+/* As on a worker, the transfers that a round's callbacks start are done together after it. */
 static void run_rounds(quern_uv_bridge *bridge) {
     for (int round = 0; round < ROUNDS; round++) {
         worker_do_io_work(&bridge->guest);

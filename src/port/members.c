@@ -8,6 +8,8 @@
 #include "base/process_lock.h"
 #include "sched/parking.h"
 
+#include <assert.h>
+
 static struct {
     struct process_lock lock;
     struct link members;
@@ -26,6 +28,8 @@ static bool holds_slot(enum member_state state) {
 }
 
 void member_set_state(quern_port *port, struct member *member, enum member_state state) {
+    assert(port->slots_held >= holds_slot(member->state));
+    assert(state != MEMBER_GRANTED || member->state == MEMBER_WAITING);
     port->slots_held += (uint32_t)(holds_slot(state) - holds_slot(member->state));
     port->seem_blocked +=
         (uint32_t)((state == MEMBER_SEEMS_BLOCKED) - (member->state == MEMBER_SEEMS_BLOCKED));
@@ -70,13 +74,12 @@ bool members_examine(quern_port *port, uint64_t elapsed_ns) {
         struct member *member = QUERN_CONTAINER_OF(link, struct member, in_port);
         if (member->state != MEMBER_RUNNING && member->state != MEMBER_SEEMS_BLOCKED)
             continue;
-        member->thread_state =
-            thread_state_of(&member->probe, member->thread_state, &member->cpu_ns, elapsed_ns);
-        /* After the judgement: a member says so before it can sleep on the mutex held here. */
+        thread_examine(&member->status, &member->probe, elapsed_ns);
+        /* Read afterwards: a member sets this before it can block on the mutex held here. */
         if (LOAD_RELAXED(&member->returning))
-            member->thread_state = THREAD_MOVING;
+            member->status.state = THREAD_MOVING;
         member_set_state(port, member,
-                         member->thread_state == THREAD_BLOCKED ? MEMBER_SEEMS_BLOCKED
+                         member->status.state == THREAD_BLOCKED ? MEMBER_SEEMS_BLOCKED
                                                                 : MEMBER_RUNNING);
     }
     members_grant(port);
@@ -142,8 +145,7 @@ static struct member *make_own(void) {
 /* A member outlives a simulation, which must not depend on what came before it. */
 static void forget_history(struct member *member) {
     member->waits = member->worker.shard = member->worker.shard_turn = 0;
-    member->worker.spin_pays = false;
-    member->worker.now_ns = member->worker.busy_since_ns = clock_now();
+    member->worker.now_ns = clock_now();
 }
 
 struct member *member_join(quern_port *port) {
@@ -192,7 +194,7 @@ static void set_blocked(struct member *member, bool blocked) {
         uv_mutex_lock(&port->mutex);
         if (member->state != MEMBER_IDLE)
             member_set_state(port, member, blocked ? MEMBER_BLOCKED : MEMBER_RUNNING);
-        member->thread_state = THREAD_MOVING;
+        member->status.state = THREAD_MOVING;
         members_grant(port);
         uv_mutex_unlock(&port->mutex);
     }

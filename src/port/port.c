@@ -7,6 +7,8 @@
 
 #include "base/clock.h"
 #include "base/status.h"
+#include "sched/parking.h"
+#include "sched/timer.h"
 #include "sched/worker.h"
 
 enum {
@@ -39,10 +41,9 @@ static bool hand_out(quern_executor *executor, quern_op *op, void *key) {
 
 /* The threads that hold the slots poll when they run out of work. Another that went on polling for
  * them would wake for each event, only to queue it. */
-static void leave_polling_to_holders(quern_port *port) {
-    struct worker *poller = scheduler_own_worker(port->executor.scheduler);
-    if (poller)
-        poller->polled_for_others = true;
+static void leave_polling_if_full(quern_port *port) {
+    if (LOAD_RELAXED(&port->is_full))
+        parking_leave_polling_to_others(port->executor.scheduler);
 }
 
 static NEVER_INLINE int add_through_gate(quern_port *port, quern_task *task,
@@ -50,23 +51,35 @@ static NEVER_INLINE int add_through_gate(quern_port *port, quern_task *task,
     mutex_lock_soon(&port->mutex);
     int status = port->closed ? QUERN_ECLOSED : port_queue_add(&port->queue, task, packet, true);
     members_grant(port);
-    if (LOAD_RELAXED(&port->is_full))
-        leave_polling_to_holders(port);
+    leave_polling_if_full(port);
     uv_mutex_unlock(&port->mutex);
     return status;
 }
 
 /* As port_queue_add. The port may be gone as soon as that has succeeded. */
 static int add(quern_port *port, quern_task *task, const quern_packet *packet) {
-    if (LOAD_RELAXED(&port->is_full))
-        leave_polling_to_holders(port);
+    leave_polling_if_full(port);
     int status = port_queue_add(&port->queue, task, packet, false);
     return status == QUERN_EAGAIN ? add_through_gate(port, task, packet) : status;
 }
 
+/* A drain waits for the tasks that are counted. A timer's is counted only once it runs, since it
+ * must not delay shutdown on a port that nobody serves. */
+static bool counts_while_queued(const quern_task *task) {
+    return task->run != timer_run;
+}
+
+static void move_to_pool(struct scheduler *scheduler, quern_task *task, enum post_kind kind) {
+    bool counted = counts_while_queued(task);
+    executor_post(scheduler_pool(scheduler), task, kind);
+    scheduler_count(scheduler, COUNTER_PORT_TASKS_ENDED, counted);
+}
+
 static void post(quern_executor *executor, quern_task *task, enum post_kind kind) {
+    struct scheduler *scheduler = executor->scheduler;
+    scheduler_count(scheduler, COUNTER_PORT_TASKS_POSTED, counts_while_queued(task));
     if (add(port_of(executor), task, NULL) < 0)
-        executor_post(scheduler_pool(executor->scheduler), task, kind);
+        move_to_pool(scheduler, task, kind);
 }
 
 static quern_port *port_of_resource(struct resource *resource) {
@@ -154,14 +167,20 @@ static int run_queued(struct waiter *waiter) {
     quern_port *port = waiter->port;
     struct port_batch *batch = &waiter->batch;
     struct waiter *outer_waiter = current_waiter;
-    struct scheduler *outer_scheduler = current_scheduler;
+    struct scheduler *outer_scheduler = current_scheduler, *scheduler = port->executor.scheduler;
     current_waiter = waiter;
-    current_scheduler = port->executor.scheduler;
-    do
-        for (quern_task *task; (task = task_list_pop(&batch->tasks));)
-            scheduler_run(port->executor.scheduler, task);
-    while (batch->allowance != 0 && batch->count < batch->capacity &&
-           port_queue_take(&port->queue, batch, false));
+    current_scheduler = scheduler;
+    uint64_t ran = 0;
+    do {
+        for (quern_task *task; (task = task_list_pop(&batch->tasks)); ran++) {
+            if (!counts_while_queued(task))
+                scheduler_count(scheduler, COUNTER_PORT_TASKS_POSTED, 1);
+            scheduler_run(scheduler, task);
+        }
+    } while (batch->allowance != 0 && batch->count < batch->capacity &&
+             port_queue_take(&port->queue, batch, false));
+    if (ran != 0)
+        scheduler_count(scheduler, COUNTER_PORT_TASKS_ENDED, ran);
     current_waiter = outer_waiter;
     current_scheduler = outer_scheduler;
     return batch->count;
@@ -182,7 +201,7 @@ static int why_not_wait(quern_port *port, struct member *member) {
 static int await_work(quern_port *port, struct member *member, struct port_batch *batch,
                       uint64_t timeout_ns) {
     member_set_state(port, member, MEMBER_IDLE);
-    member->thread_state = THREAD_MOVING;
+    member->status.state = THREAD_MOVING;
     int status = why_not_wait(port, member);
     if (status == 0 &&
         (port->slots_held >= port->concurrency || !port_queue_take(&port->queue, batch, false))) {
@@ -256,14 +275,14 @@ int quern_port_wait(quern_port *port, quern_packet *packets, int capacity, uint6
 void quern_port_close(quern_port *port) {
     if (check(port) < 0)
         return;
-    quern_executor *pool = scheduler_pool(port->executor.scheduler);
+    struct scheduler *scheduler = port->executor.scheduler;
     uv_mutex_lock(&port->mutex);
     port->closed = true;
     struct task_list left = port_queue_close(&port->queue);
     members_wake_all(port);
     uv_mutex_unlock(&port->mutex);
     for (quern_task *task; (task = task_list_pop(&left));)
-        executor_post(pool, task, POST_EVENT);
+        move_to_pool(scheduler, task, POST_EVENT);
 }
 
 void quern_port_destroy(quern_port *port) {

@@ -6,8 +6,7 @@
  *
  *   idle -> waiting -> granted -> running <-> blocked        (granted and running hold a slot)
  *
- * Locks are taken in this order: membership, a port, its queue or
- * parking. */
+ * Locks are taken in this order: membership, a port, its queue or parking. */
 #ifndef PORT_PORT_H
 #define PORT_PORT_H
 
@@ -38,8 +37,8 @@ enum member_state {
     MEMBER_WAITING,
     MEMBER_GRANTED,
     MEMBER_RUNNING,
-    MEMBER_SEEMS_BLOCKED, /* By the monitor's judgement. */
-    MEMBER_BLOCKED        /* By its own word. */
+    MEMBER_SEEMS_BLOCKED, /* The monitor found it blocked. */
+    MEMBER_BLOCKED        /* It has called quern_port_block_begin. */
 };
 
 /* A thread that uses ports. It lives until the thread exits. */
@@ -52,14 +51,13 @@ struct member {
     _Atomic(quern_port *) port;
     _Atomic(quern_port *) interrupted;
 
-    atomic_bool returning; /* It has come back for more, and needs its port's mutex. */
+    atomic_bool returning; /* It is in quern_port_wait, waiting for the port's mutex. */
 
     /* Guarded by its port's mutex. */
     struct link in_port;
     struct link in_waiters;
     enum member_state state;
-    enum thread_state thread_state;
-    uint64_t cpu_ns;
+    struct thread_status status;
 
     /* Its own thread's. */
     unsigned fork_generation;

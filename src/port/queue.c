@@ -2,6 +2,8 @@
 
 #include "op/op.h"
 
+#include <assert.h>
+
 enum {
     FIRST_RING_SIZE = 64
 };
@@ -108,6 +110,7 @@ static size_t take_tasks(struct port_queue *queue, struct port_batch *batch, siz
 
 bool port_queue_take(struct port_queue *queue, struct port_batch *batch, bool promised) {
     spin_lock(&queue->lock);
+    assert(queue->promised >= promised);
     queue->promised -= promised;
     size_t allowance = SMALLER(batch->allowance, spare_count(queue));
     size_t most = SMALLER(allowance, (size_t)(batch->capacity - batch->count));

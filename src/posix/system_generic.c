@@ -56,7 +56,7 @@ uint64_t system_probe_cpu_ns(const struct thread_probe *probe) {
     return nanoseconds_in(details.user_time) + nanoseconds_in(details.system_time);
 }
 
-bool system_probe_is_runnable(const struct thread_probe *probe) {
+int system_probe_is_runnable(const struct thread_probe *probe) {
     return examine(probe).run_state == TH_STATE_RUNNING;
 }
 
@@ -90,7 +90,7 @@ uint64_t system_probe_cpu_ns(const struct thread_probe *probe) {
     return (uint64_t)details.pr_time.tv_sec * 1000000000 + (uint64_t)details.pr_time.tv_nsec;
 }
 
-bool system_probe_is_runnable(const struct thread_probe *probe) {
+int system_probe_is_runnable(const struct thread_probe *probe) {
     char state = examine(probe).pr_sname;
     return state == 'O' || state == 'R';
 }
@@ -110,7 +110,7 @@ uint64_t system_probe_cpu_ns(const struct thread_probe *probe) {
 }
 
 /* POSIX has no way to ask. */
-bool system_probe_is_runnable(const struct thread_probe *probe) {
+int system_probe_is_runnable(const struct thread_probe *probe) {
     (void)probe;
     return false;
 }

@@ -13,7 +13,7 @@ enum {
     USUAL_TEXT_SIZE = 128
 };
 
-static void run(quern_task *task);
+static void run(quern_op *op);
 static void free_window(quern_cleanup *cleanup);
 
 int quern_window_create(quern_executor *executor, const quern_window_config *config,
@@ -66,8 +66,10 @@ static void wake(quern_window *window, struct request *finished) {
     bool was_posted = LOAD_RELAXED(&window->posted);
     STORE_RELAXED(&window->posted, true);
     spin_unlock(&window->lock);
-    if (!was_posted)
-        quern_post(&window->task, window->strand, run);
+    /* As a completion, unlike a plain task, it runs even while every worker computes. */
+    int status;
+    if (!was_posted && quern_op_begin(&window->wake_up, window->strand, "window", run, &status))
+        quern_op_complete(&window->wake_up, 0);
 }
 
 void quern_fetch_done(quern_fetch *fetch, int status) {
@@ -356,8 +358,8 @@ static void free_if_idle(quern_window *window) {
     quern_cleanup_run(&window->cleanup);
 }
 
-static void run(quern_task *task) {
-    quern_window *window = QUERN_CONTAINER_OF(task, quern_window, task);
+static void run(quern_op *op) {
+    quern_window *window = QUERN_CONTAINER_OF(op, quern_window, wake_up);
     take_finished(window, true);
     if (window->closed) {
         free_if_idle(window);

@@ -22,7 +22,6 @@
 #include <quern/custom.h>
 #include <quern/prefetch.h>
 #include <quern/status.h>
-#include <quern/task.h>
 
 enum {
     WINDOW_ERROR_SIZE = 384
@@ -115,7 +114,7 @@ struct quern_window {
     struct spin lock;
     _Atomic(struct request *) finished;
     atomic_bool posted;
-    quern_task task;
+    quern_op wake_up;
 };
 
 static inline void *spare_take(quern_window *window, struct spare **spares, size_t size) {

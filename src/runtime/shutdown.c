@@ -56,17 +56,37 @@ void quern_runtime_drain(quern_runtime *runtime) {
 struct look {
     struct parking_state workers;
     struct thread_pool_state blocking;
+    uint64_t port_tasks_posted;
 };
 
 static struct look take_look(quern_runtime *runtime) {
     struct look look;
     look.workers = parking_state(&runtime->io.scheduler);
     look.blocking = thread_pool_state(&runtime->blocking);
+    look.port_tasks_posted = scheduler_total(scheduler_of(runtime), COUNTER_PORT_TASKS_POSTED);
     return look;
 }
 
 static uint64_t undelivered(struct scheduler *scheduler) {
     return scheduler_balance(scheduler, COUNTER_OPS_STARTED, COUNTER_OPS_DELIVERED);
+}
+
+static uint64_t port_tasks(struct scheduler *scheduler) {
+    return scheduler_balance(scheduler, COUNTER_PORT_TASKS_POSTED, COUNTER_PORT_TASKS_ENDED);
+}
+
+/* Timers whose callbacks overlap would never leave the runtime quiet. So they are held while they
+ * account for all that runs, and go on if anything else turns up, which may be waiting for one. */
+static void hold_timers_if_alone(quern_runtime *runtime) {
+    struct scheduler *scheduler = scheduler_of(runtime);
+    uint64_t timers = scheduler_balance(scheduler, COUNTER_TIMERS_POSTED, COUNTER_TIMERS_ENDED);
+    uint64_t tasks = port_tasks(scheduler) + thread_pool_state(&runtime->blocking).unfinished;
+    for (uint32_t i = 0; i < scheduler->worker_capacity; i++) {
+        struct worker *worker = scheduler_worker(scheduler, i);
+        tasks += worker && (LOAD_RELAXED(&worker->activity) & ACTIVITY_LANE_MASK) != 0;
+    }
+    STORE_RELAXED(&scheduler->timers_held, tasks <= timers && undelivered(scheduler) == 0 &&
+                                               atomic_load(&scheduler->open_bridges) == 0);
 }
 
 static bool is_quiet(quern_runtime *runtime) {
@@ -75,7 +95,8 @@ static bool is_quiet(quern_runtime *runtime) {
     if (atomic_load(&scheduler->open_bridges) != 0)
         return false;
     struct look before = take_look(runtime);
-    if (before.workers.awake != 0 || before.blocking.unfinished != 0 || undelivered(scheduler) != 0)
+    if (before.workers.awake != 0 || before.blocking.unfinished != 0 ||
+        port_tasks(scheduler) != 0 || undelivered(scheduler) != 0)
         return false;
     /* Ports are closed only once it is cancelling. */
     if (scheduler_is_cancelling(scheduler) &&
@@ -86,7 +107,8 @@ static bool is_quiet(quern_runtime *runtime) {
             return false;
     struct look after = take_look(runtime);
     return after.workers.wake_ups == before.workers.wake_ups &&
-           after.blocking.posted == before.blocking.posted;
+           after.blocking.posted == before.blocking.posted &&
+           after.port_tasks_posted == before.port_tasks_posted;
 }
 
 static bool wait_until_quiet(quern_runtime *runtime, uint64_t timeout_ns) {
@@ -95,6 +117,9 @@ static bool wait_until_quiet(quern_runtime *runtime, uint64_t timeout_ns) {
         uint64_t left_ns = clock_until(deadline_ns);
         if (left_ns == 0)
             return false;
+        hold_timers_if_alone(runtime);
+        thread_pool_move_if_starved(&runtime->blocking,
+                                    scheduler_shared_lane(scheduler_of(runtime)));
         if (!current_simulator)
             system_sleep(SMALLER(pause_ns, left_ns));
         else if (!current_simulator->step(deadline_ns))
@@ -115,6 +140,7 @@ int quern_runtime_shutdown(quern_runtime *runtime, uint64_t drain_ns, uint64_t c
         return status;
     struct scheduler *scheduler = &runtime->io.scheduler;
     uint64_t deadline_ns = clock_add(clock_after(drain_ns), cancel_ns);
+    STORE_RELAXED(&scheduler->shutting_down, true);
     if (!scheduler_is_cancelling(scheduler)) {
         quern_runtime_drain(runtime);
         wait_until_quiet(runtime, drain_ns);

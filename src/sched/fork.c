@@ -21,6 +21,7 @@
 #include "base/clock.h"
 #include "base/spin.h"
 #include "sched/parking.h"
+#include "sched/queues.h"
 #include "sched/strand.h"
 
 #include <assert.h>
@@ -132,7 +133,7 @@ static void share_and_unlock(struct fork_stack *stack, struct fork *from, struct
     stack->helper_is_posted = true;
     spin_unlock(&stack->lock);
     if (!was_posted)
-        executor_post(&stack->lane->executor, &stack->helper, POST_QUEUED);
+        queues_post_shared(stack->lane, &stack->helper, POST_QUEUED);
 }
 
 static void share_own(struct fork_stack *stack) {
@@ -196,7 +197,7 @@ static void run_helper(quern_task *task) {
     bool more = stack->helper_is_posted = has_shared(stack);
     spin_unlock(&stack->lock);
     if (more)
-        executor_post(&stack->lane->executor, task, POST_QUEUED);
+        queues_post_shared(stack->lane, task, POST_QUEUED);
     if (fork)
         run_taken(fork, executor);
 }
@@ -323,7 +324,7 @@ static struct fork *await_descendant(struct fork *awaited) {
     struct fork *fork = NULL;
     for (bool asked = false; !fork && !is_done(awaited);) {
         uint64_t waited_ns = clock_now() - start_ns;
-        bool spins = lane->executor.scheduler->may_spin && waited_ns < JOIN_SPIN_NS;
+        bool spins = lane->executor.scheduler->cpu_count > 1 && waited_ns < JOIN_SPIN_NS;
         if (!asked && (!spins || waited_ns >= WORTH_TAKING_NS)) {
             ask_for_forks(lane);
             asked = true;

@@ -1,4 +1,4 @@
-/* The monitor: a thread that sees to it that no work waits behind a stuck worker. */
+/* The monitor: a thread that makes sure that no work waits behind a stuck worker. */
 #ifndef SCHED_MONITOR_H
 #define SCHED_MONITOR_H
 
@@ -6,10 +6,6 @@
 #include "base/system.h"
 #include "sched/thread_pool.h"
 #include "sched/thread_state.h"
-
-enum {
-    MONITOR_TICK_NS = 1000000
-};
 
 /* The monitor's record of one worker or stand-in. */
 struct worker_record {
@@ -27,10 +23,10 @@ struct worker_record {
 
     /* The monitor's own. */
     bool dismissed;
-    enum thread_state thread_state;
+    bool reported_slow;
+    struct thread_status status;
     unsigned activity;
-    uint64_t cpu_ns;
-    uint64_t seen_ns; /* When its task was first seen; QUERN_FOREVER once reported as slow. */
+    uint64_t seen_ns; /* When its task was first seen. */
 };
 
 struct monitor {
@@ -43,7 +39,9 @@ struct monitor {
 
     /* Its thread's own. */
     uint32_t record_count; /* Those that have ever been used. */
+    bool missed_poll;      /* Nobody had polled before the last tick. */
     uint64_t now_ns;
+    uint64_t interval_ns; /* Until the next tick. */
     uint64_t trace_flush_ns;
 };
 
@@ -53,11 +51,14 @@ int monitor_start(struct monitor *monitor);
 /* Returns true if it needs further ticks even though every worker sleeps. */
 bool monitor_tick(struct monitor *monitor);
 
+/* parking_monitor_sleep, after which ticks are close together again. */
+bool monitor_sleep(struct monitor *monitor);
+
 /* Joins the monitor and the stand-ins. */
 void monitor_stop(struct monitor *monitor);
 void monitor_destroy(struct monitor *monitor);
 
-/* Runs the watched worker on the calling thread, until it is dismissed. */
+/* Runs the record's worker on the calling thread, until it is dismissed. */
 void monitor_run_worker(struct worker_record *record);
 
 #endif

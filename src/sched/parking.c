@@ -8,13 +8,17 @@
  * for more work and wakes the next, so a burst wakes workers one after another. A woken worker is
  * counted as searching by its waker, before it runs.
  *
- * One sleeper waits in the driver, for I/O and the next alarm; the others on their conditions.
- * That place follows the traffic: a poller whose events were all for another group, or for another
- * thread's port, leaves it free for them. If they do not come, the monitor finds someone. */
+ * One sleeper, the poller, waits in the driver for I/O and the next alarm; the others wait on their
+ * conditions. A poller whose events were for another group, or for a port's threads, leaves the
+ * driver free, so that they can take their next events without being woken. If none does, the
+ * monitor wakes a worker. A guest is the poller only while events keep coming, and the monitor
+ * stays awake meanwhile, since the program may suspend its own threads. */
 #include "sched/parking.h"
 
 #include "base/clock.h"
 #include "sched/queues.h"
+
+#include <assert.h>
 
 /* Each searcher keeps reading every worker's queues, which slows their owners. */
 enum {
@@ -49,6 +53,7 @@ static void count_awake(struct scheduler *scheduler) {
 
 /* With the mutex held. */
 static void unlist(struct scheduler *scheduler, struct worker *worker) {
+    assert(link_is_listed(&worker->sleeper) && atomic_load(&worker->group->sleeping) != 0);
     link_remove(&worker->sleeper);
     atomic_fetch_sub(&worker->group->sleeping, 1);
     if (LOAD_RELAXED(&scheduler->sleeping_poller) == worker)
@@ -75,10 +80,25 @@ static void wake_and_unlock(struct scheduler *scheduler, struct worker *worker) 
         signal_worker(scheduler, worker);
 }
 
+void parking_leave_polling_to_others(struct scheduler *scheduler) {
+    struct worker *caller = scheduler_own_worker(scheduler);
+    if (caller)
+        caller->poll_offer = POLL_LEFT_TO_OTHERS;
+}
+
+/* With the mutex held. The most recent sleeper that is not a guest, or NULL. */
+static struct worker *sleeping_worker(struct scheduler *scheduler) {
+    for (struct link *link = scheduler->sleepers.next; link != &scheduler->sleepers;
+         link = link->next)
+        if (!sleeper_at(link)->is_guest)
+            return sleeper_at(link);
+    return NULL;
+}
+
 void parking_wake_one(struct scheduler *scheduler, struct worker_group *group) {
     struct worker *chosen = NULL, *waker = scheduler_own_worker(scheduler);
     if (waker && waker->group != group)
-        waker->polled_for_others = true;
+        parking_leave_polling_to_others(scheduler);
     uv_mutex_lock(&scheduler->parking);
     if (atomic_load(&group->searching) == 0) {
         struct link *link = scheduler->sleepers.next;
@@ -101,6 +121,7 @@ bool parking_begin_search(struct worker *worker) {
 
 void parking_end_search(struct worker *worker) {
     struct worker_group *group = worker->group;
+    assert(worker->searching);
     worker->searching = false;
     bool was_last = atomic_fetch_sub(&group->searching, 1) == 1;
     /* Pairs with parking_notify: a producer that counted on this search has its work seen here. */
@@ -113,7 +134,9 @@ void parking_end_search(struct worker *worker) {
 static void announce_sleep(struct worker *worker, bool in_driver) {
     struct scheduler *scheduler = worker->scheduler;
     uv_mutex_lock(&scheduler->parking);
+    assert(scheduler->awake != 0 && !link_is_listed(&worker->sleeper));
     if (in_driver) {
+        assert(!LOAD_RELAXED(&scheduler->sleeping_poller));
         list_append(&scheduler->sleepers, &worker->sleeper);
         STORE_RELAXED(&scheduler->sleeping_poller, worker);
     } else {
@@ -126,14 +149,27 @@ static void announce_sleep(struct worker *worker, bool in_driver) {
     uv_mutex_unlock(&scheduler->parking);
 }
 
+/* Returns whether the thread has taken the first shard, and so must wait in the driver. */
+static bool become_poller(struct worker *worker) {
+    struct scheduler *scheduler = worker->scheduler;
+    bool offers = parking_offers_to_poll(worker);
+    if (UNLIKELY(worker->poll_offer == POLL_LEFT_TO_WORKERS)) {
+        uv_mutex_lock(&scheduler->parking);
+        struct worker *successor = sleeping_worker(scheduler);
+        offers = successor == NULL;
+        wake_and_unlock(scheduler, successor);
+    }
+    parking_offer_to_poll(worker);
+    return offers && shard_try_to_hold(&scheduler->shards[0]);
+}
+
 struct sleep_plan parking_begin_sleep(struct worker *worker, uint64_t deadline_ns) {
     struct scheduler *scheduler = worker->scheduler;
-    bool in_driver = !worker->polled_for_others && shard_try_to_hold(&scheduler->shards[0]);
-    worker->polled_for_others = false;
+    bool in_driver = become_poller(worker);
     announce_sleep(worker, in_driver);
     /* Pairs with parking_notify. */
     atomic_thread_fence(memory_order_seq_cst);
-    bool sleep = !queues_have_work(scheduler, worker->group) && !LOAD_RELAXED(&worker->leave);
+    bool sleep = !queues_have_work_for(worker) && !LOAD_RELAXED(&worker->leave);
     uint64_t alarm_ns = sleep && in_driver ? shards_begin_sleep(scheduler) : QUERN_FOREVER;
     return (struct sleep_plan){sleep, in_driver, SMALLER(alarm_ns, deadline_ns)};
 }
@@ -180,6 +216,23 @@ bool parking_find_poller(struct scheduler *scheduler) {
     return true;
 }
 
+enum poller_state parking_ensure_poller(struct scheduler *scheduler) {
+    uv_mutex_lock(&scheduler->parking);
+    struct worker *chosen = LOAD_RELAXED(&scheduler->sleeping_poller);
+    if (chosen && !chosen->is_guest) {
+        uv_mutex_unlock(&scheduler->parking);
+        return POLLER_ASLEEP;
+    }
+    if (chosen)
+        chosen->poll_offer = POLL_LEFT_TO_WORKERS;
+    else
+        chosen = sleeping_worker(scheduler);
+    if (!chosen && !list_is_empty(&scheduler->sleepers))
+        chosen = sleeper_at(scheduler->sleepers.next);
+    wake_and_unlock(scheduler, chosen);
+    return chosen ? POLLER_WOKEN : POLLER_NONE;
+}
+
 void parking_join(struct scheduler *scheduler) {
     mutex_lock_soon(&scheduler->parking);
     count_awake(scheduler);
@@ -188,19 +241,18 @@ void parking_join(struct scheduler *scheduler) {
 
 void parking_leave(struct scheduler *scheduler) {
     mutex_lock_soon(&scheduler->parking);
+    assert(scheduler->awake != 0);
     scheduler->awake--;
     uv_mutex_unlock(&scheduler->parking);
 }
 
 void parking_dismiss(struct worker *worker) {
     struct scheduler *scheduler = worker->scheduler;
-    struct worker *caller = scheduler_own_worker(scheduler);
-    if (caller == worker) {
+    if (worker == current_worker) {
         STORE_RELAXED(&worker->leave, true);
         return;
     }
-    if (caller)
-        caller->polled_for_others = true;
+    parking_leave_polling_to_others(scheduler);
     mutex_lock_soon(&scheduler->parking);
     STORE_RELAXED(&worker->leave, true);
     STORE_RELAXED(&worker->hurry, true);
@@ -214,13 +266,13 @@ struct parking_state parking_state(struct scheduler *scheduler) {
     return state;
 }
 
-/* Without a sleeper in the driver nobody would notice I/O, so the monitor stays up to find one.
- * It also does while workers keep waking, since the next would have to wake it. */
+/* The monitor stays awake until a worker waits in the driver, or nobody would notice I/O. It also
+ * does while workers keep waking, since each would have to wake it. */
 bool parking_monitor_sleep(struct scheduler *scheduler) {
     uv_mutex_lock(&scheduler->parking);
-    bool sleeps = scheduler->awake == 0 && !scheduler->monitor_wanted &&
-                  LOAD_RELAXED(&scheduler->sleeping_poller) &&
-                  scheduler->wake_ups == scheduler->wake_ups_seen;
+    struct worker *poller = LOAD_RELAXED(&scheduler->sleeping_poller);
+    bool sleeps = scheduler->awake == 0 && !scheduler->monitor_wanted && poller &&
+                  !poller->is_guest && scheduler->wake_ups == scheduler->wake_ups_seen;
     scheduler->monitor_asleep = sleeps;
     while (scheduler->monitor_asleep && !scheduler->simulator)
         uv_cond_wait(&scheduler->monitor_woken, &scheduler->parking);

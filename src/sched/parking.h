@@ -1,4 +1,4 @@
-/* Sleeping and waking workers, and the thread that watches them. */
+/* Sleeping and waking workers, and the monitor; and choosing who polls. */
 #ifndef SCHED_PARKING_H
 #define SCHED_PARKING_H
 
@@ -44,6 +44,27 @@ static inline void parking_sleep(struct worker *worker, uint64_t deadline_ns) {
 
 /* Wakes a sleeper to watch the driver if no idle worker does. Returns false if all are busy. */
 bool parking_find_poller(struct scheduler *scheduler);
+
+/* The monitor's form, when nobody has polled for a tick. It replaces a guest by a worker. */
+enum poller_state {
+    POLLER_ASLEEP, /* A worker waits in the driver, and has had no events. */
+    POLLER_WOKEN,
+    POLLER_NONE
+};
+enum poller_state parking_ensure_poller(struct scheduler *scheduler);
+
+/* The calling thread has made work for a thread that can poll for itself. If it goes idle before it
+ * runs a task, it leaves the driver to that thread. Any thread. */
+void parking_leave_polling_to_others(struct scheduler *scheduler);
+
+/* Undoes that. */
+static inline void parking_offer_to_poll(struct worker *worker) {
+    worker->poll_offer = POLL_OFFERED;
+}
+
+static inline bool parking_offers_to_poll(const struct worker *worker) {
+    return worker->poll_offer == POLL_OFFERED;
+}
 
 /* A thread counts as awake from joining until leaving, except while it sleeps. */
 void parking_join(struct scheduler *scheduler);

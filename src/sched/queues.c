@@ -1,22 +1,29 @@
 /* Where a posted task goes, and which task a worker takes next.
  *
- * A task that the program posts wakes a sleeper at once, since the poster may be about to block. A
- * worker's first completion, and its first few I/O work items, wake nobody: it will nearly always
- * get to them sooner than a sleeper could. If it does not, the monitor evacuates them.
+ * A callback that makes a task or a completion usually returns at once, and its worker then gets to
+ * that hand-off sooner than another could wake. So a worker whose recent tasks were all brief keeps
+ * its first few: it wakes nobody, and thieves pass it by. It shares its queues again, and wakes a
+ * sleeper, when they grow or a task turns out long. Until that task returns, the monitor is what
+ * moves the kept ones to other workers.
  *
- * Adding to an own queue that is not empty skips the fence, a third of a small task's cost. That
- * can miss a worker that falls asleep in the same few nanoseconds as the queue is stolen empty. The
- * task is then as safe as a first completion: its owner is awake, and the monitor is watching. */
+ * Adding to a queue that is shared and not empty skips the fence, a third of a small task's cost.
+ * That can miss a worker that falls asleep just as the queue is stolen empty. The task is then as
+ * safe as a kept one: its owner is awake, and the monitor is watching. */
 #include "sched/queues.h"
 
 #include "sched/parking.h"
+
+#include <assert.h>
 
 enum {
     TAKE_BATCH = DEQUE_CAPACITY < 128 ? DEQUE_CAPACITY / 2 : 64,
     /* However many tasks wait, a lane's jobs get a slice this often on each worker. */
     JOB_BUDGET_NS = 1000000,
-    EVENTS_WORTH_A_WAKE_UP = 2,
-    IO_WORK_WORTH_A_WAKE_UP = 8
+    /* An exchange through a channel completes both sides, and may be followed by a receive. */
+    MOST_KEPT_EVENTS = 3,
+    MOST_KEPT_TASKS = 1,
+    /* A smaller batch of I/O is done before another worker could help. */
+    IO_WORTH_A_WAKE_UP = 8
 };
 
 static bool may_take(struct scheduler *scheduler, const struct worker_group *group,
@@ -24,7 +31,7 @@ static bool may_take(struct scheduler *scheduler, const struct worker_group *gro
     if (group != &scheduler->groups[GROUP_RELIEF])
         return lane->group == group;
     return lane->group == &scheduler->groups[GROUP_GENERAL] &&
-           (kind == POST_EVENT || (unsigned)lane->index < LOAD_RELAXED(&scheduler->relief_below));
+           (unsigned)lane->index < LOAD_RELAXED(&scheduler->relief_below[kind]);
 }
 
 static void notify_groups(struct lane *lane, enum post_kind kind) {
@@ -35,8 +42,9 @@ static void notify_groups(struct lane *lane, enum post_kind kind) {
         parking_notify_unfenced(scheduler, relief);
 }
 
-static NEVER_INLINE void post_shared(struct lane *lane, quern_task *task, enum post_kind kind) {
-    inbox_post(&lane->queues[kind == POST_EVENT ? POST_EVENT : POST_QUEUED], task);
+NEVER_INLINE void queues_post_shared(struct lane *lane, quern_task *task, enum post_kind kind) {
+    kind = kind == POST_EVENT ? POST_EVENT : POST_QUEUED;
+    inbox_post(&lane->queues[kind], task);
     notify_groups(lane, kind);
 }
 
@@ -46,11 +54,39 @@ void queues_announce_job(struct lane *lane) {
     notify_groups(lane, POST_QUEUED);
 }
 
+static void stop_keeping(struct worker *worker) {
+    STORE_RELAXED(&worker->keeps_tasks, false);
+    if (queues_own_count(worker) != 0)
+        parking_notify(worker->scheduler, worker->group);
+}
+
+void queues_share(struct worker *worker) {
+    worker->brief_tasks = 0;
+    if (LOAD_RELAXED(&worker->keeps_tasks))
+        stop_keeping(worker);
+}
+
+static size_t most_kept(const struct worker *worker, enum post_kind kind) {
+    if (kind != POST_EVENT)
+        return MOST_KEPT_TASKS;
+    return worker->running ? MOST_KEPT_EVENTS : IO_WORTH_A_WAKE_UP - 1;
+}
+
+/* A task has been added to an empty queue. Keeping begins only with all queues empty, since a thief may
+ * be on its way for what they hold. */
+static void offer_first(struct worker *worker) {
+    bool is_alone = queues_own_count(worker) <= 1;
+    if (is_alone && worker->brief_tasks >= BRIEF_TASKS_TO_KEEP && !LOAD_RELAXED(&worker->hurry))
+        STORE_RELAXED(&worker->keeps_tasks, true);
+    else if (!is_alone || worker->running)
+        parking_notify(worker->scheduler, worker->group);
+}
+
 void queues_post(quern_executor *executor, quern_task *task, enum post_kind kind) {
     struct lane *lane = QUERN_CONTAINER_OF(executor, struct lane, executor);
     struct worker *worker = current_worker;
     if (!worker || worker->home != lane) {
-        post_shared(lane, task, kind);
+        queues_post_shared(lane, task, kind);
         return;
     }
     /* A task that posts itself again is giving others a turn. */
@@ -58,16 +94,19 @@ void queues_post(quern_executor *executor, quern_task *task, enum post_kind kind
         kind = POST_QUEUED;
     size_t size = deque_push(&worker->queues[kind], task);
     if (UNLIKELY(size == 0))
-        post_shared(lane, task, kind);
-    else if (size == (kind == POST_EVENT ? EVENTS_WORTH_A_WAKE_UP : 1))
-        parking_notify(worker->scheduler, worker->group);
-    else if (kind != POST_EVENT)
+        queues_post_shared(lane, task, kind);
+    else if (LOAD_RELAXED(&worker->keeps_tasks)) {
+        if (size > most_kept(worker, kind))
+            stop_keeping(worker);
+    } else if (size == 1)
+        offer_first(worker);
+    else
         parking_notify_unfenced(worker->scheduler, worker->group);
 }
 
 bool queues_add_io_work(struct worker *worker, void *item) {
     size_t size = deque_push(&worker->io_work, item);
-    if (size == IO_WORK_WORTH_A_WAKE_UP && worker->home)
+    if (size == IO_WORTH_A_WAKE_UP && worker->home)
         parking_notify(worker->scheduler, worker->group);
     return size != 0;
 }
@@ -77,9 +116,18 @@ static size_t room_in(struct deque *deque) {
 }
 
 /* Only the owner fills a deque, so the room that it measured is still there. */
-static void keep(struct deque *deque, void **items, size_t count) {
+static void push_all(struct deque *deque, void **items, size_t count) {
+    assert(deque_size(deque) + count <= DEQUE_CAPACITY);
     for (size_t i = 0; i < count; i++)
         deque_push(deque, items[i]);
+}
+
+/* Queues all of a batch but the first, where others can steal them. */
+static void queue_rest(struct worker *worker, int kind, void **tasks, size_t count) {
+    if (count > 1) {
+        STORE_RELAXED(&worker->keeps_tasks, false);
+        push_all(&worker->queues[kind], tasks + 1, count - 1);
+    }
 }
 
 quern_task *queues_take_shared(struct worker *worker, struct lane *lane, enum post_kind kind) {
@@ -90,10 +138,11 @@ quern_task *queues_take_shared(struct worker *worker, struct lane *lane, enum po
     size_t count = inbox_take(&lane->queues[kind], tasks, extra + 1);
     if (count == 0)
         return NULL;
-    keep(&worker->queues[kind], tasks + 1, count - 1);
-    /* The rest was out of sight for a moment, in which others may have gone to sleep. */
-    bool passes_it_on = worker->searching && worker->group == lane->group;
-    if (!passes_it_on && (count > 1 || !inbox_is_empty(&lane->queues[kind])))
+    queue_rest(worker, kind, tasks, count);
+    /* The inbox looked empty for a moment, in which others may have gone to sleep. A searcher
+     * wakes one when its search ends. */
+    bool wakes_later = worker->searching && worker->group == lane->group;
+    if (!wakes_later && (count > 1 || !inbox_is_empty(&lane->queues[kind])))
         parking_notify(worker->scheduler, lane->group);
     return tasks[0];
 }
@@ -159,7 +208,7 @@ static quern_task *steal_task(struct worker *thief, struct worker *victim) {
         size_t count = deque_take(&victim->queues[kind], tasks, SMALLER(most, extra + 1));
         if (count == 0)
             continue;
-        keep(&thief->queues[kind], tasks + 1, count - 1);
+        queue_rest(thief, kind, tasks, count);
         if (count > 1 && !thief->searching)
             parking_notify(thief->scheduler, thief->group);
         return tasks[0];
@@ -172,7 +221,7 @@ static bool steal_io_work(struct worker *thief, struct worker *victim) {
     size_t half = half_of(&victim->io_work);
     size_t room = room_in(&thief->io_work);
     size_t count = half ? deque_take(&victim->io_work, items, SMALLER(half, room)) : 0;
-    keep(&thief->io_work, items, count);
+    push_all(&thief->io_work, items, count);
     return count != 0;
 }
 
@@ -183,7 +232,7 @@ struct pick queues_steal(struct worker *thief) {
         struct worker *victim = scheduler_worker(scheduler, index);
         if (victim == thief || victim->group != thief->group)
             continue;
-        quern_task *task = steal_task(thief, victim);
+        quern_task *task = LOAD_RELAXED(&victim->keeps_tasks) ? NULL : steal_task(thief, victim);
         if (task || steal_io_work(thief, victim)) {
             worker_count(thief, COUNTER_STEALS, 1);
             return (struct pick){task, victim->home};
@@ -229,24 +278,21 @@ size_t queues_depth(struct lane *lane) {
 bool queues_have_work(struct scheduler *scheduler, const struct worker_group *group) {
     for (uint32_t i = 0; i < scheduler->worker_count; i++) {
         struct worker *worker = scheduler_worker(scheduler, i);
-        if (worker->group != group)
-            continue;
-        for (int kind = 0; kind < OWN_QUEUES; kind++)
-            if (deque_size(&worker->queues[kind]) != 0)
-                return true;
-        if (deque_size(&worker->io_work) != 0)
+        if (worker->group == group &&
+            (deque_size(&worker->io_work) != 0 ||
+             (!LOAD_RELAXED(&worker->keeps_tasks) && queues_own_count(worker) != 0)))
             return true;
     }
     return queues_have_shared_work(scheduler, group);
 }
 
-/* Each loop is bounded, since the worker may come back to life and refill its queues. */
+/* Each loop is bounded, since the worker may go on meanwhile and refill its queues. */
 static void evacuate(struct worker *worker) {
     for (int kind = 0; kind < OWN_QUEUES; kind++) {
         for (size_t left = deque_size(&worker->queues[kind]); left > 0; left--) {
             quern_task *task = deque_take_one(&worker->queues[kind]);
             if (task)
-                post_shared(worker->home, task, (enum post_kind)kind);
+                queues_post_shared(worker->home, task, (enum post_kind)kind);
         }
     }
     struct driver *driver = worker->scheduler->driver;
@@ -262,10 +308,7 @@ static void evacuate(struct worker *worker) {
 
 /* The caller counts as awake while it has work in hand, or a shutdown could miss that work. */
 void queues_evacuate(struct worker *worker) {
-    size_t count = deque_size(&worker->io_work);
-    for (int kind = 0; kind < OWN_QUEUES; kind++)
-        count += deque_size(&worker->queues[kind]);
-    if (count != 0) {
+    if (queues_own_count(worker) + deque_size(&worker->io_work) != 0) {
         parking_join(worker->scheduler);
         evacuate(worker);
         parking_leave(worker->scheduler);

@@ -86,8 +86,8 @@ int scheduler_init(struct scheduler *scheduler, const quern_config *config, stru
     scheduler->config = config;
     scheduler->allocator = &config->allocator;
     scheduler->fork_generation = system_fork_generation;
-    scheduler->groups[GROUP_GUESTS].size = system_cpu_count();
-    scheduler->may_spin = scheduler->groups[GROUP_GUESTS].size > 1;
+    scheduler->cpu_count = current_simulator ? 1 : system_cpu_count();
+    scheduler->groups[GROUP_GUESTS].size = scheduler->cpu_count;
     scheduler->has_barrier = system_barrier_prepare();
     scheduler->worker_count = config->workers;
     list_init(&scheduler->sleepers);

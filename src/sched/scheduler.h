@@ -9,9 +9,11 @@
 #include "base/slab.h"
 #include "base/system.h"
 #include "base/thread.h"
+#include "sched/blocking_wait.h"
 #include "sched/deque.h"
 #include "sched/driver.h"
 #include "sched/executor.h"
+#include "sched/idle.h"
 #include "sched/inbox.h"
 #include "sched/posted_tasks.h"
 #include "sched/resource.h"
@@ -25,11 +27,10 @@ enum {
     OWN_QUEUES = POST_SPAWNED + 1
 };
 
-/* Workers that can do each other's work. An isolated lane has a group of its own, whose index is
- * the lane's. The relief group is the one stand-in that is lent while workers compute. Guests are
- * threads that wait on a port or run a bridge: they poll and do I/O work items, but take no lane's
- * tasks.
- */
+/* A group is a set of workers that can do each other's work. An isolated lane has its own, whose
+ * index is the lane's. A relief is a stand-in that takes only completions and urgent tasks, while
+ * all workers compute. A guest is a thread of the program that waits on a port or runs a bridge: it
+ * does I/O work, but takes no lane's tasks. */
 enum {
     GROUP_GENERAL = QUERN_LANE_COUNT,
     GROUP_RELIEF,
@@ -41,7 +42,8 @@ struct worker_group {
     atomic_uint sleeping;  /* Written under the parking mutex. */
     atomic_uint searching; /* Awake without work: they will find what is posted. */
     uint32_t size;         /* Permanent workers. */
-    char padding[CACHE_LINE_BYTES - 12];
+    struct blocking_waits waits;
+    char padding[CACHE_LINE_BYTES];
 };
 
 struct lane {
@@ -74,6 +76,10 @@ enum counter {
     COUNTER_SLOW_CALLBACKS,
     COUNTER_PORT_WAITS_BEGUN,
     COUNTER_PORT_WAITS_ENDED,
+    COUNTER_PORT_TASKS_POSTED,
+    COUNTER_PORT_TASKS_ENDED,
+    COUNTER_TIMERS_POSTED,
+    COUNTER_TIMERS_ENDED,
     COUNTER_COUNT
 };
 
@@ -91,6 +97,13 @@ enum {
     ACTIVITY_STEP = 4
 };
 
+/* Whether a thread offers to wait in the driver when it next sleeps. Only parking.c decides. */
+enum poll_offer {
+    POLL_OFFERED,
+    POLL_LEFT_TO_OTHERS, /* Its last events were for other threads, which should poll next. */
+    POLL_LEFT_TO_WORKERS /* It is a guest, and the monitor has asked for a worker in its place. */
+};
+
 struct worker {
     /* Fixed while it runs. */
     struct scheduler *scheduler;
@@ -103,25 +116,25 @@ struct worker {
     bool is_guest;
 
     /* Its own thread's. */
-    quern_task *running;
+    quern_task *running; /* NULL while no callback runs. */
     uint32_t picks;
     uint32_t next_turn;
     uint32_t next_victim;
     uint32_t shard_turn;
     bool searching;
-    bool spin_pays;
     bool take_oldest;
     bool was_busy_long;
-    bool polled_for_others; /* Its last events were all another's work, who should poll next. */
-    uint64_t now_ns;        /* A recent reading of the clock. */
+    enum poll_offer poll_offer; /* While it sleeps, guarded by the parking mutex. */
+    uint32_t brief_tasks;       /* How many it has run since the last long one, up to a limit. */
+    struct idle_history idle_history;
+    uint64_t now_ns; /* A recent reading of the clock. */
     uint64_t poll_due_ns;
-    uint64_t busy_since_ns;
-    uint64_t spin_again_ns;
     uint64_t job_ran_ns[QUERN_LANE_COUNT];
 
     /* Written by its own thread, read by others. */
-    atomic_uint activity; /* Changes with each task. */
-    atomic_bool joining;  /* Asleep until another thread has computed its fork. */
+    atomic_uint activity;    /* Changes with each task. */
+    atomic_bool keeps_tasks; /* Its few queued tasks are not to be stolen; see queues.c. */
+    atomic_bool joining;     /* Asleep until another thread has computed its fork. */
     _Atomic uint64_t counters[COUNTER_COUNT];
     /* What it runs, if tasks are observed. */
     _Atomic(any_fn *) callback;
@@ -169,10 +182,13 @@ struct scheduler {
     struct simulator *simulator; /* If set, it stands in for every thread. */
     unsigned fork_generation;
     atomic_int phase;
-    atomic_uint relief_below; /* The relief takes plain tasks from lanes more urgent than this. */
-    bool may_spin;
+    atomic_bool shutting_down; /* A thread has called quern_runtime_shutdown. */
+    atomic_bool timers_held;   /* Shutdown is putting off their firing. */
+    /* For each shared queue, a relief takes from the lanes whose index is below this. */
+    atomic_uint relief_below[SHARED_QUEUES];
+    uint32_t cpu_count;
     bool has_barrier;           /* system_barrier works. */
-    atomic_bool counts_pending; /* Set for good before the first executor that asks for that. */
+    atomic_bool counts_pending; /* Set once any executor has `count_pending`. */
     uint32_t worker_count;
     /* The permanent workers, then the stand-ins, which are made when first needed. */
     _Atomic(struct worker *) *workers;

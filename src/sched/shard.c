@@ -25,7 +25,7 @@ void shard_set_alarm(struct shard *shard, struct alarm *alarm, uint64_t deadline
     bool is_earliest = deadline_ns < LOAD_RELAXED(&shard->wheel.next_ns);
     if (wheel_set(&shard->wheel, alarm, deadline_ns, on_alarm))
         scheduler->driver->wake(scheduler->driver);
-    /* The driver may have been left to a thread of the program, which does not expect this. */
+    /* The driver may have been left free for a port thread that is busy. */
     else if (is_earliest && !scheduler_own_worker(scheduler))
         parking_find_poller(scheduler);
 }
@@ -35,20 +35,26 @@ static void note_polled(struct shard *shard) {
         STORE_RELAXED(&shard->polled, true);
 }
 
-static void expire_alarms_and_unlock(struct shard *shard, uint64_t now_ns) {
-    if (wheel_is_due(&shard->wheel, now_ns))
+static void expire_alarms(struct shard *shard, uint64_t now_ns) {
+    if (wheel_is_due(&shard->wheel, now_ns) && spin_try_lock(&shard->expiring)) {
         wheel_expire(&shard->wheel, now_ns);
-    spin_unlock(&shard->polling);
+        spin_unlock(&shard->expiring);
+    }
 }
 
-bool shard_poll(struct shard *shard, uint64_t now_ns) {
-    if (!shard_try_to_hold(shard))
-        return false;
+static void take_events(struct shard *shard, uint64_t now_ns) {
     struct driver *driver = shard->scheduler->driver;
-    note_polled(shard);
     if (shard->index < driver->queue_count)
         driver->poll(driver, shard->index);
-    expire_alarms_and_unlock(shard, now_ns);
+    expire_alarms(shard, now_ns);
+}
+
+static bool shard_poll(struct shard *shard, uint64_t now_ns) {
+    if (!shard_try_to_hold(shard))
+        return false;
+    note_polled(shard);
+    take_events(shard, now_ns);
+    spin_unlock(&shard->polling);
     return true;
 }
 
@@ -75,6 +81,17 @@ void shards_poll_all(struct scheduler *scheduler, uint64_t now_ns) {
         shard_poll(&scheduler->shards[i], now_ns);
 }
 
+void shards_force_poll(struct scheduler *scheduler, uint64_t now_ns) {
+    for (uint32_t i = 0; i < scheduler->shard_count; i++) {
+        if (!shard_poll(&scheduler->shards[i], now_ns)) {
+            take_events(&scheduler->shards[i], now_ns);
+            /* That may have taken a wake-up that was meant for the holder. */
+            if (i == 0)
+                scheduler->driver->wake(scheduler->driver);
+        }
+    }
+}
+
 bool shards_were_polled(struct scheduler *scheduler) {
     bool all = true;
     for (uint32_t i = 0; i < scheduler->shard_count; i++)
@@ -96,14 +113,11 @@ void shards_end_sleep(struct scheduler *scheduler) {
 }
 
 void shards_finish_wait(struct scheduler *scheduler, size_t events, uint64_t now_ns) {
-    note_polled(&scheduler->shards[0]);
     if (events != 0)
         scheduler->driver->dispatch(scheduler->driver, events);
-    expire_alarms_and_unlock(&scheduler->shards[0], now_ns);
-    for (uint32_t i = 1; i < scheduler->shard_count; i++) {
-        struct shard *shard = &scheduler->shards[i];
-        note_polled(shard);
-        if (wheel_is_due(&shard->wheel, now_ns) && shard_try_to_hold(shard))
-            expire_alarms_and_unlock(shard, now_ns);
+    for (uint32_t i = 0; i < scheduler->shard_count; i++) {
+        note_polled(&scheduler->shards[i]);
+        expire_alarms(&scheduler->shards[i], now_ns);
     }
+    spin_unlock(&scheduler->shards[0].polling);
 }

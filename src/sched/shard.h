@@ -1,10 +1,9 @@
-/* Shards: what keeps many workers from meeting at one lock for events and alarms.
+/* Shards, which keep many workers from contending for one event queue and one timer wheel.
  *
- * Every few workers have a shard: a timer wheel and, if the driver has that many, one of its
- * queues. A shard belongs to no thread. Whoever wins its `polling` flag takes its events and
- * expires its alarms. A worker polls its own shard and one other in turn, so none is left to stuck
- * workers. The one thread that sleeps in the driver holds the first shard, and wakes for all of
- * them. */
+ * Every few workers share a shard: a timer wheel and, if the driver has that many, one of its
+ * queues. Whoever takes its `polling` lock takes its events and expires its alarms. A worker polls
+ * its own shard and one other in turn, so none depends on workers that are stuck. The one thread
+ * that sleeps in the driver holds the first shard, and wakes for all of them. */
 #ifndef SCHED_SHARD_H
 #define SCHED_SHARD_H
 
@@ -16,8 +15,9 @@ struct worker;
 struct shard {
     struct scheduler *scheduler;
     uint32_t index;
-    struct spin polling; /* Only ever tried. */
-    atomic_bool polled;  /* Since the monitor last asked. */
+    struct spin polling;  /* Only ever tried. */
+    struct spin expiring; /* The same. It keeps alarms in order during shards_force_poll. */
+    atomic_bool polled;   /* Since the monitor last asked. */
     char padding[CACHE_LINE_BYTES];
     struct wheel wheel;
     char more_padding[CACHE_LINE_BYTES];
@@ -37,14 +37,14 @@ static inline bool shard_try_to_hold(struct shard *shard) {
     return !LOAD_RELAXED(&shard->polling.held) && spin_try_lock(&shard->polling);
 }
 
-/* Takes events and due alarms without waiting. Returns false if another thread is at it. Any
- * thread. */
-bool shard_poll(struct shard *shard, uint64_t now_ns);
-
-/* The same for the worker's own shard; and for that and the next of the others. */
+/* Take events and due alarms without waiting, from shards that no other thread is polling: the
+ * worker's own; that and the next of the others; or all. */
 void shards_poll_own(struct worker *worker);
 void shards_poll_some(struct worker *worker);
 void shards_poll_all(struct scheduler *scheduler, uint64_t now_ns);
+
+/* Polls every shard, even one that is held by a thread that cannot run. */
+void shards_force_poll(struct scheduler *scheduler, uint64_t now_ns);
 
 /* Whether every shard has been polled since the last call. */
 bool shards_were_polled(struct scheduler *scheduler);

@@ -1,30 +1,22 @@
 #include "sched/thread_pool.h"
 
 #include "base/clock.h"
-#include "base/system.h"
 #include "sched/parking.h"
+
+#include <assert.h>
 
 struct pool_thread {
     struct thread_pool *pool;
     uv_thread_t thread;
-    uv_cond_t called;
+    uv_cond_t woken;
     struct link idle;
-    bool spin_pays;
+    struct idle_history idle_history;
 };
 
-enum {
-    SPIN_NS = 40000,
-    /* As for a worker: it spins only if its last wait was about this short. */
-    SHORT_WAIT_NS = 3 * SPIN_NS,
-    LONE_YIELD_NS = 2000, /* A longer one has run another thread. */
-    /* A task that takes less is over before another thread could have been woken. */
-    BRIEF_TASK_NS = 8000,
-    TASKS_A_TIMING = 16,
-    STAND_BY_NS = 200000
-};
+THREAD_LOCAL struct thread_pool *current_pool;
 
 static void free_thread(struct pool_thread *thread) {
-    uv_cond_destroy(&thread->called);
+    uv_cond_destroy(&thread->woken);
     memory_release(thread->pool->executor.scheduler->allocator, thread);
 }
 
@@ -40,7 +32,7 @@ static void run_thread(void *argument);
 static bool start_thread(struct thread_pool *pool) {
     const quern_config *config = pool->executor.scheduler->config;
     struct pool_thread *thread = memory_zeroed(&config->allocator, sizeof *thread);
-    if (!thread || uv_cond_init(&thread->called) != 0) {
+    if (!thread || uv_cond_init(&thread->woken) != 0) {
         memory_release(&config->allocator, thread);
         return false;
     }
@@ -54,31 +46,21 @@ static bool start_thread(struct thread_pool *pool) {
     return true;
 }
 
-static void list_idle(struct thread_pool *pool, struct pool_thread *thread) {
-    list_prepend(&pool->idle, &thread->idle);
-    pool->idle_count++;
-}
-
-static void unlist(struct thread_pool *pool, struct pool_thread *thread) {
-    link_remove(&thread->idle);
-    pool->idle_count--;
-}
-
 /* With the mutex held. */
-static void call_idle_thread(struct thread_pool *pool) {
+static void wake_idle_thread(struct thread_pool *pool) {
     struct pool_thread *thread = QUERN_CONTAINER_OF(pool->idle.next, struct pool_thread, idle);
-    unlist(pool, thread);
-    atomic_fetch_add(&pool->seekers, 1);
-    uv_cond_signal(&thread->called);
+    link_remove(&thread->idle);
+    atomic_fetch_add(&pool->searching, 1);
+    uv_cond_signal(&thread->woken);
 }
 
 /* If no thread can be started, the monitor keeps trying. */
-static NEVER_INLINE void call_thread(struct thread_pool *pool) {
+static NEVER_INLINE void wake_thread(struct thread_pool *pool) {
     bool starved = false;
     mutex_lock_soon(&pool->mutex);
-    if (atomic_load(&pool->seekers) == 0 && !inbox_is_empty(&pool->queue)) {
+    if (atomic_load(&pool->searching) == 0 && !inbox_is_empty(&pool->queue)) {
         if (!list_is_empty(&pool->idle))
-            call_idle_thread(pool);
+            wake_idle_thread(pool);
         else if (!pool->starting && pool->threads < pool->limit)
             starved = !start_thread(pool);
     }
@@ -96,8 +78,8 @@ static void post(quern_executor *executor, quern_task *task, enum post_kind kind
     inbox_post(&pool->queue, task);
     if (UNLIKELY(executor->scheduler->simulator))
         executor->scheduler->simulator->call_thread(executor->scheduler);
-    else if (atomic_load(&pool->seekers) == 0)
-        call_thread(pool);
+    else if (atomic_load(&pool->searching) == 0)
+        wake_thread(pool);
 }
 
 quern_task *thread_pool_take(struct thread_pool *pool) {
@@ -110,24 +92,12 @@ void thread_pool_finish(struct thread_pool *pool) {
     atomic_fetch_add(&pool->finished, 1);
 }
 
-/* The queue looks empty while a thread sorts it, but that thread then comes here. */
-static void pass_on(struct thread_pool *pool) {
-    atomic_thread_fence(memory_order_seq_cst);
-    if (atomic_load(&pool->seekers) == 0 && !inbox_is_empty(&pool->queue))
-        call_thread(pool);
-}
-
-static void set_brisk(struct thread_pool *pool, bool brisk) {
-    if (LOAD_RELAXED(&pool->brisk) != brisk)
-        STORE_RELAXED(&pool->brisk, brisk);
-}
-
-/* Returns how many it ran, which is fewer than TASKS_A_TIMING only if no more wait. */
-static unsigned run_tasks(struct thread_pool *pool) {
-    uint64_t start_ns = clock_now();
-    unsigned count = 0;
-    for (quern_task *task; count < TASKS_A_TIMING && (task = thread_pool_take(pool)); count++) {
-        pass_on(pool);
+static void run_tasks(struct thread_pool *pool) {
+    for (quern_task *task; (task = thread_pool_take(pool));) {
+        /* The queue looked empty while this thread sorted it, so others rely on this check. */
+        atomic_thread_fence(memory_order_seq_cst);
+        if (atomic_load(&pool->searching) == 0 && !inbox_is_empty(&pool->queue))
+            wake_thread(pool);
         /* A stand-in observes the tasks that it runs. */
         if (pool->role == QUERN_THREAD_STAND_IN)
             task->run(task);
@@ -135,143 +105,65 @@ static unsigned run_tasks(struct thread_pool *pool) {
             scheduler_run(pool->executor.scheduler, task);
         thread_pool_finish(pool);
     }
-    if (count != 0 && pool->role == QUERN_THREAD_BLOCKING)
-        set_brisk(pool, clock_now() - start_ns < (uint64_t)count * BRIEF_TASK_NS);
-    return count;
 }
 
-/* Only one thread spins, and it yields, since the poster may need its processor. If a yield shows
- * that it does, the thread sleeps next time, so that it can be woken on another. Returns whether a
- * task has come. */
-static bool spin(struct pool_thread *self, uint64_t start_ns) {
+static bool has_tasks(void *pool, uint64_t now_ns) {
+    (void)now_ns;
+    return !inbox_is_empty(&((struct thread_pool *)pool)->queue);
+}
+
+/* Only one thread spins at a time. Returns whether a task has come. */
+static bool spin(struct pool_thread *self) {
     struct thread_pool *pool = self->pool;
-    if (!self->spin_pays || atomic_exchange(&pool->spinning, true))
+    struct scheduler *scheduler = pool->executor.scheduler;
+    if (pool->role != QUERN_THREAD_BLOCKING || !idle_should_spin(&self->idle_history, scheduler) ||
+        atomic_exchange(&pool->spinning, true))
         return false;
-    atomic_fetch_add(&pool->seekers, 1);
-    for (uint64_t before_ns = start_ns, now_ns;
-         inbox_is_empty(&pool->queue) && before_ns < start_ns + SPIN_NS; before_ns = now_ns) {
-        system_yield();
-        now_ns = clock_now();
-        self->spin_pays &= now_ns - before_ns < LONE_YIELD_NS;
-    }
+    atomic_fetch_add(&pool->searching, 1);
+    bool found = idle_spin(&self->idle_history, scheduler, QUERN_FOREVER, has_tasks, pool);
     STORE_RELAXED(&pool->spinning, false);
-    atomic_fetch_sub(&pool->seekers, 1);
-    /* Pairs with inbox_post and pass_on, which may have counted on this seeker. */
-    atomic_thread_fence(memory_order_seq_cst);
-    return !inbox_is_empty(&pool->queue);
+    atomic_fetch_sub(&pool->searching, 1);
+    return found;
 }
 
-static uint32_t others_at_work(const struct thread_pool *pool) {
-    return pool->threads - pool->idle_count - pool->starting - 1;
-}
-
-/* With the mutex held. A wait this short may end at once, as on Windows, and repeating it would
- * spin. */
-static void nap(struct pool_thread *self) {
+/* With the mutex held. Returns false if the thread should exit. */
+static bool wait_for_tasks(struct pool_thread *self) {
     struct thread_pool *pool = self->pool;
-    uint64_t end_ns = clock_after(STAND_BY_NS);
-    condition_wait_until(&self->called, &pool->mutex, end_ns);
-    uint64_t left_ns = clock_until(end_ns);
-    if (pool->standing_by == self && left_ns != 0) {
-        uv_mutex_unlock(&pool->mutex);
-        system_sleep(left_ns);
-        uv_mutex_lock(&pool->mutex);
-    }
-}
-
-/* With the mutex held. Naps once, and returns whether the threads at work have kept up meanwhile.
- * A long queue of brief tasks may have up to half the processors; its posters need the rest. */
-static bool others_keep_up(struct pool_thread *self) {
-    struct thread_pool *pool = self->pool;
-    uint64_t posted = atomic_load(&pool->posted), before = atomic_load(&pool->finished);
-    nap(self);
-    if (pool->standing_by != self)
-        return false;
-    uint64_t finished = atomic_load(&pool->finished), working = others_at_work(pool);
-    bool brisk = (finished - before) * BRIEF_TASK_NS >= LARGER(working, 1) * STAND_BY_NS;
-    if (!brisk)
-        set_brisk(pool, false);
-    return brisk && (finished + working >= posted || 2 * (working + 1) > pool->processors);
-}
-
-/* With the mutex held. Returns false if the thread was made idle while it stood by. */
-static bool answer_call(struct pool_thread *self) {
-    struct thread_pool *pool = self->pool;
-    if (LOAD_RELAXED(&pool->brisk) && !pool->standing_by && !pool->stopping &&
-        others_at_work(pool) != 0) {
-        pool->standing_by = self;
-        while (others_keep_up(self))
-            continue;
-        if (pool->standing_by != self)
-            return false;
-        pool->standing_by = NULL;
-    }
-    atomic_fetch_sub(&pool->seekers, 1);
-    return true;
-}
-
-/* With the mutex held, on an idle or a called thread. Returns false if it should retire. */
-static bool wait_for_call(struct pool_thread *self, uint64_t linger_ns) {
-    struct thread_pool *pool = self->pool;
-    do {
-        uint64_t deadline_ns = pool->stopping ? 0 : clock_after(linger_ns);
-        while (link_is_listed(&self->idle)) {
-            if (!condition_wait_until(&self->called, &pool->mutex, deadline_ns)) {
-                unlist(pool, self);
-                return false;
-            }
-        }
-    } while (!answer_call(self));
-    return true;
-}
-
-/* With the mutex held. Returns false, and stays at work, if a task has come meanwhile. */
-static bool go_idle(struct pool_thread *self) {
-    struct thread_pool *pool = self->pool;
-    /* The next task must not wait for the end of a sleep. */
-    if (pool->standing_by) {
-        list_idle(pool, pool->standing_by);
-        pool->standing_by = NULL;
-        atomic_fetch_sub(&pool->seekers, 1);
-    }
-    /* Pairs with inbox_post and pass_on, which may have counted on the thread that stood by. */
+    /* Pairs with inbox_post and run_tasks, which may have counted on this thread's search. */
     atomic_thread_fence(memory_order_seq_cst);
     if (!inbox_is_empty(&pool->queue))
-        return false;
-    list_idle(pool, self);
+        return true;
+    uint64_t deadline_ns =
+        pool->stopping ? 0 : clock_after(pool->executor.scheduler->config->thread_linger_ns);
+    list_prepend(&pool->idle, &self->idle);
+    while (link_is_listed(&self->idle)) {
+        if (!condition_wait_until(&self->woken, &pool->mutex, deadline_ns)) {
+            link_remove(&self->idle);
+            return false;
+        }
+    }
+    assert(atomic_load(&pool->searching) != 0);
+    atomic_fetch_sub(&pool->searching, 1);
     return true;
-}
-
-/* With the mutex held, which it releases meanwhile. Returns when it last ran out of work. */
-static uint64_t work_until_idle(struct pool_thread *self) {
-    struct thread_pool *pool = self->pool;
-    uint64_t now_ns;
-    do {
-        uv_mutex_unlock(&pool->mutex);
-        do {
-            while (run_tasks(pool) == TASKS_A_TIMING)
-                continue;
-            now_ns = clock_now();
-        } while (spin(self, now_ns));
-        mutex_lock_soon(&pool->mutex);
-    } while (!go_idle(self));
-    return now_ns;
 }
 
 static void run_thread(void *argument) {
     struct pool_thread *self = argument;
-    struct thread_pool *pool = self->pool;
+    struct thread_pool *pool = current_pool = self->pool;
     struct scheduler *scheduler = pool->executor.scheduler;
     scheduler_enter_thread(scheduler, pool->role);
 
     uv_mutex_lock(&pool->mutex);
     pool->starting = false;
-    atomic_fetch_add(&pool->seekers, 1);
-    for (uint64_t idle_since_ns = 0; wait_for_call(self, scheduler->config->thread_linger_ns);) {
-        self->spin_pays = scheduler->may_spin && clock_now() - idle_since_ns < SHORT_WAIT_NS;
-        idle_since_ns = work_until_idle(self);
+    while (wait_for_tasks(self)) {
+        uv_mutex_unlock(&pool->mutex);
+        do
+            run_tasks(pool);
+        while (spin(self));
+        mutex_lock_soon(&pool->mutex);
     }
 
+    current_pool = NULL;
     struct pool_thread *previous = pool->retired;
     pool->retired = self;
     if (--pool->threads == 0)
@@ -288,7 +180,6 @@ int thread_pool_init(struct thread_pool *pool, struct scheduler *scheduler, quer
     pool->executor = (quern_executor){&type, scheduler};
     pool->role = role;
     pool->limit = limit;
-    pool->processors = system_cpu_count();
     list_init(&pool->idle);
     return waitable_init(&pool->mutex, &pool->emptied);
 }
@@ -297,7 +188,7 @@ void thread_pool_stop(struct thread_pool *pool) {
     uv_mutex_lock(&pool->mutex);
     pool->stopping = true;
     while (!list_is_empty(&pool->idle))
-        call_idle_thread(pool);
+        wake_idle_thread(pool);
     while (pool->threads != 0)
         uv_cond_wait(&pool->emptied, &pool->mutex);
     struct pool_thread *last = pool->retired;
@@ -313,8 +204,19 @@ void thread_pool_destroy(struct thread_pool *pool) {
 bool thread_pool_retry(struct thread_pool *pool) {
     if (!LOAD_RELAXED(&pool->starved))
         return false;
-    call_thread(pool);
+    wake_thread(pool);
     return LOAD_RELAXED(&pool->starved);
+}
+
+uint32_t thread_pool_capacity(struct thread_pool *pool) {
+    return LOAD_RELAXED(&pool->starved) ? thread_pool_state(pool).threads : pool->limit;
+}
+
+void thread_pool_move_if_starved(struct thread_pool *pool, quern_executor *executor) {
+    for (quern_task *task; thread_pool_capacity(pool) == 0 && (task = thread_pool_take(pool));) {
+        executor_post(executor, task, POST_QUEUED);
+        thread_pool_finish(pool);
+    }
 }
 
 struct thread_pool_state thread_pool_state(struct thread_pool *pool) {

@@ -5,27 +5,39 @@
 #include "base/system.h"
 
 enum thread_state {
-    THREAD_MOVING,
+    THREAD_MOVING, /* It has made progress since it was last examined. */
     THREAD_COMPUTING,
     THREAD_BLOCKED
 };
 
-/* Judges a thread that has not moved on since the judgement `before`, and updates `*cpu_ns`.
+struct thread_status {
+    enum thread_state state;
+    uint64_t cpu_ns;
+    uint64_t off_cpu_ns; /* For how long it has used no CPU time. */
+};
+
+enum {
+    /* A runnable thread seldom waits this long for a CPU. */
+    SURELY_BLOCKED_NS = 100000000
+};
+
+/* Examines a thread that has made no progress in the last `elapsed_ns`.
  *
- * A thread that gets little processor time may only be waiting for a processor. Adding a thread for
- * it would lengthen that wait, and lead to adding more. */
-static inline enum thread_state thread_state_of(const struct thread_probe *probe,
-                                                enum thread_state before, uint64_t *cpu_ns,
-                                                uint64_t elapsed_ns) {
-    uint64_t earlier_ns = *cpu_ns;
-    *cpu_ns = system_probe_cpu_ns(probe);
-    if (before == THREAD_MOVING)
-        return THREAD_COMPUTING; /* Until there are two readings to compare. */
-    uint64_t used_ns = *cpu_ns - earlier_ns;
-    if (used_ns == 0 && before == THREAD_BLOCKED)
-        return THREAD_BLOCKED;
-    return used_ns >= elapsed_ns / 2 || system_probe_is_runnable(probe) ? THREAD_COMPUTING
-                                                                        : THREAD_BLOCKED;
+ * One that gets little CPU time may only be waiting for a CPU. Adding a thread for it would
+ * lengthen that wait, and lead to adding more. */
+static inline void thread_examine(struct thread_status *status, const struct thread_probe *probe,
+                                  uint64_t elapsed_ns) {
+    uint64_t used_ns = system_probe_cpu_ns(probe) - status->cpu_ns;
+    bool is_first_reading = status->state == THREAD_MOVING;
+    status->cpu_ns += used_ns;
+    status->off_cpu_ns = used_ns == 0 && !is_first_reading ? status->off_cpu_ns + elapsed_ns : 0;
+    if (is_first_reading || used_ns >= elapsed_ns / 2) {
+        status->state = THREAD_COMPUTING;
+    } else if (used_ns != 0 || status->state != THREAD_BLOCKED) {
+        int runnable = system_probe_is_runnable(probe);
+        bool blocked = runnable < 0 ? status->off_cpu_ns >= SURELY_BLOCKED_NS : !runnable;
+        status->state = blocked ? THREAD_BLOCKED : THREAD_COMPUTING;
+    }
 }
 
 #endif

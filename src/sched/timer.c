@@ -10,6 +10,10 @@
 #include "base/clock.h"
 #include "sched/scheduler.h"
 
+enum {
+    HELD_RETRY_NS = 1000000
+};
+
 uint64_t quern_now(void) {
     return clock_now();
 }
@@ -67,6 +71,8 @@ void timer_run(quern_task *task) {
     }
     bool again = timer->posted = timer->due;
     bool destroyed = timer->destroyed;
+    if (!again)
+        scheduler_count(timer->executor->scheduler, COUNTER_TIMERS_ENDED, 1);
     spin_unlock(&timer->lock);
 
     if (again)
@@ -101,9 +107,13 @@ static void on_alarm(struct alarm *alarm, uint64_t now_ns) {
     timer->alarm_ns = QUERN_FOREVER;
     if (!timer->destroyed && timer->executor &&
         !scheduler_is_cancelling(timer->executor->scheduler)) {
-        if (timer->deadline_ns <= now_ns) {
+        struct scheduler *scheduler = timer->executor->scheduler;
+        if (timer->deadline_ns <= now_ns && UNLIKELY(LOAD_RELAXED(&scheduler->timers_held))) {
+            timer->deadline_ns = now_ns + HELD_RETRY_NS;
+        } else if (timer->deadline_ns <= now_ns) {
             timer->deadline_ns = next_deadline(timer, now_ns);
             post = !timer->posted;
+            scheduler_count(scheduler, COUNTER_TIMERS_POSTED, post);
             timer->due = timer->posted = true;
         }
         set_alarm(timer);

@@ -2,7 +2,7 @@
 
 enum {
     PENDING = WHEEL_SLOTS,
-    RINGS_A_CALL = 256,
+    EXPIRIES_A_CALL = 256,
     MOVES_A_CALL = 2048
 };
 
@@ -122,12 +122,12 @@ void wheel_expire(struct wheel *wheel, uint64_t now_ns) {
     struct {
         struct alarm *alarm;
         alarm_fn *on_alarm;
-    } due[RINGS_A_CALL];
+    } due[EXPIRIES_A_CALL];
     size_t count = 0;
     struct link *pending = &wheel->slots[PENDING];
 
     spin_lock(&wheel->lock);
-    for (int moves = 0; moves < MOVES_A_CALL && count < RINGS_A_CALL; moves++) {
+    for (int moves = 0; moves < MOVES_A_CALL && count < EXPIRIES_A_CALL; moves++) {
         if (list_is_empty(pending) && !turn(wheel, now_ns >> WHEEL_TICK_BITS))
             break;
         struct alarm *alarm = QUERN_CONTAINER_OF(pending->next, struct alarm, link);

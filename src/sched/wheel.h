@@ -3,8 +3,8 @@
  * Time is counted in ticks of about a microsecond. An alarm waits at the level of the highest group
  * of six bits in which its tick differs from the wheel's, and moves down as the wheel catches up.
  *
- * Alarms expire outside the wheel's lock, so a expire can come late: after the alarm was removed,
- * set again or even freed. Alarms therefore live in slabs, and each expire function checks its
+ * Alarms expire outside the wheel's lock, so an expiry can come late: after the alarm was removed,
+ * set again or even freed. Alarms therefore live in slabs, and each `on_alarm` checks its
  * owner's state under the owner's lock. That lock is taken before the wheel's. */
 #ifndef SCHED_WHEEL_H
 #define SCHED_WHEEL_H
@@ -57,7 +57,7 @@ static inline bool wheel_is_due(struct wheel *wheel, uint64_t now_ns) {
     return LOAD_RELAXED(&wheel->next_ns) <= now_ns;
 }
 
-/* Rings due alarms in order. It does a bounded amount of work, and stays due if more is left. */
+/* Expires due alarms in order. It does a bounded amount of work, and stays due if more is left. */
 void wheel_expire(struct wheel *wheel, uint64_t now_ns);
 
 #endif

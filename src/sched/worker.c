@@ -1,35 +1,33 @@
 /* What a worker does with its time.
  *
- * It works in rounds: tasks until there are none or the round's time is up, then the I/O work items
- * that those tasks left, then a look at the driver if one is due. Leaving I/O work items to the end
- * of a round is what lets sends merge, and transfers share a system call. */
+ * It works in rounds: tasks until there are none or the round's time is up, then the I/O work that
+ * those tasks left, then a poll if one is due. Leaving I/O work to the end of a round lets sends
+ * merge, and transfers share a system call. */
 #include "sched/worker.h"
 
 #include "base/clock.h"
 #include "sched/parking.h"
 #include "sched/queues.h"
 
+#include <assert.h>
+
 enum {
     ROUND_NS = 100000,
     /* The clock is read after 1, 2, 4... tasks of a round, and then at this interval. */
     MOST_TASKS_UNTIMED = 128,
-    SPIN_NS = 60000,
-    SPIN_ALONE_NS = 2000,
-    LOST_PROCESSOR_NS = 500000,
-    NO_SPIN_NS = 20000000,
-    /* Spinning is tried again after a sleep so short that a spin would nearly have covered it. */
-    SHORT_SLEEP_NS = 2 * SPIN_NS,
-    /* A worker whose last stretch of work was longer finds another poller before its next. */
-    LONG_STRETCH_NS = 50000
+    /* And at this one while I/O work waits, in case the tasks have turned slow. */
+    MOST_TASKS_UNTIMED_BEFORE_IO = 4,
+    /* Another worker could have been woken within a longer task. */
+    BRIEF_TASK_NS = 20000,
+    /* A thread that was last busy for longer finds another to poll before it is busy again. */
+    LONG_BUSY_NS = 50000
 };
 
-static NEVER_INLINE void begin_stretch(struct worker *worker) {
+static NEVER_INLINE void end_search(struct worker *worker) {
     parking_end_search(worker);
-    worker->busy_since_ns = worker->now_ns;
-    struct scheduler *scheduler = worker->scheduler;
-    /* A guest always has sleepers to turn to, but on one processor they could only preempt it. */
-    if (worker->was_busy_long && (scheduler->may_spin || !worker->is_guest))
-        parking_find_poller(scheduler);
+    /* On one CPU, a thread that polled in a guest's place could only preempt it. */
+    if (worker->was_busy_long && (worker->scheduler->cpu_count > 1 || !worker->is_guest))
+        parking_find_poller(worker->scheduler);
 }
 
 static ALWAYS_INLINE void run_task(struct worker *worker, struct pick pick) {
@@ -39,32 +37,47 @@ static ALWAYS_INLINE void run_task(struct worker *worker, struct pick pick) {
     scheduler_run(worker->scheduler, pick.task);
 }
 
+/* Reads the clock, `count` tasks after the last reading. */
+static void time_tasks(struct worker *worker, unsigned count) {
+    uint64_t elapsed_ns = clock_now() - worker->now_ns;
+    worker->now_ns += elapsed_ns;
+    if (elapsed_ns > SMALLER((uint64_t)count * BRIEF_TASK_NS, ROUND_NS))
+        queues_share(worker);
+    else if (worker->brief_tasks < BRIEF_TASKS_TO_KEEP)
+        worker->brief_tasks += count;
+}
+
 static void run_tasks(struct worker *worker, struct pick pick) {
     if (worker->searching)
-        begin_stretch(worker);
-    uint64_t end_ns = worker->now_ns + ROUND_NS;
-    unsigned ran = 0, next_check = 1;
+        end_search(worker);
+    uint64_t start_ns = worker->now_ns = clock_now();
+    unsigned ran = 0, timed = 0, next_check = 1;
     do {
         run_task(worker, pick);
         ran++;
         if (UNLIKELY(LOAD_RELAXED(&worker->hurry)))
             break;
-        if (UNLIKELY(ran == next_check)) {
-            if (clock_now() >= end_ns)
+        if (UNLIKELY(ran == next_check) ||
+            (ran % MOST_TASKS_UNTIMED_BEFORE_IO == 0 && deque_size(&worker->io_work) != 0)) {
+            time_tasks(worker, ran - timed);
+            timed = ran;
+            if (worker->now_ns - start_ns >= ROUND_NS)
                 break;
-            next_check += SMALLER(ran, MOST_TASKS_UNTIMED);
+            next_check = ran + SMALLER(ran, MOST_TASKS_UNTIMED);
         }
         pick = queues_pick(worker);
     } while (pick.task);
+    if (ran != timed)
+        time_tasks(worker, ran - timed);
     worker_count(worker, COUNTER_TASKS_RUN, ran);
     worker->running = NULL;
-    worker->polled_for_others = false;
+    worker->was_busy_long = worker->now_ns - start_ns > LONG_BUSY_NS;
+    parking_offer_to_poll(worker);
     STORE_RELAXED(&worker->activity,
                   LOAD_RELAXED(&worker->activity) & ~(unsigned)ACTIVITY_LANE_MASK);
 }
 
-/* I/O work items that these I/O work items queue wait for the next round, so one busy stream cannot
- * hold on. */
+/* What is queued meanwhile waits for the next round, so one busy stream cannot hold the worker. */
 bool worker_do_io_work(struct worker *worker) {
     struct driver *driver = worker->scheduler->driver;
     size_t left = deque_size(&worker->io_work);
@@ -75,7 +88,7 @@ bool worker_do_io_work(struct worker *worker) {
         if (count == 0)
             break;
         if (worker->searching)
-            begin_stretch(worker);
+            end_search(worker);
         driver->do_io_work(driver, items, count, worker->slot);
         left -= count;
         any = true;
@@ -91,10 +104,11 @@ bool worker_step(struct worker *worker) {
         pick = queues_steal(worker);
     if (pick.task)
         run_tasks(worker, pick);
-    if (!worker_do_io_work(worker) && !pick.task)
+    if (worker_do_io_work(worker))
+        worker->now_ns = clock_now();
+    else if (!pick.task)
         return false;
 
-    worker->now_ns = clock_now();
     if (worker->now_ns >= worker->poll_due_ns) {
         worker->poll_due_ns = worker->now_ns + ROUND_NS;
         worker->take_oldest = true;
@@ -104,66 +118,35 @@ bool worker_step(struct worker *worker) {
     return true;
 }
 
-/* The thread that will make the work may be waiting for this very processor, so a spin that has
- * not paid at once yields. If that gave the processor to a stranger for long, sleeping is better
- * for a while, since a thread that wakes is run sooner than one that yielded. */
-static void pause_spin(struct worker *worker, uint64_t start_ns) {
-    uint64_t before_ns = worker->now_ns;
-    if (before_ns - start_ns >= SPIN_ALONE_NS)
-        system_yield();
-    else
-        for (int i = 0; i < 8; i++)
-            cpu_relax();
-    worker->now_ns = clock_now();
-    if (worker->now_ns - before_ns > LOST_PROCESSOR_NS)
-        worker->spin_again_ns = worker->now_ns + NO_SPIN_NS;
-}
-
-/* Returns true if work turned up. */
-static bool spin(struct worker *worker, uint64_t deadline_ns) {
-    struct scheduler *scheduler = worker->scheduler;
-    uint64_t start_ns = worker->now_ns;
-    uint64_t end_ns =
-        SMALLER(clock_add(start_ns, LARGER(SPIN_NS, scheduler->config->busy_poll_ns)), deadline_ns);
-    do {
-        shards_poll_some(worker);
-        if (deque_size(&worker->io_work) != 0 || LOAD_RELAXED(&worker->leave) ||
-            queues_have_work(scheduler, worker->group))
-            return true;
-        pause_spin(worker, start_ns);
-    } while (worker->now_ns < end_ns);
-    return false;
-}
-
-void worker_begin_idle(struct worker *worker) {
-    if (!worker->searching)
-        worker->was_busy_long = worker->now_ns - worker->busy_since_ns > LONG_STRETCH_NS;
+static bool poll_for_work(void *context, uint64_t now_ns) {
+    struct worker *worker = context;
+    worker->now_ns = now_ns;
+    shards_poll_some(worker);
+    return deque_size(&worker->io_work) != 0 || LOAD_RELAXED(&worker->leave) ||
+           queues_have_work_for(worker);
 }
 
 void worker_end_idle(struct worker *worker) {
     worker->poll_due_ns = worker->now_ns + ROUND_NS;
 }
 
-/* Among many workers, one whose own shard has events goes on without a word to the others. */
-static bool refill(struct worker *worker) {
-    if (worker->scheduler->shard_count == 1 || worker->searching || worker->polled_for_others)
+/* With several shards, a look at its own spares a busy worker the shared count of searchers. */
+static bool own_shard_has_work(struct worker *worker) {
+    if (worker->scheduler->shard_count == 1 || worker->searching)
         return false;
     shards_poll_own(worker);
-    return deque_size(&worker->io_work) != 0;
+    return deque_size(&worker->io_work) != 0 || queues_own_count(worker) != 0;
 }
 
 static void idle(struct worker *worker, uint64_t deadline_ns) {
-    if (refill(worker))
+    struct scheduler *scheduler = worker->scheduler;
+    bool polls = parking_offers_to_poll(worker);
+    if (polls && own_shard_has_work(worker))
         return;
-    worker_begin_idle(worker);
-    uint64_t start_ns = worker->now_ns;
-    bool spins = worker->spin_pays && start_ns >= worker->spin_again_ns &&
-                 !worker->polled_for_others && parking_begin_search(worker);
-    if (!spins || !spin(worker, deadline_ns)) {
+    bool spins =
+        polls && idle_should_spin(&worker->idle_history, scheduler) && parking_begin_search(worker);
+    if (!spins || !idle_spin(&worker->idle_history, scheduler, deadline_ns, poll_for_work, worker))
         parking_sleep(worker, deadline_ns);
-        worker->spin_pays =
-            worker->scheduler->may_spin && worker->now_ns - start_ns < SHORT_SLEEP_NS;
-    }
     worker_end_idle(worker);
 }
 
@@ -171,15 +154,16 @@ struct worker *worker_enter(struct worker *worker) {
     struct worker *outer = current_worker;
     current_worker = worker;
     worker->now_ns = clock_now();
-    worker->polled_for_others = false;
+    parking_offer_to_poll(worker);
     parking_join(worker->scheduler);
     return outer;
 }
 
-/* It stops being the thread's worker before its last I/O work items, so that they queue no more. */
+/* It stops being the thread's worker before its last I/O work, so that this queues no more. */
 void worker_exit(struct worker *worker, struct worker *outer) {
     current_worker = outer;
     worker_do_io_work(worker);
+    assert(deque_size(&worker->io_work) == 0);
     if (worker->searching)
         parking_end_search(worker);
     parking_leave(worker->scheduler);
@@ -187,7 +171,6 @@ void worker_exit(struct worker *worker, struct worker *outer) {
 
 void worker_run(struct worker *worker) {
     worker_enter(worker);
-    worker->busy_since_ns = worker->now_ns;
     while (!LOAD_RELAXED(&worker->leave))
         if (!worker_step(worker))
             idle(worker, QUERN_FOREVER);
@@ -204,9 +187,12 @@ void worker_prepare_guest(struct worker *worker, struct scheduler *scheduler) {
 }
 
 void worker_run_guest(struct worker *worker, uint64_t timeout_ns) {
+    assert(worker->is_guest);
+    uint64_t returned_ns = worker->now_ns;
     struct worker *outer = worker_enter(worker);
+    worker->was_busy_long = worker->now_ns - returned_ns > LONG_BUSY_NS;
     uint64_t deadline_ns = clock_add(worker->now_ns, timeout_ns);
-    /* A guest may be the only thread that polls, so it calls each shard its own in turn. */
+    /* A guest may be the only thread that polls, so it takes each shard in turn. */
     worker->shard = (worker->shard + 1) % worker->scheduler->shard_count;
     if (timeout_ns == 0)
         shards_poll_all(worker->scheduler, worker->now_ns);
@@ -217,6 +203,6 @@ void worker_run_guest(struct worker *worker, uint64_t timeout_ns) {
             idle(worker, deadline_ns);
     }
     if (worker->searching)
-        begin_stretch(worker);
+        end_search(worker);
     worker_exit(worker, outer);
 }

@@ -29,8 +29,7 @@ static void go_on(struct virtual_worker *self) {
 /* One turn of a spin, or else the first half of a sleep. */
 static void rest(struct virtual_worker *self) {
     struct worker *worker = self->worker;
-    worker_begin_idle(worker);
-    if (sim_below(4) == 0 && !worker->polled_for_others && parking_begin_search(worker)) {
+    if (sim_below(4) == 0 && parking_offers_to_poll(worker) && parking_begin_search(worker)) {
         worker->now_ns = clock_now();
         shards_poll_some(worker);
         worker_end_idle(worker);
@@ -77,13 +76,13 @@ static void run_worker(struct actor *actor) {
 
 static void run_monitor(struct actor *actor) {
     struct machine *machine = QUERN_CONTAINER_OF(actor, struct machine, monitor);
-    if (machine->monitor_may_sleep && parking_monitor_sleep(&machine->runtime->io.scheduler)) {
+    if (machine->monitor_may_sleep && monitor_sleep(&machine->runtime->monitor)) {
         machine->monitor_may_sleep = false;
         return;
     }
     sim_note("monitor ticks", machine->id, 0);
     machine->monitor_may_sleep = !monitor_tick(&machine->runtime->monitor);
-    sim_at(actor, clock_add(sim_current()->now_ns, MONITOR_TICK_NS));
+    sim_at(actor, clock_add(sim_current()->now_ns, machine->runtime->monitor.interval_ns));
 }
 
 static void take_task(struct blocking_thread *self) {
@@ -131,13 +130,12 @@ void sim_machine_start(quern_runtime *runtime) {
     struct scheduler *scheduler = &runtime->io.scheduler;
     struct machine *machine = machine_of_scheduler(scheduler);
     scheduler->simulator = current_simulator;
-    scheduler->may_spin = false;
     for (uint32_t i = 0; i < scheduler->worker_count; i++) {
         struct virtual_worker *self = &machine->workers[i];
         self->actor.run = run_worker;
         self->machine = machine;
         self->worker = scheduler_worker(scheduler, i);
-        self->worker->now_ns = self->worker->busy_since_ns = clock_now();
+        self->worker->now_ns = clock_now();
         parking_join(scheduler);
         go_on(self);
     }

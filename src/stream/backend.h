@@ -325,7 +325,8 @@ struct backend_type {
     void (*cancel)(struct backend *backend, struct endpoint *endpoint, enum direction direction);
     /* With a deadline of 0, takes the events of `queue`. Otherwise `queue` is 0, and it waits until
      * any queue has events, or `wake`, or the deadline (QUERN_FOREVER: none), which it keeps to
-     * well under a millisecond. It may return early. */
+     * well under a millisecond. It may return early. One thread waits at a time, but polls with a
+     * deadline of 0 may overlap that wait and each other. */
     size_t (*poll)(struct backend *backend, uint32_t queue, uint64_t deadline_ns,
                    struct event *events, size_t capacity);
     /* Ends the current wait, or else the next poll of the first queue. */

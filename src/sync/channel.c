@@ -33,7 +33,16 @@ static void dispose(struct resource *resource) {
     wait_list_free(resource);
 }
 
-static const struct resource_type type = {.free = dispose};
+/* Operations that wait without a cancel slot are cancelled from here. */
+static void on_phase(struct resource *resource, enum phase phase) {
+    struct wait_list *list = QUERN_CONTAINER_OF(resource, struct wait_list, resource);
+    if (phase == PHASE_CANCELLING) {
+        spin_lock(&list->lock);
+        wait_list_finish_all(list, QUERN_ECANCELED);
+    }
+}
+
+static const struct resource_type type = {.on_phase = on_phase, .free = dispose};
 
 static int check(const quern_channel *channel, const void *item) {
     return channel && item ? wait_list_check(&channel->waiting) : QUERN_EINVAL;
@@ -167,11 +176,28 @@ static int exchange_now(quern_channel *channel, void *item, bool sending) {
     return exchange(channel, item, sending, NULL);
 }
 
+/* An operation that only shutdown can cancel needs no cancel slot, and no reference to the channel,
+ * whose destruction completes it. So it takes the lock once. */
+static int start_plain(quern_op *op, quern_channel *channel, void *item, bool sending) {
+    op_hold_executor(op);
+    op_state(op)->data = item;
+    spin_lock(&channel->waiting.lock);
+    if (scheduler_is_cancelling(channel->waiting.resource.scheduler)) {
+        spin_unlock(&channel->waiting.lock);
+        op_post(op, QUERN_ECANCELED);
+    } else {
+        exchange(channel, item, sending, op);
+    }
+    return 0;
+}
+
 static int start(quern_op *op, quern_channel *channel, void *item, bool sending,
                  quern_executor *executor, quern_op_fn *done) {
     int status = wait_list_prepare(channel && item ? &channel->waiting : NULL, op, executor, done);
     if (status < 0)
         return status;
+    if (LIKELY(!op_needs_cancel_slot(op)))
+        return start_plain(op, channel, item, sending);
     size_t item_size = channel->item_size; /* The partner's callback may destroy the channel. */
     status = op_why_not_start(op);
     if (status == 0)

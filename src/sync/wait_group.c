@@ -88,16 +88,25 @@ int quern_wait_group_done(quern_wait_group *group) {
     return count == 0 ? QUERN_EINVAL : 0;
 }
 
+struct waiter {
+    quern_wait_group *group;
+    uint64_t times_emptied;
+};
+
+static bool has_emptied(void *context) {
+    const struct waiter *waiter = context;
+    return LOAD_ACQUIRE(&waiter->group->count) == 0 ||
+           waiter->group->times_emptied != waiter->times_emptied;
+}
+
 int quern_wait_group_wait(quern_wait_group *group, uint64_t timeout_ns) {
     int status = check(group);
     if (status < 0)
         return status;
     uint64_t deadline_ns = clock_after(timeout_ns);
     uv_mutex_lock(&group->mutex);
-    uint64_t before = group->times_emptied;
-    while (status == 0 && LOAD_ACQUIRE(&group->count) != 0 && group->times_emptied == before)
-        if (!condition_wait_until(&group->emptied, &group->mutex, deadline_ns))
-            status = deadline_ns == QUERN_FOREVER ? QUERN_EDEADLK : QUERN_ETIMEDOUT;
+    struct waiter waiter = {group, group->times_emptied};
+    status = blocking_wait(&group->emptied, &group->mutex, deadline_ns, has_emptied, &waiter);
     uv_mutex_unlock(&group->mutex);
     return status;
 }

@@ -18,8 +18,8 @@ struct iocp {
     unsigned driver_users;
     HANDLE timer;
     HANDLE timer_wait;
-    uint64_t timer_ns; /* What the timer is set to. The poller's own. */
-    atomic_bool woken; /* A wake-up packet is in the port. */
+    _Atomic uint64_t timer_ns; /* What the timer is set to. */
+    atomic_bool woken;         /* A wake-up packet is in the port. */
     bool can_transmit;
     struct slab attachments;
     struct slab records;

@@ -146,7 +146,7 @@ struct thread_information {
     ULONG context_switches, state, wait_reason;
 };
 
-bool system_probe_is_runnable(const struct thread_probe *probe) {
+int system_probe_is_runnable(const struct thread_probe *probe) {
     struct thread_information information;
     return NtQueryInformationThread((HANDLE)probe->clock,
                                     (THREADINFOCLASS)THREAD_SYSTEM_INFORMATION_CLASS, &information,

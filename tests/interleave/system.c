@@ -161,6 +161,6 @@ uint64_t system_probe_cpu_ns(const struct thread_probe *probe) {
     return system_probe_is_runnable(probe) ? explorer_now() : 0;
 }
 
-bool system_probe_is_runnable(const struct thread_probe *probe) {
+int system_probe_is_runnable(const struct thread_probe *probe) {
     return explorer_is_runnable((int)probe->id);
 }
