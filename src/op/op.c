@@ -14,6 +14,10 @@ const char *op_kind_name(enum op_kind kind) {
                                         [OP_RECEIVE_EXACTLY] = "receive exactly",
                                         [OP_RECEIVE_UNTIL] = "receive until",
                                         [OP_PEEK] = "peek",
+                                        [OP_RECEIVE_TO_PIPE] = "splice in",
+                                        [OP_RECEIVE_HANDLE] = "receive handle",
+                                        [OP_SEND_FROM_PIPE] = "splice out",
+                                        [OP_SEND_HANDLE] = "send handle",
                                         [OP_ACCEPT] = "accept",
                                         [OP_SEND] = "send",
                                         [OP_SHUTDOWN] = "shutdown",
@@ -144,7 +148,9 @@ int op_finish_early(quern_op *op, int status) {
 static void drop(quern_op *op, enum op_kind kind) {
     if (kind == OP_RECEIVE_POOLED)
         quern_buffer_release(op->buffer);
-    else if ((kind == OP_ACCEPT || kind == OP_CONNECT || kind == OP_OPEN) && op->opened)
+    else if ((kind == OP_ACCEPT || kind == OP_RECEIVE_HANDLE || kind == OP_CONNECT ||
+              kind == OP_OPEN) &&
+             op->opened)
         quern_discard(op->opened);
 }
 

@@ -25,10 +25,14 @@ enum op_kind {
     OP_RECEIVE_EXACTLY,
     OP_RECEIVE_UNTIL,
     OP_PEEK,
+    OP_RECEIVE_TO_PIPE,
+    OP_RECEIVE_HANDLE,
     OP_ACCEPT,
     OP_WAIT_READABLE,
     OP_SEND, /* From here on, those of a socket belong to its output side. */
-    OP_SEND_FILE,
+    OP_SEND_FROM_PIPE,
+    OP_SEND_HANDLE,
+    OP_SEND_FILE, /* The last of the sends. */
     OP_SHUTDOWN,
     OP_CONNECT,
     OP_WAIT_WRITABLE,
@@ -102,7 +106,8 @@ struct op_state {
                 void *data;
                 quern_executor *home; /* Of the handle to be opened. */
                 struct copied_arguments *copied;
-                quern_handle *file; /* To send from. */
+                quern_handle *file;          /* To send from, or the handle to pass. */
+                const struct endpoint *pipe; /* The end to splice with. */
             };
             union {
                 size_t size;
@@ -170,9 +175,13 @@ static inline int op_reason(const struct op_state *state) {
     return state->reason == REASON_TIMED_OUT ? QUERN_ETIMEDOUT : QUERN_ECANCELED;
 }
 
+static inline bool op_is_send(const struct op_state *state) {
+    return state->kind >= OP_SEND && state->kind <= OP_SEND_FILE;
+}
+
 /* Sends and appends: each continues the bytes of the one before it. */
 static inline bool op_is_sequential(const struct op_state *state) {
-    return state->kind == OP_SEND || state->kind == OP_SEND_FILE || state->kind == OP_APPEND;
+    return op_is_send(state) || state->kind == OP_APPEND;
 }
 
 /* Takes the operation out of its source and completes it with `status`, or leaves that as its

@@ -29,9 +29,11 @@ static bool is_file(const struct request *request) {
 
 static void call(struct request *request) {
     static const char *const names[] = {
-        "receive",   "peek",     "accept",  "receive datagrams", "wait readable", "send",
-        "send file", "shutdown", "connect", "send datagrams",    "wait writable", "read",
-        "write",     "append",   "sync",    "sync data"};
+        "receive",       "peek",       "accept",         "receive datagrams",
+        "wait readable", "splice in",  "receive handle", "send",
+        "send file",     "shutdown",   "connect",        "send datagrams",
+        "wait writable", "splice out", "send handle",    "read",
+        "write",         "append",     "sync",           "sync data"};
     struct outcome *outcome = &request->outcome;
     uint64_t id;
     if (is_file(request)) {

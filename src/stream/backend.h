@@ -44,6 +44,7 @@ enum endpoint_trait {
     TRAIT_DIRECT = 1 << 5,       /* QUERN_OPEN_DIRECT. */
     TRAIT_APPEND = 1 << 6,       /* QUERN_OPEN_APPEND. */
     TRAIT_ADOPTED = 1 << 7,      /* A listener that the program made. */
+    TRAIT_RECEIVED = 1 << 14,    /* From VERB_RECEIVE_HANDLE: its sender may still be using it. */
     TRAIT_TRANSPORT = 1 << 15,   /* The program moves its bytes. No backend sees it. */
     TRAIT_SOLE = TRAIT_APPEND    /* On a foreign descriptor: no other handle has it. */
 };
@@ -77,6 +78,12 @@ enum verb {
     VERB_ACCEPT,  /* Gives `accepted`: set up like its listener's kind of stream, not attached. */
     VERB_RECEIVE_DATAGRAMS, /* At least one, or else an error. Always REQUEST_IMMEDIATE. */
     VERB_WAIT_READABLE,     /* Succeeds if the endpoint is so, or has failed or hung up. */
+    /* Splices up to `size` bytes into the empty pipe `source`. 0 bytes proves nothing, and only
+     * says that VERB_RECEIVE must go on from here. */
+    VERB_RECEIVE_TO_PIPE,
+    /* Gives `accepted`, or NO_NATIVE at the end of the stream. QUERN_EBUSY if other bytes come
+     * first; one that it had to take to see that is in the slice, and counted. */
+    VERB_RECEIVE_HANDLE,
 
     /* Any leading part of the slices, none of which is empty. Progress shows only when a request
      * ends, so one that pends should be kept small. */
@@ -86,6 +93,8 @@ enum verb {
     VERB_CONNECT,   /* To `address`. */
     VERB_SEND_DATAGRAMS,
     VERB_WAIT_WRITABLE,
+    VERB_SEND_FROM_PIPE, /* Any leading part of the `size` bytes that the pipe `source` holds. */
+    VERB_SEND_HANDLE,    /* A copy of `source`, whole or not at all. It counts as one byte. */
 
     VERB_READ,  /* Any leading part, at `offset`; 0 bytes is the true end of the file. */
     VERB_WRITE, /* Any leading part, at `offset`. */
@@ -120,6 +129,7 @@ struct outcome {
     int status;
     size_t bytes; /* Also on failure: how many really moved. */
     quern_native accepted;
+    bool had_surplus;   /* More handles came than the one that is `accepted`, and were closed. */
     unsigned datagrams; /* How many of the request's were moved. */
 };
 
@@ -241,6 +251,7 @@ int system_advise_memory(void *data, size_t size, quern_advice advice);
 int system_page_in(void *data, size_t size); /* As quern_mapping_page_in. */
 
 struct backend;
+struct quern_credentials;
 
 /* A directory's names, as they are being collected. */
 struct listing;
@@ -277,6 +288,12 @@ struct system_calls {
     /* Makes `endpoint` a copy of a C library descriptor, which is from uv_pipe() with
      * UV_NONBLOCK_PIPE unless TRAIT_BLOCKING is set. May add traits. */
     int (*copy_descriptor)(struct backend *backend, int descriptor, struct endpoint *endpoint);
+    /* Fills in the kind and traits of what VERB_RECEIVE_HANDLE gave, and sets it up. */
+    int (*adopt_received)(struct backend *backend, struct endpoint *endpoint);
+    int (*peer_credentials)(struct backend *backend, const struct endpoint *endpoint,
+                            struct quern_credentials *credentials);
+    /* Whether a connection has failed, which a receive no longer tells once it has met the end. */
+    bool (*has_failed)(struct backend *backend, const struct endpoint *endpoint);
 
     /* Whether `open_local` connects without waiting for the listener. */
     bool connects_locally_at_once;
@@ -331,6 +348,9 @@ struct backend_type {
                    struct event *events, size_t capacity);
     /* Ends the current wait, or else the next poll of the first queue. */
     void (*wake)(struct backend *backend);
+    /* Makes a pipe for the two verbs that splice, its reading end first, unless `count`, how many
+     * the runtime has already, is enough. Returns whether it did. NULL if it cannot splice. */
+    bool (*open_pipe)(struct backend *backend, unsigned count, struct endpoint ends[2]);
 };
 
 /* The first field of each backend's own struct. */

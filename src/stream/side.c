@@ -13,10 +13,6 @@ static struct side *side_of_op(quern_handle *handle, const struct op_state *stat
     return &handle->sides[state->kind >= OP_SEND ? DIRECTION_OUT : DIRECTION_IN];
 }
 
-static bool is_send(const struct op_state *state) {
-    return state->kind == OP_SEND || state->kind == OP_SEND_FILE;
-}
-
 static void fail_one(quern_handle *handle, struct side *side, struct op_state *state, int status) {
     quern_op *op = op_of(state);
     if (side->queue.first == state && !(side->flags & SIDE_IN_FLIGHT)) {
@@ -31,7 +27,7 @@ static void fail_one(quern_handle *handle, struct side *side, struct op_state *s
         close_after_failed_connect(handle, state, status);
         return;
     }
-    if (is_send(state)) {
+    if (op_is_send(state)) {
         handle->queued_bytes -= vector_left(state);
         if (op_sends_chunk(state) || op->bytes != 0)
             side_break(side, op_sends_chunk(state) ? status : QUERN_EPIPE);
@@ -46,14 +42,14 @@ static void fail_one(quern_handle *handle, struct side *side, struct op_state *s
 struct op_state *side_fail(quern_handle *handle, struct side *side, struct op_state *state,
                            int status) {
     struct op_state *later = op_queue_next(&side->queue, state), *first_left = NULL;
-    bool leaves_gap = is_send(state) && handle->endpoint.kind == ENDPOINT_STREAM;
+    bool leaves_gap = op_is_send(state) && handle->endpoint.kind == ENDPOINT_STREAM;
     fail_one(handle, side, state, status);
     if (!leaves_gap)
         return later;
     status = side->error != 0 ? side->error : status == QUERN_ENOBUFS ? status : QUERN_ECANCELED;
     for (struct op_state *next; later; later = next) {
         next = op_queue_next(&side->queue, later);
-        if (is_send(later))
+        if (op_is_send(later))
             fail_one(handle, side, later, op_reason(later) < 0 ? op_reason(later) : status);
         else if (!first_left)
             first_left = later;
@@ -94,9 +90,9 @@ void side_enforce_send_limit(quern_handle *handle) {
         return;
     uint64_t kept = 0;
     for (struct op_state *state = side->queue.first; state;) {
-        size_t size = is_send(state) ? vector_left(state) : 0;
+        size_t size = op_is_send(state) ? vector_left(state) : 0;
         bool is_being_sent = (side->flags & SIDE_IN_FLIGHT) && state->place == PLACE_ACTIVE;
-        if (is_send(state) && !is_being_sent && is_over_limit(handle, kept, size)) {
+        if (op_is_send(state) && !is_being_sent && is_over_limit(handle, kept, size)) {
             state = side_fail(handle, side, state, QUERN_ENOBUFS);
         } else {
             kept += size;
@@ -129,7 +125,7 @@ static bool waits_for_peer(const quern_handle *handle, const struct side *side) 
 static NEVER_INLINE int why_not_queue(const quern_handle *handle, const struct op_state *state,
                                       size_t size) {
     const struct side *side = &handle->sides[DIRECTION_OUT];
-    if (transport_upper(handle) || !is_send(state))
+    if (transport_upper(handle) || !op_is_send(state))
         return transport_upper(handle) ? QUERN_EBUSY : 0;
     if (handle->extras && is_over_limit(handle, handle->queued_bytes, size) &&
         waits_for_peer(handle, side))
@@ -163,7 +159,7 @@ void side_enqueue_admitted(quern_op *op) {
 }
 
 int side_enqueue(quern_op *op, unsigned kinds) {
-    size_t size = is_send(op_state(op)) ? vector_left(op_state(op)) : 0;
+    size_t size = op_is_send(op_state(op)) ? vector_left(op_state(op)) : 0;
     if (handle_admit(op, kinds))
         enqueue_admitted(op, size);
     return 0;
