@@ -98,9 +98,12 @@ TEST(an_unbuffered_file_needs_aligned_transfers) {
     if (!wine_differs("it accepts misaligned transfers")) {
         assert_fails(WriteFile(disk.file, pages, 100, NULL, &request_at(0)->overlapped), 87);
         assert_fails(WriteFile(disk.file, pages, 4096, NULL, &request_at(100)->overlapped), 87);
-        assert_fails(ReadFile(disk.file, pages + 1, 4096, NULL, &request_at(0)->overlapped), 87);
         assert_no_packet(disk.port);
     }
+    request = request_at(0);
+    assert_starts(ERROR_OF(ReadFile(disk.file, pages + 16, 4096, NULL, &request->overlapped)));
+    assert_packet(disk.port, request, 0, 4096);
+    assert_memory_equal(pages + 16, pattern(5000), 4096);
     assert_succeeds(VirtualFree(pages, 0, MEM_RELEASE));
 }
 

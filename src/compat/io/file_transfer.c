@@ -20,14 +20,16 @@ struct transfer {
     uint64_t offset;
 };
 
+/* Of the place in the file only: many of Windows's disks take memory at any address. */
 static bool is_aligned(const struct transfer *transfer, unsigned alignment) {
     uint64_t offset = transfer->offset == AT_THE_END ? 0 : transfer->offset;
-    return (offset | transfer->size | (uintptr_t)transfer->data) % alignment == 0;
+    return (offset | transfer->size) % alignment == 0;
 }
 
 static struct route *route_of(struct file *file, const struct transfer *transfer) {
     bool direct = file->direct.descriptor >= 0 && transfer->offset != AT_THE_END &&
-                  is_aligned(transfer, QUERN_DIRECT_ALIGNMENT);
+                  is_aligned(transfer, QUERN_DIRECT_ALIGNMENT) &&
+                  (uintptr_t)transfer->data % QUERN_DIRECT_ALIGNMENT == 0;
     return direct ? &file->direct : &file->cached;
 }
 

@@ -18,6 +18,7 @@ _ANNOTATION = re.compile(
     r"|Analysis|Function_class|Return_type|Use_decl|Reserved|Interlocked|IRQL|COM|Always|On_failure"
     r"|Struct_size|Readable|Writable)_(\w+_)?"
     r"|__(in|out|inout|deref_out|deref_inout|field)(_(opt|z|[be]count|part|full))*"
+    r"|__drv_\w+"
     r"|__(nullterminated|checkReturn|format_string|reserved|success|analysis_assume|fallthrough)")
 _NAMES_MACRO = ("define", "ifndef", "ifdef", "undef", "defined")
 _BEFORE_EXPRESSION = ("return", "else", "case", "throw", "do", "co_return")
