@@ -48,6 +48,12 @@ enum quern_standard_descriptor {
 QUERN_API int quern_descriptor_open(quern_executor *executor, int descriptor,
                                     quern_handle **stream);
 
+/** Closes a C library descriptor of your own, so that its lock or port is free on return. On Unix
+ *  a child has a copy of every descriptor until its program is loaded, so this first waits for a
+ *  quern_process_spawn() in progress. Any thread.
+ *  @return 0; `QUERN_EBADF`; or a late error of a write, after which it is closed too. */
+QUERN_API int quern_descriptor_close(int descriptor);
+
 /** Makes a handle for waiting on a socket that stays another library's, such as a database
  *  client's. On Unix it may be any descriptor that `poll` can wait on. Quern never transfers on it
  *  or closes it; let the handle's close complete before its owner closes it. Any thread.

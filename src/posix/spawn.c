@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
+#include <quern/local.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -64,6 +65,11 @@ int spawn_close_descriptor(int descriptor) {
     unlock();
     errno = error;
     return result;
+}
+
+int quern_descriptor_close(int descriptor) {
+    return spawn_close_descriptor(descriptor) == 0 || errno == EINTR ? 0
+                                                                     : status_from_system(errno);
 }
 
 /* Unless it says otherwise, each function below returns 0 or an errno value. */

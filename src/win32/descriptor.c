@@ -7,6 +7,9 @@
 #include "win32/status.h"
 #include "win32/waited.h"
 
+#include <io.h>
+#include <quern/local.h>
+
 struct blocked_transfer {
     struct blocked_call call;
     HANDLE handle;
@@ -28,6 +31,13 @@ int win32_copy_descriptor(struct backend *backend, int descriptor, struct endpoi
         CloseHandle(copy);
     endpoint->native = (quern_native)copy;
     return status;
+}
+
+/* The C library would end the process for a descriptor that is not open. */
+int quern_descriptor_close(int descriptor) {
+    if (uv_get_osfhandle(descriptor) == INVALID_HANDLE_VALUE)
+        return QUERN_EBADF;
+    return _close(descriptor) == 0 ? 0 : QUERN_EIO;
 }
 
 static DWORD run_transfer(struct blocked_call *call) {

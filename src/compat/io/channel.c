@@ -110,6 +110,21 @@ void compat_channel_close(struct channel *channel) {
     compat_channel_settle(channel);
 }
 
+static void on_native_closed(quern_op *op) {
+    struct channel *channel = op->context;
+    compat_retain(channel);
+    pthread_mutex_lock(&channel->lock);
+    channel->closing--;
+    compat_channel_wake(channel);
+    compat_channel_unlock(channel, STATUS_SUCCESS);
+}
+
+void compat_channel_close_native(struct channel *channel, quern_op *op, quern_handle *native) {
+    *op = (quern_op){.context = channel};
+    quern_op_set_executor(op, quern_io_executor(quern_iocp_runtime()));
+    channel->closing += quern_close(op, native, on_native_closed) == 0;
+}
+
 /* Zero matches any. */
 struct selector {
     const OVERLAPPED *overlapped;

@@ -122,6 +122,7 @@ struct channel {
     pthread_mutex_t lock;
     uv_cond_t changed; /* When a request finishes. */
     uint32_t sleepers;
+    uint32_t closing; /* Native handles whose close has yet to complete. */
     bool overlapped, closed, skips_success, skips_signal;
     bool signalled;
     struct waitable *signal; /* Mirrors `signalled`, once the handle has been waited on. */
@@ -171,6 +172,9 @@ void compat_channel_settle(struct channel *channel);
 
 /* Marks the channel closed, cancels its requests, and waits until they have finished. */
 void compat_channel_close(struct channel *channel);
+
+/* Starts to close `native`. The caller keeps `op` until the channel's `closing` is 0. */
+void compat_channel_close_native(struct channel *channel, quern_op *op, quern_handle *native);
 
 NTSTATUS compat_request_begin(struct channel *channel, struct notice notice,
                               struct request **begun);

@@ -20,6 +20,22 @@ static void cancel(struct request *request, NTSTATUS status) {
     quern_cancel(request->ticket);
 }
 
+/* A file cannot be run while it is open for writing, so this does not wait for the last reference,
+ * which a packet may hold. */
+static void close_routes_now(struct file *file) {
+    struct route *routes[] = {&file->cached, &file->direct};
+    quern_op closes[2];
+    for (int i = 0; i < 2; i++) {
+        if (routes[i]->native)
+            compat_channel_close_native(&file->channel, &closes[i], routes[i]->native);
+        else if (routes[i]->descriptor >= 0)
+            quern_descriptor_close(routes[i]->descriptor);
+        *routes[i] = (struct route){.descriptor = -1};
+    }
+    while (file->channel.closing != 0)
+        compat_channel_pause(&file->channel);
+}
+
 /* A program may close right after a write, open the file again and expect the data there. */
 static void close_file(struct object *object) {
     struct file *file = (struct file *)object;
@@ -33,6 +49,8 @@ static void close_file(struct object *object) {
     }
     quern_port_block_begin();
     compat_channel_close(channel);
+    if (file->writable && atomic_load(&file->borrowers) == 0)
+        close_routes_now(file);
     quern_port_block_end();
     pthread_mutex_unlock(&channel->lock);
     if (file->path_to_delete)
@@ -60,6 +78,12 @@ static void destroy(struct object *object) {
     close_route(&file->direct);
     free(file->path_to_delete);
     compat_channel_destroy(object);
+}
+
+void compat_file_give_back(struct file *file) {
+    if (file)
+        atomic_fetch_sub(&file->borrowers, 1);
+    compat_release(file);
 }
 
 struct file *compat_file_create(int descriptor) {
@@ -270,15 +294,17 @@ BOOL FlushFileBuffers(HANDLE handle) {
     struct pipe *pipe = compat_channel_lock(handle, KIND_PIPE);
     if (pipe)
         return compat_win32_result(compat_channel_unlock(&pipe->channel, compat_pipe_flush(pipe)));
-    struct file *file = compat_handle_get(handle, KIND_FILE);
-    NTSTATUS status = !file            ? STATUS_INVALID_HANDLE
-                      : file->writable ? STATUS_SUCCESS
-                                       : STATUS_ACCESS_DENIED;
+    struct file *file = compat_channel_lock(handle, KIND_FILE);
+    if (!file || !file->writable)
+        return leave(file, STATUS_ACCESS_DENIED);
+    atomic_fetch_add(&file->borrowers, 1);
+    pthread_mutex_unlock(&file->channel.lock);
     quern_port_block_begin();
     /* A pipe or terminal has nothing to flush. */
-    if (status == STATUS_SUCCESS && fsync(file->cached.descriptor) < 0 && errno != EINVAL)
-        status = compat_from_errno(errno);
+    NTSTATUS status = fsync(file->cached.descriptor) < 0 && errno != EINVAL
+                          ? compat_from_errno(errno)
+                          : STATUS_SUCCESS;
     quern_port_block_end();
-    compat_release(file);
+    compat_file_give_back(file);
     return compat_win32_result(status);
 }

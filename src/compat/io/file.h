@@ -24,6 +24,8 @@ struct file {
     struct channel channel;
     struct route cached, direct; /* The second may have no descriptor. */
     bool readable, writable, appends_only, unbuffered, seekable, claimed;
+    /* Those who use its routes without the lock. They are counted with the lock held. */
+    atomic_uint borrowers;
     uint64_t position;
     char *path_to_delete;
     struct claim claim;
@@ -34,6 +36,9 @@ struct file *compat_file_create(int descriptor);
 
 /* With the file's lock held: sees that the route has its native handle. */
 NTSTATUS compat_route_adopt(struct file *file, struct route *route);
+
+/* Ends a borrower's use of the routes, and its reference. NULL is ignored. */
+void compat_file_give_back(struct file *file);
 
 /* Returns false if share modes forbid it. */
 bool compat_claim_add(struct claim *claim, const struct stat *facts);

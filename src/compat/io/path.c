@@ -113,7 +113,7 @@ UINT GetTempFileNameA(LPCSTR folder, LPCSTR prefix, UINT number, LPSTR path) {
             compat_path_fail(native, errno);
         free(native);
         if (file >= 0)
-            close(file);
+            quern_descriptor_close(file);
         if (file >= 0 || GetLastError() != ERROR_FILE_EXISTS)
             return file >= 0 ? next : 0;
     }

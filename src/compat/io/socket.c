@@ -95,7 +95,7 @@ void compat_socket_replace(struct socket *socket, int descriptor, quern_handle *
     if (socket->native)
         quern_discard(socket->native);
     else if (socket->descriptor >= 0)
-        close(socket->descriptor);
+        (socket->bound ? quern_descriptor_close : close)(socket->descriptor);
     socket->descriptor = descriptor;
     socket->native = native;
     socket->state = SOCKET_IDLE;
@@ -127,19 +127,10 @@ NTSTATUS compat_socket_error(struct socket *socket, NTSTATUS status) {
     return socket->failure;
 }
 
-static void on_closed(quern_op *op) {
-    struct socket *socket = op->context;
-    compat_retain(socket);
-    pthread_mutex_lock(&socket->channel.lock);
-    socket->closing--;
-    compat_channel_wake(&socket->channel);
-    compat_channel_unlock(&socket->channel, STATUS_SUCCESS);
-}
-
 /* When this returns, the program may free its buffers and bind the port again. */
 static void close_socket(struct object *object) {
     struct socket *socket = (struct socket *)object;
-    quern_op closing = {.context = socket};
+    quern_op closing;
     pthread_mutex_lock(&socket->channel.lock);
     compat_selection_set(socket, NULL, 0);
     compat_channel_close(&socket->channel);
@@ -151,13 +142,13 @@ static void close_socket(struct object *object) {
     }
     /* A connection does not hold its port, so its close is not worth a wait. */
     if (socket->native && (socket->datagram || socket->state == SOCKET_LISTENING)) {
-        socket->closing += quern_close(&closing, socket->native, on_closed) == 0;
+        compat_channel_close_native(&socket->channel, &closing, socket->native);
         socket->native = NULL;
         socket->descriptor = -1;
     }
     compat_socket_replace(socket, -1, NULL);
     compat_socket_changed(socket);
-    while (socket->closing != 0)
+    while (socket->channel.closing != 0)
         compat_channel_pause(&socket->channel);
     pthread_mutex_unlock(&socket->channel.lock);
 }

@@ -49,7 +49,6 @@ struct socket {
     NTSTATUS failure;   /* Of the connection: every later transfer reports it. */
     NTSTATUS connect_failure;
     uint32_t pending[2];
-    uint32_t closing;             /* Native handles whose close has yet to complete. */
     struct request *exclusive[2]; /* See request.exclusive. */
     struct link held[2];          /* The requests that are to start after it. */
     struct request *accept;       /* The AcceptEx that is to fill it. Changed under both locks. */

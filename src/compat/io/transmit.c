@@ -7,7 +7,7 @@ enum {
 };
 
 struct piece {
-    struct file *file; /* Held, or NULL for memory. */
+    struct file *file; /* Borrowed, or NULL for memory. */
     void *data;
     uint64_t offset;
     size_t size;
@@ -15,7 +15,7 @@ struct piece {
 
 static void release_pieces(struct piece *first, const struct piece *end) {
     while (first != end)
-        compat_release(first++->file);
+        compat_file_give_back(first++->file);
 }
 
 static NTSTATUS transmit_step(struct socket *socket, struct request *request, NTSTATUS status) {
@@ -52,6 +52,7 @@ static NTSTATUS describe_file(const TRANSMIT_PACKETS_ELEMENT *element, struct pi
         status = compat_from_errno(errno);
     if (status != STATUS_SUCCESS)
         return compat_channel_unlock(&file->channel, status);
+    atomic_fetch_add(&file->borrowers, 1);
     pthread_mutex_unlock(&file->channel.lock);
     uint64_t left = facts.st_size > offset ? (uint64_t)(facts.st_size - offset) : 0;
     size_t most = element->cLength != 0 ? element->cLength : SIZE_MAX;

@@ -73,10 +73,10 @@ NTSTATUS compat_watch_await_writable(struct socket *socket, struct request *requ
 static void on_closed(quern_op *op) {
     struct readiness_watch *watch = CONTAINING_RECORD(op, struct readiness_watch, close);
     struct socket *socket = watch->socket;
-    close(watch->descriptor);
+    quern_descriptor_close(watch->descriptor);
     free(watch);
     pthread_mutex_lock(&socket->channel.lock);
-    socket->closing--;
+    socket->channel.closing--;
     compat_channel_wake(&socket->channel);
     compat_channel_unlock(&socket->channel, STATUS_SUCCESS);
 }
@@ -84,6 +84,6 @@ static void on_closed(quern_op *op) {
 void compat_watch_close(struct socket *socket) {
     struct readiness_watch *watch = socket->watch;
     if (watch)
-        socket->closing += quern_close(&watch->close, watch->foreign, on_closed) == 0;
+        socket->channel.closing += quern_close(&watch->close, watch->foreign, on_closed) == 0;
     socket->watch = NULL;
 }
