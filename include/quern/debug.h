@@ -1,11 +1,23 @@
 /** @file
- *  Reports of misuse, from debug and sanitizer builds of Quern. */
+ *  Finding mistakes: a dump of what a runtime is waiting for, and reports of misuse from debug and
+ *  sanitizer builds of Quern. */
 #ifndef QUERN_DEBUG_H
 #define QUERN_DEBUG_H
 
 #include <quern/types.h>
 
 QUERN_BEGIN_DECLS
+
+/** Receives a dump. @p text is valid until it returns. */
+typedef void quern_dump_fn(const char *text, void *context);
+
+/** Describes the scopes, fibers, pending operations, jobs and open handles of @p runtime, a line
+ *  each, with their names and ages. The text is for people, and its form may change. It goes to
+ *  @p receive, or to standard error if that is NULL.
+ *
+ *  Work goes on meanwhile, so the lines are from slightly different moments. Any thread.
+ *  @return 0; `QUERN_EINVAL`; `QUERN_ENOMEM`; `QUERN_EIO`; `QUERN_EFORKED`. */
+QUERN_API int quern_runtime_dump(quern_runtime *runtime, quern_dump_fn *receive, void *context);
 
 /** Hears of a start that failed, or of a task that was posted twice. It runs inside the call that
  *  is about to return @p status, so a backtrace shows the mistake. @p message is one line, and is

@@ -98,8 +98,8 @@ QUERN_API quern_executor *quern_current_executor(void);
 /** The scope that the calling fiber's operations join, or NULL outside a fiber. */
 QUERN_API quern_scope *quern_current_scope(void);
 
-/** Names the calling fiber in dumps and traces. @p name must stay valid until it is replaced or the
- *  fiber's function returns. Outside a fiber it does nothing. */
+/** Names the calling fiber in dumps and traces. The first 55 bytes of @p name are copied.
+ *  Outside a fiber it does nothing. */
 QUERN_API void quern_fiber_set_name(const char *name);
 
 /** Creates a scope inside the calling fiber's current one, and makes it current. @p config may be

@@ -152,7 +152,10 @@ typedef struct quern_shutdown_report {
     uint64_t operations;    /**< Started and not yet delivered. */
     uint32_t busy_workers;  /**< Workers and stand-ins that were not idle. */
     uint32_t blocking_jobs; /**< Running or queued on the blocking pool. */
-    uint64_t reserved[4];   /**< Room to grow. */
+    /** What quern_runtime_dump() gives, or NULL if memory has run out. It is valid until the next
+     *  shutdown of the runtime. */
+    const char *dump;
+    uint64_t reserved[3]; /**< Room to grow. */
 } quern_shutdown_report;
 
 /** Shuts @p runtime down and frees it, taking at most @p drain_ns plus @p cancel_ns.

@@ -70,7 +70,7 @@ void *slab_take(struct slab *slab);
 void slab_give(struct slab *slab, void *object);
 
 /* Visits every object that is in use, and some free ones, holding no lock. */
-void slab_visit(struct slab *slab, void (*visit)(void *object));
+void slab_visit(struct slab *slab, void (*visit)(void *object, void *context), void *context);
 
 /* Allows trimming, before the slab's first use. slab_give calls `on_surplus` when a thread has
  * freed enough to make a trim worth while. */

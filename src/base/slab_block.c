@@ -198,7 +198,7 @@ void slab_blocks_give(struct slab *slab, void *object) {
     list_append(&slab->returned_blocks, &block->link);
 }
 
-void slab_visit(struct slab *slab, void (*visit)(void *object)) {
+void slab_visit(struct slab *slab, void (*visit)(void *object, void *context), void *context) {
     spin_lock(&slab->depot.lock);
     for (struct slab_chunk *chunk = slab->chunks; chunk; chunk = chunk->older) {
         for (size_t index = 0; index < chunk->used; index++) {
@@ -207,7 +207,7 @@ void slab_visit(struct slab *slab, void (*visit)(void *object)) {
             char *first = object_at(slab, &chunk->blocks[index], 0);
             spin_unlock(&slab->depot.lock);
             for (size_t i = 0; i < slab->block_capacity; i++)
-                visit(first + i * slab->object_size);
+                visit(first + i * slab->object_size, context);
             spin_lock(&slab->depot.lock);
         }
     }

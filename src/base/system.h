@@ -27,6 +27,10 @@ bool system_barrier(void);
 /* Whether the process has privileges that whoever set its environment may lack. */
 bool system_is_privileged(void);
 
+/* Writes the path of the program or library that holds the code at `address`, and gives the address
+ * that a symbolizer knows it by in that file. Returns false if there is none. */
+bool system_locate_code(uintptr_t address, char *path, size_t size, uintptr_t *in_file);
+
 /* Has `run(argument)` called as the calling thread exits, in place of any earlier request. Every
  * caller passes the same function. Returns false if the OS is out of room. */
 bool system_at_thread_exit(void (*run)(void *argument), void *argument);

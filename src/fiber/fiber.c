@@ -16,6 +16,7 @@ static struct fibers *find_fibers(struct scheduler *scheduler) {
     struct fibers *created = fibers ? NULL : memory_zeroed(scheduler->allocator, sizeof *created);
     if (LIKELY(!created))
         return fibers;
+    created->step = fiber_step;
     slab_init(&created->records, scheduler->allocator, sizeof(quern_fiber), 0);
     const struct slab *scopes = &scheduler->operations->scopes; /* A fiber begins with one. */
     slab_manage(&created->records, &scopes->layout, scopes->on_surplus, scopes->context);
@@ -164,7 +165,9 @@ void quern_fiber_set_name(const char *name) {
     quern_fiber *fiber = current_fiber;
     if (fiber) {
         spin_lock(&fiber->scope.slot.lock);
-        fiber->scope.name = name;
+        size_t length = name ? strnlen(name, sizeof fiber->name - 1) : 0;
+        fiber->name[length] = '\0';
+        fiber->scope.slot.name = length != 0 ? memcpy(fiber->name, name, length) : NULL;
         spin_unlock(&fiber->scope.slot.lock);
     }
 }

@@ -36,6 +36,7 @@ struct fiber_job {
 
 struct quern_fiber {
     quern_scope scope; /* Its own. */
+    char name[56];     /* Guarded by that scope's lock. */
     quern_task step;
     struct mailbox mailbox;
     quern_executor *executor; /* Retained. */
@@ -62,6 +63,7 @@ struct quern_fiber {
 /* What the fibers of one runtime share. */
 struct fibers {
     struct resource resource;
+    void (*step)(quern_task *task); /* fiber_step, for code that must not link this folder. */
     struct slab records;
     struct stack_pool stacks;
 };

@@ -143,7 +143,6 @@ static void end_function(quern_fiber *fiber) {
         scope_abandon(scope);
     }
     spin_lock(&own->slot.lock);
-    own->name = NULL;
     if (fiber->result < 0)
         own->failure = fiber->result;
     cancel_slot_cancel_locked(&own->slot, QUERN_ECANCELED);

@@ -10,6 +10,14 @@ enum {
 
 const size_t file_state_size = sizeof(struct file_state);
 
+const struct op_queue *file_queue(const quern_handle *file, size_t index) {
+    const struct file_state *state = file->file;
+    const struct op_queue *queues[] = {&state->waiting,   &state->running, &state->parked,
+                                       &state->writes,    &state->appends, &state->syncs,
+                                       &state->sync_batch};
+    return index < COUNT_OF(queues) ? queues[index] : NULL;
+}
+
 void file_check_invariants(const quern_handle *file) {
     const struct file_state *queues = file->file;
     (void)queues;

@@ -135,7 +135,7 @@ static void begin(quern_task *task) {
     struct lookup *lookup = QUERN_CONTAINER_OF(task, struct lookup, begin);
     quern_op_on_cancel(lookup->op, lookup->strand, abandon, lookup);
     quern_op_set_parent(&lookup->call, lookup->op);
-    op_prepare(&lookup->call, OP_WAIT, lookup->strand, on_answered);
+    op_prepare(&lookup->call, OP_BLOCKING, lookup->strand, on_answered);
     blocking_start(&lookup->call, &lookup->strand->scheduler->operations->lookups, lookup->find);
 }
 

@@ -9,13 +9,14 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "observe/describe.h"
 
 #include <inttypes.h>
 
 enum {
     BUFFER_BYTES = 64 * 1024,
     MOST_NAME_BYTES = 200,
-    EVENT_BYTES = 6 * MOST_NAME_BYTES + 300,
+    EVENT_BYTES = 6 * (2 * MOST_NAME_BYTES + DESCRIPTION_BYTES) + 300,
     MOST_FILE_BYTES = 1 << 30
 };
 
@@ -166,11 +167,18 @@ static void trace_add(const struct span *span) {
     uint64_t duration_ns = end_ns - span->start_ns;
     text_add(&event, ",\n{\"ph\":\"X\",\"name\":");
     text_add_json_string(&event, span->name ? span->name : span->kind, MOST_NAME_BYTES);
+    text_add(&event, ",\"cat\":");
+    text_add_json_string(&event, span->kind, MOST_NAME_BYTES);
     text_add(&event,
-             ",\"cat\":\"%s\",\"ts\":%" PRIu64 ".%03u,\"dur\":%" PRIu64
-             ".%03u,\"args\":{\"callback\":\"0x%" PRIxPTR "\"}",
-             span->kind, span->start_ns / 1000, (unsigned)(span->start_ns % 1000),
-             duration_ns / 1000, (unsigned)(duration_ns % 1000), (uintptr_t)span->callback);
+             ",\"ts\":%" PRIu64 ".%03u,\"dur\":%" PRIu64
+             ".%03u,\"args\":{\"callback\":\"0x%" PRIxPTR "\",\"code\":",
+             span->start_ns / 1000, (unsigned)(span->start_ns % 1000), duration_ns / 1000,
+             (unsigned)(duration_ns % 1000), (uintptr_t)span->callback);
+    char code_room[DESCRIPTION_BYTES];
+    struct text code = text_in(code_room, sizeof code_room);
+    describe_code(&code, span->callback);
+    text_add_json_string(&event, code_room, sizeof code_room);
+    text_add(&event, "}");
     add_event(&event);
 }
 

@@ -75,7 +75,7 @@ int blocking_start_with_path(quern_op *op, quern_executor *home, quern_blocking_
 
 int quern_run_blocking(quern_op *op, quern_executor *executor, quern_blocking_fn *work,
                        quern_op_fn *done) {
-    int status = work ? op_prepare(op, OP_WAIT, executor, done) : BAD_ARGUMENT;
+    int status = work ? op_prepare(op, OP_BLOCKING, executor, done) : BAD_ARGUMENT;
     if (status == 0)
         blocking_start(op, &executor->scheduler->operations->blocking, work);
     return status;

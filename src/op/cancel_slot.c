@@ -136,7 +136,7 @@ void cancel_slot_end_setup(struct cancel_slot *slot, quern_executor *executor, i
         spin_unlock(&parent->lock);
 }
 
-int op_arm_cancellable(quern_op *op, op_cancel_fn *on_cancel, uint64_t deadline_ns) {
+int op_arm_named(quern_op *op, op_cancel_fn *on_cancel, uint64_t deadline_ns, const char *name) {
     struct op_state *state = op_state(op);
     struct scheduler *scheduler = state->executor->scheduler;
     struct cancel_slot *slot = slab_take(&scheduler->operations->cancel_slots);
@@ -148,6 +148,9 @@ int op_arm_cancellable(quern_op *op, op_cancel_fn *on_cancel, uint64_t deadline_
                             SMALLER(deadline_ns, own_deadline(state)));
     slot->op = op;
     slot->cancel = on_cancel;
+    slot->name = name;
+    slot->kind = state->kind;
+    slot->handle = op->handle;
     int refusal = op_why_not_start(op);
     state->slot = slot;
     if (state->ticket)
@@ -193,7 +196,8 @@ quern_scope *cancel_slot_release(struct cancel_slot *slot, bool has_callback) {
     return held;
 }
 
-void cancel_slot_visit(void *object) {
+void cancel_slot_visit(void *object, void *context) {
+    (void)context;
     cancel_slot_cancel(object, QUERN_ECANCELED);
 }
 
@@ -217,7 +221,7 @@ static void end_sleep(quern_op *op, int status) {
 }
 
 int quern_sleep(quern_op *op, quern_executor *executor, uint64_t delay_ns, quern_op_fn *done) {
-    int status = op_prepare(op, OP_WAIT, executor, done);
+    int status = op_prepare(op, OP_SLEEP, executor, done);
     if (status < 0)
         return status;
     op_hold_executor(op);

@@ -24,6 +24,7 @@ struct cancel_slot {
     struct link sibling; /* Guarded by the parent's lock. */
     bool is_scope;
     bool is_shielded; /* From its parent's cancel and deadline. */
+    uint8_t kind;     /* Its operation's, at the start. */
 
     /* Guarded by the lock. */
     struct spin lock;
@@ -32,6 +33,8 @@ struct cancel_slot {
     atomic_int reason; /* The status of the first cancel, or 0. Also read without the lock. */
     quern_op *op;
     op_cancel_fn *cancel;
+    const char *name;     /* The program's, or NULL. */
+    quern_handle *handle; /* That its operation was started on, or NULL. */
     uint64_t generation;
     struct link children;
     struct alarm alarm;
@@ -60,6 +63,6 @@ quern_scope *cancel_slot_release(struct cancel_slot *slot, bool has_callback);
 void cancel_slot_skip(quern_op *op);
 
 /* For slab_visit. */
-void cancel_slot_visit(void *object);
+void cancel_slot_visit(void *object, void *context);
 
 #endif

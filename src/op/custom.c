@@ -53,8 +53,7 @@ bool quern_op_begin(quern_op *op, quern_executor *executor, const char *name, qu
     op_hold_executor(op);
     state->on_cancel.function = NULL;
     state->on_cancel.executor = NULL;
-    int refusal = op_arm_cancellable(op, post_cancel, QUERN_FOREVER);
-    state->name = name;
+    int refusal = op_arm_named(op, post_cancel, QUERN_FOREVER, name);
     if (refusal == 0)
         refusal = quern_op_cancelled(op);
     if (refusal < 0)

@@ -295,6 +295,19 @@ void jobs_destroy(struct scheduler *scheduler) {
         fair_free(&scheduler->operations->jobs[i].queue);
 }
 
+void jobs_visit(struct scheduler *scheduler,
+                void (*visit)(quern_job *job, bool is_running, void *context), void *context) {
+    for (int i = 0; i < QUERN_LANE_COUNT; i++) {
+        struct job_lane *lane = &scheduler->operations->jobs[i];
+        spin_lock(&lane->lock);
+        for (struct link *link = lane->running.next; link != &lane->running; link = link->next)
+            visit(job_of_link(link), true, context);
+        for (uint32_t position = 0; position < lane->queue.waiting; position++)
+            visit(job_of_entry(entry_public(lane->queue.heap[position].entry)), false, context);
+        spin_unlock(&lane->lock);
+    }
+}
+
 void jobs_cancel_all(struct scheduler *scheduler) {
     for (int i = 0; i < QUERN_LANE_COUNT; i++) {
         struct job_lane *lane = &scheduler->operations->jobs[i];

@@ -37,12 +37,19 @@ const char *op_kind_name(enum op_kind kind) {
                                         [OP_CLOSE_SCOPE] = "close scope",
                                         [OP_JOIN] = "join",
                                         [OP_CUSTOM] = "custom",
+                                        [OP_SLEEP] = "sleep",
+                                        [OP_BLOCKING] = "blocking call",
+                                        [OP_CHANNEL] = "channel",
+                                        [OP_SEMAPHORE] = "semaphore, lock or event",
+                                        [OP_WAIT_GROUP] = "wait group",
                                         [OP_WAIT] = "wait"};
     return names[kind];
 }
 
 const char *op_name(const struct op_state *state) {
-    return state->kind == OP_CUSTOM ? state->name : op_kind_name((enum op_kind)state->kind);
+    const struct cancel_slot *slot = state->slot;
+    return slot && !slot->is_scope && slot->name ? slot->name
+                                                 : op_kind_name((enum op_kind)state->kind);
 }
 
 static int check_idle(quern_op *op) {

@@ -48,7 +48,12 @@ enum op_kind {
     OP_CUSTOM,
     OP_CLOSE_SCOPE,
     OP_JOIN,
-    OP_WAIT /* Any other that is not on a handle. */
+    OP_SLEEP,
+    OP_BLOCKING,
+    OP_CHANNEL,
+    OP_SEMAPHORE,
+    OP_WAIT_GROUP,
+    OP_WAIT /* For a signal, a child or a change to a file. */
 };
 
 /* Fixed before anyone else can see the operation. */
@@ -90,10 +95,10 @@ struct op_state {
     union {
         quern_ticket *ticket;      /* Until it is armed. */
         struct op_state *previous; /* While queued. */
-        const char *name;          /* Of OP_CUSTOM, once armed. */
     };
     quern_op_fn *done;
     quern_executor *executor;
+    uint64_t started_ns; /* Roughly, for dumps. */
     union {
         uint64_t deadline_ns;     /* While idle. */
         struct cancel_slot *slot; /* Once started. */
@@ -213,8 +218,13 @@ static inline int op_refuse(enum op_kind kind, int status, const char *cause) {
     return misuse_start(status, QUERN_CHECKS ? op_kind_name(kind) : NULL, cause);
 }
 
-/* op_arm that gives it a cancel slot in any case, whose deadline is at most `deadline_ns`. */
-int op_arm_cancellable(quern_op *op, op_cancel_fn *on_cancel, uint64_t deadline_ns);
+/* op_arm that gives it a cancel slot in any case, whose deadline is at most `deadline_ns`. Only an
+ * operation of the program's own has a name. */
+int op_arm_named(quern_op *op, op_cancel_fn *on_cancel, uint64_t deadline_ns, const char *name);
+
+static inline int op_arm_cancellable(quern_op *op, op_cancel_fn *on_cancel, uint64_t deadline_ns) {
+    return op_arm_named(op, on_cancel, deadline_ns, NULL);
+}
 
 /* Completes an operation that is not on a handle. */
 static inline void op_post(quern_op *op, int status) {
@@ -266,6 +276,7 @@ static inline int op_prepare(quern_op *op, enum op_kind kind, quern_executor *ex
     state->task.run = op_deliver;
     state->kind = kind;
     state->done = done;
+    state->started_ns = scheduler_recent_time();
     state->place = state->reason = state->counted = state->closes = state->repeated = 0;
     op->status = 0;
     op->flags = 0;

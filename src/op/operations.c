@@ -5,7 +5,7 @@
 /* An operation that waits anywhere but on a handle or as a job always has a cancel slot. */
 static void on_phase(struct resource *resource, enum phase phase) {
     if (phase == PHASE_CANCELLING) {
-        slab_visit(&resource->scheduler->operations->cancel_slots, cancel_slot_visit);
+        slab_visit(&resource->scheduler->operations->cancel_slots, cancel_slot_visit, NULL);
         jobs_cancel_all(resource->scheduler);
     }
 }

@@ -8,7 +8,8 @@ void scope_begin_setup(quern_scope *scope, struct scheduler *scheduler, quern_sc
     cancel_slot_begin_setup(&scope->slot, scheduler, parent ? &parent->slot : NULL, is_shielded,
                             deadline_ns);
     scope->slot.is_scope = true;
-    scope->name = NULL;
+    scope->slot.name = NULL;
+    scope->started_ns = scheduler_recent_time();
     scope->on_end = NULL;
     scope->waiter = NULL;
     scope->holds = 0;
@@ -40,7 +41,7 @@ int quern_scope_create(quern_runtime *runtime, quern_scope *parent,
         SMALLER(config->deadline_ns ? config->deadline_ns : QUERN_FOREVER,
                 clock_after(config->timeout_ns ? config->timeout_ns : QUERN_FOREVER));
     scope_begin_setup(created, scheduler, parent, config->shielded, deadline_ns);
-    created->name = config->name;
+    created->slot.name = config->name;
     created->cancel_on_failure = config->cancel_on_failure;
     scope_end_setup(created);
     *scope = created;

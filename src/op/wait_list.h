@@ -27,11 +27,11 @@ static inline int wait_list_check(const struct wait_list *list) {
 }
 
 /* op_prepare for an operation that will wait in `list`, which may be NULL. */
-static inline int wait_list_prepare(const struct wait_list *list, quern_op *op,
+static inline int wait_list_prepare(const struct wait_list *list, quern_op *op, enum op_kind kind,
                                     quern_executor *executor, quern_op_fn *done) {
     if (!list || !executor || executor->scheduler != list->resource.scheduler)
-        return op_refuse(OP_WAIT, QUERN_EINVAL, "an argument is NULL, or of another runtime");
-    return op_prepare(op, OP_WAIT, executor, done);
+        return op_refuse(kind, QUERN_EINVAL, "an argument is NULL, or of another runtime");
+    return op_prepare(op, kind, executor, done);
 }
 
 /* Arms a prepared operation and locks the list. Returns false, unlocked, if the operation has been

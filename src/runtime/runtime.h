@@ -26,6 +26,7 @@ struct quern_runtime {
     uv_sem_t stopped;
     atomic_bool stop_requested;
     quern_task announce_drain;
+    char *dump; /* Of the last shutdown that timed out. */
 };
 
 _Static_assert(offsetof(quern_runtime, io.scheduler) == 0, "scheduler_of() relies on this");

@@ -4,6 +4,7 @@
  * now and then instead: the runtime is quiet if no thread of it ran between two looks, and between
  * them the queues were empty and every operation had been delivered. */
 #include "base/clock.h"
+#include "observe/dump.h"
 #include "port/bridge.h"
 #include "runtime/runtime.h"
 #include "sched/parking.h"
@@ -140,6 +141,8 @@ int quern_runtime_shutdown(quern_runtime *runtime, uint64_t drain_ns, uint64_t c
         return status;
     struct scheduler *scheduler = &runtime->io.scheduler;
     uint64_t deadline_ns = clock_add(clock_after(drain_ns), cancel_ns);
+    memory_release(scheduler->allocator, runtime->dump);
+    runtime->dump = NULL;
     STORE_RELAXED(&scheduler->shutting_down, true);
     if (!scheduler_is_cancelling(scheduler)) {
         quern_runtime_drain(runtime);
@@ -156,6 +159,7 @@ int quern_runtime_shutdown(quern_runtime *runtime, uint64_t drain_ns, uint64_t c
         report->operations = undelivered(scheduler) + atomic_load(&scheduler->open_bridges);
         report->busy_workers = look.workers.awake;
         report->blocking_jobs = look.blocking.unfinished;
+        report->dump = runtime->dump = dump_create(&runtime->io);
     }
     return QUERN_ETIMEDOUT;
 }

@@ -5,6 +5,7 @@
 #ifndef SCHED_SCHEDULER_H
 #define SCHED_SCHEDULER_H
 
+#include "base/clock.h"
 #include "base/simulator.h"
 #include "base/slab.h"
 #include "base/system.h"
@@ -318,6 +319,11 @@ static inline void scheduler_run(struct scheduler *scheduler, quern_task *task) 
 /* Around a callback, while `run_observed` is set. */
 void scheduler_begin_span(const struct span *span);
 void scheduler_end_span(struct scheduler *scheduler, const struct span *span);
+
+/* On a worker, when it last read the clock, which costs nothing. Elsewhere, the time. */
+static inline uint64_t scheduler_recent_time(void) {
+    return LIKELY(current_worker) ? current_worker->now_ns : clock_now();
+}
 
 uint64_t scheduler_total(struct scheduler *scheduler, enum counter counter);
 

@@ -38,7 +38,8 @@ static inline void recount(quern_timer *timer) {
         tell_executor(timer);
 }
 
-static void uncount(void *object) {
+static void uncount(void *object, void *context) {
+    (void)context;
     quern_timer *timer = object;
     spin_lock(&timer->lock);
     if (timer->counted)
@@ -49,7 +50,7 @@ static void uncount(void *object) {
 /* Once shutdown cancels, no timer is pending any more. */
 static void on_phase(struct resource *resource, enum phase phase) {
     if (phase == PHASE_CANCELLING && scheduler_counts_pending(resource->scheduler))
-        slab_visit(&resource->scheduler->timers, uncount);
+        slab_visit(&resource->scheduler->timers, uncount, NULL);
 }
 
 void timers_init(struct scheduler *scheduler) {

@@ -92,7 +92,7 @@ void service_handle_serve_and_unlock(struct service_handle *base) {
 
 int service_handle_wait(struct service_handle *base, quern_op *op, void *result,
                         quern_executor *executor, quern_op_fn *done) {
-    int status = wait_list_prepare(base ? &base->waiting : NULL, op, executor, done);
+    int status = wait_list_prepare(base ? &base->waiting : NULL, op, OP_WAIT, executor, done);
     if (status < 0)
         return status;
     op_state(op)->data = result;

@@ -220,7 +220,8 @@ void quern_discard(quern_handle *handle) {
     handle_advance_and_unlock(handle);
 }
 
-void handle_abandon(void *object) {
+void handle_abandon(void *object, void *context) {
+    (void)context;
     quern_handle *handle = object;
     if (handle_lock_if_live(handle)) {
         handle->state = HANDLE_CLOSED;

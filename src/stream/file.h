@@ -16,6 +16,9 @@ void file_on_finished(struct op_state *state, const struct outcome *outcome);
 
 /* The rest need the handle's lock. */
 
+/* One of the queues in which its operations wait, or NULL past the last. */
+const struct op_queue *file_queue(const quern_handle *file, size_t index);
+
 void file_retry_locks(quern_handle *file);
 
 /* Sends the next batch of syncs if it is due, and returns whether it did. */

@@ -79,6 +79,10 @@ struct extras {
     struct link waiter; /* For a pooled buffer. Guarded by the pool's lock. */
 };
 
+enum {
+    HANDLE_TIME_SHIFT = 24
+};
+
 struct quern_handle {
     /* Its target is the executor that the handle was given. */
     struct strand strand;
@@ -99,6 +103,7 @@ struct quern_handle {
     /* Sends or appends that have failed, and whose callbacks have not begun. Until they have, the
      * program cannot know that bytes are missing, so no later one may succeed. */
     uint32_t unreported_failures;
+    uint32_t opened_at; /* For dumps: the time, shifted by HANDLE_TIME_SHIFT. */
     quern_op *close_op;
     void *context;
 };
@@ -178,7 +183,7 @@ int handle_arm(quern_op *op, uint64_t deadline_ns);
 void handle_refuse(quern_handle *handle, struct op_state *state, int status);
 
 /* For slab_visit, once nothing runs any more: closes the descriptor if it is open. */
-void handle_abandon(void *object);
+void handle_abandon(void *object, void *context);
 
 /* The rest need the lock. */
 

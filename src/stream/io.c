@@ -63,7 +63,8 @@ static void do_io_work(struct driver *driver, void **items, size_t count, uint32
     io_batch_end(&batch);
 }
 
-static void cancel_for_shutdown(void *object) {
+static void cancel_for_shutdown(void *object, void *context) {
+    (void)context;
     quern_handle *handle = object;
     if (handle_lock_if_live(handle)) {
         if (handle->endpoint.kind == ENDPOINT_LISTENER ||
@@ -75,8 +76,8 @@ static void cancel_for_shutdown(void *object) {
 
 static void on_phase(struct resource *resource, enum phase phase) {
     if (phase != PHASE_STOPPED)
-        slab_visit(&QUERN_CONTAINER_OF(resource, struct io, resource)->handles,
-                   cancel_for_shutdown);
+        slab_visit(&QUERN_CONTAINER_OF(resource, struct io, resource)->handles, cancel_for_shutdown,
+                   NULL);
 }
 
 int io_init(struct io *io, const quern_config *config, struct backend *backend) {
@@ -98,7 +99,7 @@ int io_init(struct io *io, const quern_config *config, struct backend *backend) 
 }
 
 void io_destroy(struct io *io) {
-    slab_visit(&io->handles, handle_abandon);
+    slab_visit(&io->handles, handle_abandon, NULL);
     io->backend->type->close(io->backend);
     slab_destroy(&io->buffers.slab);
     slab_destroy(&io->blocking_requests);

@@ -193,7 +193,8 @@ static int start_plain(quern_op *op, quern_channel *channel, void *item, bool se
 
 static int start(quern_op *op, quern_channel *channel, void *item, bool sending,
                  quern_executor *executor, quern_op_fn *done) {
-    int status = wait_list_prepare(channel && item ? &channel->waiting : NULL, op, executor, done);
+    int status = wait_list_prepare(channel && item ? &channel->waiting : NULL, op, OP_CHANNEL,
+                                   executor, done);
     if (status < 0)
         return status;
     if (LIKELY(!op_needs_cancel_slot(op)))

@@ -72,7 +72,8 @@ static int try_take(struct binary_semaphore *semaphore) {
 
 static int start_take(quern_op *op, struct binary_semaphore *semaphore, quern_executor *executor,
                       quern_op_fn *done) {
-    int status = wait_list_prepare(semaphore ? &semaphore->waiting : NULL, op, executor, done);
+    int status =
+        wait_list_prepare(semaphore ? &semaphore->waiting : NULL, op, OP_SEMAPHORE, executor, done);
     if (status < 0)
         return status;
     status = op_why_not_start(op);

@@ -48,7 +48,8 @@ void quern_semaphore_destroy(quern_semaphore *semaphore) {
 
 int quern_semaphore_acquire(quern_op *op, quern_semaphore *semaphore, uint64_t permits,
                             quern_executor *executor, quern_op_fn *done) {
-    int status = wait_list_prepare(semaphore ? &semaphore->waiting : NULL, op, executor, done);
+    int status =
+        wait_list_prepare(semaphore ? &semaphore->waiting : NULL, op, OP_SEMAPHORE, executor, done);
     if (status < 0)
         return status;
     status = op_why_not_start(op);

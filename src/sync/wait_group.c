@@ -113,7 +113,8 @@ int quern_wait_group_wait(quern_wait_group *group, uint64_t timeout_ns) {
 
 int quern_wait_group_await(quern_op *op, quern_wait_group *group, quern_executor *executor,
                            quern_op_fn *done) {
-    int status = wait_list_prepare(group ? &group->awaiting : NULL, op, executor, done);
+    int status =
+        wait_list_prepare(group ? &group->awaiting : NULL, op, OP_WAIT_GROUP, executor, done);
     if (status < 0 || !wait_list_admit(&group->awaiting, op))
         return status;
     bool finished = LOAD_ACQUIRE(&group->count) == 0;

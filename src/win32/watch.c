@@ -53,14 +53,15 @@ int watch_choose_driver(struct iocp *iocp, struct attachment *attachment) {
     return status;
 }
 
-static void close_own_driver(void *object) {
+static void close_own_driver(void *object, void *context) {
+    (void)context;
     struct attachment *attachment = object;
     if (attachment->closes_driver)
         CloseHandle(attachment->driver);
 }
 
 void watch_close_drivers(struct iocp *iocp) {
-    slab_visit(&iocp->attachments, close_own_driver);
+    slab_visit(&iocp->attachments, close_own_driver, NULL);
     if (iocp->driver)
         CloseHandle(iocp->driver);
 }

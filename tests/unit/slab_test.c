@@ -53,7 +53,8 @@ static void churn(void *argument) {
     }
 }
 
-static void visit(void *memory) {
+static void visit(void *memory, void *context) {
+    (void)context;
     struct object *object = memory;
     visited++;
     visited_uses += atomic_load(&object->uses);
@@ -70,7 +71,7 @@ static void objects_have_one_holder_and_keep_their_contents(void **state) {
     }
     for (int i = 0; i < THREADS; i++)
         uv_thread_join(&threads[i]);
-    slab_visit(&slab, visit);
+    slab_visit(&slab, visit, NULL);
     slab_destroy(&slab);
 
     assert_int_equal(atomic_load(&faults), 0);
@@ -144,7 +145,8 @@ static void visit_late(void *random) {
     }
 }
 
-static void count_visit(void *object) {
+static void count_visit(void *object, void *context) {
+    (void)context;
     (void)object;
     visited++;
 }
@@ -176,7 +178,7 @@ static void locks_and_generations_survive_trimming(void **state) {
         trim_period();
         trim_period();
         visited = 0;
-        slab_visit(&slab, count_visit);
+        slab_visit(&slab, count_visit, NULL);
         atomic_fetch_add(&faults, visited != 0);
     }
     atomic_store(&finished, true);
