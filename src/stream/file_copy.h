@@ -16,12 +16,21 @@ struct file_copy {
     char room[FILE_COPY_BYTES + QUERN_DIRECT_ALIGNMENT];
 };
 
+/* What the address, offset and size of a read must be multiples of. */
+static inline size_t file_copy_unit(const struct request *request) {
+    return request->source->traits & TRAIT_DIRECT ? QUERN_DIRECT_ALIGNMENT : 1;
+}
+
+static inline char *file_copy_align(char *room, size_t unit) {
+    return room + (unit - (uintptr_t)room % unit) % unit;
+}
+
 static inline void file_copy_plan(struct file_copy *copy, const struct request *request) {
-    size_t unit = request->source->traits & TRAIT_DIRECT ? QUERN_DIRECT_ALIGNMENT : 1;
+    size_t unit = file_copy_unit(request);
     copy->lead = (size_t)(request->offset % unit);
     copy->offset = request->offset - copy->lead;
     size_t size = copy->lead + SMALLER(request->size, FILE_COPY_BYTES - copy->lead);
-    copy->read.data = copy->room + (unit - (uintptr_t)copy->room % unit) % unit;
+    copy->read.data = file_copy_align(copy->room, unit);
     copy->read.size = (size + unit - 1) / unit * unit;
 }
 

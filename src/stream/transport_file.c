@@ -1,7 +1,9 @@
-/* Sending a file through a transport: a piece at a time is read into a buffer. */
+/* Sending a file through a transport: a piece at a time is read into a buffer. A file that is open
+ * for direct I/O is read in whole blocks, wherever the piece begins. */
 #include "stream/transport.h"
 
 #include "stream/file.h"
+#include "stream/file_copy.h"
 #include "stream/pump.h"
 
 enum {
@@ -12,8 +14,10 @@ struct file_chunk {
     quern_op read;
     struct request_name request;
     uint64_t offset;
+    size_t lead; /* How many bytes come before the request's. */
     size_t size; /* 0 until it has been read. */
-    char data[];
+    char *data;  /* In `room`. */
+    char room[];
 };
 
 void transport_free_chunk(struct transport *transport) {
@@ -26,7 +30,7 @@ void transport_free_chunk(struct transport *transport) {
 static void on_read(quern_op *op) {
     struct file_chunk *chunk = QUERN_CONTAINER_OF(op, struct file_chunk, read);
     struct request_name request = chunk->request;
-    struct outcome outcome = {.status = op->bytes != 0 ? QUERN_ECANCELED : op->status};
+    struct outcome outcome = {.status = op->bytes > chunk->lead ? QUERN_ECANCELED : op->status};
     chunk->size = op->bytes;
     pump_on_finished(&request, &outcome);
 }
@@ -42,14 +46,19 @@ int transport_file_bytes(struct transport *transport, const struct request *requ
         return 0;
     }
     struct io *io = handle_io(transport->handle);
-    size_t size = SMALLER(request->size, CHUNK_BYTES);
+    size_t unit = file_copy_unit(request), lead = (size_t)(request->offset % unit);
+    size_t size = (lead + SMALLER(request->size, CHUNK_BYTES - lead) + unit - 1) / unit * unit;
     transport_free_chunk(transport);
-    chunk = transport->chunk = memory_allocate(io->scheduler.allocator, sizeof *chunk + size);
+    chunk = transport->chunk =
+        memory_allocate(io->scheduler.allocator, sizeof *chunk + size + unit - 1);
     if (!chunk)
         return QUERN_ENOMEM;
-    *chunk = (struct file_chunk){.request = request->name, .offset = request->offset};
+    *chunk = (struct file_chunk){.request = request->name,
+                                 .offset = request->offset - lead,
+                                 .lead = lead,
+                                 .data = file_copy_align(chunk->room, unit)};
     quern_op_set_executor(&chunk->read, io_shared_lane(io));
     file_read_in_use(&chunk->read, handle_of((struct endpoint *)request->source), chunk->data, size,
-                     request->offset, on_read);
+                     chunk->offset, on_read);
     return STATUS_PENDING;
 }
