@@ -7,7 +7,7 @@
 #ifndef QUERN_LOCAL_H
 #define QUERN_LOCAL_H
 
-#include <quern/op.h>
+#include <quern/net.h>
 
 QUERN_BEGIN_DECLS
 
@@ -25,6 +25,15 @@ QUERN_API int quern_local_listen(quern_executor *executor, const char *path,
  *  and `QUERN_ECONNREFUSED` means that the name has no server. */
 QUERN_API int quern_local_connect(quern_op *op, quern_executor *executor, const char *path,
                                   quern_op_fn *done);
+
+/** quern_local_listen() with a config, which may be NULL. Its `local`, `reuse_port` and `ipv6_only`
+ *  give `QUERN_EINVAL`. A named pipe ignores the backlog and the sizes of buffers. */
+QUERN_API int quern_local_listen_with(quern_executor *executor, const char *path,
+                                      const quern_socket_config *config, quern_handle **listener);
+
+/** quern_local_connect() with a config, as for quern_local_listen_with(). It is copied. */
+QUERN_API int quern_local_connect_with(quern_op *op, quern_executor *executor, const char *path,
+                                       const quern_socket_config *config, quern_op_fn *done);
 
 /** Creates a pipe. Any thread.
  *  @return 0; `QUERN_EINVAL`; `QUERN_EFORKED`; or the OS's error. */

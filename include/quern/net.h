@@ -34,6 +34,19 @@ QUERN_API int quern_address_parse(quern_address *address, const char *host, long
 QUERN_API char *quern_address_format(const quern_address *address,
                                      char text[QUERN_ADDRESS_TEXT_SIZE]);
 
+/** What a ::quern_socket_fn is given where the OS has no socket: in the simulator, and for a local
+ *  stream on Windows. */
+#define QUERN_NO_SOCKET ((quern_native)-1)
+
+/** Sets options of a new @p socket, after Quern has set its own and before it binds or connects.
+ *  @p address is what the socket will listen on or connect to, or NULL for a local one. The socket
+ *  stays Quern's: do not close it, or make it blocking.
+ *
+ *  It runs inside the call that makes the socket. For quern_connect_by_name() it runs on a worker,
+ *  once for each address that is tried. It does not run for accepted sockets.
+ *  @return 0; or a negative ::quern_status, with which the call or the attempt then fails. */
+typedef int quern_socket_fn(quern_native socket, const quern_address *address, void *context);
+
 /** How to set up a socket before it listens or connects. Zero means the default. */
 typedef struct quern_socket_config {
     /** For a connect, the local address to bind first. */
@@ -48,6 +61,10 @@ typedef struct quern_socket_config {
     bool reuse_port;
     /** An IPv6 listener takes IPv4 clients too, unless this is set. */
     bool ipv6_only;
+    /** Sets options that Quern does not wrap, and that must come before the bind or connect. */
+    quern_socket_fn *configure;
+    /** Passed to #configure. */
+    void *context;
     /** Room to grow. Leave it zero. */
     uint64_t reserved[4];
 } quern_socket_config;

@@ -7,25 +7,32 @@
 
 #include <quern/net.h>
 
+const quern_socket_config socket_defaults = {0};
+
+bool socket_config_is_valid(const quern_socket_config *config) {
+    return memory_is_zero(config->reserved, sizeof config->reserved) &&
+           config->send_buffer <= INT32_MAX && config->receive_buffer <= INT32_MAX;
+}
+
 static int check_plan(const struct socket_plan *plan, const quern_address *address) {
     const quern_socket_config *config = plan->config;
     if (!address_is_known(address))
         return QUERN_EAFNOSUPPORT;
-    if (!memory_is_zero(config->reserved, sizeof config->reserved) ||
-        config->send_buffer > INT32_MAX || config->receive_buffer > INT32_MAX ||
-        (plan->local && plan->local->family != address->family))
+    if (!socket_config_is_valid(config) || (plan->local && plan->local->family != address->family))
         return QUERN_EINVAL;
     return 0;
 }
 
 int socket_open(quern_executor *executor, enum endpoint_kind kind, const quern_address *address,
                 const quern_socket_config *config, quern_handle **handle) {
-    static const quern_socket_config defaults;
     struct io *io = io_of(executor);
-    config = config ? config : &defaults;
+    config = config ? config : &socket_defaults;
     struct socket_plan plan = {(quern_family)address->family,
                                kind == ENDPOINT_STREAM ? config->local : address,
-                               kind == ENDPOINT_LISTENER, kind == ENDPOINT_DATAGRAM, config};
+                               kind == ENDPOINT_LISTENER,
+                               kind == ENDPOINT_DATAGRAM,
+                               config,
+                               address};
     struct endpoint endpoint = {NO_NATIVE, NULL, (uint8_t)kind, plan.datagram ? 0 : TRAIT_TCP};
     int status = check_plan(&plan, address);
     if (status == 0)

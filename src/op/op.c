@@ -11,6 +11,8 @@
 const char *op_kind_name(enum op_kind kind) {
     static const char *const names[] = {[OP_RECEIVE] = "receive",
                                         [OP_RECEIVE_POOLED] = "receive",
+                                        [OP_RECEIVE_MESSAGE] = "receive message",
+                                        [OP_RECEIVE_BATCH] = "receive batch",
                                         [OP_RECEIVE_EXACTLY] = "receive exactly",
                                         [OP_RECEIVE_UNTIL] = "receive until",
                                         [OP_PEEK] = "peek",
@@ -20,6 +22,7 @@ const char *op_kind_name(enum op_kind kind) {
                                         [OP_SEND_HANDLE] = "send handle",
                                         [OP_ACCEPT] = "accept",
                                         [OP_SEND] = "send",
+                                        [OP_SEND_MESSAGE] = "send message",
                                         [OP_SHUTDOWN] = "shutdown",
                                         [OP_CONNECT] = "connect",
                                         [OP_READ] = "read",

@@ -22,6 +22,8 @@
 enum op_kind {
     OP_RECEIVE,
     OP_RECEIVE_POOLED,
+    OP_RECEIVE_MESSAGE,
+    OP_RECEIVE_BATCH,
     OP_RECEIVE_EXACTLY,
     OP_RECEIVE_UNTIL,
     OP_PEEK,
@@ -30,6 +32,7 @@ enum op_kind {
     OP_ACCEPT,
     OP_WAIT_READABLE,
     OP_SEND, /* From here on, those of a socket belong to its output side. */
+    OP_SEND_MESSAGE,
     OP_SEND_FROM_PIPE,
     OP_SEND_HANDLE,
     OP_SEND_FILE, /* The last of the sends. */

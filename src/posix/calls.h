@@ -2,8 +2,8 @@
 #ifndef POSIX_CALLS_H
 #define POSIX_CALLS_H
 
-#include "stream/backend.h"
 #include "posix/facilities.h"
+#include "stream/backend.h"
 
 #include <sys/uio.h>
 
@@ -49,7 +49,8 @@ ssize_t posix_send_file(struct request *request);
 void posix_remove_name(struct backend *backend, const struct endpoint *endpoint);
 
 /* Members of `struct system_calls`. */
-int posix_open_local(struct backend *backend, const char *path, struct endpoint *endpoint);
+int posix_open_local(struct backend *backend, const char *path, const quern_socket_config *config,
+                     struct endpoint *endpoint);
 int posix_copy_descriptor(struct backend *backend, int descriptor, struct endpoint *endpoint);
 int posix_open_file(struct backend *backend, const char *path, unsigned flags,
                     struct endpoint *endpoint);

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "posix/calls.h"
 #include "posix/new_socket.h"
+#include "sockets/socket.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -65,11 +66,13 @@ void posix_remove_name(struct backend *backend, const struct endpoint *endpoint)
     memory_release(backend->allocator, name);
 }
 
-static int listen_at(struct backend *backend, int socket, const struct sockaddr_un *address) {
+static int listen_at(struct backend *backend, int socket, const struct sockaddr_un *address,
+                     uint32_t backlog) {
     if (bind(socket, (const struct sockaddr *)address, sizeof *address) < 0)
         return posix_status(errno);
-    int status =
-        listen(socket, INT_MAX) < 0 ? posix_status(errno) : remember_name(backend, socket, address);
+    int status = listen(socket, socket_backlog_argument(backlog)) < 0
+                     ? posix_status(errno)
+                     : remember_name(backend, socket, address);
     if (status < 0)
         unlink(address->sun_path);
     return status;
@@ -89,7 +92,8 @@ static int explain_refusal(const struct sockaddr_un *address) {
     return is_alive ? QUERN_EAGAIN : QUERN_ECONNREFUSED;
 }
 
-int posix_open_local(struct backend *backend, const char *path, struct endpoint *endpoint) {
+int posix_open_local(struct backend *backend, const char *path, const quern_socket_config *config,
+                     struct endpoint *endpoint) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     if (strlen(path) >= sizeof address.sun_path)
         return QUERN_ENAMETOOLONG;
@@ -98,9 +102,13 @@ int posix_open_local(struct backend *backend, const char *path, struct endpoint 
     if (socket < 0)
         return posix_status(errno);
 
-    int status = 0;
+    int status = socket_apply_config(socket, config, NULL);
+    if (status < 0) {
+        close(socket);
+        return status;
+    }
     if (endpoint->kind == ENDPOINT_LISTENER)
-        status = listen_at(backend, socket, &address);
+        status = listen_at(backend, socket, &address, config->backlog);
     else if (connect(socket, (struct sockaddr *)&address, sizeof address) < 0)
         status = posix_status(errno);
     if (status < 0) {

@@ -252,8 +252,10 @@ static int copy_descriptor(struct backend *backend, int descriptor, struct endpo
     return adopt_socket(backend, endpoint);
 }
 
-static int open_local(struct backend *backend, const char *path, struct endpoint *endpoint) {
+static int open_local(struct backend *backend, const char *path, const quern_socket_config *config,
+                      struct endpoint *endpoint) {
     (void)path;
+    (void)config;
     return adopt_socket(backend, endpoint);
 }
 

@@ -174,6 +174,9 @@ int sim_socket_open(struct backend *backend, const struct socket_plan *plan,
     const quern_socket_config *config = plan->config;
     if (machine->dead)
         return QUERN_ENETDOWN;
+    int status = socket_run_hook(config, NO_NATIVE, plan->address);
+    if (status < 0)
+        return status;
     struct sim_socket *socket =
         sim_socket_create((enum endpoint_kind)endpoint->kind, plan->family, machine->host);
     if (plan->local)
@@ -185,7 +188,7 @@ int sim_socket_open(struct backend *backend, const struct socket_plan *plan,
     socket->backlog = config->backlog != 0 ? config->backlog : UINT32_MAX;
     socket->reuse_port = config->reuse_port;
     socket->ipv6_only = config->ipv6_only;
-    int status = bind_socket(socket);
+    status = bind_socket(socket);
     sim_note("socket", socket->id, status < 0 ? status : socket->local.port);
     if (status < 0)
         sim_socket_free(socket);

@@ -20,6 +20,16 @@ static int get_integer(uv_os_sock_t socket, int level, int name, uint64_t *value
     return status;
 }
 
+int socket_apply_config(uv_os_sock_t socket, const quern_socket_config *config,
+                        const quern_address *address) {
+    int status = 0;
+    if (config->send_buffer != 0)
+        status = socket_set_integer(socket, SOL_SOCKET, SO_SNDBUF, config->send_buffer);
+    if (status == 0 && config->receive_buffer != 0)
+        status = socket_set_integer(socket, SOL_SOCKET, SO_RCVBUF, config->receive_buffer);
+    return status < 0 ? status : socket_run_hook(config, (quern_native)socket, address);
+}
+
 int socket_configure(uv_os_sock_t socket, const struct socket_plan *plan) {
     const quern_socket_config *config = plan->config;
     int status = plan->datagram ? 0 : socket_set_integer(socket, IPPROTO_TCP, TCP_NODELAY, 1);
@@ -27,10 +37,8 @@ int socket_configure(uv_os_sock_t socket, const struct socket_plan *plan) {
         status = socket_claim_address(socket, plan);
     if (status == 0 && plan->family == QUERN_IPV6)
         status = socket_set_integer(socket, IPPROTO_IPV6, IPV6_V6ONLY, config->ipv6_only);
-    if (status == 0 && config->send_buffer != 0)
-        status = socket_set_integer(socket, SOL_SOCKET, SO_SNDBUF, config->send_buffer);
-    if (status == 0 && config->receive_buffer != 0)
-        status = socket_set_integer(socket, SOL_SOCKET, SO_RCVBUF, config->receive_buffer);
+    if (status == 0)
+        status = socket_apply_config(socket, config, plan->address);
     if (status == 0 && plan->local) {
         union socket_address address;
         socklen_t size = (socklen_t)address_to_system(plan->local, &address);

@@ -16,6 +16,10 @@ static inline int socket_checked(int result) {
 int socket_set_integer(uv_os_sock_t socket, int level, int name, uint64_t value);
 int socket_access_integer(uv_os_sock_t socket, int level, int name, bool set, uint64_t *value);
 
+/* The part of a config that suits any socket: the sizes of its buffers, and then the hook. */
+int socket_apply_config(uv_os_sock_t socket, const quern_socket_config *config,
+                        const quern_address *address);
+
 /* Gives a new socket its options, and binds it and listens if the plan says so. */
 int socket_configure(uv_os_sock_t socket, const struct socket_plan *plan);
 

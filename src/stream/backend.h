@@ -22,7 +22,7 @@
 #include <quern/runtime.h>
 #include <quern/status.h>
 
-#define NO_NATIVE ((quern_native)-1)
+#define NO_NATIVE QUERN_NO_SOCKET
 
 enum endpoint_kind {
     ENDPOINT_STREAM,
@@ -44,6 +44,8 @@ enum endpoint_trait {
     TRAIT_DIRECT = 1 << 5,       /* QUERN_OPEN_DIRECT. */
     TRAIT_APPEND = 1 << 6,       /* QUERN_OPEN_APPEND. */
     TRAIT_ADOPTED = 1 << 7,      /* A listener that the program made. */
+    TRAIT_OFFLOAD = 1 << 12,     /* UDP: the OS can split and coalesce datagrams (GSO and GRO). */
+    TRAIT_COALESCES = 1 << 13,   /* UDP: it was coalescing already when it became a handle. */
     TRAIT_RECEIVED = 1 << 14,    /* From VERB_RECEIVE_HANDLE: its sender may still be using it. */
     TRAIT_TRANSPORT = 1 << 15,   /* The program moves its bytes. No backend sees it. */
     TRAIT_SOLE = TRAIT_APPEND    /* On a foreign descriptor: no other handle has it. */
@@ -218,7 +220,15 @@ struct socket_plan {
     bool listen;
     bool datagram;
     const quern_socket_config *config; /* Its `local` is not used. */
+    const quern_address *address;      /* For the config's hook. */
 };
+
+/* Whatever makes a socket calls this once, last before it binds or connects. Returns a status. */
+static inline int socket_run_hook(const quern_socket_config *config, quern_native socket,
+                                  const quern_address *address) {
+    int status = config->configure ? config->configure(socket, address, config->context) : 0;
+    return status > 0 ? QUERN_EINVAL : status;
+}
 
 enum routing {
     ROUTING_CONNECT,
@@ -301,7 +311,8 @@ struct system_calls {
     /* These may block. */
 
     /* Listens or connects, by `endpoint->kind`. May add traits. */
-    int (*open_local)(struct backend *backend, const char *path, struct endpoint *endpoint);
+    int (*open_local)(struct backend *backend, const char *path, const quern_socket_config *config,
+                      struct endpoint *endpoint);
     const struct path_calls *paths; /* NULL for libuv's. */
     int (*sync_directory)(struct backend *backend, const char *path);
     int (*control_file)(struct backend *backend, const struct endpoint *endpoint,

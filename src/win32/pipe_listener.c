@@ -89,13 +89,17 @@ static int connect_to(struct iocp *iocp, const wchar_t *name, struct endpoint *e
     return status;
 }
 
-int win32_open_local(struct backend *backend, const char *path, struct endpoint *endpoint) {
+int win32_open_local(struct backend *backend, const char *path, const quern_socket_config *config,
+                     struct endpoint *endpoint) {
     struct iocp *iocp = iocp_of(backend);
     endpoint->traits |= TRAIT_PIPE;
+    int status = socket_run_hook(config, NO_NATIVE, NULL);
+    if (status < 0)
+        return status;
     if (endpoint->kind == ENDPOINT_LISTENER)
         return listen_at(iocp, path, endpoint);
     wchar_t *name;
-    int status = win32_pipe_path(iocp->allocator, path, &name);
+    status = win32_pipe_path(iocp->allocator, path, &name);
     if (status == 0)
         status = connect_to(iocp, name, endpoint);
     memory_release(iocp->allocator, name);

@@ -7,7 +7,8 @@
 #include "win32/iocp.h"
 
 /* A member of `struct system_calls`. */
-int win32_open_local(struct backend *backend, const char *path, struct endpoint *endpoint);
+int win32_open_local(struct backend *backend, const char *path, const quern_socket_config *config,
+                     struct endpoint *endpoint);
 
 void pipe_listener_accept(struct iocp *iocp, struct request *request);
 void pipe_listener_close(struct iocp *iocp, struct backlog *backlog);
