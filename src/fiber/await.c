@@ -15,6 +15,7 @@ static THREAD_LOCAL struct thread_mailbox {
     struct mailbox mailbox;
     struct sleeper *sleeper; /* While the thread sleeps. */
     quern_ticket ticket;
+    struct idle_history idle_history;
 } own;
 
 static void post_to_thread(quern_executor *executor, quern_task *task, enum post_kind kind) {
@@ -29,8 +30,18 @@ static void post_to_thread(quern_executor *executor, quern_task *task, enum post
     uv_mutex_unlock(&sleeper->mutex);
 }
 
+static bool has_completion(void *mailbox, uint64_t now_ns) {
+    (void)now_ns;
+    return LOAD_RELAXED(&((struct mailbox *)mailbox)->posted) != NULL;
+}
+
 /* It may return early. Returns false if a simulation has hung. */
 static NEVER_INLINE bool sleep_thread(void) {
+    /* The runtime outlives the operation that is awaited. */
+    struct scheduler *scheduler = own.mailbox.executor.scheduler;
+    if (idle_should_spin(&own.idle_history, scheduler) &&
+        idle_spin(&own.idle_history, scheduler, QUERN_FOREVER, has_completion, &own.mailbox))
+        return true;
     struct sleeper sleeper = {.is_woken = false};
     if (waitable_init(&sleeper.mutex, &sleeper.condition) < 0) {
         system_yield();

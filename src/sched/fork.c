@@ -33,9 +33,7 @@ enum {
     TOKENS = 8,
     /* Spending the tokens then takes about 1% of the time. */
     LONG_PENDING_NS = 50000,
-    WORTH_TAKING_NS = 5000,
-    /* About what it costs to sleep and be woken. */
-    JOIN_SPIN_NS = 25000
+    WORTH_TAKING_NS = 5000
 };
 
 struct fork {
@@ -55,6 +53,7 @@ struct fork_stack {
     struct fork *origin;      /* The taken fork that the owner is inside, if any. */
     atomic_bool claimed;
     bool needs_fence;
+    struct idle_history idle_history;
     char padding[CACHE_LINE_BYTES];
 
     atomic_uint tokens;
@@ -317,22 +316,37 @@ static struct fork *sleep_until_woken(struct fork *awaited) {
     return fork;
 }
 
+struct join_wait {
+    struct fork *awaited, *descendant;
+    uint64_t ask_ns; /* When to ask for forks; never, once it has. */
+};
+
+static bool may_go_on(void *context, uint64_t now_ns) {
+    struct join_wait *wait = context;
+    if (is_done(wait->awaited))
+        return true;
+    if (now_ns >= wait->ask_ns) {
+        ask_for_forks(wait->awaited->stack->lane);
+        wait->ask_ns = QUERN_FOREVER;
+    }
+    wait->descendant = take_descendant(wait->awaited);
+    return wait->descendant != NULL;
+}
+
 /* NULL once `awaited` is done. */
 static struct fork *await_descendant(struct fork *awaited) {
-    struct lane *lane = awaited->stack->lane;
-    uint64_t start_ns = clock_now();
-    struct fork *fork = NULL;
-    for (bool asked = false; !fork && !is_done(awaited);) {
-        uint64_t waited_ns = clock_now() - start_ns;
-        bool spins = lane->executor.scheduler->cpu_count > 1 && waited_ns < JOIN_SPIN_NS;
-        if (!asked && (!spins || waited_ns >= WORTH_TAKING_NS)) {
-            ask_for_forks(lane);
-            asked = true;
-        }
-        cpu_relax();
-        fork = spins ? take_descendant(awaited) : sleep_until_woken(awaited);
-    }
-    return fork;
+    struct fork_stack *stack = awaited->stack;
+    struct scheduler *scheduler = stack->resource.scheduler;
+    if (is_done(awaited))
+        return NULL;
+    struct join_wait wait = {awaited, NULL, clock_after(WORTH_TAKING_NS)};
+    if (idle_should_spin(&stack->idle_history, scheduler) &&
+        idle_spin(&stack->idle_history, scheduler, QUERN_FOREVER, may_go_on, &wait))
+        return wait.descendant;
+    ask_for_forks(stack->lane);
+    while (!wait.descendant && !is_done(awaited))
+        wait.descendant = sleep_until_woken(awaited);
+    return wait.descendant;
 }
 
 /* Ends a join whose fork, just popped, seems to be shared. */

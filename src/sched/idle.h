@@ -1,8 +1,9 @@
 /* The idle policy: whether a thread that has run out of work spins before it sleeps.
  *
- * Workers, port threads and the blocking pool share it. A spin that finds work saves a sleep, and
- * every spin costs the time that it took. A thread whose spins have cost more than they saved stops
- * spinning for a while. With `busy_poll_ns` it always spins, for that long. */
+ * Workers, port threads, the blocking pool, joiners and threads that await all share it. A spin
+ * that finds work saves a sleep, and every spin costs the time that it took. A thread whose spins
+ * have cost more than they saved stops spinning for a while. With `busy_poll_ns` it always spins,
+ * for that long. */
 #ifndef SCHED_IDLE_H
 #define SCHED_IDLE_H
 

@@ -72,8 +72,8 @@ static size_t most_kept(const struct worker *worker, enum post_kind kind) {
     return worker->running ? MOST_KEPT_EVENTS : IO_WORTH_A_WAKE_UP - 1;
 }
 
-/* A task has been added to an empty queue. Keeping begins only with all queues empty, since a thief may
- * be on its way for what they hold. */
+/* A task has been added to an empty queue. Keeping begins only with all queues empty, since a thief
+ * may be on its way for what they hold. */
 static void offer_first(struct worker *worker) {
     bool is_alone = queues_own_count(worker) <= 1;
     if (is_alone && worker->brief_tasks >= BRIEF_TASKS_TO_KEEP && !LOAD_RELAXED(&worker->hurry))
@@ -96,7 +96,10 @@ void queues_post(quern_executor *executor, quern_task *task, enum post_kind kind
     if (UNLIKELY(size == 0))
         queues_post_shared(lane, task, kind);
     else if (LOAD_RELAXED(&worker->keeps_tasks)) {
-        if (size > most_kept(worker, kind))
+        /* A callback that posts several tasks is spreading work, so none of its next is kept. */
+        if (size > most_kept(worker, kind) && kind == POST_SPAWNED)
+            queues_share(worker);
+        else if (size > most_kept(worker, kind))
             stop_keeping(worker);
     } else if (size == 1)
         offer_first(worker);

@@ -220,3 +220,68 @@ TEST(after_destroy_the_port_can_be_bound_at_once_and_no_buffer_is_touched) {
         assert_memory_equal(receive->data, scratch(8), 8);
     }
 }
+
+struct late_reply {
+    struct hold hold;
+    quern_handle *stream;
+    struct probe send;
+    struct counter draining;
+};
+
+static void reply_late(quern_task *task) {
+    struct late_reply *reply = QUERN_CONTAINER_OF(task, struct late_reply, hold.probe.task);
+    counter_add(&reply->hold.entered);
+    gate_wait(&reply->draining);
+    settle();
+    quern_send(&reply->send.op, reply->stream, pattern_at(0), 5, probe_done);
+}
+
+static void serve_port_once(void *port) {
+    quern_packet packet;
+    quern_port_wait(port, &packet, 1, QUERN_FOREVER);
+}
+
+static void open_gate_at_drain(quern_runtime *draining, void *gate) {
+    (void)draining;
+    counter_add(gate);
+}
+
+TEST(the_drain_waits_for_a_task_that_runs_on_a_port) {
+    struct late_reply *reply = NEW(struct late_reply);
+    start_runtime((quern_config){.on_drain = open_gate_at_drain, .context = &reply->draining});
+    quern_port *port = new_port();
+    reply->stream = new_connection(pool())->stream;
+    assert_ok(quern_post(&reply->hold.probe.task, quern_port_executor(port), reply_late));
+    start_thread(serve_port_once, port);
+    assert_reaches(&reply->hold.entered, 1);
+    assert_ok(end_runtime(runtime(), PATIENCE_NS, PATIENCE_NS, NULL));
+    assert_transfers(&reply->send, 5);
+}
+
+static void fire_slowly(quern_timer *timer, void *firings) {
+    count_firing(timer, firings);
+    uv_sleep(15);
+}
+
+TEST(the_drain_does_not_wait_for_timers_whose_callbacks_always_overlap) {
+    start_runtime((quern_config){.workers = 4});
+    struct counter *firings = NEW(struct counter);
+    for (uint64_t i = 0; i < 3; i++) {
+        quern_timer *timer;
+        assert_ok(quern_timer_create(pool(), fire_slowly, firings, &timer));
+        assert_ok(quern_timer_start(timer, i * SOON_NS, SOON_NS));
+    }
+    assert_reaches(firings, 6);
+    uint64_t started_ns = quern_now();
+    assert_ok(end_runtime(runtime(), PATIENCE_NS, PATIENCE_NS, NULL));
+    assert_true(quern_now() - started_ns < PATIENCE_NS);
+}
+
+TEST(a_runtime_that_polls_busily_works_and_shuts_down) {
+    start_runtime((quern_config){.busy_poll_ns = QUERN_FOREVER});
+    check_round_trip(new_connection(pool()));
+    quern_op *op = NEW(quern_op);
+    assert_ok(QUERN_AWAIT(quern_sleep, op, pool(), SOON_NS));
+    assert_ok(QUERN_AWAIT(quern_run_blocking, op, pool(), empty_work));
+    assert_ok(end_runtime(runtime(), PATIENCE_NS, PATIENCE_NS, NULL));
+}

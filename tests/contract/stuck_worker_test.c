@@ -201,3 +201,38 @@ TEST(a_computing_worker_gets_no_stand_in_for_equally_urgent_tasks) {
     }
     skip();
 }
+
+static void compute_in_completion(quern_op *op) {
+    probe_done(op);
+    occupy_thread(op->context, COMPUTING);
+}
+
+TEST(completions_go_on_while_a_stand_in_computes_beside_every_worker) {
+    start_runtime((quern_config){.workers = 1});
+    hold_thread(pool(), COMPUTING);
+    struct probe *heavy = new_probe();
+    heavy->op.context = NEW(struct counter);
+    assert_ok(quern_sleep(&heavy->op, pool(), 0, compute_in_completion));
+    assert_completes(heavy, QUERN_OK);
+    quern_executor *high = quern_pool_lane(runtime(), QUERN_LANE_HIGH);
+    assert_completes(start_sleep(new_probe(), high, QUERN_MILLISECOND), QUERN_OK);
+    assert_completes(start_sleep(new_probe(), pool(), QUERN_MILLISECOND), QUERN_OK);
+}
+
+static void compute_then_block(quern_task *task) {
+    struct hold *hold = QUERN_CONTAINER_OF(task, struct hold, probe.task);
+    counter_add(&hold->entered);
+    occupy_thread(hold->probe.op.context, COMPUTING);
+    occupy_thread(&hold->gate, BLOCKING);
+}
+
+TEST(the_last_stand_in_takes_any_task_once_the_worker_that_computed_blocks) {
+    start_runtime((quern_config){.workers = 1, .stand_ins = 1});
+    struct hold *hold = NEW(struct hold);
+    struct counter *computed = hold->probe.op.context = NEW(struct counter);
+    assert_ok(quern_post(&hold->probe.task, pool(), compute_then_block));
+    assert_reaches(&hold->entered, 1);
+    assert_completes(start_sleep(new_probe(), pool(), QUERN_MILLISECOND), QUERN_OK);
+    counter_add(computed);
+    assert_completes(post_probe(pool()), QUERN_OK);
+}

@@ -97,3 +97,44 @@ TEST(an_await_ends_at_a_cancel_a_deadline_or_the_end_of_its_group) {
     quern_wait_group_destroy(group);
     assert_completes(orphaned, QUERN_ECLOSED);
 }
+
+struct recursion {
+    quern_runtime *runtime;
+    struct counter ended;
+    atomic_int deadlocks, other_failures;
+    struct call {
+        quern_task task;
+        struct recursion *recursion;
+        quern_wait_group *children, *parent;
+    } calls[63];
+};
+
+static void recurse(quern_task *task) {
+    struct call *call = QUERN_CONTAINER_OF(task, struct call, task);
+    struct recursion *recursion = call->recursion;
+    size_t first_child = 2 * (size_t)(call - recursion->calls) + 1;
+    if (first_child < COUNT_OF(recursion->calls)) {
+        for (size_t i = first_child; i < first_child + 2; i++) {
+            recursion->calls[i].parent = call->children;
+            quern_post(&recursion->calls[i].task, quern_pool(recursion->runtime), recurse);
+        }
+        int status = quern_wait_group_wait(call->children, QUERN_FOREVER);
+        if (status < 0)
+            atomic_fetch_add(
+                status == QUERN_EDEADLK ? &recursion->deadlocks : &recursion->other_failures, 1);
+    }
+    if (call->parent)
+        quern_wait_group_done(call->parent);
+    counter_add(&recursion->ended);
+}
+
+TEST(waits_that_take_every_thread_fail_and_let_the_rest_run) {
+    struct recursion *recursion = NEW(struct recursion);
+    recursion->runtime = start_runtime((quern_config){.workers = 2, .stand_ins = 2});
+    for (size_t i = 0; i < COUNT_OF(recursion->calls); i++)
+        recursion->calls[i] = (struct call){.recursion = recursion, .children = new_group(2)};
+    assert_ok(quern_post(&recursion->calls[0].task, pool(), recurse));
+    assert_reaches(&recursion->ended, COUNT_OF(recursion->calls));
+    assert_int_not_equal(atomic_load(&recursion->deadlocks), 0);
+    assert_int_equal(atomic_load(&recursion->other_failures), 0);
+}

@@ -20,6 +20,8 @@ static struct world {
     struct event events[MOST_EVENTS];
     size_t event_count;
     int rung, fed, taken;
+    int thread_to_suspend, resumed;
+    bool is_suspended;
     struct endpoint *stream;
     struct request_name pending;
     char *pending_data;
@@ -86,10 +88,23 @@ static void cancel(struct backend *backend, struct endpoint *endpoint, enum dire
         finish_pending((struct outcome){.status = QUERN_ECANCELED});
 }
 
+void suspend_in_backend(int thread) {
+    world.thread_to_suspend = thread;
+    world.resumed = thread == NO_THREAD;
+}
+
+bool is_suspended_in_backend(void) {
+    return world.is_suspended;
+}
+
 static size_t poll_events(struct backend *backend, uint32_t queue, uint64_t deadline_ns,
                           struct event *events, size_t capacity) {
     (void)queue;
     (void)backend;
+    if (deadline_ns != 0 && explorer_self() == world.thread_to_suspend) {
+        world.is_suspended = true;
+        await(&world.resumed, 1);
+    }
     await_until(&world.rung, deadline_ns != 0, deadline_ns);
     size_t count = world.event_count;
     REQUIRE(count <= capacity);
@@ -171,7 +186,8 @@ static void release(void *context, void *memory) {
 }
 
 quern_runtime *begin_runtime(int workers) {
-    world = (struct world){.backend.type = backend_types[choose(2)]};
+    world =
+        (struct world){.backend.type = backend_types[choose(2)], .thread_to_suspend = NO_THREAD};
     quern_config config = {.backend = world.backend.type->name,
                            .workers = (uint32_t)workers,
                            .stand_ins = 4,

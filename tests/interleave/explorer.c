@@ -14,7 +14,8 @@ enum {
     MOST_STEPS = 2000000,
     STEPS_A_LEAP = 200,
     LONGEST_LEAP_NS = 2000000,
-    LONGEST_READING_NS = 16000
+    LONGEST_READING_NS = 16000,
+    SLOWED_READING_NS = 500
 };
 
 struct thread {
@@ -40,7 +41,7 @@ static struct exploration {
     const struct scenario *scenario;
     uint64_t seed, random, now_ns, hash;
     int count, current, steps, steps_a_change, lowest_priority;
-    bool deadlines_held;
+    bool deadlines_held, clock_slowed;
 } run;
 
 _Noreturn void explorer_fail(const char *why) {
@@ -171,7 +172,12 @@ void explorer_at_exit(void (*function)(void *), void *argument) {
 }
 
 uint64_t explorer_now(void) {
-    return run.now_ns += (uint64_t)choose(LONGEST_READING_NS);
+    return run.now_ns +=
+           run.clock_slowed ? SLOWED_READING_NS : (uint64_t)choose(LONGEST_READING_NS);
+}
+
+void slow_clock(bool slowed) {
+    run.clock_slowed = slowed;
 }
 
 void hold_deadlines(bool held) {

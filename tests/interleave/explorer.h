@@ -41,6 +41,8 @@ static inline void await(const int *value, int target) {
 
 /* The virtual clock, which each reading moves on a little. */
 uint64_t explorer_now(void);
+/* While it is slowed, readings move it far less, so that tasks are brief. */
+void slow_clock(bool slowed);
 /* While deadlines are held, no timed wait ends. That keeps the monitor from covering for a lost
  * wake-up, which then shows as a deadlock. */
 void hold_deadlines(bool held);

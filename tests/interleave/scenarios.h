@@ -4,7 +4,8 @@
 #include "explorer.h"
 
 /* Each list ends with an empty entry. */
-extern const struct scenario queue_scenarios[], scheduler_scenarios[], cancel_scenarios[];
+extern const struct scenario queue_scenarios[], scheduler_scenarios[], hand_off_scenarios[],
+    fork_scenarios[], cancel_scenarios[];
 
 /* A runtime on one of the two backends, by the seed. Ending it checks that its memory is freed. */
 quern_runtime *begin_runtime(int workers);
@@ -16,5 +17,11 @@ quern_handle *open_stream(quern_executor *executor);
 void stream_feed(void);
 /* How many of them Quern has taken. */
 int stream_taken(void);
+
+/* Once @p thread waits in the backend it stays there, until this is called with NO_THREAD. */
+#define NO_THREAD (-1)
+void suspend_in_backend(int thread);
+/* Whether it has got there. */
+bool is_suspended_in_backend(void);
 
 #endif

@@ -161,6 +161,46 @@ static void port_against_timeouts(void) {
     use_port((uint64_t)choose(100) * QUERN_MICROSECOND);
 }
 
+static void note_completion(quern_op *op) {
+    REQUIRE(op->status == QUERN_OK);
+    state.finished++;
+}
+
+static void note_woken(quern_op *op) {
+    REQUIRE(op->status == QUERN_OK);
+    state.ran++;
+}
+
+static void sleep_on_pool(void) {
+    quern_op op = {0};
+    int target = state.ran + 1;
+    REQUIRE(quern_sleep(&op, state.executor, QUERN_MILLISECOND, note_woken) == QUERN_OK);
+    await(&state.ran, target);
+}
+
+/* A port's thread comes to poll for everyone, and then cannot run, as in a signal handler. */
+static void suspended_port_thread(void) {
+    begin(1 + choose(2));
+    state.timeout_ns = QUERN_FOREVER;
+    REQUIRE(quern_port_create(state.runtime, 1, &state.port) == QUERN_OK);
+    int waiter = spawn(serve_port, NULL);
+    suspend_in_backend(waiter);
+    quern_op ops[POSTS] = {0};
+    int started = 0;
+    while (started < POSTS && !is_suspended_in_backend()) {
+        REQUIRE(quern_sleep(&ops[started++], quern_port_executor(state.port), QUERN_MILLISECOND,
+                            note_completion) == QUERN_OK);
+        sleep_on_pool();
+    }
+    sleep_on_pool();
+    sleep_on_pool();
+    suspend_in_backend(NO_THREAD);
+    await(&state.finished, started);
+    quern_port_close(state.port);
+    join(waiter);
+    end_runtime(state.runtime);
+}
+
 const struct scenario scheduler_scenarios[] = {
     {"parking_without_the_monitor", parking_without_the_monitor},
     {"stand_ins", stand_ins},
@@ -168,4 +208,5 @@ const struct scenario scheduler_scenarios[] = {
     {"strand_order", strand_order},
     {"port_without_the_monitor", port_without_the_monitor},
     {"port_against_timeouts", port_against_timeouts},
+    {"suspended_port_thread", suspended_port_thread},
     {NULL, NULL}};

@@ -35,6 +35,10 @@ void explorer_yield(void);
 #define uv_mutex_lock explored_mutex_lock
 #define uv_mutex_trylock explored_mutex_trylock
 #define uv_mutex_unlock explored_mutex_unlock
+#define uv_sem_init explored_sem_init
+#define uv_sem_destroy explored_sem_destroy
+#define uv_sem_post explored_sem_post
+#define uv_sem_wait explored_sem_wait
 #define uv_cond_init explored_cond_init
 #define uv_cond_destroy explored_cond_destroy
 #define uv_cond_signal explored_cond_signal

@@ -7,7 +7,11 @@
 #define system_probe_open __wrap_system_probe_open
 #define system_probe_cpu_ns __wrap_system_probe_cpu_ns
 #define system_probe_is_runnable __wrap_system_probe_is_runnable
+#define system_barrier_prepare __wrap_system_barrier_prepare
+#define system_barrier __wrap_system_barrier
+#define thread_take_number __wrap_thread_take_number
 #include "base/system.h"
+#include "base/thread.h"
 
 #include "explorer.h"
 
@@ -79,6 +83,26 @@ void uv_mutex_unlock(uv_mutex_t *handle) {
     REQUIRE(*state_of(handle) == HELD);
     *state_of(handle) = READY;
     explorer_switch();
+}
+
+int uv_sem_init(uv_sem_t *sem, unsigned value) {
+    *(int *)sem = (int)value;
+    return 0;
+}
+
+void uv_sem_destroy(uv_sem_t *sem) {
+    *(int *)sem = DESTROYED;
+}
+
+void uv_sem_post(uv_sem_t *sem) {
+    explorer_switch();
+    REQUIRE(*(int *)sem >= 0);
+    ++*(int *)sem;
+}
+
+void uv_sem_wait(uv_sem_t *sem) {
+    await((int *)sem, 1);
+    --*(int *)sem;
 }
 
 int uv_cond_init(uv_cond_t *cond) {
@@ -163,4 +187,18 @@ uint64_t system_probe_cpu_ns(const struct thread_probe *probe) {
 
 int system_probe_is_runnable(const struct thread_probe *probe) {
     return explorer_is_runnable((int)probe->id);
+}
+
+bool system_barrier_prepare(void) {
+    return choose(2);
+}
+
+bool system_barrier(void) {
+    explorer_switch();
+    return true;
+}
+
+/* The real one goes on counting from run to run, which would change a seed's switches. */
+unsigned thread_take_number(void) {
+    return thread_own_number = (unsigned)explorer_self() + 1;
 }

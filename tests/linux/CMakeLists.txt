@@ -1,9 +1,9 @@
 quern_add_suite(linux_tests LABELS os SOURCES
-  coarse_wait_test.c cpu_count_test.c fallback_test.c guest_test.c shared_mode_test.c tcp_test.c
+  cpu_count_test.c fallback_test.c guest_test.c shared_mode_test.c tcp_test.c
   thread_failure_test.c)
 target_link_options(linux_tests PRIVATE
   LINKER:--wrap=uv_thread_create_ex,--wrap=open,--wrap=open64,--wrap=uv_poll_init
-  LINKER:--wrap=uv_cond_timedwait,--wrap=poll)
+  LINKER:--wrap=poll)
 quern_add_suite(linux_memory_tests LABELS os SOURCES freed_test.c trim_test.c)
 quern_add_suite(linux_process_tests LABELS os SOURCES process_test.c)
 target_compile_definitions(linux_process_tests PRIVATE $<$<BOOL:${QUERN_BASIC_POSIX}>:QUERN_BASIC_POSIX>)

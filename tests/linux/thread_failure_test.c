@@ -94,3 +94,13 @@ TEST(file_operations_without_a_thread_run_later_or_fail) {
     int status = probe_wait(write);
     assert_true(status == QUERN_OK || status == QUERN_EAGAIN);
 }
+
+TEST(shutdown_ends_although_no_blocking_thread_can_start) {
+    quern_executor *blocking = quern_blocking_pool(runtime());
+    allow_threads(0);
+    struct probe *job = timed_probe(SOON_NS), *task = post_probe(blocking);
+    assert_ok(quern_run_blocking(&job->op, pool(), empty_work, probe_done));
+    assert_completes(job, QUERN_ETIMEDOUT);
+    assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
+    assert_completes(task, QUERN_OK);
+}

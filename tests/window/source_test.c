@@ -189,3 +189,23 @@ TEST(closing_does_not_wait_for_opens_that_have_not_begun) {
     assert_int_equal(reading->ended, 0);
     release_hold(hold);
 }
+
+static void begin_in_completion(quern_op *op) {
+    begin(op->context);
+}
+
+TEST(a_window_is_served_while_every_worker_computes) {
+    start_runtime((quern_config){.workers = 1});
+    uint64_t random = random_seed(6);
+    quern_byte_source file = quern_source_file(pattern_file(pool(), FILE_SIZE), FILE_SIZE);
+    struct reading *reading = random_ranges(file, NULL, &random);
+    reading->stop_after = ITEMS;
+    quern_window_config config = {.on_ready = on_ready, .context = reading};
+    assert_ok(quern_window_create(pool(), &config, &reading->window));
+    hold_thread(pool(), COMPUTING);
+    quern_op *op = NEW(quern_op);
+    op->context = reading;
+    assert_ok(quern_sleep(op, quern_window_executor(reading->window), 0, begin_in_completion));
+    assert_reaches(&reading->closed, 1);
+    assert_false(reading->wrong);
+}
