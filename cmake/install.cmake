@@ -6,7 +6,8 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/quern)
 set(generated ${PROJECT_BINARY_DIR}/package)
 set(iocp_headers ${CMAKE_INSTALL_INCLUDEDIR}/quern/iocp)
 
-install(DIRECTORY include/ TYPE INCLUDE PATTERN iocp EXCLUDE PATTERN tls.h EXCLUDE)
+install(DIRECTORY include/ TYPE INCLUDE PATTERN iocp EXCLUDE PATTERN tls.h EXCLUDE
+        PATTERN curl.h EXCLUDE)
 install(FILES LICENSE README.md TYPE DOC)
 if(QUERN_BUILD_PROGRAMS)
   install(TARGETS quern-echo quern-load)
@@ -88,17 +89,28 @@ else()
   include(tools/port/install.cmake)
 endif()
 
-if(TARGET quern_tls_static)
-  install(FILES include/quern/tls.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/quern)
-  # Its targets have a file of their own, so that a program without TLS needs no OpenSSL.
+# An optional library's targets have a file of their own, so that a program that does not use it
+# needs nothing of what it links.
+foreach(name tls curl)
+  if(NOT TARGET quern_${name}_static)
+    continue()
+  endif()
+  install(FILES include/quern/${name}.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/quern)
   foreach(linkage IN LISTS quern_linkages)
-    install(TARGETS quern_tls_${linkage} EXPORT quern-tls-${linkage})
-    install(EXPORT quern-tls-${linkage} NAMESPACE quern:: DESTINATION ${package_folder})
+    install(TARGETS quern_${name}_${linkage} EXPORT quern-${name}-${linkage})
+    install(EXPORT quern-${name}-${linkage} NAMESPACE quern:: DESTINATION ${package_folder})
   endforeach()
-  if(TARGET quern_tls_shared)
-    set_target_properties(quern_tls_shared PROPERTIES
+  if(TARGET quern_${name}_shared)
+    set_target_properties(quern_${name}_shared PROPERTIES
                           INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
   endif()
+endforeach()
+if(TARGET quern_curl_static)
+  quern_install_pc(quern-curl "libcurl's transfers as operations of Quern"
+                   LIBS [[-L${libdir}]] -lquern-curl
+                   REQUIRES quern = ${PROJECT_VERSION} libcurl >= 7.84)
+endif()
+if(TARGET quern_tls_static)
   quern_install_pc(quern-tls "TLS streams for Quern" LIBS [[-L${libdir}]] -lquern-tls
                    REQUIRES quern = ${PROJECT_VERSION} STATIC_REQUIRES openssl >= 3.0)
 endif()

@@ -20,6 +20,7 @@
 #include <quern/op.h>
 #include <quern/parallel.h>
 #include <quern/path.h>
+#include <quern/poll.h>
 #include <quern/port.h>
 #include <quern/prefetch.h>
 #include <quern/process.h>

@@ -23,6 +23,7 @@ ALLOWED = {
        for index, folders in enumerate(LAYERS) for folder in folders},
     "prefetch": ("base/",),
     "tls": (),
+    "curl": ("base/list.h",),
     # A library of its own, so only headers that need no symbol of the other.
     "compat": ("base/compiler.h", "base/list.h", "posix/facilities.h", "posix/new_socket.h"),
     "sockets": BACKEND,

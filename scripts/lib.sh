@@ -8,10 +8,10 @@ CACHE=${QUERN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/quern}
 
 # What the library, the tools and the examples are built with, and what the tests add.
 BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkgconf libuv1-dev liburing-dev libhttp-parser-dev
-    libhiredis-dev libssl-dev)
+    libhiredis-dev libssl-dev libcurl4-openssl-dev libpq-dev)
 # shellcheck disable=SC2034 # The scripts that source this file use it.
 TEST_PACKAGES=("${BUILD_PACKAGES[@]}" libcmocka-dev python3 python3-prometheus-client socat curl
-    openssl gnutls-bin redis-tools g++)
+    openssl gnutls-bin redis-tools postgresql g++)
 
 # Messages go to standard error, so that a script's own output can be piped.
 say() {

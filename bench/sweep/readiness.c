@@ -10,7 +10,6 @@ enum {
 };
 
 static struct link {
-    quern_op op;
     uv_poll_t poll;
     int ends[2];
 } links[SOCKETS];
@@ -44,22 +43,19 @@ static void open_links(const bench_trial *trial) {
                        "socketpair");
 }
 
-static void on_readable(quern_op *op) {
-    bench_check(op->status, "a wait");
-    hand_on(QUERN_CONTAINER_OF(op, struct link, op));
-    bench_check(quern_wait_for_input(op, op->handle, sweep_then(op, on_readable)),
-                "quern_wait_for_input");
+static void on_readable(quern_poll *poll, int events, void *link) {
+    (void)poll;
+    bench_check(events, "a poll");
+    hand_on(link);
 }
 
 static void with_quern(const bench_trial *trial, double *values) {
     open_links(trial);
     quern_executor *executor = sweep_open(trial, 1);
     for (struct link *link = links; link < links + SOCKETS; link++) {
-        quern_handle *foreign;
-        bench_check(quern_foreign_open_sole(executor, link->ends[0], &foreign),
-                    "quern_foreign_open_sole");
-        bench_check(quern_wait_readable(&link->op, foreign, sweep_then(&link->op, on_readable)),
-                    "quern_wait_readable");
+        quern_poll *poll;
+        bench_check(quern_poll_create(executor, on_readable, link, &poll), "quern_poll_create");
+        bench_check(quern_poll_start(poll, link->ends[0], QUERN_READABLE), "quern_poll_start");
     }
     laps_measure_quern(start, tokens, values);
 }

@@ -65,15 +65,11 @@ QUERN_API int quern_descriptor_close(int descriptor);
 
 /** Makes a handle for waiting on a socket that stays another library's, such as a database
  *  client's. On Unix it may be any descriptor that `poll` can wait on. Quern never transfers on it
- *  or closes it; let the handle's close complete before its owner closes it. Any thread.
+ *  or closes it; let the handle's close complete before its owner closes it. For a library that
+ *  cannot wait for that, see poll.h. Any thread.
  *  @return 0; `QUERN_EBADF`; `QUERN_EINVAL`; `QUERN_EFORKED`; or the OS's error. */
 QUERN_API int quern_foreign_open(quern_executor *executor, quern_native native,
                                  quern_handle **foreign);
-
-/** Like quern_foreign_open(), for a socket that no other handle is given while this one is open.
- *  That spares some backends a second descriptor. */
-QUERN_API int quern_foreign_open_sole(quern_executor *executor, quern_native native,
-                                      quern_handle **foreign);
 
 /** Starts waiting until reading from @p foreign would not block; it may be so already. */
 QUERN_API int quern_wait_readable(quern_op *op, quern_handle *foreign, quern_op_fn *done);
@@ -82,11 +78,6 @@ QUERN_API int quern_wait_readable(quern_op *op, quern_handle *foreign, quern_op_
  *  there was. It may wait for new input without looking at what is there, and may complete when
  *  there is none. */
 QUERN_API int quern_wait_for_input(quern_op *op, quern_handle *foreign, quern_op_fn *done);
-
-/** Whether a close of @p foreign has let go of the socket, which its owner may then close. That
- *  takes only moments, while the close's completion also waits for the callbacks of other
- *  operations. Retain the handle to ask this. Any thread. */
-QUERN_API bool quern_foreign_released(quern_handle *foreign);
 
 /** Starts waiting until writing to @p foreign would not block, or its connect has ended. */
 QUERN_API int quern_wait_writable(quern_op *op, quern_handle *foreign, quern_op_fn *done);

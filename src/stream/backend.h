@@ -47,8 +47,8 @@ enum endpoint_trait {
     TRAIT_OFFLOAD = 1 << 12,     /* UDP: the OS can split and coalesce datagrams (GSO and GRO). */
     TRAIT_COALESCES = 1 << 13,   /* UDP: it was coalescing already when it became a handle. */
     TRAIT_RECEIVED = 1 << 14,    /* From VERB_RECEIVE_HANDLE: its sender may still be using it. */
-    TRAIT_TRANSPORT = 1 << 15,   /* The program moves its bytes. No backend sees it. */
-    TRAIT_SOLE = TRAIT_APPEND    /* On a foreign descriptor: no other handle has it. */
+    TRAIT_POLLED = 1 << 14,      /* A foreign descriptor that a poll has, and no other handle. */
+    TRAIT_TRANSPORT = 1 << 15    /* The program moves its bytes. No backend sees it. */
 };
 
 /* The backend's view of a handle. */
@@ -66,7 +66,7 @@ static inline bool endpoint_has_readiness(const struct endpoint *endpoint) {
 
 /* Whether another handle may watch the same descriptor. */
 static inline bool endpoint_is_shared(const struct endpoint *endpoint) {
-    return endpoint->kind == ENDPOINT_FOREIGN && !(endpoint->traits & TRAIT_SOLE);
+    return endpoint->kind == ENDPOINT_FOREIGN && !(endpoint->traits & TRAIT_POLLED);
 }
 
 enum direction {

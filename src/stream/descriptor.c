@@ -53,21 +53,12 @@ int quern_descriptor_open(quern_executor *executor, int descriptor, quern_handle
                       : copy_descriptor(executor, descriptor, TRAIT_PIPE | TRAIT_BLOCKING, stream);
 }
 
-static int open_foreign(quern_executor *executor, quern_native native, uint8_t traits,
-                        quern_handle **foreign) {
-    struct endpoint endpoint = {native, NULL, ENDPOINT_FOREIGN, traits};
+int quern_foreign_open(quern_executor *executor, quern_native native, quern_handle **foreign) {
+    struct endpoint endpoint = {native, NULL, ENDPOINT_FOREIGN, 0};
     int status = io_check(executor, foreign != NULL);
     if (status == 0 && native == NO_NATIVE)
         status = QUERN_EBADF;
     return status < 0 ? status : handle_create(executor, &endpoint, foreign);
-}
-
-int quern_foreign_open(quern_executor *executor, quern_native native, quern_handle **foreign) {
-    return open_foreign(executor, native, 0, foreign);
-}
-
-int quern_foreign_open_sole(quern_executor *executor, quern_native native, quern_handle **foreign) {
-    return open_foreign(executor, native, TRAIT_SOLE, foreign);
 }
 
 int quern_wait_readable(quern_op *op, quern_handle *foreign, quern_op_fn *done) {
@@ -82,15 +73,6 @@ int quern_wait_for_input(quern_op *op, quern_handle *foreign, quern_op_fn *done)
     op_state(op)->repeated = handle_io(foreign)->backend->type->edge_triggered &&
                              !(foreign->endpoint.traits & TRAIT_ALWAYS_READY);
     return side_enqueue(op, KIND_BIT(ENDPOINT_FOREIGN));
-}
-
-bool quern_foreign_released(quern_handle *foreign) {
-    if (!foreign || handle_is_forked(foreign))
-        return false;
-    handle_lock(foreign);
-    bool released = foreign->state == HANDLE_CLOSED;
-    handle_advance_and_unlock(foreign);
-    return released;
 }
 
 int quern_wait_writable(quern_op *op, quern_handle *foreign, quern_op_fn *done) {

@@ -3,6 +3,7 @@
 #include "sched/pooled_task.h"
 #include "sched/queues.h"
 #include "stream/blocking_request.h"
+#include "stream/poll.h"
 #include "stream/side.h"
 #include "stream/transport.h"
 
@@ -156,6 +157,10 @@ void pump_schedule(struct side *side) {
 void pump_on_ready(quern_handle *handle, unsigned event_flags) {
     if (!handle_lock_if_live(handle))
         return;
+    if (UNLIKELY(handle->endpoint.traits & TRAIT_POLLED)) {
+        poll_note_event_and_unlock(handle, event_flags);
+        return;
+    }
     if (LIKELY(handle->endpoint.kind != ENDPOINT_FILE)) {
         if (event_flags & EVENT_READABLE) {
             handle->sides[DIRECTION_IN].flags |= SIDE_READY;

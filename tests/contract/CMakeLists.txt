@@ -16,6 +16,7 @@ quern_add_suite(stream_tests LABELS contract TIMEOUT 300 ENVIRONMENTS
   stream_test.c)
 quern_add_suite(extending_tests LABELS contract SOURCES
   extending_test.c ../programs/manual/extending.c)
+quern_add_suite(poll_tests LABELS contract SOURCES poll_test.c)
 quern_add_suite(misuse_tests LABELS contract SOURCES leftover_test.c misuse_test.c)
 quern_add_suite(scheduler_tests LABELS contract TIMEOUT 300 LIBRARIES $<$<BOOL:${UNIX}>:m> SOURCES
   channel_test.c job_property_test.c job_test.c jobs.c lane_test.c semaphore_test.c stats_test.c)

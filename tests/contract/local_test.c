@@ -357,23 +357,6 @@ TEST(a_wait_for_input_misses_neither_new_data_nor_the_end_behind_it) {
     assert_int_equal(peer_receive_to_end(connection), 0);
 }
 
-TEST(a_foreign_socket_is_released_while_a_callback_holds_up_its_close) {
-    quern_handle *foreign = quern_handle_retain(foreign_of(new_connection(pool())));
-    struct probe *wait = new_probe(), *close = new_probe();
-    quern_port *idle = NULL;
-    assert_ok(quern_port_create(quern_executor_runtime(pool()), 1, &idle));
-    assert_ok(quern_op_set_executor(&wait->op, quern_port_executor(idle)));
-    start_wait(wait, foreign, false);
-    assert_false(quern_foreign_released(foreign));
-    assert_ok(quern_close(&close->op, foreign, probe_done));
-    assert_eventually(quern_foreign_released(foreign));
-    assert_pending(close);
-    quern_port_destroy(idle);
-    assert_completes(wait, QUERN_ECANCELED);
-    assert_completes(close, QUERN_OK);
-    quern_handle_release(foreign);
-}
-
 TEST(a_foreign_socket_stays_its_owner_s) {
     struct connection *connection = new_connection(pool());
     quern_handle *foreign = foreign_of(connection);

@@ -71,16 +71,20 @@ static void check_stream(int descriptor, int source) {
 }
 
 TEST(a_foreign_socket_is_never_non_blocking) {
-    for (int sole = 0; sole < 2; sole++) {
-        int ends[2];
-        assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
-        own_peer(ends[0]);
-        own_peer(ends[1]);
-        start_mocking(ends[0]);
-        quern_handle *foreign;
-        assert_ok((sole ? quern_foreign_open_sole : quern_foreign_open)(pool(), ends[0], &foreign));
-        check_never_non_blocking(foreign, start_waiting(foreign), ends[1]);
-    }
+    int ends[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    own_peer(ends[0]);
+    own_peer(ends[1]);
+    start_mocking(ends[0]);
+    struct probe *polled = new_probe();
+    assert_ok(quern_wait_ready(&polled->op, pool(), ends[0], QUERN_READABLE, probe_done));
+    assert_pending(polled);
+    assert_int_equal(write(ends[1], "\n", 1), 1);
+    assert_completes(polled, QUERN_OK);
+    assert_int_equal(read(ends[0], scratch(1), 1), 1);
+    quern_handle *foreign;
+    assert_ok(quern_foreign_open(pool(), ends[0], &foreign));
+    check_never_non_blocking(foreign, start_waiting(foreign), ends[1]);
 }
 
 TEST(a_shared_pipe_is_never_non_blocking) {

@@ -86,6 +86,18 @@ if(TARGET quern::tls)
   endif()
 endif()
 
+# Debian keeps the server's programs off the path.
+file(GLOB postgres_folders /usr/lib/postgresql/*/bin)
+find_program(QUERN_INITDB initdb HINTS ${postgres_folders})
+if(TARGET postgres_query AND QUERN_INITDB AND NOT CMAKE_CROSSCOMPILING)
+  add_program_test(postgres_query test_postgres)
+  cmake_path(GET QUERN_INITDB PARENT_PATH postgres_folder)
+  set_property(TEST programs.postgres_query APPEND PROPERTY ENVIRONMENT
+               QUERN_TEST_POSTGRES=${postgres_folder})
+elseif(TARGET postgres_query)
+  message(STATUS "Not testing postgres_query: that needs the server (postgresql)")
+endif()
+
 quern_add_test(histogram_test SOURCES histogram_test.c LIBRARIES quern_tools_common LABELS programs)
 
 add_executable(observed observed.c)

@@ -1,0 +1,14 @@
+/* What to watch in place of a socket of libcurl's.
+ *
+ * Several releases, 7.88 among them, close some sockets before they say to stop watching them. On
+ * Unix another thread may have been given the number by then, and would lose its own events. */
+#ifndef CURL_SOCKET_COPY_H
+#define CURL_SOCKET_COPY_H
+
+#include <quern/curl.h>
+
+/* Returns a status. */
+int quern_curl_copy_socket(curl_socket_t socket, quern_native *copy);
+void quern_curl_close_copy(quern_native copy);
+
+#endif
