@@ -39,17 +39,12 @@ else()
 endif()
 
 # quern_port_target(NAME PROGRAM|STATIC|SHARED STANDARD 17|20 SOURCES ... [LIBRARIES ...]
-#                   [FILE_NAME name] [LOW_ADDRESSES])
-# A program is copied to bin/FILE_NAME. With LOW_ADDRESSES, its pointers fit in 31 bits.
+#                   [LOW_ADDRESSES])
+# With LOW_ADDRESSES, a program's pointers fit in 31 bits.
 function(quern_port_target name kind)
-  cmake_parse_arguments(PARSE_ARGV 2 arg LOW_ADDRESSES "STANDARD;FILE_NAME" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 2 arg LOW_ADDRESSES STANDARD "SOURCES;LIBRARIES")
   if(kind STREQUAL PROGRAM)
     add_executable(${name} ${arg_SOURCES})
-    file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/${name}.name" "${arg_FILE_NAME}")
-    add_custom_command(TARGET ${name} POST_BUILD VERBATIM
-                       COMMAND "${CMAKE_COMMAND}" "-DPROGRAM=${CMAKE_CURRENT_BINARY_DIR}/${name}"
-                               "-DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/bin"
-                               -P "${CMAKE_CURRENT_FUNCTION_LIST_FILE}")
   else()
     add_library(${name} ${kind} ${arg_SOURCES})
   endif()
@@ -63,4 +58,13 @@ function(quern_port_target name kind)
     "$<$<COMPILE_LANGUAGE:C>:${quern_port_c_options}>"
     "$<$<COMPILE_LANGUAGE:CXX>:-std=gnu++${arg_STANDARD};${quern_port_cxx_options}>")
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} quern::iocp m)
+endfunction()
+
+# Copies the program, once it is built, to bin/FILE_NAME. That name may be any text.
+function(quern_port_copy name file_name)
+  file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/${name}.name" "${file_name}")
+  add_custom_command(TARGET ${name} POST_BUILD VERBATIM
+                     COMMAND "${CMAKE_COMMAND}" "-DPROGRAM=${CMAKE_CURRENT_BINARY_DIR}/${name}"
+                             "-DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/bin"
+                             -P "${CMAKE_CURRENT_FUNCTION_LIST_FILE}")
 endfunction()

@@ -107,6 +107,9 @@ static __forceinline volatile long *quern_iocp_target(volatile long *target) {
 #define QUERN_IOCP_TARGET(target)                                                                  \
     (QUERN_IOCP_REQUIRE_SIZE(target, sizeof *(target)),                                            \
      _Generic(*(target), long: quern_iocp_target((volatile long *)(target)), default: (target)))
+#ifdef QUERN_PORT
+#define QUERN_IOCP_KEY(key) (key) /* quern-port keeps such a program's pointers within 32 bits. */
+#else
 /* In C, cutting a pointer to a narrower key would be only a warning. */
 #define QUERN_IOCP_KEY(key)                                                                        \
     __extension__({                                                                                \
@@ -115,6 +118,7 @@ static __forceinline volatile long *quern_iocp_target(volatile long *target) {
         _Pragma("GCC diagnostic pop")                                                              \
         quern_iocp_key;                                                                            \
     })
+#endif
 /* clang-format on */
 #endif
 #pragma GCC diagnostic pop

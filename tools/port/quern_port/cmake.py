@@ -45,8 +45,9 @@ def _describe(target: Target, targets: list[Target]) -> str:
     project = target.project
     needed = dependencies(target, targets)
     lines = [f"quern_port_target({target.name} {project.kind.value} STANDARD {project.standard}"]
+    copy = ""
     if project.kind is Kind.PROGRAM:
-        lines.append(f"FILE_NAME {quote(target.file_name)}")
+        copy = f"quern_port_copy({target.name} {quote(target.file_name)})\n"
         if any(other.low_addresses for other in (target, *needed)):
             lines.append("LOW_ADDRESSES")
     # Twice, since static libraries may need each other.
@@ -55,7 +56,7 @@ def _describe(target: Target, targets: list[Target]) -> str:
     if libraries:
         lines.append("LIBRARIES " + " ".join(libraries))
     lines += ["SOURCES", *(f"  src/{target.name}/{source}" for source in target.sources)]
-    return "\n  ".join(lines) + ")\n"
+    return "\n  ".join(lines) + ")\n" + copy
 
 
 def write(output: Path, targets: list[Target], package: Path) -> None:

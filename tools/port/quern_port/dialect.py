@@ -98,9 +98,10 @@ def mend_inline(tokens: list[Token]) -> None:
 
 def mend_classes(tokens: list[Token]) -> None:
     """`sealed`, `abstract`, `__interface`, `for each`, and the place of `__declspec`."""
+    texts = [token.text for token in tokens]
     for index, token in enumerate(tokens):
         before, after = tokens[index - 1], text_at(tokens, index + 1)
-        in_head = text_at(tokens, index - 2) in ("class", "struct") and after in ("{", ":")
+        in_head = texts[max(index - 2, 0)] in ("class", "struct") and after in ("{", ":")
         on_method = before.text in (")", "const", "override") and after in (";", "{", "override")
         if token.text == "sealed" and (in_head or on_method):
             token.text = "final"

@@ -36,9 +36,11 @@ def guess_code_page(files: Iterable[bytes]) -> str:
     sample = b"\n".join(line for data in files if _as_unicode(data) is None
                         for line in data.splitlines() if not line.isascii())[:_SAMPLE_BYTES]
     runs = re.findall(rb"[\x80-\xff]+", sample)
-    if sum(len(run) == 1 for run in runs) >= 0.8 * len(runs):
-        return "cp1252"
     pairs = re.findall(rb"[\x80-\xff].?", sample)
+    # An accented letter mostly stands alone, but so does the first byte of a kana.
+    kana = sum(pair[0] in b"\x81\x82\x83" for pair in pairs)
+    if sum(len(run) == 1 for run in runs) >= 0.8 * len(runs) and kana <= len(pairs) / 4:
+        return "cp1252"
     counts = {page: sum(bool(re.match(everyday, pair)) for pair in pairs)
               for page, everyday in _EVERYDAY.items()}
     best = max(counts, key=lambda page: counts[page])

@@ -11,6 +11,7 @@ import re
 from .lexer import Token, step, text_at
 
 _SAME_TYPE = [
+    (re.compile(r"\blong double\b"), "double"),
     (re.compile(r"\b(unsigned long(?: int)?(?! long)|unsigned int|unsigned __int32|DWORD|ULONG|UINT"
                 r"|UINT32|u_long|uint32_t)\b"), "unsigned"),
     (re.compile(r"\b((?<!long )long(?: int)?(?! long| double)|LONG|INT|INT32|BOOL|__int32"
