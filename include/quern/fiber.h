@@ -52,7 +52,7 @@ QUERN_API int quern_await(quern_op *op);
 QUERN_API int quern_await_any(quern_op *const *ops, size_t count);
 
 /** Like quern_await_any(), but then cancels the others and waits for them too. Race fibers by
- *  starting quern_fiber_join() on each.
+ *  starting quern_fiber_run() for each.
  *
  *  Each operation keeps its true result. One that lost may still have succeeded, and then holds
  *  the bytes that it received or the handle that it opened. */
@@ -87,6 +87,12 @@ QUERN_API int quern_fiber_spawn(quern_executor *executor, quern_scope *scope, qu
  *  join itself, or a fiber that it is inside, gets `QUERN_EDEADLK` and nothing starts. */
 QUERN_API int quern_fiber_join(quern_op *op, quern_fiber *fiber, quern_executor *executor,
                                quern_op_fn *done);
+
+/** Spawns a fiber on @p executor and joins it, as one operation, so that a function can be raced or
+ *  given a deadline like any other. Its results are those of quern_fiber_join(), or an error of
+ *  quern_fiber_spawn(). If it starts cancelled or late, @p run is not called. */
+QUERN_API int quern_fiber_run(quern_op *op, quern_executor *executor, quern_fiber_fn *run,
+                              void *argument, quern_op_fn *done);
 
 /** The own scope of @p fiber, through which it can be cancelled. It is valid until the join starts,
  *  and must not be closed. Any thread. */

@@ -41,7 +41,8 @@ typedef struct quern_server_config {
     /** Runs once the server is listening. @p address is zeroed for a local listener. */
     void (*on_listen)(const quern_address *address, void *context);
     /** Runs for a client whose #layer or #serve failed, or for which no fiber could be made.
-     *  @p client is its address, as text. */
+     *  @p client is its address, as text. It is "listener" for a failed accept, after which the
+     *  server pauses and goes on. */
     void (*on_client_error)(const char *client, int status, void *context);
     /** If not NULL, a server that fails writes the cause here, as one line. For a certificate that
      *  cannot be used, that names the file. */
@@ -57,8 +58,8 @@ typedef struct quern_server_config {
  *
  *  It runs until it is cancelled or the runtime drains. It then stops accepting, gives the clients
  *  quern_server_config::drain_ns to finish, cancels the rest, and completes with 0 once all are
- *  closed. It fails with an error of quern_listen(), quern_accept() or quern_stream_layer::open,
- *  or with `QUERN_EINVAL` for a bad host or port.
+ *  closed. It fails with an error of quern_listen() or quern_stream_layer::open,
+ *  or with `QUERN_EINVAL` for a bad host, port or listener.
  *
  *  A client that only waits for its next request need not use up that time. Put that wait in the
  *  scope that this operation is in, with quern_op_set_scope(), and it is cancelled at once. */

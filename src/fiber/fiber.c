@@ -120,16 +120,9 @@ static bool has_ended(quern_fiber *fiber) {
     return ended;
 }
 
-int quern_fiber_join(quern_op *op, quern_fiber *fiber, quern_executor *executor,
-                     quern_op_fn *done) {
-    if (!op || !fiber || !executor || executor->scheduler != fiber->scope.slot.scheduler)
-        return QUERN_EINVAL;
+/* Goes on with a prepared operation. */
+static int start_join(quern_op *op, quern_fiber *fiber) {
     struct op_state *state = op_state(op);
-    if (!LOAD_ACQUIRE(&state->in_flight) && is_inside(state->parent, fiber))
-        return QUERN_EDEADLK;
-    int status = op_prepare(op, OP_JOIN, executor, done);
-    if (status < 0)
-        return status;
     if (has_ended(fiber))
         return op_finish_early(op, collect(fiber, op));
     op_hold_executor(op);
@@ -147,6 +140,31 @@ int quern_fiber_join(quern_op *op, quern_fiber *fiber, quern_executor *executor,
     if (ended)
         op_post(op, collect(fiber, op));
     return 0;
+}
+
+int quern_fiber_join(quern_op *op, quern_fiber *fiber, quern_executor *executor,
+                     quern_op_fn *done) {
+    if (!op || !fiber || !executor || executor->scheduler != fiber->scope.slot.scheduler)
+        return QUERN_EINVAL;
+    struct op_state *state = op_state(op);
+    if (!LOAD_ACQUIRE(&state->in_flight) && is_inside(state->parent, fiber))
+        return QUERN_EDEADLK;
+    int status = op_prepare(op, OP_JOIN, executor, done);
+    return status < 0 ? status : start_join(op, fiber);
+}
+
+int quern_fiber_run(quern_op *op, quern_executor *executor, quern_fiber_fn *run, void *argument,
+                    quern_op_fn *done) {
+    int status = run ? op_prepare(op, OP_JOIN, executor, done) : QUERN_EINVAL;
+    if (status < 0)
+        return status;
+    struct cancel_slot *parent = op_state(op)->parent;
+    quern_scope *scope = parent && parent->is_scope ? scope_of(parent) : QUERN_NO_SCOPE;
+    quern_fiber *fiber = NULL;
+    status = op_why_not_start(op);
+    if (status == 0)
+        status = quern_fiber_spawn(executor, scope, run, argument, &fiber);
+    return status < 0 ? op_finish_early(op, status) : start_join(op, fiber);
 }
 
 quern_scope *quern_fiber_scope(quern_fiber *fiber) {

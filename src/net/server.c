@@ -12,6 +12,7 @@ enum {
 };
 
 #define DEFAULT_DRAIN_NS (5 * QUERN_SECOND)
+#define ACCEPT_PAUSE_NS (100 * QUERN_MILLISECOND)
 #define FLUSH_NS (60 * QUERN_SECOND)
 /* How long a close waits for the peer's end, so that its late bytes cause no reset. */
 #define LINGER_NS (2 * QUERN_SECOND)
@@ -136,20 +137,38 @@ static void start_client(struct server *server, quern_handle *stream) {
     }
 }
 
+/* Other errors of an accept may pass, such as a firewall's refusal. */
+static bool is_not_listening(int status) {
+    return status == QUERN_EINVAL || status == QUERN_ECLOSED || status == QUERN_EBADF ||
+           status == QUERN_ENOTSUP;
+}
+
 static int accept_clients(struct server *server, quern_scope *accepting) {
     quern_address address = {0};
     if (server->config.on_listen) {
         quern_local_address(server->config.listener, &address);
         server->config.on_listen(&address, server->config.context);
     }
-    for (quern_op op = {0};; start_client(server, op.opened)) {
+    for (quern_op op = {0};;) {
         quern_op_set_scope(&op, accepting);
-        if (QUERN_AWAIT(quern_semaphore_acquire, &op, server->places, 1, server->executor) == 0) {
+        bool is_acquired =
+            QUERN_AWAIT(quern_semaphore_acquire, &op, server->places, 1, server->executor) == 0;
+        if (is_acquired) {
             quern_op_set_scope(&op, accepting);
             QUERN_AWAIT(quern_accept, &op, server->config.listener, server->executor);
         }
-        if (op.status < 0)
-            return op.status == QUERN_ECANCELED || op.status == QUERN_ETIMEDOUT ? 0 : op.status;
+        if (op.status == 0) {
+            start_client(server, op.opened);
+        } else if (op.status == QUERN_ECANCELED || quern_scope_cancelled(accepting) < 0) {
+            return 0;
+        } else if (is_not_listening(op.status)) {
+            return op.status;
+        } else {
+            report(server, "listener", op.status);
+            quern_semaphore_release(server->places, is_acquired);
+            quern_op_set_scope(&op, accepting);
+            QUERN_AWAIT(quern_sleep, &op, server->executor, ACCEPT_PAUSE_NS);
+        }
     }
 }
 

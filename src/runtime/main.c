@@ -13,12 +13,8 @@ static int run_until_done(quern_executor *pool, quern_signal **signals, quern_fi
                           void *argument) {
     quern_op join = {0}, waits[SIGNALS] = {{0}};
     quern_ticket ticket;
-    quern_fiber *fiber;
-    int status = quern_fiber_spawn(pool, NULL, run, argument, &fiber);
-    if (status < 0)
-        return status;
     quern_op_set_ticket(&join, &ticket);
-    QUERN_START(quern_fiber_join, &join, fiber, pool);
+    QUERN_START(quern_fiber_run, &join, pool, run, argument);
     for (int i = 0; i < SIGNALS; i++)
         QUERN_START(quern_signal_wait, &waits[i], signals[i], pool);
     int first = quern_await_any((quern_op *[]){&join, &waits[0], &waits[1]}, 1 + SIGNALS);
@@ -27,7 +23,7 @@ static int run_until_done(quern_executor *pool, quern_signal **signals, quern_fi
         quern_await(&waits[i]);
     }
     quern_cancel(ticket);
-    status = quern_await(&join);
+    int status = quern_await(&join);
     return first < 0 ? first : status < 0 ? status : (int)join.bytes;
 }
 

@@ -95,3 +95,31 @@ TEST(a_receive_that_loses_a_race_loses_no_byte) {
     pattern_at(0);
     run_fiber(receive_against_timers, &listener);
 }
+
+static int run_functions_as_operations(void *argument) {
+    struct counter *woken = argument;
+    quern_executor *executor = quern_current_executor();
+    quern_op op = {0};
+    CHECK(QUERN_AWAIT(quern_fiber_run, &op, executor, return_argument, (void *)7) == 0);
+    CHECK(op.bytes == 7);
+    CHECK(QUERN_AWAIT(quern_fiber_run, &op, executor, NULL, NULL) == QUERN_EINVAL);
+
+    quern_op slow = {0};
+    QUERN_START(quern_fiber_run, &slow, executor, sleep_until_cancelled, woken);
+    QUERN_START(quern_fiber_run, &op, executor, return_argument, NULL);
+    CHECK(quern_race((quern_op *[]){&slow, &op}, 2) == 1);
+    CHECK(slow.status == QUERN_ECANCELED && counter_value(woken) == 1);
+
+    quern_op_set_timeout(&op, SOON_NS);
+    CHECK(QUERN_AWAIT(quern_fiber_run, &op, executor, sleep_until_cancelled, NULL) ==
+          QUERN_ETIMEDOUT);
+    quern_op_set_deadline(&op, 1);
+    CHECK(QUERN_AWAIT(quern_fiber_run, &op, executor, sleep_until_cancelled, woken) ==
+          QUERN_ETIMEDOUT);
+    CHECK(counter_value(woken) == 1);
+    return 0;
+}
+
+TEST(a_function_runs_as_an_operation_that_can_be_raced_and_timed_out) {
+    run_fiber(run_functions_as_operations, NEW(struct counter));
+}

@@ -6,6 +6,7 @@ list(APPEND sources linux/system.c linux/inotify.c linux/watch.c)
 list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 add_executable(interleave ${sources} backend.c cancel_scenarios.c explorer.c fork_scenarios.c
                hand_off_scenarios.c main.c queue_scenarios.c scheduler_scenarios.c system.c)
+target_sources(interleave PRIVATE scope_scenarios.c)
 target_include_directories(interleave PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(interleave PRIVATE quern_private PkgConfig::LIBUV Threads::Threads)
 target_compile_definitions(interleave PRIVATE QUERN_PLAIN_NAMES QUERN_TINY_QUEUES)

@@ -57,8 +57,8 @@ static void run_seeds(const struct scenario *scenario, uint64_t first, uint64_t 
 }
 
 int main(int argc, char **argv) {
-    const struct scenario *lists[] = {queue_scenarios, scheduler_scenarios, hand_off_scenarios,
-                                      fork_scenarios, cancel_scenarios};
+    const struct scenario *lists[] = {scope_scenarios,    queue_scenarios, scheduler_scenarios,
+                                      hand_off_scenarios, fork_scenarios,  cancel_scenarios};
     const char *wanted = argc > 1 ? argv[1] : "all";
     uint64_t first = 1, count = DEFAULT_SEEDS;
     if (argc > 4 || (argc > 2 && !parse(argv[2], &first)) ||

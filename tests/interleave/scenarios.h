@@ -6,6 +6,7 @@
 /* Each list ends with an empty entry. */
 extern const struct scenario queue_scenarios[], scheduler_scenarios[], hand_off_scenarios[],
     fork_scenarios[], cancel_scenarios[];
+extern const struct scenario scope_scenarios[];
 
 /* A runtime on one of the two backends, by the seed. Ending it checks that its memory is freed. */
 quern_runtime *begin_runtime(int workers);

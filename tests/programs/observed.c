@@ -79,6 +79,27 @@ static void work(quern_runtime *runtime) {
     quern_wait_group_destroy(group);
 }
 
+static void on_received(quern_op *op) {
+    (void)op;
+}
+
+static int talk_to_itself(void *argument) {
+    quern_executor *pool = argument;
+    quern_handle *listener;
+    quern_address address;
+    quern_op op = {0};
+    static quern_op receive;
+    static char byte;
+    quern_fiber_set_name(names[0]);
+    quern_yield();
+    check(quern_address_parse(&address, NULL, 0), "");
+    check(quern_listen(pool, &address, NULL, &listener), "");
+    check(quern_local_address(listener, &address), "");
+    check(QUERN_AWAIT(quern_connect, &op, pool, &address, NULL), "");
+    printf("%u", (unsigned)address.port);
+    return quern_receive(&receive, op.opened, &byte, 1, on_received);
+}
+
 static void print_metrics(quern_runtime *runtime) {
     static char page[1 << 20];
     quern_stats stats;
@@ -103,6 +124,10 @@ int main(int argc, char **argv) {
         work(second);
         quern_runtime_destroy(second);
         work(runtime = start(NULL));
+    } else if (strcmp(mode, "fiber") == 0) {
+        quern_op op = {0};
+        quern_executor *pool = quern_pool(runtime);
+        check(QUERN_AWAIT(quern_fiber_run, &op, pool, talk_to_itself, pool), "");
     } else if (strcmp(mode, "linger") == 0) {
         puts("done");
         fflush(stdout);

@@ -113,7 +113,7 @@ class FailedAccepts(FolderTest):
             with socket.socket() as probe:
                 return probe.connect_ex((HOST, port)) == 0
 
-        for name in "tiny_echo", "echo_server":
+        for name in "fiber_echo", "tiny_echo", "echo_server":
             port = self.reserve_port()
             server = self.start_failing(command(name, port), QUERN_TEST_PORT=str(port))
             wait_until(is_listening)

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from support import PATIENCE, ProgramTest, command, wait_until
+from support import PATIENCE, ProgramTest, command, run, wait_until
 
 # As in observed.c. Each byte that is not part of a valid sequence is replaced.
 NAMES = ['say "hi"', "two\nlines\r\t\x01", "back\\slash\\n\\", "caf\xe9 \U0001f600",
@@ -104,6 +104,17 @@ class Observing(ProgramTest):
         self.path.write_bytes(b"x" * 10**6)
         self.assertEqual(self.output("", self.path), "")
         self.check_trace(1)
+
+    def test_the_trace_names_fibers_and_connections_and_can_be_symbolized(self):
+        port = self.output("fiber", self.path)
+        spans = {event["cat"]: event for event in self.events() if event["ph"] == "X"}
+        self.assertEqual(spans["fiber"]["name"], NAMES[0])
+        self.assertRegex(spans["receive"]["name"], rf"^stream \d+ at \S+ with 127.0.0.1:{port}$")
+        program, offset = spans["fiber"]["args"]["code"].rsplit("+", 1)
+        self.assertIn("observed", program)
+        if not os.environ["QUERN_TEST_EMULATOR"]:
+            found = run(["addr2line", "--functions", "--exe", program, offset])
+            self.assertEqual(found.stdout.split()[0], "talk_to_itself")
 
     def test_runtimes_share_one_trace(self):
         self.output("runtimes", self.path)
