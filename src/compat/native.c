@@ -68,6 +68,7 @@ int quern_iocp_socket_from_native(quern_handle *native, SOCKET *handle) {
     if (!socket)
         return QUERN_ENOMEM;
     socket->bound = true;
+    getpeername(copy, &socket->peer.any, &(socklen_t){sizeof socket->peer});
     compat_options_keep_delay(socket);
     if (get_integer(copy, SO_ACCEPTCONN))
         socket->state = SOCKET_LISTENING;

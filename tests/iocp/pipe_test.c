@@ -295,3 +295,15 @@ TEST(an_anonymous_pipe_goes_one_way) {
     read_text(reader, 8, "down", 0);
     read_text(reader, 8, "", ERROR_BROKEN_PIPE);
 }
+
+TEST(a_client_gets_the_instance_that_has_listened_longest) {
+    const char *name = new_name();
+    HANDLE servers[2];
+    for (int i = 0; i < 2; i++)
+        servers[i] = keep(create(name, PIPE_ACCESS_DUPLEX | FILE_FLAG_OVERLAPPED, 0, 2));
+    struct request *first = new_request(), *second = new_request();
+    assert_pends(ERROR_OF(ConnectNamedPipe(servers[1], &second->overlapped)));
+    keep(open_client(name, GENERIC_READ));
+    assert_fails(ConnectNamedPipe(servers[0], &first->overlapped), ERROR_PIPE_CONNECTED);
+    assert_false(HasOverlappedIoCompleted(&second->overlapped));
+}

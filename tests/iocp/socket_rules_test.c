@@ -96,3 +96,46 @@ TEST(passive_and_active_lookups_list_the_families_in_one_order) {
     if (!wine_differs("it has the C library's order"))
         assert_int_equal(first_family(AI_PASSIVE), first_family(0));
 }
+
+TEST(a_transfer_that_succeeds_clears_the_last_error) {
+    struct connection connection = unassociated_connection();
+    WSASetLastError(WSA_IO_PENDING);
+    assert_int_equal(send(connection.ours, "x", 1, 0), 1);
+    assert_int_equal(WSAGetLastError(), 0);
+}
+
+TEST(a_peer_still_has_its_name_after_a_reset) {
+    struct connection connection = unassociated_connection();
+    struct sockaddr_in expected = address_of(connection.peer), found;
+    int size = sizeof found;
+    char byte;
+    reset(connection.peer);
+    assert_socket_fails(recv(connection.ours, &byte, 1, 0), WSAECONNRESET);
+    if (wine_differs("it asks the system, which has forgotten"))
+        return;
+    assert_socket_succeeds(getpeername(connection.ours, (struct sockaddr *)&found, &size));
+    assert_int_equal(found.sin_port, expected.sin_port);
+}
+
+TEST(select_takes_one_set_for_two_purposes) {
+    struct connection connection = unassociated_connection();
+    fd_set both;
+    FD_ZERO(&both);
+    FD_SET(connection.ours, &both);
+    FD_SET(connection.peer, &both);
+    send_text(connection.ours, "x");
+    assert_int_equal(select(0, &both, NULL, &both, &(struct timeval){PATIENCE_MS / 1000, 0}), 1);
+    assert_int_equal(both.fd_count, 1);
+    assert_true(FD_ISSET(connection.peer, &both));
+}
+
+TEST(a_socket_that_is_not_overlapped_still_fills_in_an_overlapped) {
+    SOCKET listener = new_listener();
+    SOCKET plain = keep_socket(WSASocketA(AF_INET, SOCK_STREAM, 0, NULL, 0, 0));
+    struct sockaddr_in address = address_of(listener);
+    struct request *request = new_request();
+    assert_socket_succeeds(connect(plain, (struct sockaddr *)&address, sizeof address));
+    send_text(keep_socket(accept(listener, NULL, NULL)), "data");
+    assert_int_equal(start_receive(plain, request, 8), 0);
+    assert_int_equal(request->overlapped.InternalHigh, 4);
+}

@@ -75,6 +75,7 @@ static NTSTATUS accept_plainly(struct socket *listener, struct socket **accepted
     if (!socket)
         return STATUS_NO_MEMORY;
     pthread_mutex_lock(&socket->channel.lock);
+    socket->peer = connection->peer;
     compat_socket_connected(socket);
     compat_options_inherit(socket, &listener->options);
     socket->nonblocking = listener->nonblocking;
@@ -179,6 +180,7 @@ static NTSTATUS fill(struct socket *listener, struct socket *socket, struct requ
               size);
     compat_options_carry(socket, connection.descriptor, listener->options.given);
     compat_socket_replace(socket, connection.descriptor, connection.native);
+    socket->peer = connection.peer;
     compat_socket_connected(socket);
     socket->bound = false;
     socket->lacks_context = true;

@@ -59,6 +59,7 @@ static NTSTATUS begin_connect(struct socket *socket, const struct sockaddr *addr
     /* A refusal is told later, even if this system knows of it at once. */
     if (socket->connect_failure != STATUS_SUCCESS && error != ECONNREFUSED)
         return compat_request_conclude(*request, socket->connect_failure, 0, NULL);
+    memcpy(&socket->peer, address, compat_address_size(socket->family));
     socket->state = SOCKET_CONNECTING;
     socket->bound = true;
     (*request)->direction = OUTPUT;
@@ -96,6 +97,7 @@ static NTSTATUS connect_datagrams(struct socket *socket, const struct sockaddr *
         return status;
     if (connect(socket->descriptor, address, compat_address_size(socket->family)) < 0)
         return compat_from_errno(errno);
+    memcpy(&socket->peer, address, compat_address_size(socket->family));
     compat_socket_connected(socket);
     return STATUS_SUCCESS;
 }

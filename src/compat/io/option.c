@@ -155,14 +155,15 @@ static int update_accept_context(SOCKET handle, const char *value, int size) {
     NTSTATUS status = socket ? update_context(socket) : STATUS_INVALID_HANDLE;
     if (status == STATUS_SUCCESS)
         compat_options_inherit(socket, &options);
-    return compat_socket_leave(socket, status);
+    return compat_socket_leave_clearing(socket, status);
 }
 
 int quern_iocp_setsockopt(SOCKET handle, int level, int name, const char *value, int size) {
     if (level == SOL_SOCKET && name == SO_UPDATE_ACCEPT_CONTEXT)
         return update_accept_context(handle, value, size);
     struct socket *socket = compat_socket_lock(handle);
-    return compat_socket_leave(socket, socket ? set_option(socket, level, name, value, size) : 0);
+    return compat_socket_leave_clearing(socket,
+                                        socket ? set_option(socket, level, name, value, size) : 0);
 }
 
 static bool get_own(struct socket *socket, int name, int *value) {
@@ -219,7 +220,8 @@ static NTSTATUS get_option(struct socket *socket, int level, int name, char *val
 
 int quern_iocp_getsockopt(SOCKET handle, int level, int name, char *value, int *size) {
     struct socket *socket = compat_socket_lock(handle);
-    return compat_socket_leave(socket, socket ? get_option(socket, level, name, value, size) : 0);
+    return compat_socket_leave_clearing(socket,
+                                        socket ? get_option(socket, level, name, value, size) : 0);
 }
 
 struct control {
@@ -331,7 +333,7 @@ int WSAIoctl(SOCKET handle, DWORD command, LPVOID input, DWORD input_size, LPVOI
         request->bytes = control.written;
         compat_request_conclude(request, status, 0, bytes);
     }
-    return compat_socket_leave(socket, status);
+    return compat_socket_leave_clearing(socket, status);
 }
 
 int ioctlsocket(SOCKET handle, long command, DWORD *value) {

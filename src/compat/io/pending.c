@@ -91,7 +91,8 @@ static NTSTATUS enqueue(struct socket *socket, struct request *request) {
 NTSTATUS compat_socket_issue(struct socket *socket, struct request *request, request_step *attempt,
                              DWORD *bytes) {
     enum direction direction = request->direction;
-    bool may_wait = !(socket->nonblocking && request->synchronous) && request->flags != MSG_PEEK;
+    bool may_wait =
+        (!socket->nonblocking || notice_is_given(&request->notice)) && request->flags != MSG_PEEK;
     NTSTATUS status =
         socket->pending[direction] == 0 ? attempt(socket, request, STATUS_SUCCESS) : STATUS_PENDING;
     bool is_short = status == STATUS_PENDING && !may_wait;

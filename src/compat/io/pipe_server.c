@@ -8,7 +8,8 @@
 /* Held by each instance and visitor, and by its accept. */
 struct pipe_name {
     struct object object;
-    struct link in_names, instances, waiters;
+    struct link in_names, waiters;
+    struct link listening; /* Instances that have stopped are dropped when they are found. */
     struct sockaddr_un address;
     struct pipe_facts facts; /* Of the first instance, but for the count. */
     quern_handle *listener;  /* NULL once the last instance has gone. */
@@ -63,19 +64,22 @@ static void on_waiter_left(quern_op *op) {
     dismiss(visitor);
 }
 
-/* A listening instance, locked; or NULL. One on which the program waits is preferred. */
+/* The instance that has listened longest, locked; or NULL. */
 static struct pipe *lock_listening(struct pipe_name *name) {
-    for (int must_wait = 1; must_wait >= 0; must_wait--) {
-        for (struct link *link = name->instances.next; link != &name->instances;
-             link = link->next) {
-            struct pipe *pipe = CONTAINING_RECORD(link, struct pipe, in_name);
-            pthread_mutex_lock(&pipe->channel.lock);
-            if (pipe->state == PIPE_IS_LISTENING && !(must_wait && list_is_empty(&pipe->connects)))
-                return pipe;
-            pthread_mutex_unlock(&pipe->channel.lock);
-        }
+    while (!list_is_empty(&name->listening)) {
+        struct pipe *pipe = CONTAINING_RECORD(name->listening.next, struct pipe, in_name);
+        pthread_mutex_lock(&pipe->channel.lock);
+        if (pipe->state == PIPE_IS_LISTENING)
+            return pipe;
+        pthread_mutex_unlock(&pipe->channel.lock);
+        link_remove(&pipe->in_name);
     }
     return NULL;
+}
+
+static void stop_listening(struct pipe *pipe) {
+    if (link_is_listed(&pipe->in_name))
+        link_remove(&pipe->in_name);
 }
 
 static void hand_over(struct visitor *visitor, struct pipe *pipe) {
@@ -86,9 +90,6 @@ static void hand_over(struct visitor *visitor, struct pipe *pipe) {
         answer(visitor, STATUS_SUCCESS, &pipe->facts);
     }
     visitor->stream = NULL;
-    /* Those that are busy go last, so that the next search is short. */
-    link_remove(&pipe->in_name);
-    list_append(&visitor->name->instances, &pipe->in_name);
 }
 
 static void on_greeted(quern_op *op) {
@@ -150,7 +151,7 @@ static NTSTATUS add_name(const struct pipe *first, struct pipe_name **added) {
     }
     name->address = first->address;
     name->facts = first->facts;
-    list_init(&name->instances);
+    list_init(&name->listening);
     list_init(&name->waiters);
     list_append(&names, &name->in_names);
     quern_accept(&name->accept, name->listener, NULL, on_accepted);
@@ -183,7 +184,7 @@ static NTSTATUS join_name(struct pipe *pipe, bool must_be_first) {
         pipe->name = name;
         pipe->facts.most_instances = name->facts.most_instances;
         name->facts.instances++;
-        list_prepend(&name->instances, &pipe->in_name);
+        list_append(&name->listening, &pipe->in_name);
         answer_waiters(name, STATUS_SUCCESS);
     }
     pthread_mutex_unlock(&names_lock);
@@ -194,8 +195,7 @@ void compat_pipe_leave_name(struct pipe *pipe) {
     pthread_mutex_lock(&names_lock);
     struct pipe_name *name = pipe->name;
     pipe->name = NULL;
-    if (name)
-        link_remove(&pipe->in_name);
+    stop_listening(pipe);
     if (name && --name->facts.instances == 0) {
         /* The close may take a moment, and the name must be free at once. */
         unlink(name->address.sun_path);
@@ -260,12 +260,12 @@ static NTSTATUS begin_listening(struct pipe *pipe) {
     compat_pipe_advance(pipe);
     if (pipe->connection)
         return pipe->state == PIPE_IS_CONNECTED ? STATUS_PIPE_CONNECTED : STATUS_PIPE_CLOSING;
-    pipe->state = PIPE_IS_LISTENING;
-    if (pipe->name) {
-        link_remove(&pipe->in_name);
-        list_prepend(&pipe->name->instances, &pipe->in_name);
+    if (pipe->name && pipe->state != PIPE_IS_LISTENING) {
+        stop_listening(pipe);
+        list_append(&pipe->name->listening, &pipe->in_name);
         answer_waiters(pipe->name, STATUS_SUCCESS);
     }
+    pipe->state = PIPE_IS_LISTENING;
     return pipe->mode & PIPE_NOWAIT ? STATUS_PIPE_LISTENING : STATUS_SUCCESS;
 }
 

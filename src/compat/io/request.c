@@ -42,7 +42,6 @@ static NTSTATUS take_notice(struct channel *channel, struct request *request) {
         compat_event_set(request->event, false);
     set_signalled(channel, false);
     request->thread_id = GetCurrentThreadId();
-    overlapped->InternalHigh = 0;
     __atomic_store_n(&overlapped->Internal, STATUS_PENDING, __ATOMIC_RELAXED);
     return STATUS_SUCCESS;
 }

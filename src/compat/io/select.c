@@ -63,6 +63,7 @@ static void update(struct socket *socket) {
 /* One socket in one set of a select. */
 struct question {
     struct link in_socket;
+    SOCKET handle;
     struct socket *socket; /* Held. */
     struct sleeper *sleeper;
     int set;
@@ -211,7 +212,8 @@ static int await_answers(struct question *questions, size_t count, uint64_t dead
 }
 
 static bool pose(struct question *question, SOCKET handle, int set) {
-    *question = (struct question){.socket = compat_socket_lock(handle), .set = set};
+    *question =
+        (struct question){.handle = handle, .socket = compat_socket_lock(handle), .set = set};
     if (question->socket)
         pthread_mutex_unlock(&question->socket->channel.lock);
     return question->socket || compat_winsock_result(compat_socket_absence()) == 0;
@@ -227,15 +229,21 @@ int compat_socket_await_input(SOCKET handle, DWORD timeout_ms) {
     return ready == 0 ? compat_winsock_result(STATUS_IO_TIMEOUT) : min(ready, 0);
 }
 
-static void keep_ready(quern_iocp_fd_set *sets[SETS], const struct question *answer) {
-    for (int set = 0; set < SETS; set++) {
-        UINT kept = 0;
-        for (UINT i = 0; sets[set] && i < sets[set]->fd_count; i++)
-            if (answer++->ready)
-                members(sets[set])[kept++] = members(sets[set])[i];
+/* Returns how many the sets then hold. One set may have been given twice, and may name a socket
+ * twice. */
+static int keep_ready(quern_iocp_fd_set *sets[SETS], const struct question *answers, size_t count) {
+    for (int set = 0; set < SETS; set++)
         if (sets[set])
-            sets[set]->fd_count = kept;
+            sets[set]->fd_count = 0;
+    int kept = 0;
+    for (const struct question *answer = answers; answer < answers + count; answer++) {
+        quern_iocp_fd_set *set = sets[answer->set];
+        if (answer->ready && !__WSAFDIsSet(answer->handle, set)) {
+            members(set)[set->fd_count++] = answer->handle;
+            kept++;
+        }
     }
+    return kept;
 }
 
 int quern_iocp_select(int ignored, quern_iocp_fd_set *reading, quern_iocp_fd_set *writing,
@@ -260,7 +268,7 @@ int quern_iocp_select(int ignored, quern_iocp_fd_set *reading, quern_iocp_fd_set
             valid = pose(&questions[posed++], members(sets[set])[i], set);
     int ready = valid ? await_answers(questions, count, deadline_ns) : SOCKET_ERROR;
     if (ready >= 0)
-        keep_ready(sets, questions);
+        ready = keep_ready(sets, questions, count);
     for (size_t i = 0; i < posed; i++)
         compat_release(questions[i].socket);
     free(questions);

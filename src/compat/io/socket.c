@@ -282,8 +282,9 @@ static NTSTATUS get_name(struct socket *socket, bool peer, struct sockaddr *addr
         return STATUS_INVALID_PARAMETER;
     if (!address || !size || *size < (int)exact)
         return STATUS_ACCESS_VIOLATION;
-    if ((peer ? getpeername(socket->descriptor, address, &exact)
-              : getsockname(socket->descriptor, address, &exact)) < 0)
+    if (peer)
+        memcpy(address, &socket->peer, exact);
+    else if (getsockname(socket->descriptor, address, &exact) < 0)
         return compat_from_errno(errno);
     *size = (int)exact;
     return STATUS_SUCCESS;

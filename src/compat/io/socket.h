@@ -53,6 +53,7 @@ struct socket {
     struct link held[2];          /* The requests that are to start after it. */
     struct request *accept;       /* The AcceptEx that is to fill it. Changed under both locks. */
     uint64_t connected_ns;
+    union address peer; /* Winsock still gives it once the connection is over. */
     struct request_queue *request_queue;
     struct readiness_watch *watch;
     struct selection *selection;
@@ -82,8 +83,15 @@ static inline int compat_socket_leave(struct socket *socket, NTSTATUS status) {
                                         : compat_socket_absence());
 }
 
+/* The same for transfers, options and control codes, whose success clears the last error. */
+static inline int compat_socket_leave_clearing(struct socket *socket, NTSTATUS status) {
+    WSASetLastError(0);
+    return compat_socket_leave(socket, status);
+}
+
 /* The rest need the lock, unless they say otherwise. */
 
+/* Its `peer` must have been set. */
 void compat_socket_connected(struct socket *socket);
 /* Sees that it has its native handle. */
 NTSTATUS compat_socket_adopt(struct socket *socket);

@@ -63,7 +63,7 @@ NTSTATUS compat_socket_start(struct socket *socket, struct socket_transfer *tran
     struct request *request = NULL;
     enum direction direction = transfer->direction;
     if (!socket->channel.overlapped)
-        transfer->notice = (struct notice){0};
+        transfer->notice.socket_routine = NULL;
     NTSTATUS status = check(socket, transfer);
     if (status == STATUS_SUCCESS)
         status = compat_socket_adopt(socket);
@@ -102,7 +102,7 @@ static int call(SOCKET handle, struct socket_transfer *transfer, DWORD *bytes) {
         NTSTATUS status =
             socket ? compat_socket_start(socket, transfer, bytes) : STATUS_INVALID_HANDLE;
         if (status != STATUS_DEVICE_NOT_READY || socket->nonblocking)
-            return compat_socket_leave(socket, status);
+            return compat_socket_leave_clearing(socket, status);
         DWORD timeout_ms = socket->options.timeouts_ms[INPUT];
         compat_channel_unlock(&socket->channel, status);
         if (compat_socket_await_input(handle, timeout_ms) != 0)
