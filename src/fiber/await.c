@@ -129,6 +129,7 @@ bool quern_await_prepare(quern_op *op) {
     state->executor = &mailbox->executor;
     state->flags |= OP_DIRECTED;
     if (LIKELY(current_fiber)) {
+        current_fiber->errno_before_await = *current_fiber->errno_location;
         if (!state->parent)
             state->parent = &current_fiber->current_scope->slot;
         return true;
@@ -166,8 +167,12 @@ int quern_await_started(quern_op *op, int status) {
     if (UNLIKELY(status < 0))
         return undo_prepare(op, status);
     struct mailbox *mailbox = current_mailbox();
+    quern_fiber *fiber = current_fiber;
     mailbox->pending++;
-    return wait_for(mailbox, op);
+    status = wait_for(mailbox, op);
+    if (LIKELY(fiber))
+        *fiber->errno_location = fiber->errno_before_await;
+    return status;
 }
 
 int quern_await(quern_op *op) {

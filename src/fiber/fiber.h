@@ -53,6 +53,9 @@ struct quern_fiber {
     unsigned uncaught_exceptions;
     int error_number;
 
+    int *errno_location;    /* That of the thread which runs it. */
+    int errno_before_await; /* Starting an operation may change errno, and an await does not. */
+
     int result;
     uint8_t suspension;
     uint8_t awaits_left; /* Before it must yield. */

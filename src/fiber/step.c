@@ -81,14 +81,15 @@ static ALWAYS_INLINE enum suspension resume(quern_fiber *fiber) {
         swap_exceptions(fiber, exceptions);
     current_fiber = fiber;
     fiber->awaits_left = AWAITS_PER_TURN;
+    int *errno_location = fiber->errno_location = &errno;
     if (fiber->stack) {
-        errno = fiber->error_number;
+        *errno_location = fiber->error_number;
         context_resume(fiber->stack->context);
     } else {
         fiber->stack = stack_take(&fibers_of(fiber)->stacks);
         context_start(fiber->stack->context, enter, fiber);
     }
-    fiber->error_number = errno;
+    fiber->error_number = *errno_location;
     current_fiber = outer;
     if (exceptions)
         swap_exceptions(fiber, exceptions);
