@@ -40,3 +40,10 @@ TEST(starting_winsock_raises_the_limit_on_descriptors) {
     for (int i = 0; i < 300; i++)
         new_socket(SOCK_STREAM);
 }
+
+TEST(the_debug_option_reads_back) {
+    SOCKET handle = new_socket(SOCK_DGRAM);
+    assert_int_equal(option_of(handle, SOL_SOCKET, SO_DEBUG), 0);
+    set_option(handle, SOL_SOCKET, SO_DEBUG, TRUE);
+    assert_int_equal(option_of(handle, SOL_SOCKET, SO_DEBUG), TRUE);
+}

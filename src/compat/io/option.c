@@ -13,11 +13,11 @@ enum {
 /* Each is kept as the int that was given, which is also what Windows reads back. */
 static const struct {
     int level, name;
-} kept[KEPT_OPTIONS] = {{SOL_SOCKET, SO_LINGER},      {SOL_SOCKET, SO_KEEPALIVE},
-                        {SOL_SOCKET, SO_SNDBUF},      {SOL_SOCKET, SO_RCVBUF},
-                        {SOL_SOCKET, SO_REUSEADDR},   {SOL_SOCKET, SO_EXCLUSIVEADDRUSE},
-                        {IPPROTO_TCP, TCP_NODELAY},   {IPPROTO_TCP, OPTION_KEEP_IDLE},
-                        {IPPROTO_TCP, TCP_KEEPINTVL}, {IPPROTO_TCP, TCP_KEEPCNT}};
+} kept[KEPT_OPTIONS] = {
+    {SOL_SOCKET, SO_LINGER},    {SOL_SOCKET, SO_KEEPALIVE},      {SOL_SOCKET, SO_SNDBUF},
+    {SOL_SOCKET, SO_RCVBUF},    {SOL_SOCKET, SO_REUSEADDR},      {SOL_SOCKET, SO_EXCLUSIVEADDRUSE},
+    {IPPROTO_TCP, TCP_NODELAY}, {IPPROTO_TCP, OPTION_KEEP_IDLE}, {IPPROTO_TCP, TCP_KEEPINTVL},
+    {IPPROTO_TCP, TCP_KEEPCNT}, {SOL_SOCKET, SO_DEBUG}};
 
 static int index_of(int level, int name) {
     for (int index = 0; index < KEPT_OPTIONS; index++)
@@ -31,9 +31,9 @@ static bool is(int index, int name) {
 }
 
 /* A buffer of 0 spares Windows a copy; here it would cripple the socket. And ports are exclusive
- * already. */
+ * already. Windows too does nothing with SO_DEBUG. */
 static int apply(int descriptor, int index, int value) {
-    if (is(index, SO_EXCLUSIVEADDRUSE) ||
+    if (is(index, SO_EXCLUSIVEADDRUSE) || is(index, SO_DEBUG) ||
         (value == 0 && (is(index, SO_SNDBUF) || is(index, SO_RCVBUF))))
         return 0;
     struct linger linger = {value != LINGER_OFF, max(value, 0)};

@@ -19,7 +19,7 @@ enum socket_state {
 };
 
 enum {
-    KEPT_OPTIONS = 10
+    KEPT_OPTIONS = 11
 };
 
 /* Options that were set, and so are to survive a change of descriptor or be inherited. */
