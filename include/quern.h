@@ -1,5 +1,6 @@
 /** @file
- *  Includes all of Quern's own API. */
+ *  Includes all of Quern's own API but tls.h, which is a library apart, and uv.h, which needs
+ *  libuv's header. */
 #ifndef QUERN_H
 #define QUERN_H
 
@@ -31,6 +32,7 @@
 #include <quern/semaphore.h>
 #include <quern/server.h>
 #include <quern/signal.h>
+#include <quern/sim.h>
 #include <quern/stats.h>
 #include <quern/status.h>
 #include <quern/stream.h>

@@ -2,9 +2,10 @@
  *  Deterministic simulation: runtimes on one thread, with a virtual clock, network and disks.
  *
  *  While a thread is in a simulation, each runtime that it creates is simulated. No thread starts.
- *  Callbacks run only inside quern_sim_run() and the calls that would block: quern_runtime_wait(),
- *  quern_wait_group_wait(), quern_port_wait() and shutdown. The seed decides every order and every
- *  fault, so the same program and config do the same again.
+ *  Callbacks run only inside quern_sim_run() and the calls that would block: quern_sim_wait(),
+ *  quern_main(), awaits, quern_runtime_wait(), quern_wait_group_wait(), quern_port_wait() and
+ * shutdown. The seed decides every order and every fault, so the same program and config do the
+ * same again.
  *
  *  A wait without a timeout that can never end returns `QUERN_EDEADLK`, and such a shutdown
  *  `QUERN_ETIMEDOUT`. Only the simulation's thread may use it and its runtimes, and that thread
@@ -12,7 +13,7 @@
 #ifndef QUERN_SIM_H
 #define QUERN_SIM_H
 
-#include <quern/types.h>
+#include <quern/fiber.h>
 
 QUERN_BEGIN_DECLS
 
@@ -37,7 +38,8 @@ typedef struct quern_sim_faults {
     double lost_datagrams;  /**< A datagram never arrives. */
     double late_datagrams;  /**< A datagram takes up to ten times as long, and is overtaken. */
     double disk_errors;     /**< A read, write or sync fails with `QUERN_EIO`. */
-    uint64_t reserved[8];   /**< Room to grow. Leave it zero. */
+    double lookup_failures; /**< A lookup fails with `QUERN_ELOOKUP`. */
+    uint64_t reserved[7];   /**< Room to grow. Leave it zero. */
 } quern_sim_faults;
 
 /** How to set up a simulation. Zero means the default. */
@@ -82,9 +84,36 @@ QUERN_API int quern_sim_partition(quern_sim *sim, unsigned host, unsigned other_
 
 /** Cuts the power of @p host. What was not synced is kept, lost or torn. Its peers hear nothing
  *  until they send. Its runtimes are stopped as by quern_runtime_stop(), and no longer reach the
- *  disk or the network: destroy them, and create new ones to restart the host.
+ *  disk or the network: destroy them, and create new ones to restart the host. Waits on their
+ *  signal watches fail with `QUERN_EIO`, so a main fiber is cancelled.
  *  @return 0, or `QUERN_EINVAL`. */
 QUERN_API int quern_sim_power_loss(quern_sim *sim, unsigned host);
+
+/** Starts a program on @p host as quern_main() would, and returns at once. A host has one such
+ *  program at a time: end it with quern_sim_wait(). @p config may be NULL.
+ *  @return 0; `QUERN_EBUSY`; `QUERN_EINVAL`; or an error of quern_runtime_create(). */
+QUERN_API int quern_sim_start(quern_sim *sim, unsigned host, const quern_config *config,
+                              quern_fiber_fn *run, void *argument);
+
+/** Runs until the main fiber of the program on @p host has returned, and then shuts its runtime
+ *  down. @p result, unless it is NULL, gets what quern_main() would return.
+ *  @return 0; `QUERN_ETIMEDOUT` if it still runs after @p timeout_ns; `QUERN_EDEADLK` if it hangs,
+ *  and in a callback or fiber; `QUERN_ESRCH` if there is no such program; `QUERN_EINVAL`. */
+QUERN_API int quern_sim_wait(quern_sim *sim, unsigned host, uint64_t timeout_ns, int *result);
+
+/** Delivers a signal to each ::quern_signal on @p host that watches it. The real process gets none.
+ *  @return 0; `QUERN_ESRCH` if none watches it, and then nothing happens; `QUERN_EINVAL`. */
+QUERN_API int quern_sim_signal(quern_sim *sim, unsigned host, int number);
+
+/** Makes lookups of @p name, on every host, find the numeric @p address after those that it has
+ *  already. An address's own name is the first that it was given. Both strings are copied. At first
+ *  there is only `localhost`.
+ *  @return 0, or `QUERN_EINVAL`. */
+QUERN_API int quern_sim_add_name(quern_sim *sim, const char *name, const char *address);
+
+/** Removes @p name, with all its addresses.
+ *  @return 0; `QUERN_ENONAME`; `QUERN_EINVAL`. */
+QUERN_API int quern_sim_remove_name(quern_sim *sim, const char *name);
 
 /** A number below @p bound, or 0 if that is 0, from the seed: for the program's own choices. */
 QUERN_API uint64_t quern_sim_random(quern_sim *sim, uint64_t bound);

@@ -7,6 +7,7 @@
 
 #include "base/compiler.h"
 
+#include <quern/net.h>
 #include <quern/runtime.h>
 
 struct backend;
@@ -31,6 +32,11 @@ struct simulator {
     void (*wake)(struct scheduler *scheduler, struct worker *worker);
     /* The blocking pool has a new task. */
     void (*call_thread)(struct scheduler *scheduler);
+
+    /* In place of the OS's resolver. `wanted` has the family, or 0, and the port. */
+    int (*find_addresses)(const char *name, const quern_address *wanted, quern_address *addresses,
+                          size_t capacity, size_t *count);
+    int (*find_name)(const quern_address *address, char *name);
 
     unsigned depth; /* How many steps are on the stack. */
 };

@@ -8,7 +8,6 @@
 #include "net/resolver.h"
 #include "op/operations.h"
 
-#include <ctype.h>
 #include <quern/resolve.h>
 
 struct lookup {
@@ -48,27 +47,10 @@ static size_t copy_addresses(const struct lookup *lookup, quern_address *address
     return count;
 }
 
-/* A simulation knows one name, and asks the OS for none. */
-static const char simulated_name[] = "localhost";
-
-static int find_simulated_addresses(quern_op *call) {
-    struct lookup *lookup = lookup_of(call);
-    for (char *letter = lookup->name; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    if (strcmp(lookup->name, simulated_name) != 0)
-        return QUERN_ENONAME;
-    return quern_address_parse(&lookup->address,
-                               lookup->address.family == QUERN_IPV6 ? "::1" : NULL,
-                               lookup->address.port);
-}
-
-static int find_simulated_name(quern_op *call) {
-    struct lookup *lookup = lookup_of(call);
-    quern_address loopback;
-    bool v6 = lookup->address.family == QUERN_IPV6;
-    quern_address_parse(&loopback, v6 ? "::1" : NULL, 0);
-    memcpy(lookup->name, simulated_name, sizeof simulated_name);
-    return memcmp(loopback.bytes, lookup->address.bytes, v6 ? 16 : 4) == 0 ? 0 : QUERN_ENONAME;
+/* A simulated lookup takes its time on the blocking pool, and is answered afterwards. */
+static int find_nothing(quern_op *call) {
+    (void)call;
+    return 0;
 }
 
 static int find_addresses(quern_op *call) {
@@ -101,17 +83,21 @@ static int find_name(quern_op *call) {
     return resolver_find_name(&lookup->address, lookup->name);
 }
 
-static int copy_answer(const struct lookup *lookup, quern_op *op) {
+static int copy_answer(struct lookup *lookup, quern_op *op) {
+    int status = 0;
     if (lookup->capacity == 0) {
+        if (current_simulator)
+            status = current_simulator->find_name(&lookup->address, lookup->name);
         op->bytes = strlen(lookup->name);
-        memcpy(lookup->result, lookup->name, op->bytes + 1);
-    } else if (lookup->find == find_simulated_addresses) {
-        op->bytes = 1;
-        *(quern_address *)lookup->result = lookup->address;
+        if (status == 0)
+            memcpy(lookup->result, lookup->name, op->bytes + 1);
+    } else if (current_simulator) {
+        status = current_simulator->find_addresses(lookup->name, &lookup->address, lookup->result,
+                                                   lookup->capacity, &op->bytes);
     } else {
         op->bytes = copy_addresses(lookup, lookup->result);
     }
-    return op->bytes == 0 ? QUERN_ENONAME : 0;
+    return status == 0 && op->bytes == 0 ? QUERN_ENONAME : status;
 }
 
 static void on_answered(quern_op *call) {
@@ -136,7 +122,8 @@ static void begin(quern_task *task) {
     quern_op_on_cancel(lookup->op, lookup->strand, abandon, lookup);
     quern_op_set_parent(&lookup->call, lookup->op);
     op_prepare(&lookup->call, OP_BLOCKING, lookup->strand, on_answered);
-    blocking_start(&lookup->call, &lookup->strand->scheduler->operations->lookups, lookup->find);
+    blocking_start(&lookup->call, &lookup->strand->scheduler->operations->lookups,
+                   current_simulator ? find_nothing : lookup->find);
 }
 
 /* Looks up a copy of `question` for an operation that has been begun. */
@@ -184,8 +171,7 @@ int quern_resolve(quern_op *op, quern_executor *executor, const char *host, long
     } else {
         struct lookup question = {.op = op,
                                   .result = addresses,
-                                  .find =
-                                      current_simulator ? find_simulated_addresses : find_addresses,
+                                  .find = find_addresses,
                                   .address = {.family = (uint16_t)family, .port = (uint16_t)port},
                                   .capacity = capacity};
         memcpy(question.name, host, strlen(host) + 1);
@@ -205,9 +191,6 @@ int quern_resolve_address(quern_op *op, quern_executor *executor, const quern_ad
         quern_op_complete(op, QUERN_EAFNOSUPPORT);
     else
         start(executor,
-              &(struct lookup){.op = op,
-                               .result = name,
-                               .find = current_simulator ? find_simulated_name : find_name,
-                               .address = *address});
+              &(struct lookup){.op = op, .result = name, .find = find_name, .address = *address});
     return 0;
 }

@@ -1,4 +1,6 @@
 /* Signal watches. */
+#include "services/signal.h"
+
 #include "base/status.h"
 #include "services/service_handle.h"
 #include "services/signal_hook.h"
@@ -13,6 +15,9 @@ struct quern_signal {
     /* Guarded by the service handle's lock. */
     size_t taken; /* How many of the hook's arrivals have been given to waits. */
     bool woken;
+    /* Only in a simulation, where the service thread and the OS take no part. */
+    int simulated_number;
+    int simulated_failure;
 };
 
 static quern_signal *watch_of(struct service_handle *base) {
@@ -50,7 +55,8 @@ static bool take(struct service_handle *base, quern_op *op) {
     op->bytes = watch->woken ? atomic_load(&watch->hook.arrivals) - watch->taken : 0;
     watch->taken += op->bytes;
     watch->woken = false;
-    return op->bytes != 0;
+    op->status = op->bytes != 0 ? 0 : watch->simulated_failure;
+    return op->bytes != 0 || op->status < 0;
 }
 
 static void release(uv_handle_t *handle) {
@@ -67,6 +73,41 @@ static void stop(struct service_handle *base) {
     }
 }
 
+static const struct resource_type simulated_type = {.free = wait_list_free};
+
+/* NULL for any other resource. */
+static quern_signal *simulated_watch(struct resource *resource) {
+    return resource->type == &simulated_type
+               ? QUERN_CONTAINER_OF(resource, quern_signal, base.waiting.resource)
+               : NULL;
+}
+
+static bool simulate_arrival(struct resource *resource, void *number) {
+    quern_signal *watch = simulated_watch(resource);
+    if (!watch || watch->base.destroyed || watch->simulated_number != *(int *)number)
+        return false;
+    atomic_fetch_add(&watch->hook.arrivals, 1);
+    serve(&watch->hook.waker);
+    return true;
+}
+
+bool signals_simulate_arrival(struct scheduler *scheduler, int number) {
+    return resources_visit(scheduler, false, simulate_arrival, &number);
+}
+
+static bool simulate_failure(struct resource *resource, void *status) {
+    quern_signal *watch = simulated_watch(resource);
+    if (watch) {
+        watch->simulated_failure = *(int *)status;
+        serve(&watch->hook.waker);
+    }
+    return false;
+}
+
+void signals_simulate_failure(struct scheduler *scheduler, int status) {
+    resources_visit(scheduler, false, simulate_failure, &status);
+}
+
 /* Returning from the handler of a fault only repeats the fault. */
 static bool can_be_watched(int number) {
     return number > 0 && number != QUERN_SIGKILL && number != SIGSEGV && number != SIGILL &&
@@ -81,7 +122,14 @@ int quern_signal_create(quern_runtime *runtime, int number, quern_signal **watch
     quern_signal *created = memory_zeroed(scheduler_of(runtime)->allocator, sizeof *created);
     if (!created)
         return QUERN_ENOMEM;
-    status = service_handle_start(runtime, &created->base, &type, &created->hook.waker, &number);
+    if (current_simulator) {
+        created->base.type = &type;
+        created->simulated_number = number;
+        resource_add(&created->base.waiting.resource, &simulated_type, scheduler_of(runtime));
+    } else {
+        status =
+            service_handle_start(runtime, &created->base, &type, &created->hook.waker, &number);
+    }
     if (status == 0)
         *watch = created;
     return status;
@@ -93,5 +141,12 @@ int quern_signal_wait(quern_op *op, quern_signal *watch, quern_executor *executo
 }
 
 void quern_signal_destroy(quern_signal *watch) {
-    service_handle_destroy(watch ? &watch->base : NULL);
+    if (watch && watch->simulated_number != 0) {
+        watch->base.destroyed = true;
+        spin_lock(&watch->base.waiting.lock);
+        wait_list_finish_all(&watch->base.waiting, QUERN_ECLOSED);
+        resource_release(&watch->base.waiting.resource);
+    } else if (watch) {
+        service_handle_destroy(&watch->base);
+    }
 }

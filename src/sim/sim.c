@@ -1,6 +1,7 @@
 #include "sim/sim.h"
 
 #include "base/clock.h"
+#include "services/signal.h"
 #include "sim/disk.h"
 #include "sim/machine.h"
 #include "sim/socket.h"
@@ -169,9 +170,9 @@ void sim_overlap(uint64_t most_ns) {
 }
 
 static bool resolve_faults(quern_sim_faults *faults) {
-    const double chances[] = {faults->stalls,         faults->overlaps,   faults->short_transfers,
-                              faults->resets,         faults->refusals,   faults->lost_datagrams,
-                              faults->late_datagrams, faults->disk_errors};
+    const double chances[] = {faults->stalls,         faults->overlaps,    faults->short_transfers,
+                              faults->resets,         faults->refusals,    faults->lost_datagrams,
+                              faults->late_datagrams, faults->disk_errors, faults->lookup_failures};
     for (size_t i = 0; i < COUNT_OF(chances); i++)
         if (!(chances[i] >= 0 && chances[i] <= 1))
             return false;
@@ -202,7 +203,9 @@ int quern_sim_create(const quern_sim_config *config, quern_sim **sim) {
                                         .open_backend = sim_backend_open,
                                         .start = sim_machine_start,
                                         .wake = sim_machine_wake,
-                                        .call_thread = sim_machine_call_thread};
+                                        .call_thread = sim_machine_call_thread,
+                                        .find_addresses = sim_find_addresses,
+                                        .find_name = sim_find_name};
     created->config = resolved;
     created->random = mix(resolved.seed);
     created->now_ns = QUERN_SECOND;
@@ -210,20 +213,14 @@ int quern_sim_create(const quern_sim_config *config, quern_sim **sim) {
     renew_limit(created);
     list_init(&created->machines);
     current_simulator = &created->hooks;
+    quern_sim_add_name(created, "localhost", "127.0.0.1");
+    quern_sim_add_name(created, "localhost", "::1");
     *sim = created;
     return 0;
 }
 
-static bool is_current(const quern_sim *sim) {
-    return sim && current_simulator == &sim->hooks;
-}
-
-static bool is_host(unsigned number) {
-    return number >= 1 && number <= QUERN_SIM_HOSTS;
-}
-
 int quern_sim_destroy(quern_sim *sim) {
-    if (!is_current(sim))
+    if (!sim_is_current(sim))
         return sim ? QUERN_EINVAL : 0;
     if (sim->hooks.depth != 0 || current_scheduler)
         return QUERN_EDEADLK;
@@ -238,13 +235,14 @@ int quern_sim_destroy(quern_sim *sim) {
         free(sim->hosts[i]);
     }
     current_simulator = NULL;
+    free(sim->names);
     free(sim->agenda.heap);
     free(sim);
     return 0;
 }
 
 int quern_sim_run(quern_sim *sim, uint64_t duration_ns) {
-    if (!is_current(sim))
+    if (!sim_is_current(sim))
         return QUERN_EINVAL;
     uint64_t end_ns = clock_add(sim->now_ns, duration_ns);
     renew_limit(sim);
@@ -259,21 +257,21 @@ int quern_sim_run(quern_sim *sim, uint64_t duration_ns) {
 
 int quern_sim_set_faults(quern_sim *sim, const quern_sim_faults *faults) {
     quern_sim_faults resolved = faults ? *faults : (quern_sim_faults){0};
-    if (!is_current(sim) || !resolve_faults(&resolved))
+    if (!sim_is_current(sim) || !resolve_faults(&resolved))
         return QUERN_EINVAL;
     sim->config.faults = resolved;
     return 0;
 }
 
 int quern_sim_use_host(quern_sim *sim, unsigned host) {
-    if (!is_current(sim) || !is_host(host))
+    if (!sim_has_host(sim, host))
         return QUERN_EINVAL;
     sim->host_in_use = host;
     return 0;
 }
 
 int quern_sim_partition(quern_sim *sim, unsigned host, unsigned other_host, bool cut) {
-    if (!is_current(sim) || !is_host(host) || !is_host(other_host) || host == other_host)
+    if (!sim_has_host(sim, host) || !sim_has_host(sim, other_host) || host == other_host)
         return QUERN_EINVAL;
     sim_note(cut ? "cut from" : "joined to", host, other_host);
     sim_host(host)->cut_from[other_host] = cut;
@@ -282,7 +280,7 @@ int quern_sim_partition(quern_sim *sim, unsigned host, unsigned other_host, bool
 }
 
 int quern_sim_power_loss(quern_sim *sim, unsigned host) {
-    if (!is_current(sim) || !is_host(host))
+    if (!sim_has_host(sim, host))
         return QUERN_EINVAL;
     sim_note("power loss", 0, host);
     for (struct link *link = sim->machines.next; link != &sim->machines; link = link->next) {
@@ -290,6 +288,7 @@ int quern_sim_power_loss(quern_sim *sim, unsigned host) {
         if (machine->host->number == host && !machine->dead) {
             machine->dead = true;
             sim_sockets_lose_power(machine);
+            signals_simulate_failure(scheduler_of(machine->runtime), QUERN_EIO);
             quern_runtime_stop(machine->runtime);
         }
     }

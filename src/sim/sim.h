@@ -12,6 +12,7 @@
 #include "base/list.h"
 #include "base/simulator.h"
 #include "base/slices.h"
+#include "runtime/main.h"
 #include "sim/agenda.h"
 
 #include <quern/sim.h>
@@ -27,6 +28,11 @@ struct host {
     struct link bound[PORT_BUCKETS]; /* Listeners and UDP sockets, by port. */
     bool cut_from[QUERN_SIM_HOSTS + 1];
     struct disk *disk;
+
+    /* Of quern_sim_start. Its runtime is NULL if there is none. */
+    struct main_program program;
+    bool has_returned;
+    int result;
 };
 
 struct quern_sim {
@@ -42,10 +48,20 @@ struct quern_sim {
     struct link machines;
     unsigned host_in_use;
     struct host *hosts[QUERN_SIM_HOSTS + 1]; /* Made when first needed. */
+    struct host_name *names;
+    size_t name_count;
 };
 
 static inline quern_sim *sim_current(void) {
     return QUERN_CONTAINER_OF(current_simulator, quern_sim, hooks);
+}
+
+static inline bool sim_is_current(const quern_sim *sim) {
+    return sim && current_simulator == &sim->hooks;
+}
+
+static inline bool sim_has_host(const quern_sim *sim, unsigned number) {
+    return sim_is_current(sim) && number >= 1 && number <= QUERN_SIM_HOSTS;
 }
 
 static inline const quern_sim_faults *sim_faults(void) {
@@ -85,5 +101,10 @@ void sim_scatter(const quern_slice *slices, const void *data, size_t size);
 void sim_note(const char *what, uint64_t id, int64_t value);
 
 struct host *sim_host(unsigned number);
+
+/* Hooks of base/simulator.h. */
+int sim_find_addresses(const char *name, const quern_address *wanted, quern_address *addresses,
+                       size_t capacity, size_t *count);
+int sim_find_name(const quern_address *address, char *name);
 
 #endif

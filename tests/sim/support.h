@@ -3,7 +3,6 @@
 #define TESTS_SIM_SUPPORT_H
 
 #include <quern.h>
-#include <quern/sim.h>
 
 #include <stdlib.h>
 #include <string.h>

@@ -126,26 +126,11 @@ static void others_run_while_a_callback_blocks(void **state) {
     quern_wait_group_destroy(group);
 }
 
-static void only_localhost_has_a_name(void **state) {
-    (void)state;
-    begin(1, (quern_sim_faults){0});
-    quern_executor *pool = start_host(1);
-    quern_address found, expected = address_of("127.0.0.1", 80);
-    char name[QUERN_HOST_NAME_SIZE];
-    assert_int_equal(AWAIT(quern_resolve, pool, "LocalHost", 80, 0, &found, 1), 0);
-    assert_memory_equal(&found, &expected, sizeof found);
-    assert_int_equal(AWAIT(quern_resolve_address, pool, &found, name), 0);
-    assert_string_equal(name, "localhost");
-    assert_int_equal(AWAIT(quern_resolve, pool, "other.invalid", 80, 0, &found, 1), QUERN_ENONAME);
-}
-
 static void what_cannot_be_simulated_is_refused(void **state) {
     (void)state;
     begin(1, (quern_sim_faults){0});
     quern_executor *pool = start_host(1);
     quern_handle *first, *second;
-    quern_signal *signal;
-    assert_int_equal(quern_signal_create(quern_executor_runtime(pool), 2, &signal), QUERN_ENOTSUP);
     assert_int_equal(quern_pipe(pool, &first, &second), QUERN_ENOTSUP);
     assert_int_equal(quern_local_listen(pool, "name", &first), QUERN_ENOTSUP);
     assert_int_equal(quern_foreign_open(pool, 0, &first), QUERN_ENOTSUP);
@@ -185,7 +170,6 @@ int main(void) {
         SIM_TEST(waits_on_a_port_repeat),
         SIM_TEST(a_ticking_timer_does_not_hide_a_hang),
         SIM_TEST(others_run_while_a_callback_blocks),
-        SIM_TEST(only_localhost_has_a_name),
         SIM_TEST(what_cannot_be_simulated_is_refused),
         SIM_TEST(the_trace_can_be_read),
         SIM_TEST(bad_arguments_are_refused),
