@@ -47,7 +47,8 @@ else()
   message(STATUS "Skipping the http_server example: it needs http-parser (libhttp-parser-dev)")
 endif()
 
-add_executable(mail_search mail_search/commands.c mail_search/maildir.c mail_search/main.c
+add_executable(mail_search mail_search/commands.c mail_search/mailbox.c mail_search/maildir.c
+                           mail_search/main.c
                            mail_search/match.c mail_search/store.c)
 target_link_libraries(mail_search PRIVATE quern_tools_common)
 find_path(HIREDIS_INCLUDE_DIR hiredis/hiredis.h)

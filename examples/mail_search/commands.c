@@ -53,9 +53,13 @@ static struct command *parse(const char *line) {
             return command_search((enum scope)scope, rest);
     if ((rest = after(line, "fetch ")) != NULL && *rest != '\0')
         return new_command(VERB_FETCH, rest);
-    if ((rest = after(line, "status")) != NULL && rest[strspn(rest, " \t")] == '\0')
-        return new_command(VERB_STATUS, "");
-    return NULL;
+    if ((rest = after(line, "status")) == NULL || (*rest != '\0' && !isblank((unsigned char)*rest)))
+        return NULL;
+    rest += strspn(rest, " \t");
+    struct command *command = new_command(*rest == '\0' ? VERB_STATUS : VERB_MAILBOX_STATUS, rest);
+    for (size_t end = strlen(rest); end > 0 && isblank((unsigned char)rest[end - 1]); end--)
+        command->key[end - 1] = '\0';
+    return command;
 }
 
 /* Reads a line without its LF or CRLF. Returns false at the end of the file. */
@@ -95,7 +99,8 @@ struct command *commands_read(const char *path) {
             continue;
         *end = parse(start);
         if (*end == NULL)
-            refuse(place, "expected 'search header|body|text TEXT', 'fetch PATH' or 'status'");
+            refuse(place,
+                   "expected 'search header|body|text TEXT', 'fetch PATH' or 'status [MAILBOX]'");
         end = &(*end)->next;
     }
     if (ferror(file))

@@ -11,10 +11,11 @@ struct command {
     enum verb {
         VERB_SEARCH,
         VERB_FETCH,
-        VERB_STATUS
+        VERB_STATUS,
+        VERB_MAILBOX_STATUS
     } verb;
     struct pattern pattern; /* Of a search. */
-    char key[];             /* Of a fetch. */
+    char key[];             /* The message to fetch, or the mailbox. */
 };
 
 /* Each prints one line and exits with 2 on a mistake. */

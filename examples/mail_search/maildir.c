@@ -87,12 +87,16 @@ static void end_visit(struct visit *visit) {
     walk.on_listed();
 }
 
+bool maildir_is_message(const quern_directory_entry *entry) {
+    return entry->name[0] != '.' &&
+           (entry->type == QUERN_FILE_REGULAR || entry->type == QUERN_FILE_LINK);
+}
+
 static void on_messages(quern_op *op) {
     struct visit *visit = QUERN_CONTAINER_OF(op, struct visit, op);
     for (size_t i = 0; op->status == 0 && i < visit->listing->count; i++) {
         const quern_directory_entry *entry = &visit->listing->entries[i];
-        if (entry->name[0] != '.' &&
-            (entry->type == QUERN_FILE_REGULAR || entry->type == QUERN_FILE_LINK))
+        if (maildir_is_message(entry))
             store_add_key(walk.store, join(visit->path, entry->name));
     }
     end_visit(visit);

@@ -53,6 +53,10 @@ static void ask(void) {
         if (command->verb == VERB_STATUS) {
             /* It needs no I/O. The barrier keeps later commands' reads out of its counts. */
             item = (quern_item){.barrier = true, .tag = command};
+        } else if (command->verb == VERB_MAILBOX_STATUS) {
+            item.source = mail.store.indexes;
+            item.part = "index";
+            item.status = item.source.type == NULL ? QUERN_ENOTSUP : 0;
         } else if (command->verb == VERB_SEARCH && command->pattern.scope == SCOPE_HEADER) {
             item.part = "header";
             item.step = HEADER_STEP;
@@ -100,6 +104,10 @@ static void answer(const quern_result *result) {
     } else if (command->verb == VERB_FETCH) {
         fwrite(result->data, 1, result->size, stdout);
         mail.fetched += result->last;
+    } else if (command->verb == VERB_MAILBOX_STATUS) {
+        if (result->offset == 0)
+            printf("status %s: ", result->key);
+        printf("%.*s%s", (int)result->size, (const char *)result->data, result->last ? "\n" : "");
     } else {
         print_status();
     }
@@ -137,13 +145,25 @@ static bool is_redis(void) {
     return strncmp(mail.location, redis_scheme, strlen(redis_scheme)) == 0;
 }
 
+static bool needs_list_of_messages(void) {
+    const struct command *command = mail.asking;
+    while (command != NULL && command->verb == VERB_MAILBOX_STATUS)
+        command = command->next;
+    return command != NULL || mail.asking == NULL;
+}
+
 static void start(quern_task *task) {
     (void)task;
     quern_executor *strand = quern_window_executor(mail.window);
-    if (is_redis())
+    if (is_redis()) {
         redis_open(&mail.store, mail.location + strlen(redis_scheme), strand, on_listed);
-    else
+        return;
+    }
+    mail.store.indexes = mailbox_indexes(mail.location);
+    if (needs_list_of_messages())
         maildir_open(&mail.store, mail.location, strand, on_listed);
+    else
+        on_listed();
 }
 
 static struct command *read_arguments(int argc, char **argv, quern_window_config *config) {

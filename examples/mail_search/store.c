@@ -5,11 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct {
-    const quern_source_type *prompt;
+struct delay {
     quern_source_type delayed;
+    const quern_source_type *prompt;
     uint64_t latency_ns;
-} delay;
+};
+
+static const struct delay *delay_of(const quern_op *op) {
+    return QUERN_CONTAINER_OF(QUERN_CONTAINER_OF(op, quern_fetch, op)->source.type, struct delay,
+                              delayed);
+}
 
 static void pass_on(quern_op *op, quern_fetch_fn *call) {
     quern_fetch *fetch = QUERN_CONTAINER_OF(op, quern_fetch, op);
@@ -19,16 +24,16 @@ static void pass_on(quern_op *op, quern_fetch_fn *call) {
 }
 
 static void open_now(quern_op *op) {
-    pass_on(op, delay.prompt->open);
+    pass_on(op, delay_of(op)->prompt->open);
 }
 
 static void read_now(quern_op *op) {
-    pass_on(op, delay.prompt->read);
+    pass_on(op, delay_of(op)->prompt->read);
 }
 
 static int wait_then(quern_fetch *fetch, quern_op_fn *then) {
     quern_op_set_ticket(&fetch->op, &fetch->ticket);
-    quern_sleep(&fetch->op, fetch->strand, delay.latency_ns, then);
+    quern_sleep(&fetch->op, fetch->strand, delay_of(&fetch->op)->latency_ns, then);
     return QUERN_FETCH_PENDING;
 }
 
@@ -40,13 +45,19 @@ static int read_later(quern_fetch *fetch) {
     return wait_then(fetch, read_now);
 }
 
+static void add_latency(quern_byte_source *source, struct delay *delay, uint64_t latency_ns) {
+    if (source->type == NULL)
+        return;
+    *delay = (struct delay){*source->type, source->type, latency_ns};
+    delay->delayed.open = open_later;
+    delay->delayed.read = read_later;
+    source->type = &delay->delayed;
+}
+
 void store_add_latency(struct store *store, uint64_t latency_ns) {
-    delay.prompt = store->source.type;
-    delay.delayed = *delay.prompt;
-    delay.delayed.open = open_later;
-    delay.delayed.read = read_later;
-    delay.latency_ns = latency_ns;
-    store->source.type = &delay.delayed;
+    static struct delay messages, indexes;
+    add_latency(&store->source, &messages, latency_ns);
+    add_latency(&store->indexes, &indexes, latency_ns);
 }
 
 void store_add_key(struct store *store, char *key) {

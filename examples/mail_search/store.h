@@ -6,6 +6,7 @@
 
 struct store {
     quern_byte_source source;
+    quern_byte_source indexes; /* Of mailboxes, by name. Zero if the store has none. */
     char **keys;
     size_t count, room;
     size_t left_out;  /* Messages that could not be listed, each with a line that said why. */
@@ -16,6 +17,9 @@ struct store {
 /* Each fills in `store`, and then calls `on_listed` on `strand`, also if it is lost. */
 void maildir_open(struct store *store, const char *path, quern_executor *strand,
                   void (*on_listed)(void));
+bool maildir_is_message(const quern_directory_entry *entry);
+/* Each index is a line of counts, without its end. `top` is the Maildir, and must stay valid. */
+quern_byte_source mailbox_indexes(const char *top);
 /* `address` is HOST:PORT, perhaps followed by /PREFIX. */
 void redis_open(struct store *store, const char *address, quern_executor *strand,
                 void (*on_listed)(void));

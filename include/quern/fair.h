@@ -9,7 +9,7 @@
 #ifndef QUERN_FAIR_H
 #define QUERN_FAIR_H
 
-#include <quern/types.h>
+#include <quern/stats.h>
 
 QUERN_BEGIN_DECLS
 
@@ -52,7 +52,7 @@ typedef struct quern_job_spec {
 
 /** A job's place in a queue. The caller owns it and zeroes it before its first use. */
 typedef struct quern_fair_entry {
-    uint64_t internal[12]; /**< Private. */
+    uint64_t internal[13]; /**< Private. */
 } quern_fair_entry;
 
 /** Why a job was chosen. */
@@ -125,9 +125,32 @@ typedef struct quern_fair_config {
     quern_decision_fn *on_decision;
     /** Passed to #on_decision. */
     void *context;
+    /** Given estimates are exact, so a job with nothing remaining finishes at once, without a turn:
+     *  see ::QUERN_FAIR_FINISHED. By default they are guesses, and such a job may still have work
+     *  to do. Not for the pool, whose jobs must run. */
+    bool exact_estimates;
     /** Room to grow. Leave it zero. */
     uint64_t reserved[4];
 } quern_fair_config;
+
+/** With quern_fair_config::exact_estimates, what a call returns if the job has nothing remaining.
+ *  It has been finished, and its entry is free. */
+#define QUERN_FAIR_FINISHED 1
+
+/** What a queue has done since it was created, by the times that it was given. */
+typedef struct quern_fair_stats {
+    uint64_t submitted;         /**< Accepted. */
+    uint64_t rejected;          /**< Because the queue was full. */
+    uint64_t completed;         /**< Finished. */
+    uint64_t cancelled;         /**< Removed by quern_fair_cancel(). */
+    uint64_t preempted;         /**< Times that a job yielded and another went ahead. */
+    uint64_t waiting;           /**< Now. */
+    uint64_t unfinished;        /**< Now: waiting, running or suspended. */
+    uint64_t service_ns;        /**< How long the completed jobs ran, in all. */
+    quern_percentiles wait;     /**< Of completed jobs: the time spent waiting, over all turns. */
+    quern_percentiles response; /**< Of completed jobs: from submission to the finish. */
+    uint64_t reserved[8];       /**< Room to grow. */
+} quern_fair_stats;
 
 /** Creates an empty queue. @p config may be NULL, and is copied.
  *  @return 0; `QUERN_EINVAL` for a weight that is negative, not finite or out of order, an unknown
@@ -139,8 +162,8 @@ QUERN_API void quern_fair_destroy(quern_fair_queue *queue);
 
 /** Adds a job, in O(log n). @p spec may be NULL. @p entry must stay valid until it is finished or
  *  cancelled.
- *  @return 0; `QUERN_ENOBUFS` if the queue is full; `QUERN_EINFLIGHT` if @p entry is in use;
- *  `QUERN_EINVAL`; `QUERN_ENOMEM`. */
+ *  @return 0; ::QUERN_FAIR_FINISHED; `QUERN_ENOBUFS` if the queue is full; `QUERN_EINFLIGHT` if
+ *  @p entry is in use; `QUERN_EINVAL`; `QUERN_ENOMEM`. */
 QUERN_API int quern_fair_submit(quern_fair_queue *queue, quern_fair_entry *entry,
                                 const quern_job_spec *spec, uint64_t now_ns);
 
@@ -153,7 +176,7 @@ QUERN_API bool quern_fair_should_yield(quern_fair_queue *queue, const quern_fair
                                        uint64_t now_ns);
 
 /** Enqueues a running or suspended job again, with a new age.
- *  @return 0, or `QUERN_EINVAL` if it is neither. */
+ *  @return 0; ::QUERN_FAIR_FINISHED; `QUERN_EINVAL` if it is neither. */
 QUERN_API int quern_fair_requeue(quern_fair_queue *queue, quern_fair_entry *entry, uint64_t now_ns);
 
 /** Stops a running job's clock, until it is requeued.
@@ -161,7 +184,7 @@ QUERN_API int quern_fair_requeue(quern_fair_queue *queue, quern_fair_entry *entr
 QUERN_API int quern_fair_suspend(quern_fair_queue *queue, quern_fair_entry *entry, uint64_t now_ns);
 
 /** Gives a new estimate of what a running job has left after @p now_ns.
- *  @return 0, or `QUERN_EINVAL` if it is not running. */
+ *  @return 0; ::QUERN_FAIR_FINISHED; `QUERN_EINVAL` if it is not running. */
 QUERN_API int quern_fair_set_remaining(quern_fair_queue *queue, quern_fair_entry *entry,
                                        uint64_t remaining_ns, uint64_t now_ns);
 
@@ -175,6 +198,9 @@ QUERN_API int quern_fair_cancel(quern_fair_queue *queue, quern_fair_entry *entry
 
 /** How many jobs wait, not counting those that are running or suspended. */
 QUERN_API size_t quern_fair_waiting(const quern_fair_queue *queue);
+
+/** Fills in @p stats. */
+QUERN_API void quern_fair_get_stats(const quern_fair_queue *queue, quern_fair_stats *stats);
 
 /** Plays one server on which every job takes exactly its estimate, so that one with nothing left
  *  takes no time. It moves `*now_ns` on until a job finishes, and returns that job; or to

@@ -18,7 +18,7 @@ QUERN_BEGIN_DECLS
 typedef struct quern_job {
     quern_op op;            /**< Its completion. */
     quern_fair_entry entry; /**< Its place in its lane's queue, as evidence names it. */
-    uint64_t internal[12];  /**< Private. */
+    uint64_t internal[11];  /**< Private. */
 } quern_job;
 
 /** What a slice returns when the job is not over. */

@@ -12,6 +12,8 @@
  *              quern_window_close(window, on_closed);
  *      }
  *
+ *  In a fiber, that loop is `while (QUERN_AWAIT(quern_window_take, &op, window, &result) == 0)`.
+ *
  *  A window belongs to a strand. Its callbacks and its sources' functions run there, and its
  *  functions must be called there unless they say otherwise. */
 #ifndef QUERN_PREFETCH_H
@@ -122,10 +124,11 @@ typedef struct quern_window quern_window;
 /** A window's callback. It may call any function of the window. */
 typedef void quern_window_fn(quern_window *window, void *context);
 
-/** How to set up a window. Zero means the default, in every field but #on_ready. A limit that is
+/** How to set up a window. Zero means the default, in every field. A limit that is
  *  set to its type's maximum is no limit. */
 typedef struct quern_window_config {
-    /** Runs once after quern_window_next() has answered `QUERN_EAGAIN`, when it no longer would. */
+    /** Runs once after quern_window_next() has answered `QUERN_EAGAIN`, when it no longer would.
+     *  quern_window_take() needs none. */
     quern_window_fn *on_ready;
     /** Passed to the callbacks. */
     void *context;
@@ -162,8 +165,8 @@ typedef struct quern_item {
 } quern_item;
 
 /** An item, or one piece of it. What it points to is *let go* by the next call of
- *  quern_window_next(), quern_window_skip() or quern_window_close(), and stays valid until then,
- *  even across callbacks. */
+ *  quern_window_next(), quern_window_take(), quern_window_skip() or quern_window_close(), and stays
+ * valid until then, even across callbacks. */
 typedef struct quern_result {
     int status;           /**< 0, or the error of this item alone, which is then #last. */
     bool last;            /**< No more of this item follows. */
@@ -193,9 +196,8 @@ typedef struct quern_window_stats {
 } quern_window_stats;
 
 /** Creates an empty window. If @p executor is a strand the window shares it; otherwise it gets a
- *  strand of its own there. @p config is copied.
- *  Shutdown frees a window that is still open, but calls none of its sources to close their
- * objects. Any thread.
+ *  strand of its own there. @p config, which may be NULL, is copied. Shutdown frees a window that
+ *  is still open, but calls none of its sources to close their objects. Any thread.
  *  @return 0; `QUERN_EINVAL`; `QUERN_ENOMEM`; `QUERN_EFORKED`. */
 QUERN_API int quern_window_create(quern_executor *executor, const quern_window_config *config,
                                   quern_window **window);
@@ -218,8 +220,18 @@ QUERN_API int quern_window_ask(quern_window *window, const quern_item *item);
  *  @return 0, even if the item failed; `QUERN_EAGAIN` if it is not ready, and then
  *  quern_window_config::on_ready runs once, unless a later call gets there first or the window is
  *  closed; `QUERN_EEOF` if nothing is left, until more is asked for; `QUERN_EINVAL`;
- *  `QUERN_ECLOSED`. */
+ *  `QUERN_ECLOSED`; `QUERN_EBUSY` while a quern_window_take() waits. */
 QUERN_API int quern_window_next(quern_window *window, quern_result *result);
+
+/** Starts letting the current result go and storing the next in @p result, waiting if it is not
+ *  ready. It starts and completes on the window's strand, so a fiber that awaits it must run there.
+ *
+ *  `op->status` is 0, even if the item failed, and `op->bytes` is the result's size. Otherwise it
+ *  is `QUERN_EEOF` if nothing is left; `QUERN_ECLOSED`; `QUERN_EBUSY` while another waits;
+ *  `QUERN_EINVAL` in a fiber on another executor; or `QUERN_ECANCELED` or `QUERN_ETIMEDOUT`, which
+ *  lose nothing: the result is there for the next call. */
+QUERN_API int quern_window_take(quern_op *op, quern_window *window, quern_result *result,
+                                quern_op_fn *done);
 
 /** Lets the current result go, and drops what is left of its item. With none, it does nothing. */
 QUERN_API void quern_window_skip(quern_window *window);

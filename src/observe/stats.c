@@ -10,16 +10,18 @@
 
 static void read_lane(struct job_lane *lane, quern_lane_stats *stats) {
     stats->tasks_queued = queues_depth(lane->lane);
+    quern_fair_stats jobs;
     spin_lock(&lane->lock);
-    stats->jobs_queued = lane->queue.waiting;
-    stats->jobs_submitted = lane->queue.submitted;
-    stats->jobs_rejected = lane->rejected;
-    stats->jobs_completed = lane->response.count;
-    stats->jobs_cancelled = lane->cancelled;
-    stats->jobs_preempted = lane->preempted;
-    stats->wait = distribution_summary(&lane->wait);
-    stats->response = distribution_summary(&lane->response);
+    quern_fair_get_stats(&lane->queue, &jobs);
     spin_unlock(&lane->lock);
+    stats->jobs_queued = jobs.waiting;
+    stats->jobs_submitted = jobs.submitted;
+    stats->jobs_rejected = jobs.rejected;
+    stats->jobs_completed = jobs.completed;
+    stats->jobs_cancelled = jobs.cancelled;
+    stats->jobs_preempted = jobs.preempted;
+    stats->wait = jobs.wait;
+    stats->response = jobs.response;
 }
 
 int quern_runtime_stats(quern_runtime *runtime, quern_stats *stats) {

@@ -23,7 +23,6 @@ const char *const lane_names[QUERN_LANE_COUNT] = {"high", "normal", "low"};
 struct job_state {
     struct job_lane *lane;
     quern_job_fn *run;
-    uint64_t submitted_ns;
 
     /* Guarded by the lane's lock. */
     struct link running;
@@ -75,7 +74,6 @@ static int why_stop(struct job_lane *lane, quern_job *job) {
 /* With the lock held, which it releases. */
 static void stop_and_unlock(struct job_lane *lane, quern_job *job, int status) {
     quern_fair_cancel(&lane->queue, &job->entry);
-    lane->cancelled++;
     unlock(lane);
     op_post(&job->op, status);
 }
@@ -134,7 +132,7 @@ int quern_job_submit(quern_job *job, quern_executor *lane, const quern_job_spec 
     struct job_state *state = job_state(job);
     state->lane = jobs;
     state->run = run;
-    state->submitted_ns = clock_now();
+    uint64_t now_ns = clock_now();
     state->calls_untimed = 1;
     state->resumed = false;
     status = op_arm(&job->op, cancel);
@@ -143,13 +141,12 @@ int quern_job_submit(quern_job *job, quern_executor *lane, const quern_job_spec 
     if (status == 0)
         status = why_stop(jobs, job);
     if (status == 0)
-        status = quern_fair_submit(&jobs->queue, &job->entry, spec, state->submitted_ns);
+        status = quern_fair_submit(&jobs->queue, &job->entry, spec, now_ns);
     if (status == 0) {
         announce_and_unlock(jobs, job);
         return 0;
     }
-    jobs->rejected += status == QUERN_ENOBUFS;
-    jobs->cancelled += status == QUERN_ECANCELED || status == QUERN_ETIMEDOUT;
+    jobs->queue.cancelled += status == QUERN_ECANCELED || status == QUERN_ETIMEDOUT;
     spin_unlock(&jobs->lock);
     op_post(&job->op, status);
     return 0;
@@ -157,8 +154,6 @@ int quern_job_submit(quern_job *job, quern_executor *lane, const quern_job_spec 
 
 static void finish_and_unlock(struct job_lane *lane, quern_job *job, int status, uint64_t now_ns) {
     quern_fair_finish(&lane->queue, &job->entry, now_ns);
-    distribution_add(&lane->wait, entry_of(&job->entry)->waited_ns);
-    distribution_add(&lane->response, lane->queue.now_ns - job_state(job)->submitted_ns);
     unlock(lane);
     op_post(&job->op, status > 0 ? QUERN_EINVAL : status);
 }
@@ -178,7 +173,6 @@ static void end_slice(struct job_lane *lane, quern_job *job, int step) {
     } else {
         state->resumed &= step != QUERN_JOB_WAIT;
         quern_fair_requeue(&lane->queue, &job->entry, now_ns);
-        lane->preempted += entry_of(&job->entry)->position != 0;
         /* A lone job is left for this worker, so that it does not move at every slice. */
         bool others_wait = lane->queue.waiting > 1;
         unlock(lane);

@@ -2,7 +2,6 @@
 #ifndef OP_JOB_H
 #define OP_JOB_H
 
-#include "base/distribution.h"
 #include "base/list.h"
 #include "base/spin.h"
 #include "sched/fair.h"
@@ -17,11 +16,6 @@ struct job_lane {
     /* Guarded by the lock. */
     quern_fair_queue queue;
     struct link running;
-    uint64_t rejected;
-    uint64_t cancelled;
-    uint64_t preempted;
-    struct distribution wait;
-    struct distribution response;
 };
 
 extern const char *const lane_names[QUERN_LANE_COUNT];

@@ -1,6 +1,7 @@
 /* Moving through the union of sorted runs. There are few runs, so each move looks at them all. */
 #include "prefetch/runs_cursor.h"
 
+#include "prefetch/runs_fetch.h"
 #include "prefetch/runs_hints.h"
 
 #include <quern/status.h>
@@ -114,6 +115,7 @@ int quern_cursor_create(const quern_run *runs, size_t count, const quern_cursor_
     made->least_memory_batch = memory_bytes == 0              ? SIZE_MAX
                                : memory_bytes <= CACHED_BYTES ? LEAST_CACHED_BATCH
                                                               : 1;
+    fetcher_init(made, memory_bytes > CACHED_BYTES);
     int status =
         settled.runtime ? quern_cleanup_add(&made->cleanup, settled.runtime, free_cursor) : 0;
     if (status < 0)
@@ -239,6 +241,8 @@ static ALWAYS_INLINE void seek_runs(quern_cursor *cursor, quern_compare_fn *comp
         else
             *position = gallop(compare, context, keys, *position, key);
     }
+    if (UNLIKELY(--cursor->fetcher.countdown == 0))
+        fetcher_run(cursor, key, answer.found | answer.searching);
 }
 
 const void *quern_cursor_seek(quern_cursor *cursor, const void *key) {
@@ -279,6 +283,7 @@ static const void *arrive_at_value(quern_cursor *cursor) {
 const void *quern_cursor_value(quern_cursor *cursor) {
     if (cursor->knows_value)
         return cursor->value;
+    cursor->fetcher.awaits_reader = false;
     const void *key = quern_cursor_key(cursor);
     for (size_t i = 0; i < cursor->run_count; i++) {
         const quern_run *run = &cursor->runs[i];

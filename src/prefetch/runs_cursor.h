@@ -19,6 +19,18 @@ struct place {
     struct span values; /* What is left of the cursor's key; empty if the run lacks it. */
 };
 
+/* See runs_fetch.c. */
+struct fetcher {
+    size_t countdown;                /* Seeks until it runs. From 0 that is as good as never. */
+    unsigned kinds;                  /* A bit for each quern_hinting whose runs it may fetch. */
+    unsigned period, left_in_period; /* Seeks between two readings of the clock. */
+    unsigned credit;                 /* How many more times it fetches from paged runs. */
+    uint64_t period_began_ns;
+    bool fetches_memory;
+    bool is_stepping;   /* It runs at every seek. */
+    bool awaits_reader; /* It has fetched pages, and no value has been read since. */
+};
+
 struct quern_cursor {
     /* Constant, so the blocking pool may read them. Defaults are filled in. */
     quern_cursor_config config;
@@ -34,6 +46,7 @@ struct quern_cursor {
     const void *key, *value;
     bool knows_key, knows_value;
     bool has_hinted_keys;
+    struct fetcher fetcher;
     size_t resting_keys;   /* How many more hinted keys paged runs ignore, with no clock read. */
     struct hints *hints;   /* NULL until a hint needs it. */
     quern_cleanup cleanup; /* If it has a runtime. */

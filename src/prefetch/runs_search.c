@@ -185,3 +185,10 @@ void search_fetch_matches(struct search *search, quern_hinting kind) {
         }
     }
 }
+
+void search_fetch_current(const quern_cursor *cursor, const uint8_t *runs, size_t count) {
+    for (enum stage stage = STAGE_VALUE_STARTS; stage < STAGE_COUNT; stage++)
+        for (const uint8_t *run = runs; run < runs + count; run++)
+            if (has_stage(&cursor->runs[*run], stage))
+                fetch_stage(&cursor->runs[*run], cursor->places[*run].key, stage);
+}

@@ -23,6 +23,9 @@ bool search_keys(struct search *search, quern_hinting kind);
 /* After that, fetches the values and updates of the keys that those runs have. */
 void search_fetch_matches(struct search *search, quern_hinting kind);
 
+/* The same for the keys that the cursor is at in these runs. */
+void search_fetch_current(const quern_cursor *cursor, const uint8_t *runs, size_t count);
+
 /* Starts fetching a valid span, as the container asks: up to `most_bytes` of each of its slices. */
 void search_fetch(const quern_container *container, struct span span, size_t most_bytes);
 

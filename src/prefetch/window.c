@@ -1,6 +1,7 @@
 /* A window's order: asking, admitting, delivering and closing. See window.h. */
 #include "prefetch/window.h"
 
+#include <quern/fiber.h>
 #include <quern/timer.h>
 
 enum {
@@ -18,8 +19,9 @@ static void free_window(quern_cleanup *cleanup);
 
 int quern_window_create(quern_executor *executor, const quern_window_config *config,
                         quern_window **window) {
-    if (!executor || !config || !window || !config->on_ready ||
-        (config->depth > MOST_DEPTH && config->depth != UINT32_MAX) ||
+    static const quern_window_config defaults;
+    config = config ? config : &defaults;
+    if (!executor || !window || (config->depth > MOST_DEPTH && config->depth != UINT32_MAX) ||
         !memory_is_zero(config->reserved, sizeof config->reserved))
         return QUERN_EINVAL;
     quern_executor *strand;
@@ -290,6 +292,8 @@ int quern_window_next(quern_window *window, quern_result *result) {
         return QUERN_EINVAL;
     if (window->closed)
         return QUERN_ECLOSED;
+    if (window->taker)
+        return QUERN_EBUSY;
     let_go(window, false);
     if (LOAD_RELAXED(&window->finished))
         take_finished(window, false);
@@ -309,6 +313,38 @@ int quern_window_next(quern_window *window, quern_result *result) {
     return 0;
 }
 
+static void stop_taker(quern_op *op, int status, void *context) {
+    quern_window *window = context;
+    window->taker = NULL;
+    set_waiting(window, false);
+    quern_op_complete(op, status);
+}
+
+/* Returns false if `op` has to wait. */
+static bool try_to_take(quern_op *op, quern_window *window, quern_result *result) {
+    int status = quern_window_next(window, result);
+    if (status == QUERN_EAGAIN) {
+        window->taker = op;
+        window->taker_result = result;
+        return false;
+    }
+    op->bytes = status == 0 ? result->size : 0;
+    quern_op_complete(op, status);
+    return true;
+}
+
+int quern_window_take(quern_op *op, quern_window *window, quern_result *result, quern_op_fn *done) {
+    int status = QUERN_EINVAL;
+    if (!window || !result || !quern_op_begin(op, window->strand, "window_take", done, &status))
+        return status;
+    const quern_executor *fiber_executor = quern_current_executor();
+    if (fiber_executor && fiber_executor != window->strand)
+        quern_op_complete(op, QUERN_EINVAL);
+    else if (!try_to_take(op, window, result))
+        quern_op_on_cancel(op, window->strand, stop_taker, window);
+    return 0;
+}
+
 void quern_window_skip(quern_window *window) {
     if (window && window->has_current) {
         let_go(window, true);
@@ -323,6 +359,8 @@ void quern_window_close(quern_window *window, quern_window_fn *on_closed) {
     window->on_closed = on_closed;
     window->has_current = false;
     set_waiting(window, false);
+    if (window->taker)
+        stop_taker(window->taker, QUERN_ECLOSED, window);
     while (window->first)
         remove_first(window);
     wake(window, NULL);
@@ -367,8 +405,13 @@ static void run(quern_op *op) {
     }
     advance(window);
     quern_result unused;
-    if (window->waiting && peek(window, &unused)) {
-        set_waiting(window, false);
+    if (!window->waiting || !peek(window, &unused))
+        return;
+    set_waiting(window, false);
+    quern_op *taker = window->taker;
+    window->taker = NULL;
+    if (taker)
+        try_to_take(taker, window, window->taker_result);
+    else if (window->config.on_ready)
         window->config.on_ready(window, window->config.context);
-    }
 }

@@ -103,6 +103,8 @@ struct quern_window {
     bool has_current;
     bool waiting;
     uint64_t waiting_since_ns;
+    quern_op *taker; /* The quern_window_take() that waits, or NULL. */
+    quern_result *taker_result;
     bool closed;
     bool abandoned; /* The runtime is being freed, so no source may be called. */
     quern_window_fn *on_closed;

@@ -71,6 +71,8 @@ int config_resolve(quern_config *config) {
         return config_fail(config, QUERN_EINVAL, "there can be at most %d stand-ins", MOST_THREADS);
     if (config->buffer_size > MOST_BUFFER_BYTES)
         return config_fail(config, QUERN_EINVAL, "a pooled buffer can be at most 1 GiB");
+    if (config->jobs.exact_estimates)
+        return config_fail(config, QUERN_EINVAL, "exact estimates are not for the pool's jobs");
     const char *fault = fair_resolve_config(&config->jobs);
     if (fault)
         return config_fail(config, QUERN_EINVAL, "%s", fault);

@@ -206,6 +206,31 @@ static void describe(const quern_fair_config *config, struct entry *entry,
     }
 }
 
+static void remove_entry(quern_fair_queue *queue, struct entry *entry) {
+    if (entry->state == ENTRY_WAITING)
+        dequeue(queue, entry);
+    queue->yielded_is_first &= entry->id != queue->yielded_id;
+    entry->state = ENTRY_UNUSED;
+    queue->unfinished--;
+}
+
+static void finish(quern_fair_queue *queue, struct entry *entry) {
+    if (entry->job_class)
+        learn(entry->job_class, entry->used_ns);
+    queue->service_ns += entry->used_ns;
+    distribution_add(&queue->wait, entry->waited_ns);
+    distribution_add(&queue->response, queue->now_ns - entry->submitted_ns);
+    remove_entry(queue, entry);
+}
+
+static bool finish_if_nothing_remains(quern_fair_queue *queue, struct entry *entry) {
+    if (!queue->config.exact_estimates || entry->estimate_source != QUERN_ORIGIN_GIVEN ||
+        entry->used_ns < entry->estimate_ns)
+        return false;
+    finish(queue, entry);
+    return true;
+}
+
 int quern_fair_submit(quern_fair_queue *queue, quern_fair_entry *entry, const quern_job_spec *spec,
                       uint64_t now_ns) {
     static const quern_job_spec nothing_known;
@@ -214,13 +239,17 @@ int quern_fair_submit(quern_fair_queue *queue, quern_fair_entry *entry, const qu
         return QUERN_EINVAL;
     struct entry *state = entry_of(entry);
     int status = state->state == ENTRY_UNUSED ? make_room(queue) : QUERN_EINFLIGHT;
+    queue->rejected += status == QUERN_ENOBUFS;
     if (status < 0)
         return status;
     set_time(queue, now_ns);
     if (queue->unfinished++ == 0)
         queue->origin_ns = queue->now_ns;
-    *state = (struct entry){.queue = queue, .id = ++queue->submitted};
+    *state =
+        (struct entry){.queue = queue, .id = ++queue->submitted, .submitted_ns = queue->now_ns};
     describe(&queue->config, state, spec);
+    if (finish_if_nothing_remains(queue, state))
+        return QUERN_FAIR_FINISHED;
     enqueue(queue, state, false);
     return 0;
 }
@@ -236,6 +265,8 @@ quern_fair_entry *quern_fair_pick(quern_fair_queue *queue, uint64_t now_ns) {
     entry->state = ENTRY_RUNNING;
     entry->waited_ns += queue->now_ns - entry->since_ns;
     entry->since_ns = queue->now_ns;
+    queue->preempted += queue->yielded_is_first && entry->id != queue->yielded_id;
+    queue->yielded_is_first = false;
     queue->yielded_id = 0;
     return entry_public(entry);
 }
@@ -271,9 +302,14 @@ int quern_fair_requeue(quern_fair_queue *queue, quern_fair_entry *entry, uint64_
     struct entry *running = charge(queue, entry, now_ns);
     if (!running && !is_in(queue, entry, ENTRY_SUSPENDED))
         return QUERN_EINVAL;
-    if (running)
-        queue->yielded_id = running->id;
+    if (finish_if_nothing_remains(queue, entry_of(entry)))
+        return QUERN_FAIR_FINISHED;
     enqueue(queue, entry_of(entry), running && queue->config.mode == QUERN_FAIR_FIFO);
+    if (running) {
+        queue->yielded_id = running->id;
+        queue->yielded_is_first = running->position == 0;
+        queue->preempted += running->position != 0;
+    }
     return 0;
 }
 
@@ -291,27 +327,36 @@ int quern_fair_set_remaining(quern_fair_queue *queue, quern_fair_entry *entry,
         return QUERN_EINVAL;
     running->estimate_ns = clock_add(running->used_ns, remaining_ns);
     running->estimate_source = QUERN_ORIGIN_GIVEN;
-    return 0;
+    return finish_if_nothing_remains(queue, running) ? QUERN_FAIR_FINISHED : 0;
 }
 
 int quern_fair_cancel(quern_fair_queue *queue, quern_fair_entry *entry) {
     struct entry *state = entry ? entry_of(entry) : NULL;
     if (!state || state->queue != queue || state->state == ENTRY_UNUSED)
         return QUERN_EINVAL;
-    if (state->state == ENTRY_WAITING)
-        dequeue(queue, state);
-    state->state = ENTRY_UNUSED;
-    queue->unfinished--;
+    remove_entry(queue, state);
+    queue->cancelled++;
     return 0;
 }
 
 int quern_fair_finish(quern_fair_queue *queue, quern_fair_entry *entry, uint64_t now_ns) {
     struct entry *running = charge(queue, entry, now_ns);
-    if (!running)
-        return QUERN_EINVAL;
-    if (running->job_class)
-        learn(running->job_class, running->used_ns);
-    return quern_fair_cancel(queue, entry);
+    if (running)
+        finish(queue, running);
+    return running ? 0 : QUERN_EINVAL;
+}
+
+void quern_fair_get_stats(const quern_fair_queue *queue, quern_fair_stats *stats) {
+    *stats = (quern_fair_stats){.submitted = queue->submitted,
+                                .rejected = queue->rejected,
+                                .completed = queue->response.count,
+                                .cancelled = queue->cancelled,
+                                .preempted = queue->preempted,
+                                .waiting = queue->waiting,
+                                .unfinished = queue->unfinished,
+                                .service_ns = queue->service_ns,
+                                .wait = distribution_summary(&queue->wait),
+                                .response = distribution_summary(&queue->response)};
 }
 
 size_t quern_fair_waiting(const quern_fair_queue *queue) {

@@ -5,6 +5,7 @@
 #ifndef SCHED_FAIR_H
 #define SCHED_FAIR_H
 
+#include "base/distribution.h"
 #include "base/memory.h"
 
 #include <quern/fair.h>
@@ -26,6 +27,7 @@ struct entry {
     uint64_t estimate_ns; /* Of the whole job. */
     uint64_t used_ns;
     uint64_t waited_ns;
+    uint64_t submitted_ns;
     uint64_t since_ns;    /* When it began to wait or to run. */
     uint64_t enqueued_ns; /* What its age counts from. */
     uint64_t sequence;
@@ -61,7 +63,14 @@ struct quern_fair_queue {
     uint64_t now_ns;
     uint64_t submitted;
     uint64_t enqueued;
-    uint64_t yielded_id; /* The job that yielded since the last pick, or 0. */
+    uint64_t yielded_id;   /* The job that yielded since the last pick, or 0. */
+    bool yielded_is_first; /* It was still the best then, so it has not counted as preempted. */
+    uint64_t rejected;
+    uint64_t cancelled;
+    uint64_t preempted;
+    uint64_t service_ns;
+    struct distribution wait;
+    struct distribution response;
 };
 
 static inline struct entry *entry_of(const quern_fair_entry *entry) {

@@ -152,6 +152,66 @@ static void a_job_with_nothing_left_takes_no_time(void **state) {
     assert_int_equal(now_ns, MS + 7);
 }
 
+static void with_exact_estimates_a_job_with_nothing_left_finishes_without_a_turn(void **state) {
+    (void)state;
+    const quern_job_spec empty = {.has_estimate = true};
+    for (int mode = QUERN_FAIR_SMITH; mode <= QUERN_FAIR_FIFO; mode++) {
+        start((quern_fair_config){.mode = (quern_fair_mode)mode, .exact_estimates = true});
+        submit(0, MS, 0);
+        submit(1, 2 * MS, 0);
+        assert_int_equal(quern_fair_submit(queue, &jobs[2], &empty, 0), QUERN_FAIR_FINISHED);
+        assert_ptr_equal(quern_fair_pick(queue, 0), &jobs[0]);
+        assert_int_equal(quern_fair_requeue(queue, &jobs[0], MS - 1), 0);
+        assert_ptr_equal(quern_fair_pick(queue, MS - 1), &jobs[0]);
+        assert_int_equal(quern_fair_requeue(queue, &jobs[0], MS), QUERN_FAIR_FINISHED);
+        assert_ptr_equal(quern_fair_pick(queue, MS), &jobs[1]);
+        assert_int_equal(quern_fair_set_remaining(queue, &jobs[1], 0, MS), QUERN_FAIR_FINISHED);
+        /* An estimate that was not given stays a guess. */
+        submit_spec(2, (quern_job_spec){0}, MS);
+        assert_ptr_equal(quern_fair_pick(queue, MS), &jobs[2]);
+        assert_int_equal(quern_fair_requeue(queue, &jobs[2], 9 * MS), 0);
+        quern_fair_stats stats;
+        quern_fair_get_stats(queue, &stats);
+        assert_int_equal(stats.completed, 3);
+        assert_int_equal(stats.unfinished, 1);
+    }
+    quern_runtime *runtime;
+    assert_int_equal(quern_runtime_create(&(quern_config){.jobs.exact_estimates = true}, &runtime),
+                     QUERN_EINVAL);
+}
+
+static void statistics_count_what_became_of_each_job_and_how_long_it_took(void **state) {
+    (void)state;
+    start((quern_fair_config){.capacity = 3});
+    uint64_t now_ns = 0;
+    submit(0, 10 * MS, now_ns);
+    assert_null(quern_fair_advance(queue, &now_ns, MS));
+    assert_null(quern_fair_advance(queue, &now_ns, 2 * MS));
+    submit(1, 3 * MS, now_ns);
+    submit(2, 50 * MS, now_ns);
+    assert_int_equal(quern_fair_submit(queue, &jobs[3], NULL, now_ns), QUERN_ENOBUFS);
+    assert_ptr_equal(quern_fair_advance(queue, &now_ns, QUERN_FOREVER), &jobs[1]);
+    assert_ptr_equal(quern_fair_advance(queue, &now_ns, QUERN_FOREVER), &jobs[0]);
+    assert_int_equal(quern_fair_cancel(queue, &jobs[2]), 0);
+    submit(0, MS, now_ns);
+    submit(1, MS, now_ns);
+    assert_non_null(quern_fair_pick(queue, now_ns));
+    quern_fair_stats stats;
+    quern_fair_get_stats(queue, &stats);
+    assert_int_equal(stats.submitted, 5);
+    assert_int_equal(stats.rejected, 1);
+    assert_int_equal(stats.completed, 2);
+    assert_int_equal(stats.cancelled, 1);
+    assert_int_equal(stats.preempted, 1);
+    assert_int_equal(stats.waiting, 1);
+    assert_int_equal(stats.unfinished, 2);
+    assert_int_equal(stats.service_ns, 13 * MS);
+    assert_int_equal(stats.wait.sum_ns, 3 * MS);
+    assert_int_equal(stats.wait.p50_ns, 0);
+    assert_int_equal(stats.response.sum_ns, 16 * MS);
+    assert_int_equal(stats.response.max_ns, 13 * MS);
+}
+
 static void a_full_queue_rejects_the_new_job(void **state) {
     (void)state;
     start((quern_fair_config){.capacity = 2});
@@ -277,6 +337,8 @@ int main(void) {
         CASE(equals_go_in_order_and_the_line_says_so),
         CASE(odd_weights_are_clamped_or_ignored),
         CASE(a_job_with_nothing_left_takes_no_time),
+        CASE(with_exact_estimates_a_job_with_nothing_left_finishes_without_a_turn),
+        CASE(statistics_count_what_became_of_each_job_and_how_long_it_took),
         CASE(a_full_queue_rejects_the_new_job),
         CASE(time_neither_goes_back_nor_wraps),
         CASE(without_estimates_a_job_that_has_run_long_gives_way),

@@ -102,6 +102,33 @@ class Maildir(MailTest):
         top = self.maildir(SAMPLES)
         self.check_pipeline(top, f"{top}/")
 
+    def test_the_status_of_a_mailbox_is_read_from_its_index(self):
+        top = self.maildir({**SAMPLES, "cur/.hidden": b"", "tmp/9": b"", "cur/S:2,F": b""})
+        script = ("status inbox\r\nSTATUS  Sent Items \nstatus gone\nstatus Listes/Été\n"
+                  "status ..\nstatus /\nstatus .Listes.Été\nsearch header X-Note\n").encode()
+        for flags in ([], ["--bytes", 9], ["--depth", 1, "--latency", 1]):
+            result = self.attempt(top, "--commands", "-", *flags, script=script)
+            self.assertEqual(result.stdout.decode().splitlines(), [
+                "status inbox: messages=7 unseen=6 recent=2",
+                "status Sent Items: messages=1 unseen=1 recent=0",
+                "status Listes/Été: messages=1 unseen=1 recent=1",
+                "status .Listes.Été: messages=1 unseen=1 recent=1",
+                f"{top}/cur/4.header only"])
+            self.assertEqual(result.stderr.decode().splitlines(), [
+                "mail_search: gone: no such file or directory",
+                "mail_search: ..: invalid argument", "mail_search: /: invalid argument"])
+            self.assertEqual(result.returncode, 1)
+
+    def test_the_statuses_of_many_mailboxes_overlap_and_come_in_order(self):
+        # One at a time, their opens and reads would outlast PATIENCE.
+        sizes = {f"box{number}": 1 + number % 7 for number in range(200)}
+        top = self.maildir({f".{name}/cur/{message}:2,S": b""
+                            for name, size in sizes.items() for message in range(size)})
+        self.assertEqual(self.search(top, "--commands", "-", "--latency", 400, "--depth", 200,
+                                     script=lines(f"status {name}" for name in sizes)),
+                         lines(f"status {name}: messages={size} unseen=0 recent=0"
+                               for name, size in sizes.items()))
+
     def test_a_match_is_found_wherever_the_pieces_are_cut(self):
         top = self.maildir({f"cur/{gap:03}": b"A: b\r\n\r\n" + b"x" * gap + NEEDLE + b"y" * 300
                             for gap in range(130)})
@@ -193,6 +220,9 @@ class Redis(MailTest):
         _, address = self.start_redis({**messages, "other": b"\n" + NEEDLE})
         self.check_samples(f"{address}/mail:", "mail:")
         self.check_pipeline(f"{address}/mail:", "mail:")
+        result = self.attempt(address, "--commands", "-", script=b"status INBOX")
+        self.assertEqual((result.returncode, result.stderr),
+                         (1, b"mail_search: INBOX: not supported\n"))
 
     def test_a_key_that_cannot_be_asked_for_is_reported(self):
         _, address = self.start_redis({"a\0b": b"\n" + NEEDLE, "c": b"\n" + NEEDLE})

@@ -212,7 +212,7 @@ TEST(touching_what_was_not_asked_for_is_an_error_that_names_it) {
 TEST(a_window_refuses_misuse_and_items_past_its_limit) {
     struct rig *rig = rig_with(AT_ONCE, (quern_window_config){.item_limit = 1});
     quern_window *other;
-    assert_status(quern_window_create(pool(), &(quern_window_config){0}, &other), QUERN_EINVAL);
+    assert_status(quern_window_create(NULL, NULL, &other), QUERN_EINVAL);
     quern_item item = {.source.type = NEW(quern_source_type)};
     assert_status(quern_window_ask(rig->window, &item), QUERN_EINVAL);
     item = item_of(rig, "a", UINT64_MAX - 1, 10);

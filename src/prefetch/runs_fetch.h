@@ -1,0 +1,14 @@
+/* Fetching what a seek has found, with no hint. */
+#ifndef PREFETCH_RUNS_FETCH_H
+#define PREFETCH_RUNS_FETCH_H
+
+#include "prefetch/runs_cursor.h"
+
+/* The fetcher is zeroed. */
+void fetcher_init(quern_cursor *cursor, bool memory_is_large);
+
+/* For the seek that ends the countdown, once it has found its places and before it arrives.
+ * `hinted` has a bit for each quern_hinting whose runs a hint has fetched this key from. */
+void fetcher_run(quern_cursor *cursor, const void *key, unsigned hinted);
+
+#endif
