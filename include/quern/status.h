@@ -63,7 +63,7 @@ enum quern_status {
     QUERN_ESRCH = -50,        /**< No such process. */
     QUERN_ETIMEDOUT = -51,    /**< Timed out. */
     QUERN_EXDEV = -52,        /**< Not on the same file system. */
-    QUERN_EEOF = -53,         /**< The file ended too soon. */
+    QUERN_EEOF = -53,         /**< The file or stream ended too soon. */
     QUERN_ENONAME = -54,      /**< No such host or service. */
     QUERN_ELOOKUP = -55,      /**< The name service failed. */
     QUERN_ETLS = -56,         /**< TLS failed, or the peer broke its rules. */

@@ -41,6 +41,9 @@ typedef struct quern_transport {
     /** Optional, and called before a #close that is not abortive. Unless it returns 0, the lower
      *  stream is closed gracefully with that timeout, whose passing is no error. */
     uint64_t (*linger_ns)(void *context);
+    /** A #receive that stores some bytes, but fewer than it could, has taken all that there is. As
+     *  after `QUERN_EAGAIN`, the next call waits for a notification or an event. */
+    bool short_receive_drains;
     /** Room to grow. Leave it zero. */
     void *reserved[3];
 } quern_transport;

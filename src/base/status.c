@@ -7,7 +7,7 @@
     X(EINFLIGHT, "the operation is already in flight")                                             \
     X(EFORKED, "the runtime belongs to the parent process")                                        \
     X(EDEADLK, "the call would wait for the thread that made it")                                  \
-    X(EEOF, "the file ended too soon")                                                             \
+    X(EEOF, "the file or stream ended too soon")                                                   \
     X(ENONAME, "no such host or service")                                                          \
     X(ENOSTACK, "out of address space or memory mappings for a fiber's stack")                     \
     X(ELOOKUP, "the name service failed")                                                          \

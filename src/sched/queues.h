@@ -80,7 +80,8 @@ static ALWAYS_INLINE quern_task *queues_pick_from(struct worker *worker, struct 
 }
 
 /* Lanes go by the worker's order; within one, events, then spawned tasks, then queued ones, then
- * jobs, which wait for the worker's I/O work too. */
+ * jobs, which wait for the worker's I/O work too. So does the low lane, unless it is the worker's
+ * own: that work belongs to more urgent tasks. */
 static ALWAYS_INLINE struct pick queues_pick(struct worker *worker) {
     if (UNLIKELY(++worker->picks % PICKS_A_TURN == 0)) {
         struct pick pick = queues_pick_in_turn(worker);
@@ -89,6 +90,9 @@ static ALWAYS_INLINE struct pick queues_pick(struct worker *worker) {
     }
     for (uint32_t i = 0; i < worker->lane_count; i++) {
         struct lane *lane = worker->order[i];
+        if (lane->index == QUERN_LANE_LOW && lane != worker->home &&
+            deque_size(&worker->io_work) != 0)
+            continue;
         quern_task *task = queues_pick_from(worker, lane, POST_EVENT);
         if (!task && lane == worker->home)
             task = deque_pop(&worker->queues[POST_SPAWNED]);

@@ -5,6 +5,7 @@
 #include "stream/close.h"
 #include "stream/datagram.h"
 #include "stream/input.h"
+#include "stream/transport.h"
 #include "stream/vector.h"
 #include "stream/watchdog.h"
 
@@ -22,13 +23,20 @@ static bool end_is_unsure(quern_handle *handle) {
     return true;
 }
 
+/* Whether an event will announce any input that follows a short receive. */
+static inline bool short_receive_drains(const quern_handle *handle) {
+    if (UNLIKELY(handle_has_transport(handle)))
+        return transport_of(handle)->functions->short_receive_drains;
+    return (handle->endpoint.traits & TRAIT_TCP) && !(handle->flags & HANDLE_IRREGULAR) &&
+           handle_io(handle)->backend->type->edge_triggered;
+}
+
 /* Updates the side from the outcome of a receive, and returns the status to report. */
 static inline int judge_receive(quern_handle *handle, struct side *side, enum verb verb,
                                 const struct outcome *outcome) {
     int status = outcome->status;
     if (LIKELY(status == 0 && outcome->bytes != 0)) {
-        if (outcome->bytes == side->asked || !(handle->endpoint.traits & TRAIT_TCP) ||
-            (handle->flags & HANDLE_IRREGULAR) || !handle_io(handle)->backend->type->edge_triggered)
+        if (outcome->bytes == side->asked || !short_receive_drains(handle))
             side->flags |= SIDE_READY;
         return 0;
     }

@@ -31,6 +31,14 @@ static bool may_have_input(struct tls_stream *stream) {
            quern_try_receive(stream->wire.lower, NULL, 0, &none) != QUERN_EAGAIN;
 }
 
+/* A handshake, a ticket or a key update leaves OpenSSL's buffers allocated. Before 3.0.14 it would
+ * also free one that holds part of a record. */
+static void free_idle_buffers(const struct tls_stream *stream) {
+    SSL *ssl = stream->ssl;
+    if (stream->failure == 0 && !SSL_has_pending(ssl) && strcmp(SSL_rstate_string(ssl), "RH") == 0)
+        SSL_free_buffers(ssl);
+}
+
 static int receive(void *context, void *data, size_t size, size_t *received) {
     struct tls_stream *stream = context;
     struct wire *wire = &stream->wire;
@@ -52,10 +60,12 @@ static int receive(void *context, void *data, size_t size, size_t *received) {
         stream->failure = status;
     }
     *received = total;
+    free_idle_buffers(stream);
+    /* The next call need not wait if it has an end or an error to report, or reads to make. */
+    if (stream->has_ended || stream->failure < 0 ? total != 0 : wire->reads_left == 0)
+        quern_stream_notify(stream->handle);
     if (total != 0 || stream->has_ended)
         return 0;
-    if (stream->failure == 0 && wire->reads_left == 0)
-        quern_stream_notify(stream->handle);
     return stream->failure < 0 ? stream->failure : QUERN_EAGAIN;
 }
 
@@ -107,6 +117,7 @@ static int send_slices(void *context, const quern_slice *slices, size_t count, s
         if (!SSL_write_ex(stream->ssl, take_bytes(&at, size, room), size, &written))
             stream->failure = wire->error < 0 ? wire->error : tls_take_error(stream->ssl);
     }
+    free_idle_buffers(stream);
     wire->writes_through = false;
     *sent = total;
     return stream->failure;
@@ -157,7 +168,8 @@ static const quern_transport transport = {.receive = receive,
                                           .flush = flush,
                                           .shutdown = shut_down,
                                           .close = close_stream,
-                                          .linger_ns = linger_ns};
+                                          .linger_ns = linger_ns,
+                                          .short_receive_drains = true};
 
 struct tls_stream *tls_stream_create(SSL_CTX *native, quern_handle *lower) {
     const quern_allocator *allocator =
@@ -224,8 +236,7 @@ int tls_stream_open(struct tls_stream *stream) {
     quern_handle *lower = stream->wire.lower;
     if (!note_info(stream))
         return QUERN_ENOMEM;
-    /* A handshake may leave them allocated. With input left over, OpenSSL declines. */
-    SSL_free_buffers(stream->ssl);
+    free_idle_buffers(stream);
     return quern_stream_create(quern_handle_executor(lower), &transport, stream, lower,
                                &stream->handle);
 }

@@ -186,7 +186,12 @@ class Get(TlsTest):
         for reply, closes_tls, cause in (
                 (b"HTTP/1.0 200 OK\r\n\r\nabc", False, "truncated"),
                 (b"HTTP/1.0 200 OK\r\nContent-Length: 4\r\n\r\nabc", True, "truncated"),
-                (b"HTTP/1.0 200 OK\r\nServ", True, "cut short"),
+                (b"HTTP/1.0 200 OK\r\nServ", True, "ended too soon"),
+                (b"", True, "no status line"),
+                (b"HTTP/1.0 200 OK\r\nContent-Length: x\r\n\r\nabc", True, "bad length"),
+                (b"HTTP/1.0 200 OK\r\nContent-Length: 1x\r\n\r\nabc", True, "bad length"),
+                (b"HTTP/1.0 200 OK\r\nContent-Length: -1\r\n\r\nabc", True, "bad length"),
+                (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n", True, "encoding"),
                 (b"HTTP/1.0 404 Not Found\r\n\r\n", True, "404 Not Found")):
             self.assertIn(cause, self.get(reply, closes_tls=closes_tls)[2])
 

@@ -10,6 +10,7 @@ set(all_backends ${QUERN_BACKENDS})
 list(GET all_backends 0 QUERN_BACKENDS)
 quern_add_suite(tls_context_tests LABELS tls TIMEOUT 300 LIBRARIES quern_tls_peer SOURCES
   context_test.c pem_test.c)
+quern_add_suite(tls_memory_tests LABELS tls LIBRARIES quern_tls_peer SOURCES memory_test.c)
 set(QUERN_BACKENDS ${all_backends})
 
 quern_add_test(sim_tls SOURCES sim_test.c LIBRARIES quern_tls_support quern_sim_support
