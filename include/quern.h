@@ -25,6 +25,7 @@
 #include <quern/port.h>
 #include <quern/prefetch.h>
 #include <quern/process.h>
+#include <quern/relay.h>
 #include <quern/resolve.h>
 #include <quern/runs.h>
 #include <quern/runtime.h>

@@ -1,6 +1,7 @@
 /* The epoll backend: plain calls on ready sockets, and the blocking pool for files. */
 #include "linux/page_cache.h"
 #include "linux/poller.h"
+#include "linux/splice.h"
 #include "posix/calls.h"
 
 extern const struct backend_type epoll_backend;
@@ -27,4 +28,5 @@ const struct backend_type epoll_backend = {
     .submit = submit,
     .poll = poller_poll,
     .wake = poller_wake,
+    .open_pipe = linux_open_pipe,
 };

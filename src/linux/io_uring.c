@@ -12,6 +12,7 @@
 #include "base/thread.h"
 #include "linux/page_cache.h"
 #include "linux/poller.h"
+#include "linux/splice.h"
 #include "posix/calls.h"
 
 #include <errno.h>
@@ -190,4 +191,5 @@ const struct backend_type io_uring_backend = {
     .submit = submit,
     .poll = poller_poll,
     .wake = poller_wake,
+    .open_pipe = linux_open_pipe,
 };

@@ -108,6 +108,9 @@ static ssize_t call(struct request *request) {
         return is_pipe ? posix_write_pipe(request) : send_slices(request);
     case VERB_SEND_FILE:
         return posix_send_file(request);
+    case VERB_RECEIVE_TO_PIPE:
+    case VERB_SEND_FROM_PIPE:
+        return posix_splice(request);
     case VERB_PEEK:
         return is_pipe                                    ? check_readiness(request)
                : recv(descriptor, &byte, 1, MSG_PEEK) < 0 ? -1
@@ -138,7 +141,9 @@ void posix_perform(struct backend *backend, struct request *request) {
     while (result < 0 && errno == EINTR);
     /* No event tells when a shortage of kernel buffers is over. A caller that cannot wait is told
      * that nothing was done, in the way that does not promise an event. */
-    if (UNLIKELY(result < 0 && errno == ENOBUFS && (verb == VERB_SEND || verb == VERB_SEND_FILE)))
+    if (UNLIKELY(result < 0 && errno == ENOBUFS &&
+                 (verb == VERB_SEND || verb == VERB_SEND_FILE || verb == VERB_SEND_FROM_PIPE ||
+                  verb == VERB_SEND_HANDLE)))
         request->outcome.status =
             request->flags & REQUEST_IMMEDIATE ? QUERN_ECANCELED : STATUS_UNSUPPORTED;
     else
@@ -199,6 +204,7 @@ const struct system_calls posix_calls = {
     .option = socket_option,
     .address = socket_address,
     .route = socket_route,
+    .has_failed = socket_has_failed,
     .copy_descriptor = posix_copy_descriptor,
     .connects_locally_at_once = true,
     .open_local = posix_open_local,

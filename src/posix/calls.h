@@ -43,6 +43,7 @@ ssize_t posix_call_file(struct request *request);
 ssize_t posix_call_datagrams(struct request *request);
 ssize_t posix_write_pipe(const struct request *request);
 ssize_t posix_send_file(struct request *request);
+ssize_t posix_splice(struct request *request);
 
 /* For an endpoint that has TRAIT_OWNS_NAME, once, before it is closed: unlinks its name, unless
  * that now belongs to another file. */

@@ -86,6 +86,7 @@ static inline ssize_t transfer_with_flags(long call, int descriptor, const struc
 
 #if defined(__linux__)
 #define HAVE_FALLOCATE
+#define HAVE_SPLICE
 #elif !defined(__APPLE__) && !defined(__OpenBSD__)
 #define HAVE_POSIX_FALLOCATE
 #endif

@@ -1,4 +1,5 @@
-/* Transfers that may have no flag to turn SIGPIPE off: writing to a pipe, and sending a file. */
+/* Transfers that may have no flag to turn SIGPIPE off: writing to a pipe, sending a file, and
+ * splicing. */
 #include "posix/calls.h"
 #include "posix/facilities.h"
 #include "stream/file_copy.h"
@@ -100,8 +101,8 @@ ssize_t posix_write_pipe(const struct request *request) {
     return count < 0 && errno == EOPNOTSUPP ? without_sigpipe(write_slices, request) : count;
 }
 
-/* A sendfile that has made progress takes a reset from the socket and reports only its count. The
- * next receive would then see a clean end. */
+/* A sendfile or splice that has made progress takes a reset from the socket and reports only its
+ * count. The next receive would then see a clean end. */
 static bool hid_a_reset(const struct request *request, ssize_t count) {
     struct pollfd question = {posix_descriptor(request), POLLOUT, 0};
     return count > 0 && (size_t)count < request->size &&
@@ -109,9 +110,38 @@ static bool hid_a_reset(const struct request *request, ssize_t count) {
            (question.revents & (POLLHUP | POLLERR)) == POLLHUP;
 }
 
-ssize_t posix_send_file(struct request *request) {
-    ssize_t count = without_sigpipe(send_file, request);
+static ssize_t send_from_source(ssize_t (*call)(const struct request *request),
+                                struct request *request) {
+    ssize_t count = without_sigpipe(call, request);
     if (hid_a_reset(request, count))
         request->outcome.status = QUERN_ECONNRESET;
     return count;
 }
+
+ssize_t posix_send_file(struct request *request) {
+    return send_from_source(send_file, request);
+}
+
+#ifdef HAVE_SPLICE
+static ssize_t splice_out(const struct request *request) {
+    return splice((int)request->source->native, NULL, posix_descriptor(request), NULL,
+                  request->size, SPLICE_F_NONBLOCK);
+}
+
+ssize_t posix_splice(struct request *request) {
+    if (request->name.verb == VERB_SEND_FROM_PIPE)
+        return send_from_source(splice_out, request);
+    ssize_t count = splice(posix_descriptor(request), NULL, (int)request->source->native, NULL,
+                           request->size, SPLICE_F_NONBLOCK);
+    /* These are not about the connection, so copying will work. */
+    bool is_refused =
+        count < 0 && (errno == EINVAL || errno == ENOSYS || errno == EPERM || errno == ENOMEM);
+    return is_refused ? 0 : count;
+}
+#else
+ssize_t posix_splice(struct request *request) {
+    (void)request;
+    errno = ENOSYS;
+    return -1;
+}
+#endif

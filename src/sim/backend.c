@@ -259,7 +259,13 @@ static int open_local(struct backend *backend, const char *path, const quern_soc
     return adopt_socket(backend, endpoint);
 }
 
+static bool has_failed(struct backend *backend, const struct endpoint *endpoint) {
+    (void)backend;
+    return sim_socket_of(endpoint)->connection == CONNECTION_BROKEN;
+}
+
 static const struct system_calls calls = {
+    .has_failed = has_failed,
     .open_socket = sim_socket_open,
     .adopt_socket = adopt_socket,
     .option = sim_socket_option,

@@ -173,6 +173,8 @@ static int start_close(quern_op *op, quern_handle *handle, enum close_mode mode,
     }
     bool is_stream = handle->endpoint.kind == ENDPOINT_STREAM;
     bool is_pipe = handle->endpoint.traits & TRAIT_PIPE;
+    if (handle->flags & HANDLE_RESET)
+        mode = CLOSE_ABORTIVE;
     if (mode == CLOSE_GRACEFUL && !is_stream)
         mode = CLOSE_PLAIN;
     if (is_pipe)
@@ -226,10 +228,11 @@ void handle_abandon(void *object, void *context) {
     if (handle_lock_if_live(handle)) {
         handle->state = HANDLE_CLOSED;
         input_free(handle);
+        bool reset = handle->flags & HANDLE_RESET;
         spin_unlock(&handle->strand.lock);
         if (handle_has_transport(handle))
             transport_abandon(handle);
         else
-            release_descriptor(handle, false);
+            release_descriptor(handle, reset);
     }
 }

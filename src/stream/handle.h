@@ -49,7 +49,7 @@ enum handle_flag {
     HANDLE_POSTING = 1 << 1,      /* A thread is emptying the outbox. */
     HANDLE_IRREGULAR = 1 << 2,    /* See EVENT_IRREGULAR. */
     HANDLE_GRACEFUL = 1 << 3,     /* Closing, but still flushing and draining. */
-    HANDLE_RESET = 1 << 4,        /* Closing abortively. */
+    HANDLE_RESET = 1 << 4,        /* Any close is abortive. */
     HANDLE_CLOSE_QUEUED = 1 << 5, /* The close waits its turn on the strand. */
     HANDLE_BROKEN = 1 << 6,       /* A send has met a reset. */
     HANDLE_END_UNSURE = 1 << 7    /* An end of stream waits to see whether a send met a reset. */

@@ -141,7 +141,7 @@ static int serve(quern_handle *handle, struct op_state *state) {
         return serve_pooled(handle, op_of(state));
     if (state->kind == OP_RECEIVE)
         op_of(state)->bytes = input_take(handle, state->data, state->size);
-    return state->kind == OP_RECEIVE || state->kind == OP_WAIT_READABLE ? 0 : QUERN_EBUSY;
+    return state->kind == OP_RECEIVE_HANDLE ? QUERN_EBUSY : 0;
 }
 
 bool input_serve(quern_handle *handle) {

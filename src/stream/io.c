@@ -6,6 +6,7 @@
 #include "stream/handle.h"
 #include "stream/io_executor.h"
 #include "stream/pump.h"
+#include "stream/splice.h"
 
 static struct io *io_of_driver(struct driver *driver) {
     return QUERN_CONTAINER_OF(driver, struct io, driver);
@@ -100,6 +101,7 @@ int io_init(struct io *io, const quern_config *config, struct backend *backend) 
 
 void io_destroy(struct io *io) {
     slab_visit(&io->handles, handle_abandon, NULL);
+    splice_close_idle_pipes(io);
     io->backend->type->close(io->backend);
     slab_destroy(&io->buffers.slab);
     slab_destroy(&io->blocking_requests);

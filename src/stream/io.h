@@ -31,6 +31,16 @@ struct buffer_pool {
     quern_task share_out;
 };
 
+/* See splice.h. */
+struct pipe_pool {
+    atomic_uint count; /* Lent or not. */
+    struct alarm alarm;
+    /* Guarded by the lock. */
+    struct spin lock;
+    bool alarm_is_set;
+    struct splice_pipe *idle;
+};
+
 struct io {
     struct scheduler scheduler;
     struct resource resource;
@@ -44,6 +54,7 @@ struct io {
     struct slab files;
     struct slab blocking_requests;
     struct buffer_pool buffers;
+    struct pipe_pool pipes;
     struct event events[EVENTS_A_POLL]; /* Of the thread that waits in the backend. */
 };
 

@@ -107,6 +107,23 @@ static inline int finish_receive(quern_handle *handle, struct side *side, struct
     return status;
 }
 
+/* A splice stops when the pipe is full, so a short one has not emptied the socket. It also stops
+ * for good at an urgent mark, which only a plain receive gets past. */
+static int finish_receive_to_pipe(quern_handle *handle, struct side *side, struct op_state *state,
+                                  const struct outcome *outcome) {
+    int status = outcome->status;
+    if (status < 0 && status != QUERN_EAGAIN)
+        return judge_receive(handle, side, VERB_RECEIVE_TO_PIPE, outcome);
+    if (status == 0 || (handle->flags & HANDLE_IRREGULAR)) {
+        side->flags |= SIDE_READY;
+        status = 0;
+    }
+    op_of(state)->bytes = outcome->bytes;
+    op_queue_remove(&side->queue, state);
+    handle_complete(handle, state, status);
+    return status;
+}
+
 static inline int finish_send(quern_handle *handle, struct side *side,
                               const struct outcome *outcome) {
     size_t bytes = outcome->bytes;
@@ -120,8 +137,8 @@ static inline int finish_send(quern_handle *handle, struct side *side,
     return judge_send(handle, side, outcome->status);
 }
 
-/* An error of the file is no fault of the stream. */
-static int finish_send_file(quern_handle *handle, struct side *side, struct op_state *state,
+/* Of a file, a pipe or a handle, whose own errors are no fault of the stream. */
+static int finish_send_from(quern_handle *handle, struct side *side, struct op_state *state,
                             const struct outcome *outcome) {
     int status = outcome->status == 0 && outcome->bytes == 0 ? QUERN_EEOF : outcome->status;
     handle->queued_bytes -= outcome->bytes;
@@ -186,8 +203,11 @@ void side_finish(quern_handle *handle, const struct request_name *name,
         status = finish_send(handle, side, outcome);
     else if (name->verb == VERB_RECEIVE_DATAGRAMS || name->verb == VERB_SEND_DATAGRAMS)
         status = datagram_finish(handle, side, outcome);
-    else if (name->verb == VERB_SEND_FILE)
-        status = finish_send_file(handle, side, state, outcome);
+    else if (name->verb == VERB_SEND_FILE || name->verb == VERB_SEND_FROM_PIPE ||
+             name->verb == VERB_SEND_HANDLE)
+        status = finish_send_from(handle, side, state, outcome);
+    else if (name->verb == VERB_RECEIVE_TO_PIPE)
+        status = finish_receive_to_pipe(handle, side, state, outcome);
     else if (name->verb == VERB_SHUTDOWN)
         status = finish_shutdown(handle, side, state, outcome);
     else

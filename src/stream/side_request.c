@@ -19,9 +19,11 @@ static bool prepare_send(quern_handle *handle, struct side *side, struct request
         side_succeed(handle, side, state);
         return false;
     }
-    if (UNLIKELY(state->kind == OP_SEND_FILE)) {
-        request->name.verb = VERB_SEND_FILE;
-        request->source = &state->file->endpoint;
+    if (UNLIKELY(state->kind != OP_SEND)) {
+        request->name.verb = state->kind == OP_SEND_FILE     ? VERB_SEND_FILE
+                             : state->kind == OP_SEND_HANDLE ? VERB_SEND_HANDLE
+                                                             : VERB_SEND_FROM_PIPE;
+        request->source = state->kind == OP_SEND_FROM_PIPE ? state->pipe : &state->file->endpoint;
         request->offset = state->offset;
         request->flags = state->repeated ? REQUEST_REPEATED : 0;
         state->repeated = true;
@@ -107,6 +109,8 @@ static bool prepare_first(quern_handle *handle, struct side *side, struct reques
             state->kind == OP_WAIT_READABLE ? VERB_WAIT_READABLE : VERB_WAIT_WRITABLE;
         return true;
     case OP_SEND_FILE:
+    case OP_SEND_FROM_PIPE:
+    case OP_SEND_HANDLE:
     case OP_SEND:
         return prepare_send(handle, side, request, room);
     case OP_RECEIVE_POOLED:
@@ -118,6 +122,15 @@ static bool prepare_first(quern_handle *handle, struct side *side, struct reques
     case OP_RECEIVE_UNTIL:
     case OP_PEEK:
         return prepare_buffered(handle, side, request, room);
+    case OP_RECEIVE_TO_PIPE:
+        if (!state->pipe) {
+            side_succeed(handle, side, state);
+            return false;
+        }
+        request->name.verb = VERB_RECEIVE_TO_PIPE;
+        request->source = state->pipe;
+        request->size = REQUEST_MOST_BYTES;
+        return true;
     case OP_ACCEPT:
         request->name.verb = VERB_ACCEPT;
         return true;

@@ -225,6 +225,7 @@ static const struct system_calls calls = {
     .option = winsock_option,
     .address = winsock_address,
     .route = socket_route,
+    .has_failed = socket_has_failed,
     .copy_descriptor = win32_copy_descriptor,
     .open_local = win32_open_local,
     .paths = &win32_path_calls,
