@@ -1,7 +1,7 @@
 add_executable(echo_server echo_server.c)
 target_link_libraries(echo_server PRIVATE quern::quern)
 
-foreach(source fiber_echo.c race_client.c tiny_echo.c replica.c tutorial/step1_hello.c tutorial/step2_echo.c
+foreach(source fiber_echo.c race_client.c tiny_echo.c handover.c replica.c tutorial/step1_hello.c tutorial/step2_echo.c
                tutorial/step3_deadlines.c tutorial/step4_shutdown.c)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})

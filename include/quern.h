@@ -20,6 +20,7 @@
 #include <quern/net.h>
 #include <quern/op.h>
 #include <quern/parallel.h>
+#include <quern/passing.h>
 #include <quern/path.h>
 #include <quern/poll.h>
 #include <quern/port.h>

@@ -25,6 +25,7 @@ REFERENCE = {
         "channel": "Channels", "semaphore": "Semaphores", "wait_group": "Wait groups"}),
     "Networking": ("Sockets, pipes and their buffers.", {
         "net": "Addresses and TCP", "stream": "Streams", "buffer": "Pooled buffers", "udp": "UDP",
+        "relay": "Relays", "passing": "Passing handles",
         "local": "Local streams", "resolve": "Name lookup", "tls": "TLS"}),
     "Storage": ("Files, and hiding how slow they are.", {
         "file": "Files", "path": "Paths", "watch": "File watches", "prefetch": "Prefetch windows",

@@ -127,6 +127,7 @@ struct op_state {
                 quern_address *peer; /* Of a datagram. */
                 quern_blocking_fn *work;
                 const char *delimiter;
+                char byte; /* Received where a handle was expected. */
             };
         };
         quern_address address;

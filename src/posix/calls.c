@@ -96,7 +96,7 @@ static ssize_t check_readiness(const struct request *request) {
     return count > 0 ? 0 : -1;
 }
 
-static ssize_t call(struct request *request) {
+static ssize_t call(struct backend *backend, struct request *request) {
     int descriptor = posix_descriptor(request);
     bool is_pipe = request->name.endpoint->traits & TRAIT_PIPE;
     char byte;
@@ -111,6 +111,10 @@ static ssize_t call(struct request *request) {
     case VERB_RECEIVE_TO_PIPE:
     case VERB_SEND_FROM_PIPE:
         return posix_splice(request);
+    case VERB_SEND_HANDLE:
+        return posix_send_handle(backend, request);
+    case VERB_RECEIVE_HANDLE:
+        return posix_receive_handle(request);
     case VERB_PEEK:
         return is_pipe                                    ? check_readiness(request)
                : recv(descriptor, &byte, 1, MSG_PEEK) < 0 ? -1
@@ -133,11 +137,10 @@ static ssize_t call(struct request *request) {
 }
 
 void posix_perform(struct backend *backend, struct request *request) {
-    (void)backend;
     enum verb verb = request->name.verb;
     ssize_t result;
     do
-        result = call(request);
+        result = call(backend, request);
     while (result < 0 && errno == EINTR);
     /* No event tells when a shortage of kernel buffers is over. A caller that cannot wait is told
      * that nothing was done, in the way that does not promise an event. */
@@ -204,6 +207,8 @@ const struct system_calls posix_calls = {
     .option = socket_option,
     .address = socket_address,
     .route = socket_route,
+    .adopt_received = posix_adopt_received,
+    .peer_credentials = posix_peer_credentials,
     .has_failed = socket_has_failed,
     .copy_descriptor = posix_copy_descriptor,
     .connects_locally_at_once = true,

@@ -43,13 +43,21 @@ ssize_t posix_call_file(struct request *request);
 ssize_t posix_call_datagrams(struct request *request);
 ssize_t posix_write_pipe(const struct request *request);
 ssize_t posix_send_file(struct request *request);
+ssize_t posix_send_handle(struct backend *backend, const struct request *request);
+ssize_t posix_receive_handle(struct request *request);
 ssize_t posix_splice(struct request *request);
 
 /* For an endpoint that has TRAIT_OWNS_NAME, once, before it is closed: unlinks its name, unless
  * that now belongs to another file. */
 void posix_remove_name(struct backend *backend, const struct endpoint *endpoint);
 
+/* Has that leave the name, which another process now uses too. */
+void posix_keep_name(struct backend *backend, const struct endpoint *endpoint);
+
 /* Members of `struct system_calls`. */
+int posix_adopt_received(struct backend *backend, struct endpoint *endpoint);
+int posix_peer_credentials(struct backend *backend, const struct endpoint *endpoint,
+                           struct quern_credentials *credentials);
 int posix_open_local(struct backend *backend, const char *path, const quern_socket_config *config,
                      struct endpoint *endpoint);
 int posix_copy_descriptor(struct backend *backend, int descriptor, struct endpoint *endpoint);

@@ -58,7 +58,15 @@ static inline ssize_t transfer_with_flags(long call, int descriptor, const struc
 #define NEEDS_SO_NOSIGPIPE
 #endif
 
-/* The same for a pipe, since Linux 6.18. Older kernels, and terminals, refuse the flag. */
+/* Without it, a child that another thread spawns at this very moment inherits the descriptor. */
+#if defined(MSG_CMSG_CLOEXEC) && !defined(QUERN_BASIC_POSIX)
+#define RECEIVE_HANDLE_FLAGS MSG_CMSG_CLOEXEC
+#else
+#define RECEIVE_HANDLE_FLAGS 0
+#endif
+
+/* SIGPIPE is turned off for a pipe since Linux 6.18. Older kernels, and terminals, refuse the flag.
+ */
 #if defined(__linux__) && !defined(QUERN_BASIC_POSIX)
 #define WRITE_WITHOUT_SIGPIPE(pipe, vectors, count) pwritev2(pipe, vectors, count, -1, 0x100)
 #else

@@ -16,6 +16,7 @@
 struct local_name {
     struct local_name *next;
     int socket;
+    bool is_kept;
     dev_t device;
     ino_t inode;
     /* Either path can stop leading to the file: the given one if the program changes directory,
@@ -36,6 +37,7 @@ static int remember_name(struct backend *backend, int socket, const struct socka
     if (!name)
         return QUERN_ENOMEM;
     name->socket = socket;
+    name->is_kept = false;
     name->device = facts.st_dev;
     name->inode = facts.st_ino;
     name->given = *address;
@@ -53,15 +55,27 @@ static bool unlink_if_same(const char *path, const struct local_name *name) {
            facts.st_ino == name->inode && unlink(path) == 0;
 }
 
-void posix_remove_name(struct backend *backend, const struct endpoint *endpoint) {
-    spin_lock(&backend->local_names_lock);
+/* With the lock held. */
+static struct local_name **find_name(struct backend *backend, const struct endpoint *endpoint) {
     struct local_name **link = &backend->local_names;
     while ((*link)->socket != endpoint->native)
         link = &(*link)->next;
+    return link;
+}
+
+void posix_keep_name(struct backend *backend, const struct endpoint *endpoint) {
+    spin_lock(&backend->local_names_lock);
+    (*find_name(backend, endpoint))->is_kept = true;
+    spin_unlock(&backend->local_names_lock);
+}
+
+void posix_remove_name(struct backend *backend, const struct endpoint *endpoint) {
+    spin_lock(&backend->local_names_lock);
+    struct local_name **link = find_name(backend, endpoint);
     struct local_name *name = *link;
     *link = name->next;
     spin_unlock(&backend->local_names_lock);
-    if (!unlink_if_same(name->given.sun_path, name))
+    if (!name->is_kept && !unlink_if_same(name->given.sun_path, name))
         unlink_if_same(name->absolute, name);
     memory_release(backend->allocator, name);
 }

@@ -41,17 +41,20 @@ static void call(struct request *request) {
         outcome->status = sim_file_call(request);
     } else {
         struct sim_socket *socket = sim_socket_of(request->name.endpoint);
+        struct sim_socket *descriptor = sim_descriptor_of(request->name.endpoint);
         id = socket->id;
+        socket->machine = descriptor->owner;
         outcome->status = socket->kind == ENDPOINT_DATAGRAM ? sim_udp_call(socket, request)
+                          : sim_socket_is_local(socket)     ? sim_local_call(socket, request)
                                                             : sim_tcp_call(socket, request);
         if (outcome->status == QUERN_EAGAIN)
-            socket->awaited |= 1u << verb_direction(request->name.verb);
+            descriptor->awaited |= 1u << verb_direction(request->name.verb);
     }
     sim_note(names[request->name.verb], id,
              outcome->status < 0 ? outcome->status : (int64_t)outcome->bytes);
 }
 
-void sim_socket_notify(struct sim_socket *socket, unsigned events) {
+static void notify_descriptor(struct sim_socket *socket, unsigned events) {
     if (!socket->endpoint)
         return;
     for (int direction = DIRECTION_IN; direction <= DIRECTION_OUT; direction++) {
@@ -60,14 +63,20 @@ void sim_socket_notify(struct sim_socket *socket, unsigned events) {
             socket->awaited &= ~(1u << direction);
         }
     }
-    if (!socket->machine->type.edge_triggered)
+    if (!socket->owner->type.edge_triggered)
         events &= socket->awaited;
     socket->awaited &= ~events;
     socket->events |= events;
     if (events != 0 && !link_is_listed(&socket->in_ready)) {
-        list_append(&socket->machine->ready, &socket->in_ready);
-        sim_machine_wake_poller(socket->machine);
+        list_append(&socket->owner->ready, &socket->in_ready);
+        sim_machine_wake_poller(socket->owner);
     }
+}
+
+void sim_socket_notify(struct sim_socket *socket, unsigned events) {
+    notify_descriptor(socket, events);
+    for (struct link *link = socket->copies.next; link != &socket->copies; link = link->next)
+        notify_descriptor(QUERN_CONTAINER_OF(link, struct sim_socket, copies), events);
 }
 
 /* A cancel may come too late to stop the request. */
@@ -83,7 +92,8 @@ static void try_pending(struct actor *actor) {
     else if (request->outcome.status == QUERN_EAGAIN && !(request->flags & REQUEST_POOLED))
         return;
     if (!is_file(request))
-        sim_socket_of(request->name.endpoint)->pending[verb_direction(request->name.verb)] = NULL;
+        sim_descriptor_of(request->name.endpoint)->pending[verb_direction(request->name.verb)] =
+            NULL;
     sim_unset(actor);
     link_remove(&pending->link);
     list_append(&pending->machine->finished, &pending->link);
@@ -104,7 +114,7 @@ static void pend(struct machine *machine, struct request *request) {
     if (is_file(request)) {
         sim_within(&pending->actor, sim_faults()->disk_latency_ns);
     } else {
-        sim_socket_of(request->name.endpoint)->pending[verb_direction(request->name.verb)] =
+        sim_descriptor_of(request->name.endpoint)->pending[verb_direction(request->name.verb)] =
             pending;
         sim_soon(&pending->actor);
     }
@@ -137,8 +147,8 @@ static void perform(struct backend *backend, struct request *request) {
 
 static void cancel(struct backend *backend, struct endpoint *endpoint, enum direction direction) {
     (void)backend;
-    struct sim_socket *socket = sim_socket_of(endpoint);
-    sim_note("cancel", socket->id, direction);
+    struct sim_socket *socket = sim_descriptor_of(endpoint);
+    sim_note("cancel", socket->original->id, direction);
     if (socket->pending[direction]) {
         socket->pending[direction]->cancelled = true;
         sim_soon(&socket->pending[direction]->actor);
@@ -192,7 +202,7 @@ static int attach(struct backend *backend, struct endpoint *endpoint) {
         return QUERN_ENOTSUP;
     if (endpoint->kind != ENDPOINT_FILE) {
         struct sim_socket *socket = sim_socket_of(endpoint);
-        socket->endpoint = endpoint;
+        sim_descriptor_of(endpoint)->endpoint = endpoint;
         if (socket->received_end || socket->connection == CONNECTION_BROKEN)
             sim_socket_notify(socket, EVENT_READABLE | EVENT_IRREGULAR);
     }
@@ -203,7 +213,7 @@ static void detach(struct backend *backend, struct endpoint *endpoint) {
     (void)backend;
     if (endpoint->kind == ENDPOINT_FILE)
         return;
-    struct sim_socket *socket = sim_socket_of(endpoint);
+    struct sim_socket *socket = sim_descriptor_of(endpoint);
     socket->endpoint = NULL;
     if (link_is_listed(&socket->in_ready))
         link_remove(&socket->in_ready);
@@ -214,7 +224,7 @@ static int close_endpoint(struct backend *backend, const struct endpoint *endpoi
     if (endpoint->kind == ENDPOINT_FILE)
         sim_file_close(endpoint);
     else
-        sim_socket_close(sim_socket_of(endpoint), reset);
+        sim_socket_close(sim_descriptor_of(endpoint), reset);
     return 0;
 }
 
@@ -252,13 +262,6 @@ static int copy_descriptor(struct backend *backend, int descriptor, struct endpo
     return adopt_socket(backend, endpoint);
 }
 
-static int open_local(struct backend *backend, const char *path, const quern_socket_config *config,
-                      struct endpoint *endpoint) {
-    (void)path;
-    (void)config;
-    return adopt_socket(backend, endpoint);
-}
-
 static bool has_failed(struct backend *backend, const struct endpoint *endpoint) {
     (void)backend;
     return sim_socket_of(endpoint)->connection == CONNECTION_BROKEN;
@@ -272,7 +275,10 @@ static const struct system_calls calls = {
     .address = sim_socket_address,
     .route = sim_udp_route,
     .copy_descriptor = copy_descriptor,
-    .open_local = open_local,
+    .adopt_received = sim_local_adopt,
+    .peer_credentials = sim_local_credentials,
+    .connects_locally_at_once = true,
+    .open_local = sim_local_open,
     .paths = &sim_path_calls,
     .sync_directory = sim_directory_sync,
     .control_file = sim_file_control,

@@ -64,6 +64,9 @@ int sim_file_open(struct backend *backend, const char *path, unsigned flags,
                   struct endpoint *endpoint);
 int sim_file_control(struct backend *backend, const struct endpoint *endpoint,
                      const struct file_control *control);
+/* Another descriptor, without the lock. No runtime has it until it is given to one. */
+quern_native sim_file_copy(const struct endpoint *endpoint);
+void sim_file_give(const struct endpoint *endpoint, struct machine *machine);
 void sim_file_close(const struct endpoint *endpoint);
 
 /* These return a status. */

@@ -205,10 +205,22 @@ int sim_file_control(struct backend *backend, const struct endpoint *endpoint,
     }
 }
 
+quern_native sim_file_copy(const struct endpoint *endpoint) {
+    const struct sim_file *file = file_of(endpoint);
+    struct sim_file *copy = sim_zeroed(sizeof *copy);
+    *copy = (struct sim_file){NULL, file->node, file->flags, QUERN_LOCK_RELEASE};
+    file->node->references++;
+    return (quern_native)copy;
+}
+
+void sim_file_give(const struct endpoint *endpoint, struct machine *machine) {
+    file_of(endpoint)->machine = machine;
+}
+
 void sim_file_close(const struct endpoint *endpoint) {
     struct sim_file *file = file_of(endpoint);
     /* Power loss has released it already. */
-    if (!file->machine->dead)
+    if (file->machine && !file->machine->dead)
         lock(file, QUERN_LOCK_RELEASE);
     sim_node_release(file->node);
     free(file);

@@ -144,6 +144,10 @@ struct sim_socket *sim_socket_create(enum endpoint_kind kind, quern_family famil
     socket->send_buffer = socket->receive_buffer = BUFFER_BYTES;
     list_init(&socket->arrived);
     list_init(&socket->wire);
+    list_init(&socket->passed);
+    list_init(&socket->copies);
+    socket->original = socket;
+    socket->descriptors = 1;
     return socket;
 }
 
@@ -159,13 +163,22 @@ void sim_socket_free(struct sim_socket *socket) {
     free_packets(&socket->arrived);
     free_packets(&socket->wire);
     free(socket->options);
+    free(socket->name);
     free(socket);
 }
 
 quern_native sim_socket_give(struct sim_socket *socket, struct machine *machine) {
-    socket->machine = machine;
+    socket->original->machine = socket->owner = machine;
     list_append(&machine->sockets, &socket->in_machine);
     return (quern_native)socket;
+}
+
+quern_native sim_socket_copy(const struct endpoint *endpoint) {
+    struct sim_socket *copy = sim_zeroed(sizeof *copy);
+    copy->original = sim_socket_of(endpoint);
+    copy->original->descriptors++;
+    list_append(&copy->original->copies, &copy->copies);
+    return (quern_native)copy;
 }
 
 int sim_socket_open(struct backend *backend, const struct socket_plan *plan,
@@ -233,6 +246,8 @@ int sim_socket_address(struct backend *backend, const struct endpoint *endpoint,
                        quern_address *address) {
     (void)backend;
     const struct sim_socket *socket = sim_socket_of(endpoint);
+    if (sim_socket_is_local(socket))
+        return QUERN_EAFNOSUPPORT;
     if (peer && socket->connection != CONNECTION_OPEN)
         return QUERN_ENOTCONN;
     *address = sim_socket_present(socket, peer ? socket->remote : socket->local);
@@ -252,17 +267,26 @@ static void unbind(struct sim_socket *socket, enum farewell farewell) {
         return;
     for (struct link *link = socket->arrived.next, *next; link != &socket->arrived; link = next) {
         next = link->next;
+        sim_local_drop(queued_at(link), UINT64_MAX);
         sim_tcp_close(queued_at(link), farewell);
     }
     list_init(&socket->arrived);
 }
 
-void sim_socket_close(struct sim_socket *socket, bool reset) {
-    bool dead = socket->machine->dead;
+void sim_socket_close(struct sim_socket *descriptor, bool reset) {
+    struct sim_socket *socket = descriptor->original;
+    bool dead = descriptor->owner && descriptor->owner->dead;
     sim_note("close", socket->id, reset);
-    link_remove(&socket->in_machine);
-    socket->machine = NULL;
+    if (descriptor->owner)
+        link_remove(&descriptor->in_machine);
+    if (descriptor != socket) {
+        link_remove(&descriptor->copies);
+        free(descriptor);
+    }
+    if (--socket->descriptors != 0)
+        return;
     if (socket->kind == ENDPOINT_STREAM) {
+        sim_local_drop(socket, UINT64_MAX);
         sim_tcp_close(socket, dead ? FAREWELL_NONE : reset ? FAREWELL_RESET : FAREWELL_END);
     } else {
         unbind(socket, FAREWELL_RESET);
@@ -272,7 +296,8 @@ void sim_socket_close(struct sim_socket *socket, bool reset) {
 
 void sim_sockets_lose_power(struct machine *machine) {
     for (struct link *link = machine->sockets.next; link != &machine->sockets; link = link->next) {
-        struct sim_socket *socket = QUERN_CONTAINER_OF(link, struct sim_socket, in_machine);
+        struct sim_socket *socket =
+            QUERN_CONTAINER_OF(link, struct sim_socket, in_machine)->original;
         if (socket->kind == ENDPOINT_STREAM)
             sim_tcp_break(socket, QUERN_ECONNABORTED);
         else

@@ -1,4 +1,5 @@
-/* Simulated sockets: addresses and binding (socket.c), streams (tcp.c) and datagrams (udp.c). */
+/* Simulated sockets: addresses and binding (socket.c), streams (tcp.c, local.c) and datagrams
+ * (udp.c). */
 #ifndef SIM_SOCKET_H
 #define SIM_SOCKET_H
 
@@ -26,8 +27,16 @@ struct sim_socket {
     uint32_t send_buffer, receive_buffer;
     uint64_t *options; /* Once one has been used. */
 
-    /* The backend's. */
-    struct machine *machine; /* NULL before it is accepted, and once it is closed. */
+    struct machine *machine; /* The one that used it last; NULL before it is accepted. */
+
+    /* A socket is also its own first descriptor. One that has been passed has more, which are
+     * structs that use only these fields and the backend's. */
+    struct sim_socket *original;
+    struct link copies;   /* A ring through the original. */
+    unsigned descriptors; /* Of the original: how many are open. */
+
+    /* The backend's, for each descriptor. */
+    struct machine *owner; /* NULL while it is being passed. */
     struct endpoint *endpoint;
     struct link in_machine;
     struct link in_ready;
@@ -50,10 +59,24 @@ struct sim_socket {
     enum connection connection;
     int error; /* Of a broken one, until it has been reported. */
     bool sent_end, received_end, closed;
+
+    /* A local socket's. Its family is 0. */
+    char *name; /* Of a listener. */
+    uint64_t process;
+    uint64_t position;  /* How many bytes have been received. */
+    struct link passed; /* Handles that have not been. */
 };
 
-static inline struct sim_socket *sim_socket_of(const struct endpoint *endpoint) {
+static inline struct sim_socket *sim_descriptor_of(const struct endpoint *endpoint) {
     return (struct sim_socket *)endpoint->native;
+}
+
+static inline struct sim_socket *sim_socket_of(const struct endpoint *endpoint) {
+    return sim_descriptor_of(endpoint)->original;
+}
+
+static inline bool sim_socket_is_local(const struct sim_socket *socket) {
+    return socket->family == 0;
 }
 
 struct sim_socket *sim_socket_create(enum endpoint_kind kind, quern_family family,
@@ -62,6 +85,9 @@ void sim_socket_free(struct sim_socket *socket);
 
 /* Hands it to a runtime. */
 quern_native sim_socket_give(struct sim_socket *socket, struct machine *machine);
+
+/* Another descriptor, which no runtime has yet. */
+quern_native sim_socket_copy(const struct endpoint *endpoint);
 
 /* Something has changed in these directions. In backend.c. */
 void sim_socket_notify(struct sim_socket *socket, unsigned events);
@@ -92,10 +118,22 @@ int sim_socket_option(struct backend *backend, const struct endpoint *endpoint, 
                       bool set, uint64_t *value);
 int sim_socket_address(struct backend *backend, const struct endpoint *endpoint, bool peer,
                        quern_address *address);
-void sim_socket_close(struct sim_socket *socket, bool reset);
+void sim_socket_close(struct sim_socket *descriptor, bool reset);
+int sim_local_open(struct backend *backend, const char *path, const quern_socket_config *config,
+                   struct endpoint *endpoint);
+int sim_local_adopt(struct backend *backend, struct endpoint *endpoint);
+int sim_local_credentials(struct backend *backend, const struct endpoint *endpoint,
+                          struct quern_credentials *credentials);
+
+/* Closes the handles that were passed to `socket` before `position`. */
+void sim_local_drop(struct sim_socket *socket, uint64_t position);
+
+/* Returns the far end, which waits in `listener`. */
+struct sim_socket *sim_tcp_connect_at_once(struct sim_socket *socket, struct sim_socket *listener);
 
 /* These do a request without waiting, and return its status. */
 int sim_tcp_call(struct sim_socket *socket, struct request *request);
+int sim_local_call(struct sim_socket *socket, struct request *request);
 int sim_udp_call(struct sim_socket *socket, struct request *request);
 
 enum farewell {

@@ -91,6 +91,12 @@ void sim_tcp_close(struct sim_socket *socket, enum farewell farewell) {
     }
 }
 
+static void wait_in(struct sim_socket *listener, struct sim_socket *socket) {
+    list_append(&listener->arrived, &socket->in_queue);
+    listener->held++;
+    sim_socket_notify(listener, EVENT_READABLE);
+}
+
 /* Returns false if the listener's queue is full. */
 static bool knock(struct sim_socket *socket) {
     struct sim_socket *listener = sim_socket_find(socket->host, ENDPOINT_LISTENER, &socket->local);
@@ -105,9 +111,7 @@ static bool knock(struct sim_socket *socket) {
     socket->family = listener->family;
     socket->send_buffer = listener->send_buffer;
     socket->receive_buffer = listener->receive_buffer;
-    list_append(&listener->arrived, &socket->in_queue);
-    listener->held++;
-    sim_socket_notify(listener, EVENT_READABLE);
+    wait_in(listener, socket);
     tell_peer(socket, SEGMENT_OPENED);
     return true;
 }
@@ -181,6 +185,12 @@ static int report_error(struct sim_socket *socket, int afterwards) {
     return error != 0 ? error : afterwards;
 }
 
+static void join_ends(struct sim_socket *socket, struct sim_socket *peer) {
+    peer->peer = socket;
+    socket->peer = peer;
+    peer->arrival.run = socket->arrival.run = arrive;
+}
+
 static int connect_to(struct sim_socket *socket, const quern_address *address) {
     if (socket->connection == CONNECTION_BROKEN)
         return socket->error;
@@ -194,12 +204,18 @@ static int connect_to(struct sim_socket *socket, const quern_address *address) {
     struct sim_socket *peer = sim_socket_create(ENDPOINT_STREAM, socket->family, host);
     peer->local = socket->remote;
     peer->remote = socket->local = source;
-    peer->peer = socket;
-    socket->peer = peer;
-    peer->arrival.run = socket->arrival.run = arrive;
+    join_ends(socket, peer);
     socket->connection = CONNECTION_OPENING;
     tell_peer(socket, SEGMENT_OPEN);
     return QUERN_EAGAIN;
+}
+
+struct sim_socket *sim_tcp_connect_at_once(struct sim_socket *socket, struct sim_socket *listener) {
+    struct sim_socket *peer = sim_socket_create(ENDPOINT_STREAM, socket->family, socket->host);
+    join_ends(socket, peer);
+    socket->connection = peer->connection = CONNECTION_OPEN;
+    wait_in(listener, peer);
+    return peer;
 }
 
 static int accept_from(struct sim_socket *listener, struct outcome *outcome) {
@@ -237,7 +253,7 @@ static int receive(struct sim_socket *socket, struct request *request) {
     /* What a short receive leaves must look like new data. */
     if (size < request->size && !list_is_empty(&socket->arrived))
         sim_socket_notify(socket, EVENT_READABLE);
-    if (socket->peer->awaited & EVENT_WRITABLE)
+    if ((socket->peer->awaited & EVENT_WRITABLE) || !list_is_empty(&socket->peer->copies))
         sim_socket_notify(socket->peer, EVENT_WRITABLE);
     return 0;
 }

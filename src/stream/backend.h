@@ -46,7 +46,7 @@ enum endpoint_trait {
     TRAIT_ADOPTED = 1 << 7,      /* A listener that the program made. */
     TRAIT_OFFLOAD = 1 << 12,     /* UDP: the OS can split and coalesce datagrams (GSO and GRO). */
     TRAIT_COALESCES = 1 << 13,   /* UDP: it was coalescing already when it became a handle. */
-    TRAIT_RECEIVED = 1 << 14,    /* From VERB_RECEIVE_HANDLE: its sender may still be using it. */
+    TRAIT_RECEIVED = 1 << 14,    /* A passed socket that is tied to its sender's completion port. */
     TRAIT_POLLED = 1 << 14,      /* A foreign descriptor that a poll has, and no other handle. */
     TRAIT_TRANSPORT = 1 << 15    /* The program moves its bytes. No backend sees it. */
 };
@@ -298,7 +298,8 @@ struct system_calls {
     /* Makes `endpoint` a copy of a C library descriptor, which is from uv_pipe() with
      * UV_NONBLOCK_PIPE unless TRAIT_BLOCKING is set. May add traits. */
     int (*copy_descriptor)(struct backend *backend, int descriptor, struct endpoint *endpoint);
-    /* Fills in the kind and traits of what VERB_RECEIVE_HANDLE gave, and sets it up. */
+    /* Fills in the kind and traits of what VERB_RECEIVE_HANDLE gave, and sets it up, or else
+     * closes it. */
     int (*adopt_received)(struct backend *backend, struct endpoint *endpoint);
     int (*peer_credentials)(struct backend *backend, const struct endpoint *endpoint,
                             struct quern_credentials *credentials);

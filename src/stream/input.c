@@ -202,17 +202,21 @@ void input_finish(quern_handle *handle, int status, size_t bytes) {
         input_serve(handle);
 }
 
+void input_put_back(quern_handle *handle, const void *data, size_t size) {
+    if (size == 0 || handle->state != HANDLE_OPEN)
+        return;
+    assert(!input_is_buffered(handle));
+    struct input *input = make_room(handle, size);
+    if (input)
+        memcpy(input->data, data, input->end = size);
+    else
+        side_break(&handle->sides[DIRECTION_IN], QUERN_ENOMEM);
+}
+
 void input_take_back(quern_handle *handle, struct op_state *state) {
-    quern_op *op = op_of(state);
-    if (is_direct(state) && op->bytes != 0 && handle->state == HANDLE_OPEN) {
-        assert(!input_is_buffered(handle));
-        struct input *input = make_room(handle, op->bytes);
-        if (input)
-            memcpy(input->data, state->data, input->end = op->bytes);
-        else
-            side_break(&handle->sides[DIRECTION_IN], QUERN_ENOMEM);
-    }
-    op->bytes = 0;
+    if (is_direct(state))
+        input_put_back(handle, state->data, op_of(state)->bytes);
+    op_of(state)->bytes = 0;
 }
 
 static int start(quern_op *op, quern_handle *stream, enum op_kind kind, void *data, size_t size,

@@ -27,6 +27,9 @@ int input_prepare(quern_handle *handle, quern_slice *room, unsigned *flags);
 /* That request has ended with `status`. */
 void input_finish(quern_handle *handle, int status, size_t bytes);
 
+/* Gives back bytes that were received, to a buffer that is empty. */
+void input_put_back(quern_handle *handle, const void *data, size_t size);
+
 /* A buffered receive is failing: keeps what it has got. */
 void input_take_back(quern_handle *handle, struct op_state *state);
 

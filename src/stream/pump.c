@@ -19,7 +19,8 @@ enum {
 static NEVER_INLINE quern_handle *adopt_accepted(const struct request_name *name,
                                                  struct outcome *outcome) {
     struct endpoint endpoint = {outcome->accepted, NULL, ENDPOINT_STREAM,
-                                name->endpoint->traits & ~(TRAIT_OWNS_NAME | TRAIT_ADOPTED)};
+                                name->endpoint->traits &
+                                    ~(TRAIT_OWNS_NAME | TRAIT_ADOPTED | TRAIT_RECEIVED)};
     quern_handle *opened = NULL;
     const struct op_state *state = name->cookie;
     /* Connections that came before their listener was adopted have not inherited its options. */
@@ -35,6 +36,20 @@ static NEVER_INLINE quern_handle *adopt_accepted(const struct request_name *name
     return opened;
 }
 
+static NEVER_INLINE quern_handle *adopt_received(const struct op_state *state,
+                                                 struct outcome *outcome) {
+    struct io *io = io_of(state->home);
+    struct endpoint endpoint = {.native = outcome->accepted};
+    quern_handle *opened = NULL;
+    if (endpoint.native == NO_NATIVE)
+        return NULL;
+    outcome->status = io->calls->adopt_received(io->backend, &endpoint);
+    endpoint.traits |= endpoint.kind == ENDPOINT_LISTENER ? TRAIT_ADOPTED : 0;
+    if (outcome->status == 0)
+        outcome->status = handle_create_or_close(state->home, &endpoint, &opened);
+    return opened;
+}
+
 /* Returns with the handle locked. */
 static inline quern_handle *finish(const struct request_name *name, struct outcome *outcome) {
     quern_handle *handle = handle_of(name->endpoint), *opened = NULL;
@@ -42,6 +57,8 @@ static inline quern_handle *finish(const struct request_name *name, struct outco
         opened = adopt_accepted(name, outcome);
     else if (name->verb == VERB_ACCEPT && outcome->status == QUERN_EAGAIN)
         handle->extras->was_emptied = true;
+    else if (UNLIKELY(name->verb == VERB_RECEIVE_HANDLE) && outcome->status == 0)
+        opened = adopt_received(name->cookie, outcome);
     if (outcome->bytes != 0 && !handle_has_transport(handle))
         scheduler_count(&handle_io(handle)->scheduler, verb_counter(name->verb), outcome->bytes);
     handle_lock(handle);

@@ -70,7 +70,7 @@ void side_append(quern_handle *handle, struct side *side, struct op_state *state
 bool side_prepare(quern_handle *handle, struct side *side, struct request *request,
                   const struct request_room *room);
 
-/* Ends the request in flight. `opened` is the handle made from an accepted socket. */
+/* Ends the request in flight. `opened` is the handle that it accepted or received. */
 void side_finish(quern_handle *handle, const struct request_name *name,
                  const struct outcome *outcome, quern_handle *opened);
 

@@ -9,6 +9,8 @@
 #include "stream/vector.h"
 #include "stream/watchdog.h"
 
+#include <quern/udp.h>
+
 /* Some systems report a reset to only one call, and a clean end to the others. If a send is in
  * flight it may get the reset, so the receive is repeated once that send is over. */
 static bool end_is_unsure(quern_handle *handle) {
@@ -124,6 +126,25 @@ static int finish_receive_to_pipe(quern_handle *handle, struct side *side, struc
     return status;
 }
 
+/* An error of the handle is no fault of the stream. */
+static int finish_receive_handle(quern_handle *handle, struct side *side, struct op_state *state,
+                                 const struct outcome *outcome, quern_handle *opened) {
+    int status = outcome->status;
+    if (status == QUERN_EAGAIN || status == QUERN_ECANCELED || is_connection_error(status) ||
+        (status == 0 && !opened))
+        status = judge_receive(handle, side, VERB_RECEIVE, outcome);
+    else
+        side->flags |= SIDE_READY;
+    if (status == QUERN_EBUSY)
+        input_put_back(handle, &state->byte, outcome->bytes);
+    if (status == 0) {
+        op_of(state)->opened = opened;
+        op_of(state)->flags = outcome->had_surplus ? QUERN_TRUNCATED : 0;
+        side_succeed(handle, side, state);
+    }
+    return status;
+}
+
 static inline int finish_send(quern_handle *handle, struct side *side,
                               const struct outcome *outcome) {
     size_t bytes = outcome->bytes;
@@ -206,6 +227,8 @@ void side_finish(quern_handle *handle, const struct request_name *name,
     else if (name->verb == VERB_SEND_FILE || name->verb == VERB_SEND_FROM_PIPE ||
              name->verb == VERB_SEND_HANDLE)
         status = finish_send_from(handle, side, state, outcome);
+    else if (name->verb == VERB_RECEIVE_HANDLE)
+        status = finish_receive_handle(handle, side, state, outcome, opened);
     else if (name->verb == VERB_RECEIVE_TO_PIPE)
         status = finish_receive_to_pipe(handle, side, state, outcome);
     else if (name->verb == VERB_SHUTDOWN)

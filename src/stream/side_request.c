@@ -131,6 +131,10 @@ static bool prepare_first(quern_handle *handle, struct side *side, struct reques
         request->source = state->pipe;
         request->size = REQUEST_MOST_BYTES;
         return true;
+    case OP_RECEIVE_HANDLE:
+        receive_into(request, room, &state->byte, 1);
+        request->name.verb = VERB_RECEIVE_HANDLE;
+        return true;
     case OP_ACCEPT:
         request->name.verb = VERB_ACCEPT;
         return true;

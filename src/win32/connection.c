@@ -5,6 +5,7 @@
 #include "win32/backlog.h"
 #include "win32/socket.h"
 #include "win32/status.h"
+#include "win32/watch.h"
 
 /* Gives the socket its addresses, and its listener's options. */
 static bool inherit(SOCKET socket, SOCKET listener) {
@@ -46,15 +47,48 @@ static int start_accepting(struct iocp *iocp, const struct request_name *name, u
     return SMALLER(request.outcome.status, 0);
 }
 
+/* The clients that have arrived already are still accepted first. */
+void connection_share_listener(const struct endpoint *endpoint) {
+    if (!atomic_exchange(&attachment_of(endpoint)->is_shared, true))
+        CancelIoEx(native_handle(endpoint), NULL);
+}
+
+/* It takes a client only for an accept, so closing one copy of a listener resets nobody. */
+static void accept_now(struct iocp *iocp, struct request *request) {
+    struct outcome *outcome = &request->outcome;
+    SOCKET socket;
+    outcome->status = 0;
+    while ((socket = accept(socket_of(request->name.endpoint), NULL, NULL)) == INVALID_SOCKET) {
+        if (GetLastError() != WSAEWOULDBLOCK)
+            outcome->status = last_status();
+        if (outcome->status < 0 || watch_start(iocp, request))
+            return;
+    }
+    SetHandleInformation((HANDLE)socket, HANDLE_FLAG_INHERIT, 0);
+    if (winsock_stop_blocking(socket) == 0) {
+        outcome->accepted = (quern_native)socket;
+    } else {
+        closesocket(socket);
+        outcome->status = QUERN_ECONNABORTED;
+    }
+}
+
 /* An adopted listener may be shared with other processes, so it does not take clients ahead of the
  * accepts that ask for them. */
 void connection_accept(struct iocp *iocp, struct request *request) {
     const struct endpoint *endpoint = request->name.endpoint;
-    unsigned places = endpoint->traits & TRAIT_ADOPTED ? 1 : BACKLOG_PLACES;
+    atomic_bool *is_shared = &attachment_of(endpoint)->is_shared;
+    unsigned places = atomic_load(is_shared)             ? 0
+                      : endpoint->traits & TRAIT_ADOPTED ? 1
+                                                         : BACKLOG_PLACES;
     int status = 0;
     for (unsigned i = 0; i < places && status == 0; i++)
         status = start_accepting(iocp, &request->name, i);
+    if (places != 0 && atomic_load(is_shared)) /* It was passed meanwhile. */
+        CancelIoEx(native_handle(endpoint), NULL);
     struct backlog_place *taken = backlog_first(request, status);
+    if (!taken && places == 0)
+        accept_now(iocp, request);
     if (!taken)
         return;
     SOCKET socket = (SOCKET)taken->handle;

@@ -11,6 +11,7 @@
 #include "win32/descriptor.h"
 #include "win32/directory.h"
 #include "win32/file.h"
+#include "win32/passing.h"
 #include "win32/pipe_listener.h"
 #include "win32/record.h"
 #include "win32/request.h"
@@ -175,6 +176,7 @@ static int attach(struct backend *backend, struct endpoint *endpoint) {
         return QUERN_ENOMEM;
     attachment->skips_port = true;
     attachment->drained = false;
+    STORE_RELAXED(&attachment->is_shared, (endpoint->traits & TRAIT_RECEIVED) != 0);
     attachment->held_lock = QUERN_LOCK_RELEASE;
     int status = is_socket(endpoint) ? prepare_socket(iocp, endpoint, attachment) : 0;
     struct backlog *backlog = endpoint->traits & TRAIT_OWNS_NAME ? endpoint->data : NULL;
@@ -184,7 +186,7 @@ static int attach(struct backend *backend, struct endpoint *endpoint) {
         status = backlog ? 0 : QUERN_ENOMEM;
     }
     if (status == 0 && endpoint->kind != ENDPOINT_FOREIGN &&
-        !(endpoint->traits & (TRAIT_PIPE | TRAIT_APPEND)))
+        !(endpoint->traits & (TRAIT_PIPE | TRAIT_APPEND | TRAIT_RECEIVED)))
         status = iocp_join(iocp, native_handle(endpoint), attachment->skips_port);
     if (status < 0) {
         if (needs_backlog)
@@ -225,6 +227,8 @@ static const struct system_calls calls = {
     .option = winsock_option,
     .address = winsock_address,
     .route = socket_route,
+    .adopt_received = passing_adopt,
+    .peer_credentials = passing_credentials,
     .has_failed = socket_has_failed,
     .copy_descriptor = win32_copy_descriptor,
     .open_local = win32_open_local,

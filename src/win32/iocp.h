@@ -30,8 +30,9 @@ struct iocp {
  * is given back with its locks free and its guarded fields empty. */
 struct attachment {
     /* For sockets. */
-    SOCKET base;  /* The socket beneath any layered provider. */
-    bool drained; /* The last receive came back short. */
+    SOCKET base;           /* The socket beneath any layered provider. */
+    bool drained;          /* The last receive came back short. */
+    atomic_bool is_shared; /* Of a listener: it has been passed, to or from here. */
     int family;
     int protocol;
     atomic_uint keep_idle_seconds;

@@ -6,6 +6,7 @@
 #include "win32/datagram.h"
 #include "win32/descriptor.h"
 #include "win32/file.h"
+#include "win32/passing.h"
 #include "win32/pipe.h"
 #include "win32/pipe_listener.h"
 #include "win32/record.h"
@@ -51,13 +52,15 @@ static void submit_to_socket(struct iocp *iocp, struct request *request) {
 static void submit_to_pipe(struct iocp *iocp, struct request *request) {
     const struct endpoint *endpoint = request->name.endpoint;
     enum verb verb = request->name.verb;
-    if ((endpoint->traits & TRAIT_BLOCKING) || verb == VERB_SEND_FILE) {
+    if ((endpoint->traits & TRAIT_BLOCKING) || verb == VERB_SEND_FILE || verb == VERB_SEND_HANDLE) {
         blocked_call_want_cancel(attachment_of(endpoint), verb_direction(verb), false);
         request->outcome.status = STATUS_UNSUPPORTED;
     } else if (verb == VERB_RECEIVE || verb == VERB_PEEK) {
         pipe_receive(iocp, request);
     } else if (verb == VERB_SEND) {
         pipe_send(iocp, request);
+    } else if (verb == VERB_RECEIVE_HANDLE) {
+        passing_receive(iocp, request);
     } else if (verb == VERB_ACCEPT) {
         pipe_listener_accept(iocp, request);
     } else {
@@ -82,6 +85,8 @@ void win32_perform(struct backend *backend, struct request *request) {
         win32_file_perform(iocp_of(backend), request);
     else if (request->name.verb == VERB_SEND_FILE)
         send_file_perform(iocp_of(backend), request);
+    else if (request->name.verb == VERB_SEND_HANDLE)
+        passing_send(request);
     else
         descriptor_perform(request);
 }

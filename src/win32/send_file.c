@@ -63,7 +63,7 @@ void send_file_submit(struct iocp *iocp, struct request *request) {
     watch_until_ready(iocp, request);
     if (request->outcome.status != 0)
         return;
-    if (iocp->can_transmit && (endpoint->traits & TRAIT_TCP) &&
+    if (iocp->can_transmit && (endpoint->traits & (TRAIT_TCP | TRAIT_RECEIVED)) == TRAIT_TCP &&
         !(request->source->traits & (TRAIT_DIRECT | TRAIT_APPEND)))
         transmit(iocp, request);
     else

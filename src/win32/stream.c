@@ -67,7 +67,7 @@ static bool receive_now(struct request *request) {
 
 void stream_receive(struct iocp *iocp, struct request *request) {
     struct attachment *attachment = attachment_of(request->name.endpoint);
-    if (request->name.verb == VERB_RECEIVE &&
+    if (request->name.verb == VERB_RECEIVE && !(request->name.endpoint->traits & TRAIT_RECEIVED) &&
         !(request->flags & (REQUEST_POOLED | REQUEST_IMMEDIATE))) {
         receive_overlapped(iocp, request);
         return;

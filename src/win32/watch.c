@@ -91,7 +91,8 @@ static void end_poll(struct record *record, DWORD error, struct event *event) {
 }
 
 static bool is_polled(const struct endpoint *endpoint, enum direction direction) {
-    return direction == DIRECTION_OUT || endpoint->kind != ENDPOINT_STREAM;
+    return direction == DIRECTION_OUT || endpoint->kind != ENDPOINT_STREAM ||
+           (endpoint->traits & TRAIT_RECEIVED);
 }
 
 static bool ask_driver(const struct request_name *name, LONGLONG timeout, struct driver_poll *poll,

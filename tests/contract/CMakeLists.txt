@@ -2,7 +2,7 @@
 quern_add_suite(contract_tests LABELS contract TIMEOUT 300 SOURCES
   blocking_test.c buffer_test.c buffered_test.c cancel_test.c close_test.c file_control_test.c file_order_test.c
   file_property_test.c file_test.c local_test.c path_test.c send_file_test.c udp_test.c
-  io_executor_test.c relay_test.c
+  io_executor_test.c passing_test.c relay_test.c
   custom_test.c transport_test.c gap_test.c late_start_test.c limit_test.c memory_test.c net_test.c
   op_test.c pool_test.c port_test.c port_threads_test.c property_test.c runtime_test.c shutdown_test.c status_test.c
   shard_test.c strand_test.c stream_test.c stuck_worker_test.c timer_test.c wait_group_test.c)

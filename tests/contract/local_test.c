@@ -138,16 +138,6 @@ TEST(a_file_can_be_sent_to_a_pipe) {
     assert_transfers(send, MIB - 7);
 }
 
-static const char *local_name(const char *name) {
-    const char *folder = new_folder();
-    if (!os_local_prefix())
-        return path_in(folder, name);
-    size_t size = strlen(name) + 100;
-    char *whole = scratch(size);
-    snprintf(whole, size, "%s%s %s", os_local_prefix(), strstr(folder, "quern-test-"), name);
-    return whole;
-}
-
 static quern_handle *listen_locally(const char *name) {
     quern_handle *listener = NULL;
     assert_ok(quern_local_listen(pool(), name, &listener));

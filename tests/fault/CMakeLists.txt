@@ -5,7 +5,7 @@ if(QUERN_SANITIZE MATCHES thread)
   list(SUBLIST QUERN_BACKENDS 0 1 QUERN_BACKENDS) # Its threads are slow to start.
 endif()
 quern_add_suite(fault_tests LABELS harness SOURCES
-  faults.c io_test.c runtime_test.c sweep.c window_test.c)
+  faults.c io_test.c relay_test.c runtime_test.c sweep.c window_test.c)
 
 file(STRINGS faults.c lines REGEX "^(FAULT|SYSTEM_FAULT|UV_FAULT)\\(")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS faults.c)

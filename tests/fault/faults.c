@@ -92,6 +92,8 @@ SYSTEM_FAULT(send, ssize_t, ENOBUFS, true, (int a, const void *b, size_t c, int 
 SYSTEM_FAULT(sendmsg, ssize_t, ENOBUFS, true, (int a, const void *b, int c), (a, b, c))
 SYSTEM_FAULT(sendmmsg, int, ENOBUFS, true, (int a, void *b, unsigned c, int d), (a, b, c, d))
 SYSTEM_FAULT(sendfile64, ssize_t, EIO, true, (int a, int b, void *c, size_t d), (a, b, c, d))
+SYSTEM_FAULT(pipe2, int, EMFILE, false, (int *a, int b), (a, b))
+SYSTEM_FAULT(splice, ssize_t, ENOMEM, true, (int a, void *b, int c, void *d, size_t e, unsigned f), (a, b, c, d, e, f))
 SYSTEM_FAULT(recv, ssize_t, ENOMEM, true, (int a, void *b, size_t c, int d), (a, b, c, d))
 SYSTEM_FAULT(recvmsg, ssize_t, ENOMEM, true, (int a, void *b, int c), (a, b, c))
 SYSTEM_FAULT(recvmmsg, int, ENOMEM, true, (int a, void *b, unsigned c, int d, void *e), (a, b, c, d, e))

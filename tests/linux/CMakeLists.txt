@@ -1,5 +1,5 @@
 quern_add_suite(linux_tests LABELS os SOURCES
-  cpu_count_test.c fallback_test.c guest_test.c shared_mode_test.c tcp_test.c
+  cpu_count_test.c fallback_test.c guest_test.c shared_mode_test.c splice_test.c tcp_test.c
   thread_failure_test.c)
 target_link_options(linux_tests PRIVATE
   LINKER:--wrap=uv_thread_create_ex,--wrap=open,--wrap=open64,--wrap=uv_poll_init

@@ -1,6 +1,6 @@
 quern_add_suite(posix_tests LABELS os SOURCES
   file_test.c services_test.c sigpipe_test.c standard_test.c descriptor_test.c fork_test.c signal_test.c)
-quern_add_suite(local_name_tests LABELS os SOURCES local_name_test.c)
+quern_add_suite(local_name_tests LABELS os SOURCES local_name_test.c passing_test.c)
 string(COMPARE NOTEQUAL "${QUERN_SANITIZE}${CMAKE_CROSSCOMPILING_EMULATOR}" "" instrumented)
 target_compile_definitions(posix_tests PRIVATE INSTRUMENTED=${instrumented})
 quern_add_suite(posix_process_tests LABELS os SOURCES process_test.c)

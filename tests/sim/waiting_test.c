@@ -132,7 +132,6 @@ static void what_cannot_be_simulated_is_refused(void **state) {
     quern_executor *pool = start_host(1);
     quern_handle *first, *second;
     assert_int_equal(quern_pipe(pool, &first, &second), QUERN_ENOTSUP);
-    assert_int_equal(quern_local_listen(pool, "name", &first), QUERN_ENOTSUP);
     assert_int_equal(quern_foreign_open(pool, 0, &first), QUERN_ENOTSUP);
 }
 

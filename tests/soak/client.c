@@ -164,14 +164,14 @@ static void pause_client(struct client *client) {
                 on_rested);
 }
 
-void clients_start(quern_executor *executor, const quern_address *server, uint64_t until_ns) {
+void clients_start(quern_executor *executor, const quern_address servers[2], uint64_t until_ns) {
     for (unsigned i = 0; i < CLIENTS; i++) {
         struct client *client = &clients[i];
         if (!client->executor) {
             int status = quern_strand_create(executor, &client->executor);
             require(status == QUERN_OK, "a strand", status);
             client->random = random_seed(i);
-            client->server = *server;
+            client->server = servers[i % 2];
             client->control.context = client->sending.context = client->receiving.context = client;
         }
         client->until_ns = until_ns;

@@ -79,13 +79,15 @@ static struct sample sample_at_rest(const struct sample *start) {
     return now;
 }
 
-static void run_round(const quern_address *server, uint64_t duration_ns, uint64_t *random) {
+static void run_round(const quern_address servers[2], uint64_t duration_ns, uint64_t *random) {
     size_t resting = counter_value(&tally.clients_resting);
     uint64_t until_ns = quern_now() + duration_ns;
-    clients_start(pool(), server, until_ns);
+    clients_start(pool(), servers, until_ns);
     cancel_until(until_ns, random);
     require(counter_wait(&tally.clients_resting, resting + CLIENTS), "a client is stuck", 0);
     require(counter_wait(&tally.server_closed, tally.sessions), "the server is stuck", 0);
+    require(counter_wait(&tally.proxy_closed, counter_value(&tally.proxy_accepted)),
+            "a relay is stuck", 0);
 }
 
 int main(int argc, char **argv) {
@@ -102,14 +104,15 @@ int main(int argc, char **argv) {
         .backend = argv[1], .workers = 2, .buffer_size = 8192, .thread_linger_ns = 10 * SOON_NS};
     int status = try_start_runtime(config, &created);
     require(status == QUERN_OK, "creating the runtime", status);
-    quern_address server;
-    server_start(pool(), &server);
+    quern_address servers[2];
+    server_start(pool(), &servers[0]);
+    proxy_start(pool(), &servers[0], &servers[1]);
 
     long rounds = (seconds + ROUND_SECONDS - 1) / ROUND_SECONDS;
     uint64_t random = random_seed(0);
     struct sample first = {.descriptors = SIZE_MAX, .threads = census_threads()};
     for (long round = 1; round <= rounds; round++) {
-        run_round(&server, (uint64_t)seconds * QUERN_SECOND / (uint64_t)rounds, &random);
+        run_round(servers, (uint64_t)seconds * QUERN_SECOND / (uint64_t)rounds, &random);
         struct sample now = sample_at_rest(&first);
         printf("%s round %ld/%ld: %llu sessions, heap %zu KiB, resident %zu KiB, "
                "%zu descriptors, %zu threads\n",
@@ -126,8 +129,10 @@ int main(int argc, char **argv) {
     }
     require(harness_end(NULL) == 0, "shutdown left something", 0);
     printf("%s passed: %llu bytes sent and %llu echoed in whole sessions; %llu resets, %llu cut "
-           "sends, %llu cancels, %llu deadlines, %llu blocked callbacks\n",
+           "sends, %llu cancels, %llu deadlines, %llu blocked callbacks; %llu bytes relayed, %llu "
+           "of them spliced\n",
            argv[1], tally.bytes_sent, tally.bytes_echoed, tally.resets, tally.cut_sends,
-           tally.cancels, tally.deadlines, tally.blocked_callbacks);
+           tally.cancels, tally.deadlines, tally.blocked_callbacks, tally.bytes_relayed,
+           tally.bytes_spliced);
     return 0;
 }

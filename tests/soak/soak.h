@@ -1,4 +1,4 @@
-/* Clients and an echo server in one runtime. The first broken promise ends the process. */
+/* Clients, a proxy and an echo server in one runtime. The first broken promise ends the process. */
 #ifndef QUERN_TESTS_SOAK_H
 #define QUERN_TESTS_SOAK_H
 
@@ -13,7 +13,8 @@ extern struct tally {
     atomic_ullong sessions, resets, cut_sends, cancels, deadlines, blocked_callbacks;
     /* Of the sessions that were not reset. */
     atomic_ullong bytes_sent, bytes_echoed;
-    struct counter accepted, server_closed, clients_resting;
+    atomic_ullong bytes_relayed, bytes_spliced;
+    struct counter accepted, server_closed, proxy_accepted, proxy_closed, clients_resting;
 } tally;
 
 void require(bool condition, const char *what, int status);
@@ -27,7 +28,9 @@ bool was_interrupted(const quern_op *op);
 void sometimes_block(uint64_t *random);
 
 void server_start(quern_executor *executor, quern_address *address);
-/* Each client runs session after session until @p until_ns, then adds to `clients_resting`. */
-void clients_start(quern_executor *executor, const quern_address *server, uint64_t until_ns);
+void proxy_start(quern_executor *executor, const quern_address *server, quern_address *address);
+/* Half of the clients use each of the two @p servers.
+ * Each client runs session after session until @p until_ns, then adds to `clients_resting`. */
+void clients_start(quern_executor *executor, const quern_address servers[2], uint64_t until_ns);
 
 #endif

@@ -1,5 +1,7 @@
 #include "connection.h"
 
+#include <stdio.h>
+
 quern_address address_of(const char *host) {
     quern_address address;
     assert_ok(quern_address_parse(&address, host, 0));
@@ -186,4 +188,14 @@ void check_round_trip(struct connection *connection) {
     assert_true(is_pattern(receive->data, 1, connection->peer_sent - 1));
     assert_transfers(start_send(new_probe(), connection, 5), 5);
     assert_true(peer_receives(connection, connection->sent));
+}
+
+const char *local_name(const char *name) {
+    const char *folder = new_folder();
+    if (!os_local_prefix())
+        return path_in(folder, name);
+    size_t size = strlen(name) + 100;
+    char *whole = scratch(size);
+    snprintf(whole, size, "%s%s %s", os_local_prefix(), strstr(folder, "quern-test-"), name);
+    return whole;
 }

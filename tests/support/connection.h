@@ -27,6 +27,8 @@ struct connection {
 };
 
 quern_address address_of(const char *host);
+/* A name for a local listener, which no other test has. */
+const char *local_name(const char *name);
 struct listener listen_on(quern_executor *executor, const char *host);
 /* Has the harness close @p socket, which must be valid. */
 struct connection *own_peer(quern_native socket);
