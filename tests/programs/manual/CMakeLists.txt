@@ -2,6 +2,9 @@
 add_library(manual_snippets OBJECT files.c observing.c rules.c scheduler.c services.c streams.c
                                    bridge.c prefetch.c sorted_runs.c)
 target_link_libraries(manual_snippets PRIVATE quern::quern PkgConfig::LIBUV)
+if(TARGET quern::tls)
+  target_sources(manual_snippets PRIVATE tls.c)
+endif()
 if(NOT MSVC)
   target_compile_options(manual_snippets PRIVATE -Wno-missing-prototypes -Wno-unused-parameter)
 endif()
