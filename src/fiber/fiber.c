@@ -88,6 +88,7 @@ int quern_fiber_spawn(quern_executor *executor, quern_scope *scope, quern_fiber_
     created->current_scope = &created->scope;
     created->scope.on_end = on_end;
     created->scope.holds = 1;
+    created->scope.mailbox = &created->mailbox.executor;
     created->scope.is_fiber = true;
     created->scope.is_unwatched = !fiber;
     scope_end_setup(&created->scope);

@@ -15,7 +15,7 @@
 struct mailbox {
     quern_executor executor;
     _Atomic(quern_task *) posted; /* The newest first. */
-    /* The owner's. */
+    /* The owner's, or its waker's. */
     struct task_list taken;
     size_t pending; /* Operations that it has started and not delivered. */
 };
@@ -32,10 +32,13 @@ static inline quern_task *mailbox_asleep_mark(struct mailbox *mailbox) {
 static inline bool mailbox_push(struct mailbox *mailbox, quern_task *task) {
     quern_task *mark = mailbox_asleep_mark(mailbox), *before = LOAD_RELAXED(&mailbox->posted);
     do {
-        task->next = before == mark ? NULL : before;
+        task->next = before;
         /* Releases the task to mailbox_take, and acquires the owner from mailbox_try_sleep. */
-    } while (!atomic_compare_exchange_weak_explicit(&mailbox->posted, &before, task,
+    } while (!atomic_compare_exchange_weak_explicit(&mailbox->posted, &before,
+                                                    before == mark ? NULL : task,
                                                     memory_order_acq_rel, memory_order_relaxed));
+    if (before == mark)
+        task_list_append(&mailbox->taken, task);
     return before == mark;
 }
 

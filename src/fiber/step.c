@@ -146,6 +146,7 @@ static void end_function(quern_fiber *fiber) {
     spin_lock(&own->slot.lock);
     if (fiber->result < 0)
         own->failure = fiber->result;
+    cancel_slot_drop_spare(own);
     cancel_slot_cancel_locked(&own->slot, QUERN_ECANCELED);
     if (fiber->mailbox.pending == 0) {
         own->holds--;

@@ -103,6 +103,15 @@ static uint64_t inherited_deadline(const struct cancel_slot *slot) {
     return slot->parent && !slot->is_shielded ? slot->parent->deadline_ns : QUERN_FOREVER;
 }
 
+/* With the lock held. */
+static void reset(struct cancel_slot *slot, bool is_shielded, uint64_t deadline_ns) {
+    slot->is_shielded = is_shielded;
+    slot->cancel_is_posted = slot->completed = false;
+    STORE_RELAXED(&slot->reason, 0);
+    slot->deadline_ns = SMALLER(deadline_ns, inherited_deadline(slot));
+    slot->shard = NULL;
+}
+
 void cancel_slot_begin_setup(struct cancel_slot *slot, struct scheduler *scheduler,
                              struct cancel_slot *parent, bool is_shielded, uint64_t deadline_ns) {
     if (parent) {
@@ -115,16 +124,11 @@ void cancel_slot_begin_setup(struct cancel_slot *slot, struct scheduler *schedul
     if (!slot->scheduler)
         slot->scheduler = scheduler;
     slot->parent = parent;
-    slot->is_shielded = is_shielded;
-    slot->cancel_is_posted = slot->completed = false;
-    STORE_RELAXED(&slot->reason, 0);
     list_init(&slot->children);
-    slot->deadline_ns = SMALLER(deadline_ns, inherited_deadline(slot));
-    slot->shard = NULL;
+    reset(slot, is_shielded, deadline_ns);
 }
 
-void cancel_slot_end_setup(struct cancel_slot *slot, quern_executor *executor, int refusal) {
-    struct cancel_slot *parent = slot->parent;
+static void start_and_unlock(struct cancel_slot *slot, quern_executor *executor, int refusal) {
     if (refusal < 0) {
         cancel_slot_cancel_locked(slot, refusal);
     } else if (slot->deadline_ns < inherited_deadline(slot)) {
@@ -132,20 +136,41 @@ void cancel_slot_end_setup(struct cancel_slot *slot, quern_executor *executor, i
         shard_set_alarm(slot->shard, &slot->alarm, slot->deadline_ns, on_alarm);
     }
     spin_unlock(&slot->lock);
+}
+
+void cancel_slot_end_setup(struct cancel_slot *slot, quern_executor *executor, int refusal) {
+    struct cancel_slot *parent = slot->parent;
+    start_and_unlock(slot, executor, refusal);
     if (parent)
         spin_unlock(&parent->lock);
+}
+
+/* Where `parent` keeps a slot for this operation, or NULL. */
+static struct cancel_slot **spare_place(struct cancel_slot *parent, const struct op_state *state) {
+    bool is_own = parent && parent->is_scope && scope_of(parent)->mailbox == state->executor;
+    return is_own ? &scope_of(parent)->spare : NULL;
 }
 
 int op_arm_named(quern_op *op, op_cancel_fn *on_cancel, uint64_t deadline_ns, const char *name) {
     struct op_state *state = op_state(op);
     struct scheduler *scheduler = state->executor->scheduler;
-    struct cancel_slot *slot = slab_take(&scheduler->operations->cancel_slots);
+    struct cancel_slot **spare = spare_place(state->parent, state);
+    bool is_listed = spare && *spare;
+    struct cancel_slot *slot = is_listed ? *spare : slab_take(&scheduler->operations->cancel_slots);
     if (!slot) {
         cancel_slot_skip(op);
         return QUERN_ENOMEM;
     }
-    cancel_slot_begin_setup(slot, scheduler, state->parent, is_shielded(state),
-                            SMALLER(deadline_ns, own_deadline(state)));
+    deadline_ns = SMALLER(deadline_ns, own_deadline(state));
+    if (is_listed) {
+        /* A cancel of the parent sets its reason and then takes this lock. So it either finds the
+         * operation, or op_why_not_start finds the reason. */
+        *spare = NULL;
+        spin_lock(&slot->lock);
+        reset(slot, is_shielded(state), deadline_ns);
+    } else {
+        cancel_slot_begin_setup(slot, scheduler, state->parent, is_shielded(state), deadline_ns);
+    }
     slot->op = op;
     slot->cancel = on_cancel;
     slot->name = name;
@@ -155,8 +180,11 @@ int op_arm_named(quern_op *op, op_cancel_fn *on_cancel, uint64_t deadline_ns, co
     state->slot = slot;
     if (state->ticket)
         *state->ticket = (quern_ticket){slot, slot->generation};
-    cancel_slot_end_setup(slot, op_is_awaited(state) ? scheduler_pool(scheduler) : state->executor,
-                          refusal);
+    quern_executor *executor = op_is_awaited(state) ? scheduler_pool(scheduler) : state->executor;
+    if (is_listed)
+        start_and_unlock(slot, executor, refusal);
+    else
+        cancel_slot_end_setup(slot, executor, refusal);
     return 0;
 }
 
@@ -168,9 +196,43 @@ static void unlock_and_free_if_unused(struct cancel_slot *slot) {
         slab_give(&scheduler->operations->cancel_slots, slot);
 }
 
+/* With the lock held. */
+static void end_start(struct cancel_slot *slot) {
+    assert(slot->op && !slot->cancel_is_posted);
+    slot->op = NULL;
+    slot->generation++;
+    if (slot->shard)
+        wheel_remove(&slot->shard->wheel, &slot->alarm);
+}
+
+/* A cancelled scope keeps none, and so neither does that of a fiber which has returned. */
+static bool keep_as_spare(struct cancel_slot *slot) {
+    struct cancel_slot **spare = spare_place(slot->parent, op_state(slot->op));
+    if (!spare || *spare || LOAD_RELAXED(&slot->parent->reason) != 0)
+        return false;
+    spin_lock(&slot->lock);
+    bool is_kept = list_is_empty(&slot->children);
+    if (is_kept) {
+        end_start(slot);
+        *spare = slot;
+    }
+    spin_unlock(&slot->lock);
+    return is_kept;
+}
+
+void cancel_slot_drop_spare(quern_scope *scope) {
+    if (scope->spare) {
+        link_remove(&scope->spare->sibling);
+        slab_give(&scope->slot.scheduler->operations->cancel_slots, scope->spare);
+        scope->spare = NULL;
+    }
+}
+
 quern_scope *cancel_slot_release(struct cancel_slot *slot, bool has_callback) {
     if (slot->is_scope)
         return scope_of(slot);
+    if (!has_callback && keep_as_spare(slot))
+        return NULL;
     struct cancel_slot *parent = slot->parent;
     quern_scope *held = NULL;
     if (parent) {
@@ -187,11 +249,7 @@ quern_scope *cancel_slot_release(struct cancel_slot *slot, bool has_callback) {
         }
     }
     spin_lock(&slot->lock);
-    assert(slot->op && !slot->cancel_is_posted);
-    slot->op = NULL;
-    slot->generation++;
-    if (slot->shard)
-        wheel_remove(&slot->shard->wheel, &slot->alarm);
+    end_start(slot);
     unlock_and_free_if_unused(slot);
     return held;
 }

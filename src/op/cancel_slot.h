@@ -58,6 +58,9 @@ void cancel_slot_cancel_children(struct cancel_slot *slot, int status);
  * be released after the callback. */
 quern_scope *cancel_slot_release(struct cancel_slot *slot, bool has_callback);
 
+/* With the lock of a fiber's scope held, once its function has returned. */
+void cancel_slot_drop_spare(quern_scope *scope);
+
 /* In place of op_arm, for a start that cannot be cancelled: its ticket names nothing. If it is in
  * a scope, `op_state::slot` becomes that scope, which it holds. */
 void cancel_slot_skip(quern_op *op);

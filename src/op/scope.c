@@ -12,6 +12,8 @@ void scope_begin_setup(quern_scope *scope, struct scheduler *scheduler, quern_sc
     scope->started_ns = scheduler_recent_time();
     scope->on_end = NULL;
     scope->waiter = NULL;
+    scope->mailbox = NULL;
+    scope->spare = NULL;
     scope->holds = 0;
     scope->failure = 0;
     scope->cancel_on_failure = scope->is_fiber = scope->is_unwatched = false;

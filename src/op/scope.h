@@ -23,6 +23,11 @@ struct quern_scope {
     bool cancel_on_failure;
     bool is_fiber;
     bool is_unwatched; /* Nobody will close or join it, so its failure goes to its parent. */
+
+    /* A fiber's scope keeps one slot listed between its awaits, which spares each of them four
+     * locks. Only the fiber touches `spare`, for operations that complete on `mailbox`. */
+    const quern_executor *mailbox; /* Fixed. NULL in other scopes. */
+    struct cancel_slot *spare;
 };
 
 static inline quern_scope *scope_of(struct cancel_slot *slot) {
