@@ -94,7 +94,10 @@ typedef enum quern_option {
     /** When sends are pending and the OS takes no byte of them for this many nanoseconds, they
      *  complete with `QUERN_ETIMEDOUT`, and so does a graceful close that waits for them. Receives
      *  are not limited, so a peer that is merely silent is left alone. 0, the default, is off. */
-    QUERN_OPTION_SEND_TIMEOUT_NS
+    QUERN_OPTION_SEND_TIMEOUT_NS,
+    /** UDP: no datagram is fragmented, here or on its way. One that is too large for the interface
+     *  fails with `QUERN_EMSGSIZE`. Off by default. */
+    QUERN_OPTION_DONT_FRAGMENT
 } quern_option;
 
 /** Sets an option. Any thread.

@@ -1,9 +1,11 @@
 /** @file
  *  UDP.
  *
- *  Each operation moves one datagram, which may be empty. Those that are queued together go in one
- *  system call where the OS can. An error, such as `QUERN_ECONNREFUSED` after an ICMP message on a
- *  connected socket, belongs to one operation and leaves the socket usable.
+ *  An operation moves one datagram, which may be empty, unless it says otherwise. Those that are
+ *  queued together go in one system call where the OS can, and on Linux a run of sends of one size
+ *  to one peer passes through the kernel as one packet (GSO). An error, such as
+ * `QUERN_ECONNREFUSED` after an ICMP message on a connected socket, belongs to one operation and
+ * leaves the socket usable.
  *
  *  quern_receive(), quern_receive_pooled(), quern_send() and quern_send_vectored() work on these
  *  sockets too, the last two once they are connected. */
@@ -39,6 +41,61 @@ QUERN_API int quern_receive_from(quern_op *op, quern_handle *socket, void *data,
 /** quern_receive_from() into a pooled buffer, as for quern_receive_pooled(). */
 QUERN_API int quern_receive_from_pooled(quern_op *op, quern_handle *socket, quern_address *peer,
                                         quern_op_fn *done);
+
+/** The ECN field of an IP header (RFC 3168). */
+typedef enum quern_ecn {
+    QUERN_ECN_NONE, /**< Not-ECT: the sender does not use ECN. */
+    QUERN_ECN_ECT1, /**< ECT(1). */
+    QUERN_ECN_ECT0, /**< ECT(0). */
+    QUERN_ECN_CE    /**< Congestion experienced. Only a router sets this. */
+} quern_ecn;
+
+/** What goes with datagrams, besides their data. Zero it before its first use. Once it has been
+ *  received, it addresses the reply. */
+typedef struct quern_message {
+    /** The source, or the destination. To send to the connected peer, leave it zeroed. */
+    quern_address peer;
+    /** This machine's address that they came to, or are to leave from, in the family of #peer. The
+     *  port is not used. Zeroed, it lets the OS choose; a broadcast or a multicast leaves it so. */
+    quern_address local;
+    /** The data is datagrams of this size, of which the last may be shorter. 0 means that it is one
+     *  datagram. */
+    size_t segment_size;
+    /** The ::quern_ecn to send with, which may not be ::QUERN_ECN_CE. A receive leaves it alone. */
+    uint8_t ecn;
+    /** The ::quern_ecn that they arrived with. */
+    uint8_t received_ecn;
+    /** Room to grow. Leave it zero. */
+    uint64_t reserved[2];
+} quern_message;
+
+/** Starts sending @p data, of any size, as the datagrams that @p message describes. That must stay
+ *  valid and unchanged. If a datagram fails, those behind it in @p data are not sent, and
+ *  `op->bytes` counts those before it.
+ *
+ *  It fails with `QUERN_EINVAL` if the addresses are of different families or the ECN is not one to
+ *  send; with the OS's error if quern_message::local is not this machine's; and otherwise as
+ *  quern_send_to() does. */
+QUERN_API int quern_send_message(quern_op *op, quern_handle *socket, const void *data, size_t size,
+                                 const quern_message *message, quern_op_fn *done);
+
+/** Like quern_receive_from(), but fills in @p message, which must stay valid. It takes one
+ *  datagram, so quern_message::segment_size becomes 0. */
+QUERN_API int quern_receive_message(quern_op *op, quern_handle *socket, void *data, size_t size,
+                                    quern_message *message, quern_op_fn *done);
+
+/** A buffer of this size holds any datagram, and any batch that the OS makes. */
+#define QUERN_BATCH_SIZE 65535
+
+/** Like quern_receive_message(), but takes one or more datagrams that have the same addresses and
+ *  ECN, as the OS has coalesced them (GRO, on Linux). `op->bytes` is their total, and
+ *  quern_message::segment_size is the size of the first, even if that is the only one.
+ *
+ *  A buffer smaller than ::QUERN_BATCH_SIZE costs a copy. It gets the whole datagrams that fit, and
+ *  the rest wait for the next receive, of any kind. Only a datagram that does not fit by itself is
+ *  cut, with ::QUERN_TRUNCATED. */
+QUERN_API int quern_receive_batch(quern_op *op, quern_handle *socket, void *data, size_t size,
+                                  quern_message *message, quern_op_fn *done);
 
 /** Joins a multicast group on an interface, which is named by its IPv4 address or by the scope of
  *  an IPv6 one; NULL lets the OS choose. Any thread. Errors are those of quern_udp_connect(). */

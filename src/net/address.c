@@ -32,6 +32,32 @@ int address_from_system(const struct sockaddr *system, quern_address *address) {
     return 0;
 }
 
+static const uint8_t mapped_prefix[12] = {[10] = 0xff, [11] = 0xff};
+
+bool address_is_mapped(const quern_address *address) {
+    return address->family == QUERN_IPV6 &&
+           memcmp(address->bytes, mapped_prefix, sizeof mapped_prefix) == 0;
+}
+
+const uint8_t *address_ipv4_bytes(const quern_address *address) {
+    if (address->family == QUERN_IPV4)
+        return address->bytes;
+    return address_is_mapped(address) ? address->bytes + sizeof mapped_prefix : NULL;
+}
+
+void address_store_local(quern_message *message, const void *bytes, size_t size,
+                         uint32_t interface_index) {
+    quern_address local = {.family = message->peer.family};
+    size_t start = size == 4 && local.family == QUERN_IPV6 ? sizeof mapped_prefix : 0;
+    memcpy(local.bytes, mapped_prefix, start);
+    memcpy(local.bytes + start, bytes, size);
+    const uint8_t *v4 = address_ipv4_bytes(&local);
+    if (!v4 && local.bytes[0] == 0xfe && (local.bytes[1] & 0xc0) == 0x80)
+        local.scope = interface_index;
+    bool is_group = v4 ? (v4[0] & 0xf0) == 0xe0 || v4[0] == 0xff : local.bytes[0] == 0xff;
+    message->local = is_group ? (quern_address){0} : local;
+}
+
 /* libuv takes a zone as an interface's name on Unix and as its number on Windows; Quern takes the
  * number everywhere, since that is what it prints. */
 static int parse_v6(quern_address *address, const char *text, int port) {

@@ -150,7 +150,7 @@ static int access_own_option(quern_handle *handle, quern_option option, bool set
 }
 
 static int access_option(quern_handle *handle, quern_option option, bool set, uint64_t *value) {
-    if (!value || (unsigned)option > QUERN_OPTION_SEND_TIMEOUT_NS)
+    if (!value || (unsigned)option > QUERN_OPTION_DONT_FRAGMENT)
         return QUERN_EINVAL;
     int status = begin_socket_use(handle);
     if (status < 0)

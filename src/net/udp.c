@@ -1,4 +1,5 @@
 /* Starting the operations of quern/udp.h. */
+#include "net/address.h"
 #include "net/socket.h"
 #include "stream/side.h"
 #include "stream/vector.h"
@@ -63,6 +64,53 @@ int quern_receive_from(quern_op *op, quern_handle *socket, void *data, size_t si
                        quern_address *peer, quern_op_fn *done) {
     int status = vector_prepare_block(socket, op, OP_RECEIVE, data, size, done);
     return status < 0 ? status : enqueue(op, peer);
+}
+
+static bool can_be_sent(const quern_message *message) {
+    const quern_address *peer = &message->peer, *local = &message->local;
+    return (peer->family == 0 || address_is_known(peer)) &&
+           (local->family == 0 || address_is_known(local)) &&
+           (peer->family == 0 || local->family == 0 ||
+            (peer->family == local->family &&
+             address_is_mapped(peer) == address_is_mapped(local))) &&
+           message->ecn < QUERN_ECN_CE &&
+           memory_is_zero(message->reserved, sizeof message->reserved);
+}
+
+int quern_send_message(quern_op *op, quern_handle *socket, const void *data, size_t size,
+                       const quern_message *message, quern_op_fn *done) {
+    int status = message ? vector_prepare_block(socket, op, OP_SEND_MESSAGE, data, size, done)
+                         : BAD_ARGUMENT;
+    if (status < 0)
+        return status;
+    op_state(op)->message = (quern_message *)message;
+    if (can_be_sent(message))
+        return side_enqueue(op, KIND_BIT(ENDPOINT_DATAGRAM));
+    if (handle_admit(op, KIND_BIT(ENDPOINT_DATAGRAM)))
+        handle_refuse(socket, op_state(op), QUERN_EINVAL);
+    return 0;
+}
+
+static int receive_message(quern_op *op, quern_handle *socket, enum op_kind kind, void *data,
+                           size_t size, quern_message *message, quern_op_fn *done) {
+    int status = message ? vector_prepare_block(socket, op, kind, data, size, done) : BAD_ARGUMENT;
+    if (status < 0)
+        return status;
+    message->local = (quern_address){0};
+    message->segment_size = 0;
+    message->received_ecn = QUERN_ECN_NONE;
+    op_state(op)->message = message;
+    return side_enqueue(op, KIND_BIT(ENDPOINT_DATAGRAM));
+}
+
+int quern_receive_message(quern_op *op, quern_handle *socket, void *data, size_t size,
+                          quern_message *message, quern_op_fn *done) {
+    return receive_message(op, socket, OP_RECEIVE_MESSAGE, data, size, message, done);
+}
+
+int quern_receive_batch(quern_op *op, quern_handle *socket, void *data, size_t size,
+                        quern_message *message, quern_op_fn *done) {
+    return receive_message(op, socket, OP_RECEIVE_BATCH, data, size, message, done);
 }
 
 int quern_receive_from_pooled(quern_op *op, quern_handle *socket, quern_address *peer,

@@ -125,6 +125,7 @@ struct op_state {
             union {
                 uint64_t offset;
                 quern_address *peer; /* Of a datagram. */
+                struct quern_message *message;
                 quern_blocking_fn *work;
                 const char *delimiter;
                 char byte; /* Received where a handle was expected. */

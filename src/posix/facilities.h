@@ -79,6 +79,11 @@ static inline ssize_t transfer_with_flags(long call, int descriptor, const struc
 #define HAVE_MESSAGE_BATCHES
 #endif
 
+/* UDP_SEGMENT and UDP_GRO. */
+#if defined(__linux__) && !defined(QUERN_BASIC_POSIX)
+#define HAVE_UDP_OFFLOAD
+#endif
+
 /* libuv's sendfile copies on Linux when the target is a socket, so there it is called directly.
  * illumos's is not used: even on a non-blocking socket it can wait until the peer has acknowledged
  * the data, so a stalled peer would hold a thread. */

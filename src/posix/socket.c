@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "posix/calls.h"
 #include "posix/new_socket.h"
+#include "posix/udp.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -90,11 +91,15 @@ int posix_open_socket(struct backend *backend, const struct socket_plan *plan,
                                          plan->datagram ? SOCK_DGRAM : SOCK_STREAM);
     if (descriptor < 0)
         return status_from_system(errno);
-    if (plan->datagram)
+    if (plan->datagram) {
         make_room_for_any_datagram(descriptor);
+        udp_ask_for_control(descriptor, plan->family);
+    }
     int status = socket_configure(descriptor, plan);
     if (status < 0)
         close(descriptor);
+    else if (plan->datagram)
+        endpoint->traits |= udp_traits(descriptor);
     endpoint->native = descriptor;
     return status;
 }
@@ -111,5 +116,11 @@ int posix_adopt_socket(struct backend *backend, struct endpoint *endpoint) {
         (details.psi.soi_options & SO_ACCEPTCONN))
         endpoint->kind = ENDPOINT_LISTENER;
 #endif
+    quern_address local;
+    if (status == 0 && endpoint->kind == ENDPOINT_DATAGRAM &&
+        socket_address(backend, endpoint, false, &local) == 0) {
+        udp_ask_for_control(socket, (quern_family)local.family);
+        endpoint->traits |= udp_traits(socket);
+    }
     return status < 0 ? status : socket_checked(posix_set_socket_modes(socket));
 }

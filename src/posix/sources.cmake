@@ -1,7 +1,7 @@
 if(UNIX)
   list(APPEND sources posix/child.c posix/process_state.c posix/sigchld.c posix/spawn.c)
   list(APPEND sources posix/calls.c posix/datagram.c posix/file.c posix/local.c posix/pipe.c
-       posix/signal_hook.c posix/socket.c posix/system.c)
+       posix/signal_hook.c posix/socket.c posix/system.c posix/udp.c)
   set(context_header posix/context.h)
   list(APPEND sources posix/context.c posix/page_in.c posix/passing.c posix/resolver.c posix/shared_sigpipe.c)
   list(APPEND sources posix/symbol.c)

@@ -7,7 +7,7 @@
 enum {
     BUFFER_BYTES = 128 * 1024,
     FIRST_FREE_PORT = 32768,
-    OPTION_COUNT = QUERN_OPTION_UNSENT_LIMIT + 1
+    OPTION_COUNT = QUERN_OPTION_DONT_FRAGMENT + 1
 };
 
 static const uint8_t zeros[16];
@@ -79,6 +79,18 @@ struct host *sim_socket_route(const struct sim_socket *socket, quern_address *ad
     source->port = socket->local.port;
     bool reaches = number != 0 && (!is_loopback(source) || number == socket->host->number);
     return reaches ? sim_host(number) : NULL;
+}
+
+int sim_socket_choose_source(const struct sim_socket *socket, const quern_address *wanted,
+                             const struct host *to, quern_address *source) {
+    quern_address plain = make_plain(wanted);
+    if (is_any(&plain))
+        return 0;
+    if (is_loopback(&plain) ? to != socket->host : host_at(&plain) != socket->host->number)
+        return QUERN_EADDRNOTAVAIL;
+    plain.port = socket->local.port;
+    *source = plain;
+    return 0;
 }
 
 static bool covers(const struct sim_socket *socket, const quern_address *address) {
@@ -187,6 +199,7 @@ int sim_socket_open(struct backend *backend, const struct socket_plan *plan,
     const quern_socket_config *config = plan->config;
     if (machine->dead)
         return QUERN_ENETDOWN;
+    endpoint->traits |= plan->datagram ? TRAIT_OFFLOAD : 0;
     int status = socket_run_hook(config, NO_NATIVE, plan->address);
     if (status < 0)
         return status;
@@ -220,7 +233,7 @@ static int access_buffer(uint32_t *size, bool set, uint64_t *value) {
     return 0;
 }
 
-/* Only the buffers' sizes have an effect. */
+/* Only the buffers' sizes and QUERN_OPTION_DONT_FRAGMENT have an effect. */
 int sim_socket_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
                       bool set, uint64_t *value) {
     static const uint64_t defaults[OPTION_COUNT] = {[QUERN_OPTION_NO_DELAY] = 1,
@@ -233,6 +246,8 @@ int sim_socket_option(struct backend *backend, const struct endpoint *endpoint, 
         return access_buffer(&socket->send_buffer, set, value);
     if (option == QUERN_OPTION_RECEIVE_BUFFER)
         return access_buffer(&socket->receive_buffer, set, value);
+    if (option == QUERN_OPTION_DONT_FRAGMENT && socket->kind != ENDPOINT_DATAGRAM)
+        return QUERN_ENOPROTOOPT;
     if (!socket->options)
         socket->options = memcpy(sim_zeroed(sizeof defaults), defaults, sizeof defaults);
     if (set)

@@ -48,7 +48,7 @@ struct sim_socket {
     struct link arrived;  /* Packets, or for a listener sockets. */
     size_t held;          /* Connections or bytes that it holds; of a stream, also on the wire. */
     uint32_t backlog;
-    bool reuse_port, ipv6_only;
+    bool reuse_port, ipv6_only, coalesces;
     uint64_t last_arrival_ns; /* Of the packets that it has sent. */
 
     /* A stream's. Its two ends are freed together. */
@@ -96,6 +96,10 @@ void sim_socket_notify(struct sim_socket *socket, unsigned events);
  * packets come from. */
 struct host *sim_socket_route(const struct sim_socket *socket, quern_address *address,
                               quern_address *source);
+
+/* Replaces `*source` with `wanted`, if packets to `to` can come from there. Returns a status. */
+int sim_socket_choose_source(const struct sim_socket *socket, const quern_address *wanted,
+                             const struct host *to, quern_address *source);
 
 /* The listener or UDP socket that takes packets for `address`, or NULL. */
 struct sim_socket *sim_socket_find(struct host *host, enum endpoint_kind kind,

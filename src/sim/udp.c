@@ -7,6 +7,11 @@
 enum {
     MOST_IPV4_BYTES = 65507,
     MOST_IPV6_BYTES = 65527,
+    IPV4_HEADER_BYTES = 28, /* With UDP's. */
+    IPV6_HEADER_BYTES = 48,
+    LINK_MTU = 1500,
+    LOOPBACK_MTU = 65536,
+    MOST_COALESCED = 64,
     /* What each one costs a receive buffer besides its bytes, so that empty ones fill it too. */
     OVERHEAD_BYTES = 64,
     LATE_FACTOR = 10
@@ -17,6 +22,7 @@ struct letter {
     struct actor actor;
     struct host *from, *to;
     quern_address source, destination;
+    uint8_t ecn;
     char data[];
 };
 
@@ -39,11 +45,12 @@ static void arrive(struct actor *actor) {
     sim_socket_notify(socket, EVENT_READABLE);
 }
 
-static size_t size_of(const struct datagram *datagram) {
-    size_t size = 0;
-    for (uint32_t i = 0; i < datagram->slice_count; i++)
-        size += datagram->slices[i].size;
-    return size;
+static size_t most_bytes(const struct sim_socket *socket, const struct host *to, bool is_ipv4) {
+    size_t most = is_ipv4 ? MOST_IPV4_BYTES : MOST_IPV6_BYTES;
+    if (!socket->options || !socket->options[QUERN_OPTION_DONT_FRAGMENT])
+        return most;
+    size_t mtu = to == socket->host ? LOOPBACK_MTU : LINK_MTU;
+    return SMALLER(most, mtu - (is_ipv4 ? IPV4_HEADER_BYTES : IPV6_HEADER_BYTES));
 }
 
 static int send_one(struct sim_socket *socket, const struct datagram *datagram) {
@@ -55,12 +62,17 @@ static int send_one(struct sim_socket *socket, const struct datagram *datagram) 
     if (destination.family > socket->family)
         return QUERN_EAFNOSUPPORT;
     struct host *host = sim_socket_route(socket, &destination, &source);
-    size_t size = size_of(datagram);
-    if (size > (destination.family == QUERN_IPV4 ? MOST_IPV4_BYTES : MOST_IPV6_BYTES))
+    size_t size = datagram->size;
+    if (size > most_bytes(socket, host, destination.family == QUERN_IPV4))
         return QUERN_EMSGSIZE;
     if (!host)
         return QUERN_ENETUNREACH;
-    *datagram->size = size;
+    const quern_message *message = datagram->message;
+    if (message && message->local.family != 0) {
+        int status = sim_socket_choose_source(socket, &message->local, host, &source);
+        if (status < 0)
+            return status;
+    }
     if (sim_chance(sim_faults()->lost_datagrams))
         return 0;
     struct letter *letter = sim_zeroed(sizeof *letter + size);
@@ -68,6 +80,7 @@ static int send_one(struct sim_socket *socket, const struct datagram *datagram) 
     letter->actor.run = arrive;
     letter->from = socket->host;
     letter->to = host;
+    letter->ecn = message ? message->ecn : QUERN_ECN_NONE;
     letter->source = source;
     letter->destination = destination;
     slices_join(letter->data, size, datagram->slices, datagram->slice_count);
@@ -78,34 +91,71 @@ static int send_one(struct sim_socket *socket, const struct datagram *datagram) 
     return 0;
 }
 
-static int receive_one(struct sim_socket *socket, const struct datagram *datagram) {
-    if (list_is_empty(&socket->arrived))
-        return QUERN_EAGAIN;
-    struct letter *letter = QUERN_CONTAINER_OF(socket->arrived.next, struct letter, packet.link);
+static struct letter *first_letter(const struct sim_socket *socket) {
+    return list_is_empty(&socket->arrived)
+               ? NULL
+               : QUERN_CONTAINER_OF(socket->arrived.next, struct letter, packet.link);
+}
+
+static struct letter *take_letter(struct sim_socket *socket) {
+    struct letter *letter = first_letter(socket);
     socket->arrived.next = letter->packet.link.next;
     socket->arrived.next->previous = &socket->arrived;
     socket->held -= letter->packet.size + OVERHEAD_BYTES;
-    size_t room = size_of(datagram);
-    *datagram->size = SMALLER(room, letter->packet.size);
-    if (room < letter->packet.size)
+    return letter;
+}
+
+/* Appends some of the datagrams that GRO could have joined to `first`. */
+static void coalesce(struct sim_socket *socket, const struct letter *first,
+                     const struct datagram *datagram) {
+    size_t segment = first->packet.size, *total = datagram->received;
+    for (size_t left = sim_shorten(MOST_COALESCED) - 1; left != 0; left--) {
+        struct letter *next = first_letter(socket);
+        if (!next || next->packet.size == 0 || next->packet.size > segment ||
+            *total % segment != 0 || *total + next->packet.size > QUERN_BATCH_SIZE ||
+            next->ecn != first->ecn || !sim_same_address(&next->source, &first->source) ||
+            !sim_same_address(&next->destination, &first->destination))
+            return;
+        memcpy((char *)datagram->slices->data + *total, next->data, next->packet.size);
+        *total += next->packet.size;
+        datagram->message->segment_size = segment;
+        free(take_letter(socket));
+    }
+}
+
+static int receive_one(struct sim_socket *socket, const struct datagram *datagram) {
+    if (!first_letter(socket))
+        return QUERN_EAGAIN;
+    struct letter *letter = take_letter(socket);
+    *datagram->received = SMALLER(datagram->size, letter->packet.size);
+    if (datagram->size < letter->packet.size)
         *datagram->flags = QUERN_TRUNCATED;
     if (datagram->peer)
         *datagram->peer = sim_socket_present(socket, letter->source);
-    sim_scatter(datagram->slices, letter->data, *datagram->size);
+    sim_scatter(datagram->slices, letter->data, *datagram->received);
+    if (datagram->message) {
+        datagram->message->local = sim_socket_present(socket, letter->destination);
+        datagram->message->local.port = 0;
+        datagram->message->received_ecn = letter->ecn;
+        if (socket->coalesces)
+            coalesce(socket, letter, datagram);
+    }
     free(letter);
     return 0;
 }
 
 int sim_udp_call(struct sim_socket *socket, struct request *request) {
     struct outcome *outcome = &request->outcome;
+    bool sending = request->name.verb == VERB_SEND_DATAGRAMS;
+    if (request->flags & REQUEST_START_COALESCING)
+        socket->coalesces = true;
     for (size_t count = sim_shorten(request->datagram_count); outcome->datagrams < count;) {
         const struct datagram *datagram = &request->datagrams[outcome->datagrams];
-        int status = request->name.verb == VERB_SEND_DATAGRAMS ? send_one(socket, datagram)
-                                                               : receive_one(socket, datagram);
+        int status = sending ? send_one(socket, datagram) : receive_one(socket, datagram);
         if (status < 0)
             return outcome->datagrams == 0 ? status : 0;
         outcome->datagrams++;
-        outcome->bytes += *datagram->size;
+        outcome->bytes += sending ? datagram->size : *datagram->received;
     }
     return 0;
 }

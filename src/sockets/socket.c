@@ -124,6 +124,29 @@ static int access_multicast(const struct endpoint *endpoint, bool is_loop, bool 
     return status;
 }
 
+static int access_dont_fragment(const struct endpoint *endpoint, bool set, uint64_t *value) {
+    if (endpoint->kind != ENDPOINT_DATAGRAM)
+        return QUERN_ENOPROTOOPT;
+    quern_family family = is_ipv6(endpoint) ? QUERN_IPV6 : QUERN_IPV4;
+    uint64_t on = set && *value != 0;
+    /* For IPv4 peers. A system refuses this if there can be none, or if one option covers both. */
+    if (set && family == QUERN_IPV6)
+        socket_access_dont_fragment(socket_of(endpoint), QUERN_IPV4, true, &on);
+    int status = socket_access_dont_fragment(socket_of(endpoint), family, set, &on);
+    if (!set)
+        *value = on != 0;
+    return status;
+}
+
+bool socket_sends_ipv4(const struct endpoint *endpoint, const struct datagram *datagram) {
+    quern_address peer = {0};
+    if (datagram->peer)
+        peer = *datagram->peer;
+    else
+        socket_address(NULL, endpoint, true, &peer);
+    return address_ipv4_bytes(&peer) != NULL;
+}
+
 int socket_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
                   bool set, uint64_t *value) {
     uv_os_sock_t socket = socket_of(endpoint);
@@ -145,6 +168,8 @@ int socket_option(struct backend *backend, const struct endpoint *endpoint, quer
         return socket_access_unsent_limit(socket, set, value);
     case QUERN_OPTION_BROADCAST:
         return access_switch(socket, SOL_SOCKET, SO_BROADCAST, set, value);
+    case QUERN_OPTION_DONT_FRAGMENT:
+        return access_dont_fragment(endpoint, set, value);
     case QUERN_OPTION_MULTICAST_LOOP:
     case QUERN_OPTION_MULTICAST_HOPS:
         return access_multicast(endpoint, option == QUERN_OPTION_MULTICAST_LOOP, set, value);

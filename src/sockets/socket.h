@@ -26,6 +26,9 @@ int socket_configure(uv_os_sock_t socket, const struct socket_plan *plan);
 /* Fills in the kind and traits of a socket that the program made, and turns Nagle's delay off. */
 int socket_examine(struct endpoint *endpoint);
 
+/* Whether a datagram will leave over IPv4, as it may from an IPv6 socket too. */
+bool socket_sends_ipv4(const struct endpoint *endpoint, const struct datagram *datagram);
+
 /* Makes closing the socket abort its connection. */
 void socket_reset_on_close(uv_os_sock_t socket);
 

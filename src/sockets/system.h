@@ -22,6 +22,9 @@ int socket_access_keep_idle(const struct endpoint *endpoint, bool set, uint64_t 
 /* Sets or reads QUERN_OPTION_UNSENT_LIMIT. */
 int socket_access_unsent_limit(uv_os_sock_t socket, bool set, uint64_t *bytes);
 
+/* Sets or reads QUERN_OPTION_DONT_FRAGMENT for one version of IP. */
+int socket_access_dont_fragment(uv_os_sock_t socket, quern_family family, bool set, uint64_t *on);
+
 /* Sets or reads an IPv4 multicast option, which is a byte on some systems and a word on others. */
 int socket_access_byte(uv_os_sock_t socket, int name, bool set, uint64_t *value);
 

@@ -21,6 +21,7 @@
 #include <quern/path.h>
 #include <quern/runtime.h>
 #include <quern/status.h>
+#include <quern/udp.h>
 
 #define NO_NATIVE QUERN_NO_SOCKET
 
@@ -133,6 +134,7 @@ struct outcome {
     quern_native accepted;
     bool had_surplus;   /* More handles came than the one that is `accepted`, and were closed. */
     unsigned datagrams; /* How many of the request's were moved. */
+    uint16_t refused_segment_size; /* Not 0: the OS would not split a send at this size. */
 };
 
 enum request_flag {
@@ -141,7 +143,10 @@ enum request_flag {
     /* The data is a pooled buffer: do not hold it while the peer is silent. */
     REQUEST_POOLED = 1 << 1,
     /* A connect or file send whose operation has made a request before. */
-    REQUEST_REPEATED = 1 << 2
+    REQUEST_REPEATED = 1 << 2,
+    /* A receive of datagrams, with TRAIT_OFFLOAD: from now on the OS may coalesce them. Each
+     * `struct datagram` of this and later receives has a message and QUERN_BATCH_SIZE bytes. */
+    REQUEST_START_COALESCING = 1 << 7
 };
 
 enum {
@@ -155,9 +160,13 @@ enum {
 struct datagram {
     const quern_slice *slices; /* They may be empty. */
     uint32_t slice_count;
+    size_t size;         /* Of all the slices. */
     quern_address *peer; /* Where to send, or to store the source. May be NULL. */
-    size_t *size;        /* To store how many bytes were moved. */
-    uint32_t *flags;     /* To store QUERN_TRUNCATED. */
+    /* May be NULL. A send uses `local` and `ecn`. A receive stores `local`, `received_ecn` and, for
+     * datagrams that were coalesced, `segment_size`; those come in as zeros. */
+    quern_message *message;
+    size_t *received; /* To store how many bytes came. */
+    uint32_t *flags;  /* To store QUERN_TRUNCATED. */
 };
 
 /* A request, its array of slices and its address are valid only during the call. The data that the
@@ -167,6 +176,7 @@ struct request {
     unsigned flags;
     unsigned slice_count;
     unsigned datagram_count;
+    uint16_t refused_segment_size; /* The least that an outcome has told of, or 0. */
     const quern_slice *slices;
     size_t size; /* Of all the slices. */
     uint64_t offset;

@@ -5,6 +5,7 @@
 #include "stream/file.h"
 #include "stream/input.h"
 #include "stream/side.h"
+#include "stream/spill.h"
 #include "stream/transport.h"
 
 #include <assert.h>
@@ -56,6 +57,7 @@ static bool try_to_detach(quern_handle *handle) {
     handle->state = HANDLE_DETACHING;
     buffer_stop_waiting(handle);
     input_free(handle);
+    spill_free(handle);
     if (handle->extras)
         wheel_remove(&handle_shard(handle)->wheel, &handle->extras->alarm);
 
@@ -228,6 +230,7 @@ void handle_abandon(void *object, void *context) {
     if (handle_lock_if_live(handle)) {
         handle->state = HANDLE_CLOSED;
         input_free(handle);
+        spill_free(handle);
         bool reset = handle->flags & HANDLE_RESET;
         spin_unlock(&handle->strand.lock);
         if (handle_has_transport(handle))

@@ -5,8 +5,8 @@
 #include "stream/side.h"
 
 /* Makes a request of the first operation, whose pooled buffer is already lent, and of those behind
- * it that fit. */
-void datagram_prepare(quern_handle *handle, struct side *side, struct request *request,
+ * it that fit. Returns false if it has completed the first instead. */
+bool datagram_prepare(quern_handle *handle, struct side *side, struct request *request,
                       const struct request_room *room);
 
 /* Completes those that the outcome covers, and returns the status of the next. */

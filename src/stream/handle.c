@@ -83,7 +83,9 @@ struct extras *handle_extras(quern_handle *handle) {
         extras->progress.timeout_ns = extras->sending.timeout_ns = extras->send_limit = 0;
         extras->upper = NULL;
         extras->input = NULL;
-        extras->was_emptied = false;
+        extras->spill = NULL;
+        extras->refused_segment_size = 0;
+        extras->was_emptied = extras->coalesces = false;
         /* Pairs with the load in a late alarm, which goes on to lock the handle. */
         STORE_RELEASE(&extras->handle, handle);
         handle->extras = extras;

@@ -72,8 +72,11 @@ struct extras {
     struct stall_timer progress; /* QUERN_OPTION_PROGRESS_TIMEOUT_NS. */
     struct stall_timer sending;  /* QUERN_OPTION_SEND_TIMEOUT_NS. */
     uint64_t send_limit;
-    struct input *input; /* Bytes that were received and not consumed, or NULL. */
-    quern_handle *upper; /* The stream whose transport is stacked on this one, or NULL. */
+    struct input *input;           /* Bytes that were received and not consumed, or NULL. */
+    quern_handle *upper;           /* The stream whose transport is stacked on this one, or NULL. */
+    struct spill *spill;           /* Coalesced datagrams that no receive has taken yet, or NULL. */
+    uint16_t refused_segment_size; /* See struct request. */
+    bool coalesces;                /* REQUEST_START_COALESCING has been sent. */
     /* A listener that has been found with no connection waiting. Only its request touches this. */
     bool was_emptied;
     struct link waiter; /* For a pooled buffer. Guarded by the pool's lock. */

@@ -92,8 +92,7 @@ static bool prepare_first(quern_handle *handle, struct side *side, struct reques
     if (UNLIKELY(handle->endpoint.kind == ENDPOINT_DATAGRAM)) {
         if (state->kind == OP_RECEIVE_POOLED && !prepare_pooled(handle, side, request, room))
             return false;
-        datagram_prepare(handle, side, request, room);
-        return true;
+        return datagram_prepare(handle, side, request, room);
     }
     switch (state->kind) {
     case OP_WAIT_READABLE:

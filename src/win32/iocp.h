@@ -36,6 +36,7 @@ struct attachment {
     int family;
     int protocol;
     atomic_uint keep_idle_seconds;
+    LPFN_WSARECVMSG receive_message; /* Of a UDP socket. */
     /* These two stay with the attachment when it is given back. */
     HANDLE driver; /* What its socket is polled through, or NULL. */
     bool closes_driver;

@@ -2,6 +2,7 @@
 
 #include "sockets/socket.h"
 #include "win32/status.h"
+#include "win32/udp.h"
 
 #include <mstcpip.h>
 
@@ -95,6 +96,8 @@ int winsock_open(struct backend *backend, const struct socket_plan *plan,
     quern_address any = {.family = (uint16_t)plan->family};
     struct socket_plan bound = *plan;
     bound.local = plan->local ? plan->local : &any;
+    if (plan->datagram)
+        udp_ask_for_control(socket);
     int status = winsock_stop_blocking(socket);
     if (status == 0)
         status = socket_configure(socket, &bound);
@@ -109,6 +112,8 @@ int winsock_adopt(struct backend *backend, struct endpoint *endpoint) {
     int status = is_open(endpoint) ? socket_examine(endpoint) : QUERN_EBADF;
     if (status == 0)
         status = winsock_stop_blocking(socket_of(endpoint));
+    if (status == 0 && endpoint->kind == ENDPOINT_DATAGRAM)
+        udp_ask_for_control(socket_of(endpoint));
     if (status == 0 && !SetHandleInformation(native_handle(endpoint), HANDLE_FLAG_INHERIT, 0))
         status = last_status();
     return status;
@@ -144,6 +149,10 @@ int winsock_describe(const struct endpoint *endpoint, struct attachment *attachm
     attachment->protocol = provider.iProtocol;
     STORE_RELAXED(&attachment->keep_idle_seconds, DEFAULT_KEEP_IDLE_SECONDS);
     attachment->base = socket_of(endpoint);
+    if (endpoint->kind == ENDPOINT_DATAGRAM &&
+        !winsock_find_extension(socket_of(endpoint), (GUID)WSAID_WSARECVMSG,
+                                &attachment->receive_message, sizeof attachment->receive_message))
+        return last_status();
     DWORD written;
     return attachment->skips_port
                ? 0

@@ -1,7 +1,7 @@
 # The same sources run on every OS and backend: the public API only, and no OS conditionals.
 quern_add_suite(contract_tests LABELS contract TIMEOUT 300 SOURCES
   blocking_test.c buffer_test.c buffered_test.c cancel_test.c close_test.c file_control_test.c file_order_test.c
-  file_property_test.c file_test.c local_test.c path_test.c send_file_test.c udp_test.c
+  file_property_test.c file_test.c local_test.c path_test.c send_file_test.c
   io_executor_test.c passing_test.c relay_test.c
   custom_test.c transport_test.c gap_test.c late_start_test.c limit_test.c memory_test.c net_test.c
   op_test.c pool_test.c port_test.c port_threads_test.c property_test.c runtime_test.c shutdown_test.c status_test.c
@@ -17,6 +17,8 @@ quern_add_suite(stream_tests LABELS contract TIMEOUT 300 ENVIRONMENTS
 quern_add_suite(extending_tests LABELS contract SOURCES
   extending_test.c ../programs/manual/extending.c)
 quern_add_suite(poll_tests LABELS contract SOURCES poll_test.c)
+quern_add_suite(socket_tests LABELS contract SOURCES
+  message_test.c socket_hook_test.c udp_test.c ../programs/manual/udp.c)
 quern_add_suite(misuse_tests LABELS contract SOURCES leftover_test.c misuse_test.c)
 quern_add_suite(scheduler_tests LABELS contract TIMEOUT 300 LIBRARIES $<$<BOOL:${UNIX}>:m> SOURCES
   channel_test.c job_property_test.c job_test.c jobs.c lane_test.c semaphore_test.c stats_test.c)

@@ -1,23 +1,6 @@
 /* UDP. Every datagram goes to a socket of the test's own, over the loopback interface. */
-#include "connection.h"
 #include "files.h"
-
-struct station {
-    quern_handle *socket;
-    quern_address address;
-};
-
-static int try_open(struct station *station, const quern_socket_config *config) {
-    int status = quern_udp_open(pool(), &station->address, config, &station->socket);
-    return status < 0 ? status : quern_local_address(station->socket, &station->address);
-}
-
-static struct station *new_station(void) {
-    struct station *station = NEW(struct station);
-    station->address = address_of(NULL);
-    assert_ok(try_open(station, NULL));
-    return station;
-}
+#include "station.h"
 
 /* A datagram of @p size bytes holds the pattern from that offset on. */
 static struct probe *start_send_to(struct station *from, size_t size, const quern_address *peer) {
@@ -295,6 +278,8 @@ static void check_option(struct station *station, quern_option option, uint64_t 
 TEST(udp_options_have_their_documented_defaults) {
     struct station *station = new_station();
     check_option(station, QUERN_OPTION_BROADCAST, 0, 1);
+    check_option(station, QUERN_OPTION_DONT_FRAGMENT, 0, 1);
+    check_option(station, QUERN_OPTION_DONT_FRAGMENT, 1, 0);
     check_option(station, QUERN_OPTION_MULTICAST_LOOP, 1, 0);
     check_option(station, QUERN_OPTION_MULTICAST_HOPS, 1, 200);
     assert_status(quern_set_option(station->socket, QUERN_OPTION_MULTICAST_HOPS, 256),

@@ -27,3 +27,7 @@ endif()
 quern_add_suite(linux_watch_tests LABELS os SOURCES burst_test.c resolver_test.c watch_test.c)
 target_compile_definitions(linux_watch_tests PRIVATE
   "DEFERS_SIGNALS=$<IN_LIST:thread,${sanitizers}>")
+if(NOT QUERN_BASIC_POSIX)
+  quern_add_suite(linux_udp_tests LABELS os SOURCES udp_offload_test.c)
+  target_link_options(linux_udp_tests PRIVATE LINKER:--wrap=sendmsg,--wrap=sendmmsg)
+endif()

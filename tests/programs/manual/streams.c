@@ -13,13 +13,7 @@ struct reply {
     size_t header_size;
 };
 
-struct slot {
-    quern_op op;
-    quern_address peer;
-    char data[1500];
-};
-
-quern_op_fn on_closed, on_sent, on_head_sent, on_body_sent, on_replied;
+quern_op_fn on_closed, on_sent, on_head_sent, on_body_sent;
 
 static void on_received(quern_op *op) {
     struct client *client = QUERN_CONTAINER_OF(op, struct client, op);
@@ -34,14 +28,4 @@ quern_op_fn *const receive_callback = on_received;
 void send_reply(struct reply *reply, quern_handle *socket, quern_handle *file, size_t size) {
     quern_send(&reply->head, socket, reply->header, reply->header_size, on_head_sent);
     quern_send_file(&reply->body, socket, file, 0, size, on_body_sent);
-}
-
-static void on_datagram(quern_op *op) {
-    struct slot *slot = QUERN_CONTAINER_OF(op, struct slot, op);
-    if (op->status == 0)
-        quern_send_to(op, op->handle, slot->data, op->bytes, &slot->peer, on_replied);
-}
-
-void await_datagram(struct slot *slot, quern_handle *socket) {
-    quern_receive_from(&slot->op, socket, slot->data, sizeof slot->data, &slot->peer, on_datagram);
 }
