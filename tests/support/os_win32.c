@@ -49,6 +49,8 @@ const char *os_known_defect(const char *test) {
         {"an_icmp_error_fails_one_operation_of_a_connected_socket",
          "Wine swallows the ICMP error of a UDP socket that is polled, and stops polling it."},
         {"a_rename_replaces_a_file_that_is_open", "Wine has no POSIX semantics for renaming."},
+        {"sending a control message", "Wine's WSASendMsg ignores its control messages."},
+        {"telling a broadcast apart", "Wine does not set MSG_BCAST."},
         {"leaving a group twice", "Wine turns EADDRNOTAVAIL from an option into WSAEINVAL."},
         {"listening on a local name twice", "Wine ignores FILE_FLAG_FIRST_PIPE_INSTANCE."},
     };

@@ -13,3 +13,9 @@ if(NOT MSVC) # Its linker cannot put a mock in.
   quern_add_suite(watch_overflow_tests LABELS os SOURCES watch_overflow_test.c)
   target_link_options(watch_overflow_tests PRIVATE LINKER:--wrap=uv_fs_event_start)
 endif()
+
+# Microsoft's linker cannot put a mock in.
+if(NOT MSVC)
+  quern_add_suite(win32_control_tests LABELS os SOURCES control_test.c)
+  target_link_options(win32_control_tests PRIVATE LINKER:--wrap=WSASendMsg)
+endif()
