@@ -86,7 +86,7 @@ typedef struct quern_config {
     /** How long a job runs before quern_job_should_yield() says so; 100 microseconds by default. */
     uint64_t job_slice_ns;
     /** A callback that holds a worker this long is slow; 100 ms by default. It is measured to
-     *  within about 2 ms. */
+     *  within about 5 ms. */
     uint64_t slow_callback_ns;
     /** Runs on the blocking pool, once for each slow callback, without waiting for it to return. */
     void (*on_slow_callback)(const quern_slow_callback *slow, void *context);
