@@ -4,6 +4,7 @@
 #include "rate.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <net/if.h>
 #include <sched.h>
 #include <string.h>
@@ -32,6 +33,12 @@ static bool enter_private_network(void) {
     struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
     bench_check_os(ioctl(control, SIOCSIFFLAGS, &loopback), "bringing loopback up");
     close(control);
+    /* Where the default is BBR, its pacing timers take more time than the proxy does. */
+    int algorithm = open("/proc/sys/net/ipv4/tcp_congestion_control", O_WRONLY);
+    if (algorithm >= 0) {
+        bench_check_os(write(algorithm, "reno", 4), "choosing the congestion control");
+        close(algorithm);
+    }
     return true;
 }
 

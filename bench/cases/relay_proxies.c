@@ -23,8 +23,9 @@ static int tunnel_with_quern(quern_handle *client, void *target) {
     return status;
 }
 
+/* The runtime sees one core, so it has one worker. */
 void relay_serve_quern(const bench_trial *trial, int listener) {
-    quern_executor *pool = quern_pool(bench_pinned_runtime(trial, BENCH_SERVER_CORE));
+    quern_executor *pool = quern_pool(bench_runtime(trial));
     quern_address target;
     quern_server_config config = {.serve = tunnel_with_quern, .context = &target};
     quern_op op = {0};

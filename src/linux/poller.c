@@ -99,11 +99,9 @@ void poller_detach(struct backend *backend, struct endpoint *endpoint) {
 }
 
 static void set_timer(struct poller *poller, uint64_t deadline_ns) {
-    struct itimerspec setting = {{0, 0}, {0, 0}};
-    if (deadline_ns != QUERN_FOREVER) {
-        setting.it_value.tv_sec = (time_t)SMALLER(deadline_ns / QUERN_SECOND, INT32_MAX);
-        setting.it_value.tv_nsec = (long)(deadline_ns % QUERN_SECOND);
-    }
+    struct itimerspec setting = {
+        .it_value = {.tv_sec = (time_t)SMALLER(deadline_ns / QUERN_SECOND, INT32_MAX),
+                     .tv_nsec = (long)(deadline_ns % QUERN_SECOND)}};
     timerfd_settime(poller->timer, TFD_TIMER_ABSTIME, &setting, NULL);
     poller->timer_ns = deadline_ns;
 }
@@ -150,7 +148,9 @@ size_t poller_poll(struct backend *backend, uint32_t queue, uint64_t deadline_ns
                    struct event *events, size_t capacity) {
     struct poller *poller = poller_of(backend);
     bool wait = deadline_ns != 0;
-    if (wait && deadline_ns != poller->timer_ns)
+    /* Most timeouts never pass. A timer that is set too early is left, at the price of one wake-up.
+     */
+    if (wait && deadline_ns < poller->timer_ns)
         set_timer(poller, deadline_ns);
     if (wait && backend->queue_count > 1)
         return wait_for_any(poller, events, capacity);

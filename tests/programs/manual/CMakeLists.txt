@@ -1,6 +1,6 @@
 # The manual's snippets that no example holds, with just enough around them. They are only compiled.
 add_library(manual_snippets OBJECT files.c observing.c rules.c scheduler.c services.c streams.c
-                                   bridge.c prefetch.c sorted_runs.c)
+                                   bridge.c prefetch.c relaying.c sorted_runs.c)
 target_link_libraries(manual_snippets PRIVATE quern::quern PkgConfig::LIBUV)
 if(TARGET quern::tls)
   target_sources(manual_snippets PRIVATE tls.c)
