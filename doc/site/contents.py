@@ -4,7 +4,7 @@
 MANUAL = {
     "Getting started": ["tutorial", "installing", "examples", "from-libuv"],
     "The rules": ["promises", "threads", "errors", "debugging"],
-    "Input and output": ["streams", "tls", "files", "services", "extending"],
+    "Input and output": ["streams", "relaying", "tls", "files", "services", "extending"],
     "Scheduling and prefetching": ["scheduler", "fork-join", "prefetch", "sorted-runs"],
     "Existing programs": ["libuv-bridge", "porting-iocp"],
     "In production": ["deploying", "observing", "tools", "platforms", "performance"],
