@@ -2,7 +2,7 @@
 
 # Topic: the pages, by their names in doc/ or at the top of the tree.
 MANUAL = {
-    "Getting started": ["tutorial", "installing", "examples", "from-libuv"],
+    "Getting started": ["tutorial", "fibers", "installing", "examples", "from-libuv"],
     "The rules": ["promises", "threads", "errors", "debugging"],
     "Input and output": ["streams", "relaying", "tls", "files", "services", "extending"],
     "Scheduling and prefetching": ["scheduler", "fork-join", "prefetch", "sorted-runs"],
@@ -15,17 +15,20 @@ MANUAL = {
 REFERENCE = {
     "Core": ("The runtime, and what every operation and handle shares.", {
         "runtime": "Runtimes", "op": "Operations", "handle": "Handles", "status": "Status codes",
-        "version": "Version", "debug": "Reports of misuse",
+        "version": "Version", "debug": "Dumps and reports of misuse",
         "types": "Shared types", "stats": "Statistics"}),
+    "Fibers": ("Code that reads from top to bottom, and work that ends together.", {
+        "fiber": "Fibers", "scope": "Scopes", "server": "A server in one call"}),
     "Scheduling": ("Where and when callbacks run.", {
         "executor": "Executors", "task": "Tasks", "timer": "Timers", "job": "Jobs",
         "parallel": "Fork-join",
         "fair": "The fair queue", "port": "Ports"}),
     "Coordination": ("Waiting for other work without holding a thread.", {
-        "channel": "Channels", "semaphore": "Semaphores", "wait_group": "Wait groups"}),
+        "channel": "Channels", "semaphore": "Semaphores", "wait_group": "Wait groups",
+        "event": "Events and locks"}),
     "Networking": ("Sockets, pipes and their buffers.", {
         "net": "Addresses and TCP", "stream": "Streams", "buffer": "Pooled buffers", "udp": "UDP",
-        "relay": "Relays", "passing": "Passing handles",
+        "buffered": "Buffered streams", "relay": "Relays", "passing": "Passing handles",
         "local": "Local streams", "resolve": "Name lookup", "tls": "TLS"}),
     "Storage": ("Files, and hiding how slow they are.", {
         "file": "Files", "path": "Paths", "watch": "File watches", "prefetch": "Prefetch windows",
