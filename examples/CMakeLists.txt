@@ -11,6 +11,8 @@ endforeach()
 add_executable(write_ahead_log write_ahead_log.c)
 target_link_libraries(write_ahead_log PRIVATE quern::quern)
 
+add_subdirectory(kv_server)
+
 add_executable(broadcast broadcast.c)
 target_link_libraries(broadcast PRIVATE quern_tools_common)
 

@@ -82,6 +82,15 @@ bool program_is_interrupted(void) {
     return atomic_load_explicit(&program.interrupted, memory_order_relaxed);
 }
 
+bool program_announce(const quern_runtime *runtime, const quern_address *address) {
+    char text[QUERN_ADDRESS_TEXT_SIZE];
+    quern_address_format(address, text);
+    printf("listening on %s (%s, %u workers)\n", text, quern_runtime_backend(runtime),
+           (unsigned)quern_runtime_workers(runtime));
+    /* Whoever closed standard output on purpose does not wait for the line. */
+    return (fflush(stdout) == 0 && !ferror(stdout)) || errno == EBADF;
+}
+
 quern_handle *program_listen(quern_executor *executor, const char *host, uint16_t port,
                              const quern_socket_config *config) {
     struct addresses found;
@@ -102,10 +111,7 @@ quern_handle *program_listen(quern_executor *executor, const char *host, uint16_
         program_fail("cannot listen on %s: %s", text, quern_strerror(status));
         return NULL;
     }
-    printf("listening on %s (%s, %u workers)\n", text, quern_runtime_backend(program.runtime),
-           (unsigned)quern_runtime_workers(program.runtime));
-    /* Whoever closed standard output on purpose does not wait for the line. */
-    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EBADF) {
+    if (!program_announce(program.runtime, address)) {
         program_fail("cannot write to standard output: %s", strerror(errno));
         return NULL;
     }

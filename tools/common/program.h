@@ -20,8 +20,12 @@ quern_runtime *program_start(const char *name, const quern_config *config);
 /** Whether SIGINT or SIGTERM has come. Long work on the main thread must check it. Any thread. */
 bool program_is_interrupted(void);
 
-/** Listens on @p host, an address or a name (NULL means 127.0.0.1), then prints and flushes
- *  `listening on HOST:PORT (BACKEND, N workers)`. @p config may be NULL.
+/** Prints and flushes `listening on HOST:PORT (BACKEND, N workers)`.
+ *  @return false, with `errno` set, if that cannot be written. */
+bool program_announce(const quern_runtime *runtime, const quern_address *address);
+
+/** Listens on @p host, an address or a name (NULL means 127.0.0.1), then calls program_announce().
+ *  @p config may be NULL.
  *  @return the listener, or NULL after program_fail(). */
 quern_handle *program_listen(quern_executor *executor, const char *host, uint16_t port,
                              const quern_socket_config *config);

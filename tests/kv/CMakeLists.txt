@@ -1,0 +1,4 @@
+# The kv_server example's parsers, and the whole of it in the simulator.
+foreach(name log power_loss request)
+  quern_add_test(kv_${name} SOURCES ${name}_test.c LIBRARIES kv_core quern_sim_support LABELS sim)
+endforeach()
