@@ -50,14 +50,17 @@ const struct certificate *make_certificate(struct certificate_plan plan) {
     made->key = plan.rsa_bits != 0 ? EVP_RSA_gen(plan.rsa_bits) : EVP_EC_gen("P-256");
     X509 *native = made->native = X509_new();
     const struct certificate *signer = plan.signer ? plan.signer : made;
-    check(made->key && native && X509_set_version(native, X509_VERSION_3) &&
+    X509_NAME *subject = X509_NAME_new();
+    check(made->key && native && subject && X509_set_version(native, X509_VERSION_3) &&
           ASN1_INTEGER_set(X509_get_serialNumber(native), ++serial) &&
           X509_gmtime_adj(X509_getm_notBefore(native), (plan.first_day - 1) * DAY_SECONDS) &&
           X509_gmtime_adj(X509_getm_notAfter(native), (plan.first_day + 1) * DAY_SECONDS) &&
-          X509_NAME_add_entry_by_txt(X509_get_subject_name(native), "CN", MBSTRING_UTF8,
+          X509_NAME_add_entry_by_txt(subject, "CN", MBSTRING_UTF8,
                                      (const unsigned char *)plan.subject, -1, -1, 0) &&
+          X509_set_subject_name(native, subject) &&
           X509_set_issuer_name(native, X509_get_subject_name(signer->native)) &&
           X509_set_pubkey(native, made->key));
+    X509_NAME_free(subject);
     if (plan.names)
         add_extension(native, NID_subject_alt_name, plan.names);
     else
