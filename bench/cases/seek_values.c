@@ -11,36 +11,25 @@ enum {
     WORDS_A_KEY = 1 + 1 + 2 + 2 + 4 /* Itself, a start, two values, their starts, four updates. */
 };
 
-enum storage {
-    IN_MEMORY,
-    MAPPED_WARM,
-    MAPPED_COLD
-};
-
 enum {
     COLD,
     COLD_ONE_RUN,
-    LARGE,
-    LARGE_HOT,
     WARM,
     WARM_DENSE
 };
 
 static const struct plan {
-    enum storage storage;
     uint32_t runs;
-    uint32_t keys;   /* In each run. All runs have the same. */
-    uint32_t sought; /* How many different keys, evenly spread. */
+    uint32_t keys; /* In each run, a power of two. All runs have the same. */
     uint32_t lookups;
     uint32_t slices;
-    bool dense;
+    bool cold;
+    bool dense; /* Every key in turn, in place of random ones. */
 } plans[] = {
-    [COLD] = {MAPPED_COLD, 4, 1 << 20, 1 << 20, 400, 1, false},
-    [COLD_ONE_RUN] = {MAPPED_COLD, 1, 1 << 20, 1 << 20, 400, 1, false},
-    [LARGE] = {IN_MEMORY, 4, 1 << 21, 1 << 21, 1 << 13, 9, false},
-    [LARGE_HOT] = {IN_MEMORY, 1, 1 << 20, 251, 1 << 15, 21, false},
-    [WARM] = {MAPPED_WARM, 1, 1 << 11, 1 << 11, 1 << 15, 21, false},
-    [WARM_DENSE] = {MAPPED_WARM, 1, 1 << 11, 1 << 11, 1 << 17, 21, true},
+    [COLD] = {4, 1 << 20, 400, 1, true, false},
+    [COLD_ONE_RUN] = {1, 1 << 20, 400, 1, true, false},
+    [WARM] = {1, 1 << 11, 1 << 15, 21, false, false},
+    [WARM_DENSE] = {1, 1 << 11, 1 << 17, 21, false, true},
 };
 
 static quern_container fill(uint64_t **next, size_t count, uint64_t step, quern_hinting hinting) {
@@ -53,12 +42,9 @@ static quern_container fill(uint64_t **next, size_t count, uint64_t step, quern_
 
 static void make_runs(const struct plan *plan, quern_hinting hinting, quern_run *runs) {
     size_t keys = plan->keys, size = plan->runs * (WORDS_A_KEY * keys + 2) * sizeof(uint64_t);
-    int file = plan->storage == IN_MEMORY ? -1 : bench_scratch_file();
-    if (file >= 0)
-        bench_check_os(ftruncate(file, (off_t)size), "ftruncate");
-    quern_mapping mapping = {mmap(NULL, size, PROT_READ | PROT_WRITE,
-                                  file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, file, 0),
-                             size};
+    int file = bench_scratch_file();
+    bench_check_os(ftruncate(file, (off_t)size), "ftruncate");
+    quern_mapping mapping = {mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0), size};
     if (mapping.data == MAP_FAILED)
         bench_fail("out of memory");
     uint64_t *next = mapping.data;
@@ -69,7 +55,7 @@ static void make_runs(const struct plan *plan, quern_hinting hinting, quern_run 
         run->update_starts = fill(&next, 2 * keys + 1, 2, hinting);
         run->updates = fill(&next, 4 * keys, 1, hinting);
     }
-    if (plan->storage != MAPPED_COLD)
+    if (!plan->cold)
         return;
     bench_check_os(madvise(mapping.data, size, MADV_DONTNEED), "madvise");
     bench_evict(file, size);
@@ -88,27 +74,22 @@ __attribute__((noinline)) static uint64_t sum_updates(quern_cursor *cursor, cons
     return sum;
 }
 
-static void run(const bench_trial *trial, bool opts_in, double *values) {
+static void run(const bench_trial *trial, quern_hinting hinting, double *values) {
     const struct plan *plan = &plans[trial->parameter];
-    bool mapped = plan->storage != IN_MEMORY;
-    quern_cursor_config config = {.runtime = mapped ? bench_runtime(trial) : NULL};
+    quern_cursor_config config = {.runtime = bench_runtime(trial)};
     bench_pin(BENCH_SERVER_CORE);
     quern_run runs[MOST_RUNS];
-    make_runs(plan,
-              !opts_in ? QUERN_HINT_NOTHING
-              : mapped ? QUERN_HINT_PAGED
-                       : QUERN_HINT_MEMORY,
-              runs);
+    make_runs(plan, hinting, runs);
     quern_cursor *cursor;
     bench_check(quern_cursor_create(runs, plan->runs, &config, &cursor), "creating a cursor");
     double *times = bench_allocate(plan->slices, sizeof *times);
-    uint64_t random = 1, spread = plan->keys / plan->sought;
+    uint64_t random = 1;
     for (size_t slice = 0; slice < plan->slices; slice++) {
         bench_pass_turn();
         uint64_t start_ns = bench_now_ns();
         for (size_t i = 0; i < plan->lookups; i++) {
-            uint64_t position = spread * (plan->dense ? i & (plan->sought - 1)
-                                                      : bench_random(&random, plan->sought));
+            uint64_t position =
+                plan->dense ? i & (plan->keys - 1) : bench_random(&random, plan->keys);
             if (sum_updates(cursor, runs, 3 * position) != plan->runs * (16 * position + 6))
                 bench_fail("a key's updates are wrong");
         }
@@ -120,11 +101,11 @@ static void run(const bench_trial *trial, bool opts_in, double *values) {
 }
 
 static void with_fetching(const bench_trial *trial, double *values) {
-    run(trial, true, values);
+    run(trial, QUERN_HINT_PAGED, values);
 }
 
 static void without_fetching(const bench_trial *trial, double *values) {
-    run(trial, false, values);
+    run(trial, QUERN_HINT_NOTHING, values);
 }
 
 #define VARIANT(variant, detail, plan, least)                                                      \
@@ -139,15 +120,13 @@ static void without_fetching(const bench_trial *trial, double *values) {
 static const bench_variant variants[] = {
     VARIANT("cold", "four-runs", COLD, 1),
     VARIANT("cold", "one-run", COLD_ONE_RUN, 1),
-    VARIANT("memory", "four-runs", LARGE, 1),
-    VARIANT("cached", "hot-keys", LARGE_HOT, NEARLY_FREE),
     VARIANT("cached", "random", WARM, NEARLY_FREE),
     VARIANT("cached", "dense", WARM_DENSE, NEARLY_FREE),
 };
 
 static const bench_case seek_values = {
     .name = "seek-values",
-    .summary = "unhinted lookups that read values and updates: cold, in 640 MiB of memory, cached",
+    .summary = "unhinted lookups that read values and updates from a mapped file, cold and cached",
     .rounds = 3,
     .metrics = {{.name = "time", .unit = "ns/lookup"}},
     .variants = variants,

@@ -25,6 +25,7 @@ const struct backend_type epoll_backend = {
     .close = poller_close,
     .attach = poller_attach,
     .detach = poller_detach,
+    .set_level = poller_set_level,
     .submit = submit,
     .poll = poller_poll,
     .wake = poller_wake,

@@ -188,6 +188,7 @@ const struct backend_type io_uring_backend = {
     .close = close_backend,
     .attach = poller_attach,
     .detach = poller_detach,
+    .set_level = poller_set_level,
     .submit = submit,
     .poll = poller_poll,
     .wake = poller_wake,

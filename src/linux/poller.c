@@ -20,7 +20,8 @@
 #include <unistd.h>
 
 enum {
-    MOST_EVENTS = 256
+    MOST_EVENTS = 256,
+    ALL_EVENTS = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI
 };
 
 static struct poller *poller_of(struct backend *backend) {
@@ -82,9 +83,8 @@ void poller_close(struct backend *backend) {
 }
 
 int poller_attach(struct backend *backend, struct endpoint *endpoint) {
-    uint32_t events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI;
     if (!endpoint_has_readiness(endpoint) ||
-        watch(epoll_for(backend, endpoint), (int)endpoint->native, events, endpoint) == 0)
+        watch(epoll_for(backend, endpoint), (int)endpoint->native, ALL_EVENTS, endpoint) == 0)
         return 0;
     if (errno != EPERM || endpoint->kind != ENDPOINT_FOREIGN)
         return status_from_system(errno);
@@ -96,6 +96,16 @@ int poller_attach(struct backend *backend, struct endpoint *endpoint) {
 void poller_detach(struct backend *backend, struct endpoint *endpoint) {
     if (endpoint_has_readiness(endpoint))
         epoll_ctl(epoll_for(backend, endpoint), EPOLL_CTL_DEL, (int)endpoint->native, NULL);
+}
+
+bool poller_set_level(struct backend *backend, struct endpoint *endpoint, unsigned event_flags) {
+    uint32_t level = (event_flags & EVENT_READABLE ? EPOLLIN : 0) |
+                     (event_flags & EVENT_WRITABLE ? EPOLLOUT : 0);
+    struct epoll_event event = {.events = level != 0 ? level : ALL_EVENTS | EPOLLET,
+                                .data.ptr = endpoint};
+    return endpoint_has_readiness(endpoint) &&
+           epoll_ctl(epoll_for(backend, endpoint), EPOLL_CTL_MOD, (int)endpoint->native, &event) ==
+               0;
 }
 
 static void set_timer(struct poller *poller, uint64_t deadline_ns) {

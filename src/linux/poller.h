@@ -23,6 +23,7 @@ int poller_open(const struct backend_type *type, const quern_config *config, siz
 void poller_close(struct backend *backend);
 int poller_attach(struct backend *backend, struct endpoint *endpoint);
 void poller_detach(struct backend *backend, struct endpoint *endpoint);
+bool poller_set_level(struct backend *backend, struct endpoint *endpoint, unsigned event_flags);
 size_t poller_poll(struct backend *backend, uint32_t queue, uint64_t deadline_ns,
                    struct event *events, size_t capacity);
 void poller_wake(struct backend *backend);

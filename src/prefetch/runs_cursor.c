@@ -115,7 +115,7 @@ int quern_cursor_create(const quern_run *runs, size_t count, const quern_cursor_
     made->least_memory_batch = memory_bytes == 0              ? SIZE_MAX
                                : memory_bytes <= CACHED_BYTES ? LEAST_CACHED_BATCH
                                                               : 1;
-    fetcher_init(made, memory_bytes > CACHED_BYTES);
+    fetcher_init(made);
     int status =
         settled.runtime ? quern_cleanup_add(&made->cleanup, settled.runtime, free_cursor) : 0;
     if (status < 0)
@@ -242,7 +242,7 @@ static ALWAYS_INLINE void seek_runs(quern_cursor *cursor, quern_compare_fn *comp
             *position = gallop(compare, context, keys, *position, key);
     }
     if (UNLIKELY(--cursor->fetcher.countdown == 0))
-        fetcher_run(cursor, key, answer.found | answer.searching);
+        fetcher_run(cursor, key, (answer.found | answer.searching) & 1U << QUERN_HINT_PAGED);
 }
 
 const void *quern_cursor_seek(quern_cursor *cursor, const void *key) {

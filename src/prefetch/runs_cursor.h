@@ -21,14 +21,12 @@ struct place {
 
 /* See runs_fetch.c. */
 struct fetcher {
-    size_t countdown;                /* Seeks until it runs. From 0 that is as good as never. */
-    unsigned kinds;                  /* A bit for each quern_hinting whose runs it may fetch. */
-    unsigned period, left_in_period; /* Seeks between two readings of the clock. */
-    unsigned credit;                 /* How many more times it fetches from paged runs. */
+    size_t countdown; /* Seeks until it runs. From 0 that is as good as never. */
+    unsigned period;  /* Seeks between two readings of the clock; 0 if it has nothing to fetch. */
+    unsigned left_in_period;
+    unsigned credit;    /* How many more times it fetches. */
+    bool awaits_reader; /* It has fetched, and no value has been read since. */
     uint64_t period_began_ns;
-    bool fetches_memory;
-    bool is_stepping;   /* It runs at every seek. */
-    bool awaits_reader; /* It has fetched pages, and no value has been read since. */
 };
 
 struct quern_cursor {

@@ -5,10 +5,9 @@
 #include "prefetch/runs_cursor.h"
 
 /* The fetcher is zeroed. */
-void fetcher_init(quern_cursor *cursor, bool memory_is_large);
+void fetcher_init(quern_cursor *cursor);
 
-/* For the seek that ends the countdown, once it has found its places and before it arrives.
- * `hinted` has a bit for each quern_hinting whose runs a hint has fetched this key from. */
-void fetcher_run(quern_cursor *cursor, const void *key, unsigned hinted);
+/* For the seek that ends the countdown, once it has found its places and before it arrives. */
+void fetcher_run(quern_cursor *cursor, const void *key, bool was_hinted);
 
 #endif

@@ -355,6 +355,10 @@ struct backend_type {
     void (*close)(struct backend *backend);
     int (*attach)(struct backend *backend, struct endpoint *endpoint);
     void (*detach)(struct backend *backend, struct endpoint *endpoint);
+    /* For a poll's endpoint: raises events at every poll while any of these directions is ready.
+     * With none, goes back to edges, of which present readiness is one. Returns whether it did.
+     * It may be NULL, and must be if `detach` waits for events. */
+    bool (*set_level)(struct backend *backend, struct endpoint *endpoint, unsigned event_flags);
     /* Fills in each outcome without blocking. Files come one at a time. `slot` is less than
      * `config->workers` and unique to the calling thread, or else UINT32_MAX. */
     void (*submit)(struct backend *backend, struct request *requests, size_t count, uint32_t slot);

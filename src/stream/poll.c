@@ -8,6 +8,10 @@
  * the marks, finds what is ready, and calls back. Then it asks the backend about those directions
  * again, so each is either announced once more or waiting, and no readiness is lost.
  *
+ * That costs a system call, so a busy poll lets a backend that can do so repeat its events instead.
+ * But then other threads get the same event for as long as the callback is late. After a few such
+ * repeats the poll goes back to edges, and waits twice as long before it tries again.
+ *
  * Whoever sets SCHEDULED posts the task, and the poll stays until the task has cleared it. */
 #include "stream/poll.h"
 
@@ -19,7 +23,10 @@ enum {
     BOTH_DIRECTIONS = QUERN_READABLE | QUERN_WRITABLE,
     UNCHECKED_SHIFT = 2,
     SCHEDULED = 1 << 4,
-    DESTROYED = 1 << 5
+    DESTROYED = 1 << 5,
+    LEAST_CALLS_BEFORE_LEVEL = 16,
+    MOST_CALLS_BEFORE_LEVEL = 4096,
+    MOST_REPEATS = 4
 };
 
 _Static_assert((int)QUERN_READABLE == (int)EVENT_READABLE &&
@@ -37,12 +44,16 @@ struct quern_poll {
     /* Changed under the mutex. An event that misses a change comes before the check of it. */
     atomic_uint interest;
 
-    /* Held across calls of the backend, so an event, which a detach may wait for, never takes it.
-     */
+    atomic_bool is_level; /* Changed under the mutex. */
+    atomic_uint repeats;  /* Events since the task was last posted. */
+
+    /* Held across calls of the backend. A detach may wait for events unless the backend has
+     * `set_level`, so only then does an event take it. */
     uv_mutex_t mutex;
     quern_handle *handle; /* NULL while stopped. */
     /* An event will do without a check. That is never so for the first callback. */
     bool believes_events;
+    unsigned calls_with_edges, calls_before_level;
 
     struct resource resource;
 };
@@ -56,16 +67,24 @@ static bool mark(quern_poll *poll, unsigned marks) {
     return !(atomic_fetch_or(&poll->marks, marks | SCHEDULED) & SCHEDULED);
 }
 
-void poll_note_event_and_unlock(quern_handle *handle, unsigned event_flags) {
-    quern_poll *poll = handle->context;
-    unsigned wanted = poll ? event_flags & atomic_load(&poll->interest) : 0;
-    bool must_post = wanted != 0 && mark(poll, wanted);
-    spin_unlock(&handle->strand.lock);
-    if (must_post)
-        executor_post(poll->executor, &poll->task, POST_EVENT);
+/* These need the mutex. */
+
+static void use_edges(quern_poll *poll) {
+    if (LOAD_RELAXED(&poll->is_level))
+        backend_of(poll)->type->set_level(backend_of(poll), &poll->handle->endpoint, 0);
+    STORE_RELAXED(&poll->is_level, false);
+    poll->calls_with_edges = 0;
 }
 
-/* These three need the mutex. */
+/* After a callback. Returns whether the backend repeats its events. */
+static bool use_level_if_busy(quern_poll *poll) {
+    struct backend *backend = backend_of(poll);
+    if (!LOAD_RELAXED(&poll->is_level) && backend->type->set_level &&
+        ++poll->calls_with_edges == poll->calls_before_level)
+        STORE_RELAXED(&poll->is_level, backend->type->set_level(backend, &poll->handle->endpoint,
+                                                                LOAD_RELAXED(&poll->interest)));
+    return LOAD_RELAXED(&poll->is_level);
+}
 
 static void detach(quern_poll *poll) {
     if (!poll->handle)
@@ -73,6 +92,7 @@ static void detach(quern_poll *poll) {
     atomic_store(&poll->interest, 0);
     quern_discard(poll->handle);
     poll->handle = NULL;
+    STORE_RELAXED(&poll->is_level, false);
     executor_count_pending(poll->executor, -1);
 }
 
@@ -88,6 +108,7 @@ static int attach(quern_poll *poll, quern_native native) {
     poll->handle->context = poll;
     spin_unlock(&poll->handle->strand.lock);
     poll->believes_events = false;
+    poll->calls_before_level = LEAST_CALLS_BEFORE_LEVEL;
     executor_count_pending(poll->executor, 1);
     return 0;
 }
@@ -112,6 +133,34 @@ static int check(quern_poll *poll, unsigned directions) {
     return ready;
 }
 
+static NEVER_INLINE void stop_repeats(quern_poll *poll) {
+    uv_mutex_lock(&poll->mutex);
+    if (LOAD_RELAXED(&poll->is_level)) {
+        use_edges(poll);
+        poll->calls_before_level = SMALLER(2 * poll->calls_before_level, MOST_CALLS_BEFORE_LEVEL);
+    }
+    uv_mutex_unlock(&poll->mutex);
+    resource_release(&poll->resource);
+}
+
+void poll_note_event_and_unlock(quern_handle *handle, unsigned event_flags) {
+    quern_poll *poll = handle->context;
+    unsigned wanted = poll ? event_flags & atomic_load(&poll->interest) : 0;
+    bool must_post = wanted != 0 && mark(poll, wanted);
+    if (must_post)
+        STORE_RELAXED(&poll->repeats, 0);
+    bool repeats =
+        wanted != 0 && !must_post && LOAD_RELAXED(&poll->is_level) &&
+        atomic_fetch_add_explicit(&poll->repeats, 1, memory_order_relaxed) >= MOST_REPEATS;
+    if (repeats)
+        resource_retain(&poll->resource);
+    spin_unlock(&handle->strand.lock);
+    if (must_post)
+        executor_post(poll->executor, &poll->task, POST_EVENT);
+    else if (repeats)
+        stop_repeats(poll);
+}
+
 /* What to call back with, or 0. */
 static int find_ready(quern_poll *poll) {
     uv_mutex_lock(&poll->mutex);
@@ -134,7 +183,7 @@ static void check_again(quern_poll *poll, unsigned reported) {
     /* The check is more recent than any event so far. */
     if (LOAD_RELAXED(&poll->marks) & reported)
         atomic_fetch_and(&poll->marks, ~reported);
-    int ready = check(poll, reported);
+    int ready = reported == 0 || use_level_if_busy(poll) ? 0 : check(poll, reported);
     if (ready != 0)
         mark(poll, ready < 0 ? reported << UNCHECKED_SHIFT : (unsigned)ready);
     uv_mutex_unlock(&poll->mutex);
@@ -209,6 +258,8 @@ int quern_poll_start(quern_poll *poll, quern_native native, unsigned events) {
         detach(poll);
         status = attach(poll, native);
     }
+    if (status == 0 && events != LOAD_RELAXED(&poll->interest))
+        use_edges(poll);
     unsigned added = status < 0 ? 0 : events & ~atomic_exchange(&poll->interest, events);
     bool must_post = added != 0 && mark(poll, added << UNCHECKED_SHIFT);
     uv_mutex_unlock(&poll->mutex);

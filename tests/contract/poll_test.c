@@ -71,6 +71,23 @@ TEST(a_poll_calls_back_until_all_input_is_read_and_again_for_more) {
     assert_int_equal(atomic_load(&watcher->seen), QUERN_READABLE);
 }
 
+/* It has been busy, which on Linux has the kernel repeat its events. */
+TEST(no_thread_spins_while_a_ready_poll_s_callback_is_held_up) {
+    quern_executor *strand = new_strand(pool());
+    struct watcher *watcher = new_watcher(strand, read_one_byte);
+    watch(watcher, QUERN_READABLE);
+    for (size_t round = 0; round < 2; round++) {
+        send_to(watcher, 40);
+        assert_reaches(&watcher->calls, watcher->connection->sent);
+        struct hold *hold = hold_thread(strand, BLOCKING);
+        send_to(watcher, 2);
+        assert_true(process_rests());
+        release_hold(hold);
+        assert_reaches(&watcher->calls, watcher->connection->sent);
+    }
+    assert_false(watcher->failed);
+}
+
 TEST(a_poll_reports_only_its_current_interest) {
     quern_executor *strand = new_strand(pool());
     struct watcher *watcher = new_watcher(strand, count_call);
@@ -78,9 +95,10 @@ TEST(a_poll_reports_only_its_current_interest) {
     settle();
     assert_int_equal(counter_value(&watcher->calls), 0);
     watch(watcher, QUERN_READABLE | QUERN_WRITABLE);
-    assert_reaches(&watcher->calls, 10);
+    assert_reaches(&watcher->calls, 100);
     watch(watcher, 0);
     send_to(watcher, 1);
+    assert_true(process_rests());
     assert_quiet(watcher, strand);
     assert_int_equal(atomic_exchange(&watcher->seen, 0), QUERN_WRITABLE);
     watch(watcher, QUERN_READABLE);

@@ -74,36 +74,34 @@ static void seek_slowly(quern_cursor *cursor, uint64_t key) {
 }
 
 TEST(a_slow_seek_fetches_its_key_s_values_and_updates_a_level_at_a_time) {
-    for (int hinting = QUERN_HINT_MEMORY; hinting <= QUERN_HINT_PAGED; hinting++) {
-        struct store *store = NEW(struct store);
-        quern_cursor *cursor = new_cursor(store, (quern_hinting)hinting);
-        for (size_t seeks = 1; seeks <= 100; seeks++) {
-            size_t k = seeks * 7919 % KEYS;
-            seek_slowly(cursor, 2 * k);
-            assert_int_equal(store->fetches, seeks * RUNS * LEVELS);
-            const struct fetch starts = {VALUE_STARTS, k, k + 2};
-            const struct fetch values = {VALUES, 2 * k, 2 * k + 2};
-            const struct fetch owners = {UPDATE_STARTS, 2 * k, 2 * k + 3};
-            const struct fetch updates = {UPDATES, 4 * k, 4 * k + 4};
-            const struct fetch order[] = {starts, starts, values,  owners,
-                                          values, owners, updates, updates};
-            for (size_t i = 0; i < COUNT_OF(order); i++) {
-                assert_int_equal(store->latest[i].level, order[i].level);
-                assert_int_equal(store->latest[i].first, order[i].first);
-                assert_int_equal(store->latest[i].end, order[i].end);
-            }
-            assert_int_equal(*(const uint64_t *)quern_cursor_value(cursor), 2 * k);
+    struct store *store = NEW(struct store);
+    quern_cursor *cursor = new_cursor(store, QUERN_HINT_PAGED);
+    for (size_t seeks = 1; seeks <= 100; seeks++) {
+        size_t k = seeks * 7919 % KEYS;
+        seek_slowly(cursor, 2 * k);
+        assert_int_equal(store->fetches, seeks * RUNS * LEVELS);
+        const struct fetch starts = {VALUE_STARTS, k, k + 2};
+        const struct fetch values = {VALUES, 2 * k, 2 * k + 2};
+        const struct fetch owners = {UPDATE_STARTS, 2 * k, 2 * k + 3};
+        const struct fetch updates = {UPDATES, 4 * k, 4 * k + 4};
+        const struct fetch order[] = {starts, starts, values,  owners,
+                                      values, owners, updates, updates};
+        for (size_t i = 0; i < COUNT_OF(order); i++) {
+            assert_int_equal(store->latest[i].level, order[i].level);
+            assert_int_equal(store->latest[i].first, order[i].first);
+            assert_int_equal(store->latest[i].end, order[i].end);
         }
-        quern_cursor_destroy(cursor);
+        assert_int_equal(*(const uint64_t *)quern_cursor_value(cursor), 2 * k);
     }
+    quern_cursor_destroy(cursor);
 }
 
-TEST(a_seek_fetches_nothing_for_an_absent_key_or_a_run_that_does_not_opt_in) {
+TEST(a_seek_fetches_nothing_for_an_absent_key_or_a_run_that_is_not_paged) {
     for (int hinting = QUERN_HINT_NOTHING; hinting <= QUERN_HINT_PAGED; hinting++) {
         struct store *store = NEW(struct store);
         quern_cursor *cursor = new_cursor(store, (quern_hinting)hinting);
         for (uint64_t k = 0; k < 20; k++) {
-            seek_slowly(cursor, 2 * k + (hinting != QUERN_HINT_NOTHING));
+            seek_slowly(cursor, 2 * k + (hinting == QUERN_HINT_PAGED));
             assert_non_null(quern_cursor_value(cursor));
         }
         assert_int_equal(store->fetches, 0);
