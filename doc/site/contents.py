@@ -6,7 +6,7 @@ MANUAL = {
     "The rules": ["promises", "threads", "errors", "debugging"],
     "Input and output": ["streams", "relaying", "tls", "files", "services", "extending"],
     "Scheduling and prefetching": ["scheduler", "fork-join", "prefetch", "sorted-runs"],
-    "Existing programs": ["libuv-bridge", "porting-iocp"],
+    "Existing programs": ["other-libraries", "libuv-bridge", "porting-iocp"],
     "In production": ["deploying", "observing", "tools", "platforms", "performance"],
     "Testing and contributing": ["simulator", "testing", "design", "contributing", "changelog"],
 }
@@ -37,5 +37,6 @@ REFERENCE = {
     "Extending": ("Operations and streams of your own.", {
         "custom": "Custom operations", "transport": "Transports"}),
     "Integration": ("Other event loops and APIs, and simulated runs.", {
+        "poll": "Foreign descriptors", "curl": "libcurl",
         "uv": "The libuv bridge", "iocp": "The Win32 layer", "sim": "The simulator"}),
 }

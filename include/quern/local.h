@@ -74,11 +74,6 @@ QUERN_API int quern_foreign_open(quern_executor *executor, quern_native native,
 /** Starts waiting until reading from @p foreign would not block; it may be so already. */
 QUERN_API int quern_wait_readable(quern_op *op, quern_handle *foreign, quern_op_fn *done);
 
-/** A cheaper quern_wait_readable(), for a caller whose latest read of @p foreign took all that
- *  there was. It may wait for new input without looking at what is there, and may complete when
- *  there is none. */
-QUERN_API int quern_wait_for_input(quern_op *op, quern_handle *foreign, quern_op_fn *done);
-
 /** Starts waiting until writing to @p foreign would not block, or its connect has ended. */
 QUERN_API int quern_wait_writable(quern_op *op, quern_handle *foreign, quern_op_fn *done);
 

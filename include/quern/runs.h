@@ -33,13 +33,15 @@ typedef struct quern_container quern_container;
 
 /** Stores in @p slices the bytes that hold positions @p first up to @p end of @p container, one
  *  slice for each column, say. The range is valid and not empty. It may read the container. For a
- *  run with any paged container it is called on the blocking pool, by several threads at once.
+ *  run with any paged container it is called on the blocking pool, by several threads at once, and
+ *  by quern_cursor_seek().
  *  @return how many slices, at most ::QUERN_CONTAINER_MAX_SLICES. */
 typedef size_t quern_locate_fn(const quern_container *container, size_t first, size_t end,
                                quern_slice *slices);
 
 /** Starts bringing @p size bytes at @p data into memory. It is called on the blocking pool, by
- *  several threads at once. It may block, but reads overlap better if it does not. */
+ *  several threads at once, and by quern_cursor_seek(). It may block, but reads overlap better if
+ * it does not. */
 typedef void quern_page_in_fn(const void *data, size_t size, void *context);
 
 /** A view of the caller's items. Zero means the default, in every field. What it refers to must
@@ -125,6 +127,8 @@ QUERN_API const void *quern_cursor_next_key(quern_cursor *cursor);
 
 /** Moves, forwards or backwards, to the first key that is not before @p key, and its first value.
  *  It gallops, so a short move forwards takes a few comparisons however long the runs are.
+ *  While paged runs seem cold, it also fetches the values and updates that they have for @p key,
+ *  unless a hint has; it may wait for those.
  *  @return as quern_cursor_key(). */
 QUERN_API const void *quern_cursor_seek(quern_cursor *cursor, const void *key);
 

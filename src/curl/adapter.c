@@ -107,7 +107,7 @@ static void fail_transfers(quern_curl *curl, const CURL *easy, int status) {
 static void stop_watching(struct watched_socket *watched) {
     if (watched->poll) {
         quern_poll_destroy(watched->poll);
-        quern_curl_close_copy(watched->copy);
+        socket_copy_close(watched->copy);
     }
     watched->poll = NULL;
 }
@@ -132,12 +132,12 @@ static void on_ready(quern_poll *poll, int events, void *context);
 
 static int watch(struct watched_socket *watched) {
     if (!watched->poll) {
-        int status = quern_curl_copy_socket(watched->socket, &watched->copy);
+        int status = socket_copy_open(watched->socket, &watched->copy);
         if (status < 0)
             return status;
         status = quern_poll_create(watched->curl->strand, on_ready, watched, &watched->poll);
         if (status < 0) {
-            quern_curl_close_copy(watched->copy);
+            socket_copy_close(watched->copy);
             return status;
         }
     }
@@ -291,7 +291,7 @@ static void free_adapter(quern_cleanup *cleanup) {
     for (struct watched_socket *watched;
          (watched = first_socket(&curl->sockets)) || (watched = first_socket(&curl->unwatched));) {
         if (watched->poll)
-            quern_curl_close_copy(watched->copy);
+            socket_copy_close(watched->copy);
         watched->poll = NULL;
         forget(watched);
     }

@@ -8,7 +8,7 @@
 #include <quern/curl.h>
 
 /* Returns a status. */
-int quern_curl_copy_socket(curl_socket_t socket, quern_native *copy);
-void quern_curl_close_copy(quern_native copy);
+int socket_copy_open(curl_socket_t socket, quern_native *copy);
+void socket_copy_close(quern_native copy);
 
 #endif

@@ -5,11 +5,11 @@
 #include <quern/status.h>
 #include <unistd.h>
 
-int quern_curl_copy_socket(curl_socket_t socket, quern_native *copy) {
+int socket_copy_open(curl_socket_t socket, quern_native *copy) {
     *copy = fcntl(socket, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     return *copy >= 0 ? 0 : errno == EBADF ? QUERN_EBADF : QUERN_EMFILE;
 }
 
-void quern_curl_close_copy(quern_native copy) {
+void socket_copy_close(quern_native copy) {
     close((int)copy);
 }

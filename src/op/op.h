@@ -150,12 +150,11 @@ struct op_state {
     atomic_bool in_flight;
     /* Guarded by the source's lock. */
     uint8_t place : 2;
-    uint8_t reason : 2;  /* A cancel_reason. */
-    uint8_t counted : 1; /* Its handle's close waits for its callback to return. */
-    uint8_t closes : 1;  /* Delivering it gives up the handle. */
-    uint8_t
-        repeated : 1; /* A connect or file send that has been tried, or a wait for the next edge. */
-    uint8_t epoch : 1; /* Of a change to a file. */
+    uint8_t reason : 2;   /* A cancel_reason. */
+    uint8_t counted : 1;  /* Its handle's close waits for its callback to return. */
+    uint8_t closes : 1;   /* Delivering it gives up the handle. */
+    uint8_t repeated : 1; /* A connect or file send that has been tried. */
+    uint8_t epoch : 1;    /* Of a change to a file. */
 };
 
 _Static_assert(sizeof(struct op_state) <= sizeof((quern_op *)0)->internal, "op_state must fit");

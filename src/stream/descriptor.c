@@ -66,15 +66,6 @@ int quern_wait_readable(quern_op *op, quern_handle *foreign, quern_op_fn *done) 
     return status < 0 ? status : side_enqueue(op, KIND_BIT(ENDPOINT_FOREIGN));
 }
 
-int quern_wait_for_input(quern_op *op, quern_handle *foreign, quern_op_fn *done) {
-    int status = handle_prepare(foreign, op, OP_WAIT_READABLE, done);
-    if (status < 0)
-        return status;
-    op_state(op)->repeated = handle_io(foreign)->backend->type->edge_triggered &&
-                             !(foreign->endpoint.traits & TRAIT_ALWAYS_READY);
-    return side_enqueue(op, KIND_BIT(ENDPOINT_FOREIGN));
-}
-
 int quern_wait_writable(quern_op *op, quern_handle *foreign, quern_op_fn *done) {
     int status = handle_prepare(foreign, op, OP_WAIT_WRITABLE, done);
     return status < 0 ? status : side_enqueue(op, KIND_BIT(ENDPOINT_FOREIGN));

@@ -75,7 +75,7 @@ void side_append(quern_handle *handle, struct side *side, struct op_state *state
     /* These need no readiness, and no event may come for them. */
     if (UNLIKELY(side->error != 0 || state->kind == OP_SHUTDOWN ||
                  (state->kind == OP_RECEIVE_TO_PIPE && state->pipe) ||
-                 (handle->endpoint.kind == ENDPOINT_FOREIGN && !state->repeated)))
+                 handle->endpoint.kind == ENDPOINT_FOREIGN))
         side->flags |= SIDE_READY;
     op_queue_append(&side->queue, state);
 }

@@ -97,13 +97,6 @@ static bool prepare_first(quern_handle *handle, struct side *side, struct reques
     switch (state->kind) {
     case OP_WAIT_READABLE:
     case OP_WAIT_WRITABLE:
-        /* The event proves readiness, unless an end or an error may follow the data. */
-        if (state->repeated && !(handle->flags & HANDLE_IRREGULAR)) {
-            side_succeed(handle, side, state);
-            if (!side->queue.first)
-                side->flags &= ~SIDE_READY;
-            return false;
-        }
         request->name.verb =
             state->kind == OP_WAIT_READABLE ? VERB_WAIT_READABLE : VERB_WAIT_WRITABLE;
         return true;

@@ -329,24 +329,6 @@ TEST(a_foreign_socket_is_readable_for_as_long_as_data_or_the_end_waits) {
     assert_int_equal(peer_receive_to_end(connection), 0);
 }
 
-TEST(a_wait_for_input_misses_neither_new_data_nor_the_end_behind_it) {
-    struct connection *connection = new_connection(pool());
-    quern_handle *foreign = foreign_of(connection);
-    for (size_t round = 0; round < 4; round++) {
-        struct probe *wait = new_probe();
-        assert_ok(quern_wait_for_input(&wait->op, foreign, probe_done));
-        assert_transfers(start_send(new_probe(), connection, 2), 2);
-        if (round == 3)
-            assert_completes(start_shutdown(connection->stream), QUERN_OK);
-        assert_completes(wait, QUERN_OK);
-        assert_true(peer_receives(connection, connection->sent));
-    }
-    struct probe *end = new_probe();
-    assert_ok(quern_wait_for_input(&end->op, foreign, probe_done));
-    assert_completes(end, QUERN_OK);
-    assert_int_equal(peer_receive_to_end(connection), 0);
-}
-
 TEST(a_foreign_socket_stays_its_owner_s) {
     struct connection *connection = new_connection(pool());
     quern_handle *foreign = foreign_of(connection);

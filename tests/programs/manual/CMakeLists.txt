@@ -19,3 +19,8 @@ if(CMAKE_CXX_COMPILER AND NOT CMAKE_CROSSCOMPILING)
   add_library(manual_cpp_snippets OBJECT exceptions.cpp)
   target_link_libraries(manual_cpp_snippets PRIVATE quern::quern)
 endif()
+
+if(TARGET quern::curl)
+  target_sources(manual_snippets PRIVATE libraries.c)
+  target_link_libraries(manual_snippets PRIVATE quern::curl)
+endif()

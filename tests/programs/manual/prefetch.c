@@ -2,48 +2,39 @@
 #include <quern.h>
 #include <stdio.h>
 
-static quern_window *files;
-static char **paths;
+static int print_files(void *argument) {
+    char **paths = argument;
+    quern_window *window;
+    int status = quern_window_create(quern_current_executor(), NULL, &window);
+    quern_item item = {.source = quern_source_files(), .size = QUERN_REST};
+    while (status == 0 && (item.key = *paths++) != NULL)
+        status = quern_window_ask(window, &item);
+    if (status < 0)
+        return status;
 
-static void on_closed(quern_window *window, void *runtime) {
-    quern_runtime_stop(runtime);
-}
-
-static void on_ready(quern_window *window, void *runtime) {
-    for (;;) {
-        quern_item item = {.source = quern_source_files(), .size = QUERN_REST};
-        while ((item.key = *paths) != NULL && quern_window_ask(window, &item) == 0)
-            paths++;
-
-        quern_result result;
-        int status = quern_window_next(window, &result);
-        if (status == QUERN_EAGAIN)
-            return;
-        if (status == QUERN_EEOF)
-            break;
+    quern_op op = {0};
+    quern_result result;
+    while (QUERN_AWAIT(quern_window_take, &op, window, &result) == 0) {
         if (result.status < 0)
             fprintf(stderr, "%s: %s\n", result.key, quern_strerror(result.status));
         fwrite(result.data, 1, result.size, stdout);
     }
-    quern_window_close(window, on_closed);
+    quern_window_close(window, NULL);
+    return op.status == QUERN_EEOF ? 0 : op.status;
 }
 
-static void start(quern_task *task) {
-    on_ready(files, NULL);
+static int start(void *paths) {
+    quern_executor *strand;
+    quern_fiber *fiber;
+    quern_op op = {0};
+    int status = quern_strand_create(quern_current_executor(), &strand);
+    if (status == 0 && (status = quern_fiber_spawn(strand, NULL, print_files, paths, &fiber)) == 0)
+        status = QUERN_AWAIT(quern_fiber_join, &op, fiber, quern_current_executor());
+    return status;
 }
 
 int main(int argc, char **argv) {
-    quern_runtime *runtime;
-    quern_task task;
-    paths = argv + 1;
-    if (quern_runtime_create(NULL, &runtime) < 0)
-        return 1;
-    quern_window_config config = {.on_ready = on_ready, .context = runtime};
-    if (quern_window_create(quern_pool(runtime), &config, &files) < 0)
-        return 1;
-    quern_post(&task, quern_window_executor(files), start);
-    quern_runtime_wait(runtime);
-    return quern_runtime_destroy(runtime) < 0;
+    return quern_main(NULL, start, argv + 1) < 0;
 }
 
 long client_get(void *client, const char *key, const char *part, uint64_t offset, void *data,
