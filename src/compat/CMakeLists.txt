@@ -23,7 +23,7 @@ endif()
 # Programs spell the headers in any case, and such names cannot share a checkout on every system.
 # Each word of a name may be in lower case, in upper case or capitalised. What is left of a name
 # between the words that are known here counts as a word too.
-set(words "api|def|ms|nt|sdk|ddk|sock|str|tcp|win|dbg|mm|ws2|shl|base|char|version|con")
+set(words "api|def|ms|nt|sdk|ddk|sock|str|tcp|win|dbg|mm|ws2|shl|base|char|version|con|dump")
 set(headers ${PROJECT_SOURCE_DIR}/include/quern/iocp)
 set(spellings ${PROJECT_BINARY_DIR}/include/quern/iocp/spellings)
 file(GLOB header_names CONFIGURE_DEPENDS RELATIVE ${headers} ${headers}/*.h)

@@ -8,6 +8,7 @@ QUERN_IOCP_API int _kbhit(void);
 QUERN_IOCP_API int _getch(void);
 QUERN_IOCP_API int _getche(void);
 QUERN_IOCP_API int _putch(int character);
+#define _getwch _getch
 #define kbhit _kbhit
 #define getch _getch
 #define getche _getche

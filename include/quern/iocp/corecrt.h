@@ -78,6 +78,23 @@ QUERN_IOCP_API char *_strlwr(char *text);
 QUERN_IOCP_API char *_strupr(char *text);
 QUERN_IOCP_API errno_t _strlwr_s(char *text, size_t size);
 QUERN_IOCP_API errno_t _strupr_s(char *text, size_t size);
+QUERN_IOCP_API int _unlink(const char *path);
+QUERN_IOCP_API int _wremove(const quern_wchar *path);
+QUERN_IOCP_API errno_t quern_iocp_freopen_s(FILE **opened, const char *path, const char *mode,
+                                            FILE *file);
+QUERN_IOCP_API size_t quern_iocp_fread_s(void *to, size_t size, size_t item_size, size_t count,
+                                         FILE *file);
+QUERN_IOCP_API errno_t _dupenv_s(char **value, size_t *size, const char *name);
+
+/* The first is called by the checked calls that copy or format text. The second is called only in a
+ * program from quern-port. */
+typedef void (*_invalid_parameter_handler)(const quern_wchar *expression,
+                                           const quern_wchar *function, const quern_wchar *file,
+                                           unsigned line, uintptr_t reserved);
+typedef void (*_purecall_handler)(void);
+QUERN_IOCP_API _invalid_parameter_handler
+_set_invalid_parameter_handler(_invalid_parameter_handler handler);
+QUERN_IOCP_API _purecall_handler _set_purecall_handler(_purecall_handler handler);
 
 struct _timeb {
     time_t time;
@@ -160,6 +177,15 @@ QUERN_IOCP_API errno_t _ftime_s(struct _timeb *now);
 #define _strtoi64 strtoll
 #define _strtoui64 strtoull
 #define _aligned_free free
+#define freopen_s quern_iocp_freopen_s
+#define fread_s quern_iocp_fread_s
+#define wmemcpy_s(to, size, from, count) memcpy_s(to, (size_t)2 * (size), from, (size_t)2 * (count))
+#define wmemmove_s wmemcpy_s
+#define _ltow_s _itow_s
+#define _malloca malloc
+#define _freea free
+#define _isnan __builtin_isnan
+#define _finite __builtin_isfinite
 
 /* The system spells these with an `l`. */
 #if defined(__LP64__) && !defined(__APPLE__)

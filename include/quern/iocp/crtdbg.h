@@ -14,6 +14,9 @@
 #define _ASSERTE _ASSERT
 #define _ASSERT_EXPR(condition, message) _ASSERT(condition)
 
+#define _CRT_WARN 0
+#define _CRT_ERROR 1
+#define _CRT_ASSERT 2
 #define _NORMAL_BLOCK 1
 #define _CLIENT_BLOCK 4
 #define _CrtSetDbgFlag(flags) ((int)0)

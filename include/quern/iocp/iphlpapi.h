@@ -84,4 +84,28 @@ QUERN_IOCP_API ULONG SetPerTcpConnectionEStats(PMIB_TCPROW row, TCP_ESTATS_TYPE 
 QUERN_IOCP_API ULONG GetPerTcp6ConnectionEStats(PMIB_TCP6ROW row, TCP_ESTATS_TYPE type, ...);
 QUERN_IOCP_API ULONG SetPerTcp6ConnectionEStats(PMIB_TCP6ROW row, TCP_ESTATS_TYPE type, ...);
 
+typedef struct _IP_ADDR_STRING {
+    struct _IP_ADDR_STRING *Next;
+    struct {
+        char String[16];
+    } IpAddress, IpMask;
+} IP_ADDR_STRING, *PIP_ADDR_STRING;
+
+/* There is one for each IPv4 address that is not of the loopback. */
+typedef struct _IP_ADAPTER_INFO {
+    struct _IP_ADAPTER_INFO *Next;
+    char AdapterName[260], Description[132];
+    UINT AddressLength;
+    BYTE Address[8];
+    DWORD Index;
+    IP_ADDR_STRING IpAddressList;
+} IP_ADAPTER_INFO, *PIP_ADAPTER_INFO;
+
+typedef struct _MIB_IFROW {
+    DWORD dwIndex, dwInOctets, dwOutOctets;
+} MIB_IFROW, *PMIB_IFROW;
+
+QUERN_IOCP_API ULONG GetAdaptersInfo(PIP_ADAPTER_INFO adapters, PULONG size);
+QUERN_IOCP_API ULONG GetIfEntry(PMIB_IFROW row);
+
 #endif

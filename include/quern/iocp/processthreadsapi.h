@@ -49,6 +49,11 @@ QUERN_IOCP_API BOOL TlsSetValue(DWORD index, LPVOID value);
 QUERN_IOCP_API DWORD GetCurrentProcessId(void);
 QUERN_IOCP_API __attribute__((noreturn)) void ExitProcess(UINT code);
 QUERN_IOCP_API HANDLE GetCurrentProcess(void);
+/* Only this process can be opened. */
+QUERN_IOCP_API HANDLE OpenProcess(DWORD access, BOOL inherit, DWORD id);
+#define PROCESS_VM_READ 0x10
+#define PROCESS_QUERY_INFORMATION 0x400
+#define PROCESS_ALL_ACCESS 0x1FFFFF
 QUERN_IOCP_API BOOL TerminateProcess(HANDLE process, UINT code);
 
 #define THREAD_PRIORITY_IDLE (-15)

@@ -68,6 +68,20 @@ static inline void *InterlockedCompareExchangePointer(void *volatile *target, vo
 #define _InterlockedExchangePointer InterlockedExchangePointer
 #define _InterlockedCompareExchangePointer InterlockedCompareExchangePointer
 
+#ifdef __x86_64__
+/* `target` is aligned to 16 bytes. `expected` is left with what was there. */
+static inline unsigned char InterlockedCompareExchange128(volatile __int64 *target, __int64 high,
+                                                          __int64 low, __int64 *expected) {
+    unsigned char exchanged;
+    __asm__ __volatile__("lock cmpxchg16b (%3); sete %0"
+                         : "=q"(exchanged), "+a"(expected[0]), "+d"(expected[1])
+                         : "r"(target), "b"(low), "c"(high)
+                         : "memory", "cc");
+    return exchanged;
+}
+#define _InterlockedCompareExchange128 InterlockedCompareExchange128
+#endif
+
 #define MemoryBarrier() __sync_synchronize()
 #define _ReadWriteBarrier() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 #define _ReadBarrier _ReadWriteBarrier

@@ -25,6 +25,12 @@ QUERN_IOCP_API char *quern_iocp_setlocale(int category, const char *name);
 #define QUERN_PORT_RAND_MAX 0x7FFF
 #define QUERN_PORT_CLOCKS_PER_SEC ((clock_t)1000)
 
+/* Calls `open` with the system's path for a Windows one, or returns 0 with errno set. */
+QUERN_IOCP_API int quern_iocp_open_path(const char *path, int reads_text,
+                                        void (*open)(const char *native, void *context),
+                                        void *context);
+
+QUERN_IOCP_API __attribute__((noreturn)) void quern_iocp_pure_call(void);
 QUERN_IOCP_API void quern_iocp_use_utf16_formats(void);
 QUERN_IOCP_API int quern_iocp_run_narrow(void (*start)(void), int count, char **arguments);
 
@@ -120,6 +126,12 @@ typedef int quern_socklen_t;
 #define __thiscall
 #define __vectorcall
 #define _fastcall
+#define __min(a, b) ((a) < (b) ? (a) : (b))
+#define __max(a, b) ((a) > (b) ? (a) : (b))
+#define _exit _Exit
+#define _SH_DENYNO 0x40 /* No other way of sharing can be kept. */
+#define _fsopen(path, mode, sharing) quern_iocp_fopen(path, mode)
+#define _wfsopen(path, mode, sharing) _wfopen(path, mode)
 #define itoa _itoa
 #define ltoa _ltoa
 #define ultoa _ultoa
@@ -138,6 +150,11 @@ typedef time_t __time64_t;
 #include <utility>
 
 typedef std::nullptr_t nullptr_t;
+namespace stdext = std;
+
+extern "C" __attribute__((weak)) void __cxa_pure_virtual() {
+    quern_iocp_pure_call();
+}
 
 namespace std {
 using ::quern_iocp_atol;

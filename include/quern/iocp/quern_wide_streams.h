@@ -7,12 +7,11 @@
 
 #ifdef __cplusplus
 #include <codecvt>
-#include <fstream>
 #include <iostream>
 #include <locale>
 #include <sstream>
 
-#include "quern_port.h"
+#include "quern_file_streams.h"
 
 namespace quern_port {
 
@@ -22,16 +21,6 @@ inline std::wstring to_system(const std::u16string &text) {
 
 inline std::u16string from_system(const std::wstring &text) {
     return std::u16string(text.begin(), text.end());
-}
-
-inline std::string to_utf8(const std::u16string &text) {
-    std::string narrow(quern_iocp_wcstombs(nullptr, text.c_str(), 0), '\0');
-    quern_iocp_wcstombs(&narrow[0], text.c_str(), narrow.size());
-    return narrow;
-}
-
-inline std::string to_utf8(const std::string &text) {
-    return text;
 }
 
 /* Keeps no characters, so that its output stays in order with printf's, and threads may share it.
@@ -79,16 +68,13 @@ template <typename Stream> struct string_stream : Stream {
     }
 };
 
-template <typename Stream> struct file_stream : Stream {
-    file_stream() {
+template <typename Stream> struct wide_file_stream : file_stream<Stream> {
+    wide_file_stream() {
         imbue(std::locale::classic());
     }
     template <typename Path, typename... Mode>
-    explicit file_stream(const Path &path, Mode... mode) : file_stream() {
-        open(path, mode...);
-    }
-    template <typename Path, typename... Mode> void open(const Path &path, Mode... mode) {
-        Stream::open(to_utf8(path), mode...);
+    explicit wide_file_stream(const Path &path, Mode... mode) : wide_file_stream() {
+        this->open(path, mode...);
     }
     std::locale imbue(const std::locale &locale) {
         return Stream::imbue(std::locale(locale, new std::codecvt_utf8_utf16<wchar_t>));
@@ -105,22 +91,22 @@ inline wistream quern_wcin(new quern_port::console_buffer(stdin));
 using quern_wstringstream = quern_port::string_stream<wstringstream>;
 using quern_wistringstream = quern_port::string_stream<wistringstream>;
 using quern_wostringstream = quern_port::string_stream<wostringstream>;
-using quern_wfstream = quern_port::file_stream<wfstream>;
-using quern_wifstream = quern_port::file_stream<wifstream>;
-using quern_wofstream = quern_port::file_stream<wofstream>;
+using quern_wfstream = quern_port::wide_file_stream<wfstream>;
+using quern_wifstream = quern_port::wide_file_stream<wifstream>;
+using quern_wofstream = quern_port::wide_file_stream<wofstream>;
 
 /* For `basic_ostream<TCHAR>` and its kin. */
-#define QUERN_PORT_STREAM(name, Wide)                                                              \
+#define QUERN_PORT_STREAM(name, Narrow, Wide)                                                      \
     template <typename Unit, typename...>                                                          \
-    using quern_basic_##name = conditional_t<is_same_v<Unit, char>, name, Wide>;
-QUERN_PORT_STREAM(istream, wistream)
-QUERN_PORT_STREAM(ostream, wostream)
-QUERN_PORT_STREAM(stringstream, quern_wstringstream)
-QUERN_PORT_STREAM(istringstream, quern_wistringstream)
-QUERN_PORT_STREAM(ostringstream, quern_wostringstream)
-QUERN_PORT_STREAM(fstream, quern_wfstream)
-QUERN_PORT_STREAM(ifstream, quern_wifstream)
-QUERN_PORT_STREAM(ofstream, quern_wofstream)
+    using quern_basic_##name = conditional_t<is_same_v<Unit, char>, Narrow, Wide>;
+QUERN_PORT_STREAM(istream, istream, wistream)
+QUERN_PORT_STREAM(ostream, ostream, wostream)
+QUERN_PORT_STREAM(stringstream, stringstream, quern_wstringstream)
+QUERN_PORT_STREAM(istringstream, istringstream, quern_wistringstream)
+QUERN_PORT_STREAM(ostringstream, ostringstream, quern_wostringstream)
+QUERN_PORT_STREAM(fstream, quern_fstream, quern_wfstream)
+QUERN_PORT_STREAM(ifstream, quern_ifstream, quern_wifstream)
+QUERN_PORT_STREAM(ofstream, quern_ofstream, quern_wofstream)
 
 inline wostream &operator<<(wostream &stream, const u16string &text) {
     return stream << quern_port::to_system(text);

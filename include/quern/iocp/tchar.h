@@ -86,6 +86,10 @@ typedef char TCHAR;
 #define _istspace QUERN_IOCP_T(isspace, iswspace)
 #define _istalpha QUERN_IOCP_T(isalpha, iswalpha)
 #define _istalnum QUERN_IOCP_T(isalnum, iswalnum)
+#define _taccess QUERN_IOCP_T(_access, _waccess)
+#define _tmkdir QUERN_IOCP_T(_mkdir, _wmkdir)
+#define _tremove QUERN_IOCP_T(_unlink, _wremove)
+#define _tcsclen _tcslen
 #define _tfopen QUERN_IOCP_T(quern_iocp_fopen, _wfopen)
 #define _tfopen_s QUERN_IOCP_T(fopen_s, _wfopen_s)
 #define _fgetts QUERN_IOCP_T(fgets, fgetws)

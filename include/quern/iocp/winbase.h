@@ -57,6 +57,7 @@ QUERN_IOCP_API HGLOBAL GlobalFree(HGLOBAL memory);
 QUERN_IOCP_API LPVOID VirtualAlloc(LPVOID address, SIZE_T size, DWORD type, DWORD protection);
 QUERN_IOCP_API BOOL VirtualFree(LPVOID address, SIZE_T size, DWORD type);
 QUERN_IOCP_API PVOID SecureZeroMemory(PVOID memory, SIZE_T size);
+#define RtlSecureZeroMemory SecureZeroMemory
 
 typedef struct _FILETIME {
     DWORD dwLowDateTime;
@@ -80,6 +81,7 @@ typedef struct _SYSTEM_INFO {
     DWORD_PTR dwActiveProcessorMask;
     DWORD dwNumberOfProcessors;
     DWORD dwAllocationGranularity;
+    LPVOID lpMinimumApplicationAddress, lpMaximumApplicationAddress;
 } SYSTEM_INFO, *LPSYSTEM_INFO;
 
 typedef struct _OSVERSIONINFOA {

@@ -65,6 +65,11 @@ typedef UINT64 *PULONGLONG, *PULONG64, *PDWORD64, *PUINT64;
 typedef intptr_t INT_PTR, LONG_PTR, SSIZE_T, LPARAM;
 typedef uintptr_t UINT_PTR, ULONG_PTR, DWORD_PTR, WPARAM, *PULONG_PTR, *PDWORD_PTR;
 typedef size_t SIZE_T, *PSIZE_T;
+typedef const BYTE *LPCBYTE;
+typedef BYTE *PBOOLEAN, *PUINT8;
+typedef UINT16 *PUINT16;
+typedef UINT32 *PUINT32;
+typedef INT32 *PINT32;
 typedef float FLOAT;
 typedef double DOUBLE;
 typedef DWORD LCID, ACCESS_MASK;
@@ -121,6 +126,17 @@ typedef struct _LIST_ENTRY {
 #define MAXLONGLONG INT64_MAX
 #define MAXULONGLONG UINT64_MAX
 #define MAXULONG_PTR UINTPTR_MAX
+#define MAXSHORT INT16_MAX
+#define MAXINT16 INT16_MAX
+#define MAXINT32 INT32_MAX
+#define MAXINT64 INT64_MAX
+#define MAXUINT16 UINT16_MAX
+#define MAXUINT32 UINT32_MAX
+#define MAXUINT64 UINT64_MAX
+#define DLL_PROCESS_DETACH 0
+#define DLL_PROCESS_ATTACH 1
+#define DLL_THREAD_ATTACH 2
+#define DLL_THREAD_DETACH 3
 #define ANYSIZE_ARRAY 1
 #define INFINITE 0xFFFFFFFFu
 #define INVALID_HANDLE_VALUE ((HANDLE)(LONG_PTR)-1)
@@ -153,6 +169,8 @@ typedef struct _LIST_ENTRY {
 #define IntToPtr LongToPtr
 #define ULongToHandle ULongToPtr
 #define ARRAYSIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define _ARRAYSIZE ARRAYSIZE
+#define RTL_NUMBER_OF ARRAYSIZE
 #define UNREFERENCED_PARAMETER(name) ((void)(name))
 /* Each begins with the name of a function, since programs write `::ZeroMemory`. */
 #define ZeroMemory(memory, size) memset((void *)(memory), 0, (size))

@@ -27,6 +27,7 @@
 
 #ifdef QUERN_PORT
 #include "sdkddkver.h"
+#include "winuser.h"
 #ifndef QUERN_PORT_PROJECT_WIN32
 #define QUERN_PORT_PROJECT_WIN32 1
 #endif

@@ -1,5 +1,6 @@
 /* The checked calls of Microsoft's C library and of strsafe.h. Where Microsoft's would end the
  * process for a bad argument, these return the error. */
+#include "compat/crt/handlers.h"
 #include "compat/status.h"
 
 #include <strsafe.h>
@@ -30,7 +31,7 @@ static errno_t place_securely(void *to, size_t size, const void *from, size_t mo
         return STRUNCATE;
     if (error != 0 && to && size != 0)
         memset(to, 0, unit);
-    return error != 0 ? (errno = error) : 0;
+    return error != 0 ? compat_bad_argument(error) : 0;
 }
 
 errno_t quern_iocp_strncpy_s(char *to, size_t size, const char *from, size_t most) {
@@ -74,7 +75,7 @@ errno_t quern_iocp_memcpy_s(void *to, size_t size, const void *from, size_t coun
     }
     if (to)
         memset(to, 0, size);
-    return errno = to && from ? ERANGE : EINVAL;
+    return compat_bad_argument(to && from ? ERANGE : EINVAL);
 }
 
 errno_t quern_iocp_localtime_s(struct tm *parts, const time_t *time) {

@@ -1,5 +1,6 @@
 /* The printf family, with formats as Windows reads them. */
 #include "compat/crt/format.h"
+#include "compat/crt/handlers.h"
 
 #include <strsafe.h>
 
@@ -80,7 +81,7 @@ int _vsnprintf_s(char *text, size_t size, size_t most, const char *format, va_li
     if (length >= 0 && (size_t)length < room)
         return length;
     if (length < 0 || (most != _TRUNCATE && most >= size)) {
-        errno = length < 0 ? EINVAL : ERANGE;
+        compat_bad_argument(length < 0 ? EINVAL : ERANGE);
         *text = '\0';
     }
     return -1;

@@ -1,23 +1,32 @@
 /* C's streams with Windows's paths, and the keyboard. */
 #include "compat/crt/wide.h"
-#include "compat/io/file.h"
 
 #include <conio.h>
 #include <poll.h>
 #include <quern_port.h>
+#include <stdatomic.h>
 #include <termios.h>
 #include <unistd.h>
 
+struct opening {
+    char mode[8];
+    FILE *file; /* The stream to open again, if any; and then the result. */
+};
+
+static void open_native(const char *path, void *context) {
+    struct opening *opening = context;
+    opening->file =
+        opening->file ? freopen(path, opening->mode, opening->file) : fopen(path, opening->mode);
+}
+
 /* Of a mode such as "rt+, ccs=UTF-8", the system needs only the letters that it knows. */
 static FILE *open_stream(const char *path, const char *mode, FILE *old) {
-    char letters[8] = "", *native = mode ? compat_path(path) : NULL;
-    for (size_t count = 0; native && *mode && *mode != ',' && count < sizeof letters - 1; mode++)
-        if (strchr("rwa+x", *mode))
-            letters[count++] = *mode;
-    errno = path && mode ? ENOENT : EINVAL;
-    FILE *file = !native ? NULL : old ? freopen(native, letters, old) : fopen(native, letters);
-    free(native);
-    return file;
+    struct opening opening = {.file = old};
+    for (size_t count = 0; mode && *mode && *mode != ',' && count < sizeof opening.mode - 1; mode++)
+        if (strchr("rwab+x", *mode))
+            opening.mode[count++] = *mode;
+    bool reads_text = strcmp(opening.mode, "r") == 0;
+    return quern_iocp_open_path(path, reads_text, open_native, &opening) ? opening.file : NULL;
 }
 
 FILE *quern_iocp_fopen(const char *path, const char *mode) {
@@ -34,6 +43,23 @@ errno_t quern_iocp_fopen_s(FILE **file, const char *path, const char *mode) {
     if (!file)
         return errno = EINVAL;
     return (*file = quern_iocp_fopen(path, mode)) ? 0 : errno;
+}
+
+errno_t quern_iocp_freopen_s(FILE **opened, const char *path, const char *mode, FILE *file) {
+    if (!opened || !file)
+        return errno = EINVAL;
+    return (*opened = quern_iocp_freopen(path, mode, file)) ? 0 : errno;
+}
+
+/* It is an error only if the file has more than fits. */
+size_t quern_iocp_fread_s(void *to, size_t size, size_t item_size, size_t count, FILE *file) {
+    size_t most = item_size != 0 ? min(count, size / item_size) : count;
+    size_t got = fread(to, item_size, most, file);
+    if (got < most || most == count || getc(file) == EOF)
+        return got;
+    memset(to, 0, size);
+    errno = ERANGE;
+    return 0;
 }
 
 FILE *_wfopen(const WCHAR *path, const WCHAR *mode) {

@@ -121,7 +121,15 @@ void GetSystemInfo(LPSYSTEM_INFO info) {
     quern_runtime *runtime = quern_iocp_runtime();
     DWORD count = runtime ? min(quern_runtime_workers(runtime), most) : 1;
     DWORD page_size = (DWORD)sysconf(_SC_PAGESIZE);
-    *info = (SYSTEM_INFO){page_size, UINTPTR_MAX >> (most - count), count, page_size};
+    /* Lock-free code keeps a counter in the bits of a pointer that are above these. */
+#if defined(__x86_64__) && !defined(__sun)
+    const uintptr_t highest = 0x7FFFFFFEFFFF;
+#else
+    const uintptr_t highest = UINTPTR_MAX;
+#endif
+    *info = (SYSTEM_INFO){page_size,       UINTPTR_MAX >> (most - count),
+                          count,           page_size,
+                          (LPVOID)0x10000, (LPVOID)highest};
 }
 
 DWORD GetCurrentProcessId(void) {

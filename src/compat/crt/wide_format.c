@@ -1,6 +1,7 @@
 /* The wprintf family. Streams carry UTF-8, so wide and narrow output can be mixed, as on Windows.
  */
 #include "compat/crt/format.h"
+#include "compat/crt/handlers.h"
 
 #include <strsafe.h>
 
@@ -53,7 +54,7 @@ int _vsnwprintf_s(WCHAR *text, size_t size, size_t most, const WCHAR *format, va
     }
     int length = quern_iocp_vswprintf(text, most < size ? most + 1 : size, format, values);
     if (length < 0 && (!format || (most != _TRUNCATE && most >= size))) {
-        errno = format ? ERANGE : EINVAL;
+        compat_bad_argument(format ? ERANGE : EINVAL);
         *text = 0;
     }
     return length;

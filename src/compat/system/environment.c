@@ -50,3 +50,12 @@ BOOL SetEnvironmentVariableA(LPCSTR name, LPCSTR value) {
 BOOL SetEnvironmentVariableW(LPCWSTR name, LPCWSTR value) {
     WITH_TWO_NARROW(BOOL, name, value, FALSE, SetEnvironmentVariableA(first, second));
 }
+
+errno_t _dupenv_s(char **value, size_t *size, const char *name) {
+    if (!value || !name)
+        return errno = EINVAL;
+    *value = value_of(name);
+    if (size)
+        *size = *value ? strlen(*value) + 1 : 0;
+    return GetLastError() == ERROR_NOT_ENOUGH_MEMORY ? (errno = ENOMEM) : 0;
+}

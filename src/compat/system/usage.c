@@ -3,6 +3,7 @@
 #include "compat/system/calendar.h"
 
 #include <psapi.h>
+#include <unistd.h>
 #include <uv.h>
 
 static FILETIME started;
@@ -102,8 +103,33 @@ BOOL GetProcessMemoryInfo(HANDLE process, PPROCESS_MEMORY_COUNTERS counters, DWO
         return FALSE;
     if (uv_resident_set_memory(&resident) < 0)
         return compat_fail(ERROR_NOT_SUPPORTED);
-    *counters =
-        (PROCESS_MEMORY_COUNTERS){sizeof *counters, (DWORD)(usage.ru_minflt + usage.ru_majflt),
-                                  max((size_t)usage.ru_maxrss * 1024, resident), resident};
+    *counters = (PROCESS_MEMORY_COUNTERS){sizeof *counters,
+                                          (DWORD)(usage.ru_minflt + usage.ru_majflt),
+                                          max((size_t)usage.ru_maxrss * 1024, resident),
+                                          resident,
+                                          resident,
+                                          0,
+                                          0};
+    if (size >= sizeof(PROCESS_MEMORY_COUNTERS_EX))
+        ((PROCESS_MEMORY_COUNTERS_EX *)(void *)counters)->PrivateUsage = resident;
     return TRUE;
+}
+
+BOOL GetPerformanceInfo(PPERFORMANCE_INFORMATION facts, DWORD size) {
+    if (!facts || size < sizeof *facts)
+        return compat_fail(ERROR_BAD_LENGTH);
+    SIZE_T page = (SIZE_T)sysconf(_SC_PAGESIZE);
+    *facts = (PERFORMANCE_INFORMATION){sizeof *facts,
+                                       (SIZE_T)(uv_get_total_memory() / page),
+                                       (SIZE_T)(uv_get_free_memory() / page),
+                                       page,
+                                       0,
+                                       0};
+    return TRUE;
+}
+
+HANDLE OpenProcess(DWORD access, BOOL inherit, DWORD id) {
+    (void)access, (void)inherit;
+    return id == GetCurrentProcessId() ? GetCurrentProcess()
+                                       : compat_fail_null(ERROR_ACCESS_DENIED);
 }

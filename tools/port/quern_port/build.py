@@ -81,7 +81,7 @@ def _explain(text: str) -> str:
         return f"error: {lacking[1] or lacking[2]} is not provided"
     if MISSING_HEADER in text:
         return f"error: the header{text.partition(MISSING_HEADER)[2]} is not provided"
-    if _ONE_TYPE.search(text):
+    if _ONE_TYPE.search(text) and "different type" not in text:
         text += " (LONG, long and int are one type here, and so are DWORD, ULONG and UINT)"
     return f"error: {text}"
 

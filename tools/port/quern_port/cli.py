@@ -128,8 +128,8 @@ def _port(options: argparse.Namespace, output: Path, headers: Path, package: Pat
     readers = _read(projects, options, headers)
     originals = {path for reader in readers for path in reader.files}
     _prepare(output, originals | {project.path for project in projects})
-    own_names = {name for reader in readers for file in reader.files.values()
-                 for name in dialect.own_names(file.tokens)}
+    own_names = {name for reader in readers for path, file in reader.files.items()
+                 if not reader.is_portable(path) for name in dialect.own_names(file.tokens)}
     safe = SafeNames()
     targets = [Copy(reader, output / "src" / safe.take(f"ported_{reader.project.name}"))
                .write(own_names) for reader in readers]

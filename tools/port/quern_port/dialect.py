@@ -6,7 +6,7 @@ import re
 from typing import AbstractSet
 
 from . import names
-from .lexer import Token, step, text_at
+from .lexer import Token, directives, step, text_at
 
 _INLINE = ("inline", "_inline", "__inline", "__forceinline", "FORCEINLINE")
 _CONVENTIONS = ("__cdecl", "_cdecl", "WINAPI", "__stdcall")
@@ -20,6 +20,7 @@ _ANNOTATION = re.compile(
     r"|__(in|out|inout|deref_out|deref_inout|field)(_(opt|z|[be]count|part|full))*"
     r"|__drv_\w+"
     r"|__(nullterminated|checkReturn|format_string|reserved|success|analysis_assume|fallthrough)")
+_GUARD = re.compile(r"_\w+_H_*|__[A-Z_]+__")
 _NAMES_MACRO = ("define", "ifndef", "ifdef", "undef", "defined")
 _BEFORE_EXPRESSION = ("return", "else", "case", "throw", "do", "co_return")
 
@@ -34,6 +35,12 @@ def _follows_type(tokens: list[Token], index: int) -> bool:
 def own_names(tokens: list[Token]) -> set[str]:
     """Which of the system's names this file declares for itself."""
     found = set()
+    lines = [line for line in directives(tokens)[:3] if text_at(line, 1) != "pragma"]
+    texts = [[token.text for token in line[1:]] for line in lines]
+    # An include guard may be that of one of the system's headers too.
+    for name in filter(_GUARD.fullmatch, texts[0][1:] if len(texts) > 1 else []):
+        if texts[:2] == [["ifndef", name], ["define", name]]:
+            found.add(name)
     index = 0
     while index < len(tokens):
         token = tokens[index]
@@ -58,11 +65,23 @@ def rename(tokens: list[Token], own: AbstractSet[str]) -> None:
         if name in names.EVERYWHERE:
             token.text = names.EVERYWHERE[name]
         elif name in names.CALLS:
-            if name not in own and after == "(" and before not in (".", "->") and (
+            if name not in own and after == "(" and before != "struct" and before not in (".", "->") and (
                     scope in ("", "std", *_BEFORE_EXPRESSION)):
                 token.text = names.CALLS[name]
         elif (name in own or name == "byte") and scope != "std":
             token.text = "quern_own_" + name
+        elif name in names.FORMATTING and scope == "std":
+            token.text = "quern_format::" + name
+        elif name == "tr1" and after == "::":
+            token.text = tokens[index + 1].text = ""
+        elif name == "tr1" and scope == "std":
+            token.text = tokens[index - 1].text = ""
+        elif name == "interface" and text_at(tokens, index + 2) in ("{", ":", ";") and (
+                tokens[index + 1].kind == "name" and before != "define"):
+            token.text = "struct"
+        elif name == "alignas" and before not in ("class", "struct", "union") and (
+                _follows_type(tokens, index) or before == "*"):
+            token.text = "QUERN_IOCP_DECLSPEC_align"
         elif name == "type_info" and before != "::":
             token.text = "std::type_info"
         elif _ANNOTATION.fullmatch(name) and before not in _NAMES_MACRO:
@@ -116,6 +135,8 @@ def mend_classes(tokens: list[Token]) -> None:
                 if inner.text == "in":
                     inner.text = ":"
                     break
+        elif token.text == "PURE" and on_method:
+            token.text = "= 0"
         elif token.text in ("NULL", "0L") and before.text == "=" and after == ";" and (
                 _ends_virtual_method(tokens, index - 1)):
             token.text = "0"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import AbstractSet
@@ -28,6 +29,7 @@ class Reader:
     def __init__(self, project: Project, layer_headers: AbstractSet[str], code_page: str | None):
         self.project, self.layer_headers = project, layer_headers
         self.files: dict[Path, File] = {}
+        self.top = Path(os.path.commonpath([project.root, project.path.parent]))
         sources = [source.path for source in project.sources]
         headers = (path for folder in {source.parent for source in sources}
                    for path in paths.expand(folder, "*") if path.suffix.lower() in HEADER_SUFFIXES)
@@ -49,10 +51,15 @@ class Reader:
             path = paths.find_file(folder, written[1:-1])
             if path:
                 return path, True
+        lower = names.RENAMED_HEADERS.get(lower, lower)
         if lower in self.layer_headers or lower in names.STANDARD_HEADERS or "." not in lower:
             return lower, "." in lower
         # The include path may name a folder on the author's machine.
-        return paths.search(self.project.root, name, self.project.path) or name, False
+        return paths.search(self.top, name, self.project.path) or name, False
+
+    def is_portable(self, path: Path) -> bool:
+        own = Path(os.path.commonpath([path, self.top]))
+        return any(map(names.PORTABLE_LIBRARY.fullmatch, path.relative_to(own).parts))
 
     def _read(self, first: Path) -> None:
         waiting: list[tuple[Path, list[Path]]] = [(first, [])]

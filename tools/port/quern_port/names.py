@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 
 def _prefixed(prefix: str, names: str) -> dict[str, str]:
     return {name: prefix + name.lstrip("_") for name in names.split()}
@@ -16,7 +18,7 @@ EVERYWHERE = {
     **_prefixed("QUERN_PORT_NOT_", """__linux__ __linux __gnu_linux__ __unix__ __unix __GNUC__
                 __GNUG__ __clang__ __GLIBC__ __sun __APPLE__ __FreeBSD__ __LP64__ _LP64"""),
     **_prefixed("quern_", """to_wstring wcout wcerr wcin wstringstream wistringstream wostringstream
-                wfstream wifstream wofstream stoul socklen_t"""),
+                wfstream wifstream wofstream ifstream ofstream fstream stoul socklen_t"""),
     "wclog": "quern_wcerr", "wchar_t": "quern_wchar", "__wchar_t": "quern_wchar",
     "wstring": "u16string", "wstring_view": "u16string_view", "WCHAR_MAX": "0xFFFF",
     "LONG_MAX": "INT_MAX", "LONG_MIN": "INT_MIN", "ULONG_MAX": "UINT_MAX",
@@ -26,12 +28,44 @@ EVERYWHERE = {
     "_int8": "__int8", "_int16": "__int16", "_int32": "__int32", "_int64": "__int64",
     "_declspec": "__declspec", "CLK_TCK": "QUERN_PORT_CLOCKS_PER_SEC",
     "__FUNCTIONW__": "u__FUNCTION__", "__FILEW__": "QUERN_PORT_WIDE(__FILE__)",
-    "__interface": "struct",
+    "__interface": "struct", "hash_map": "unordered_map", "hash_set": "unordered_set",
+    "hash_multimap": "unordered_multimap",
 }
 
 # Renamed where they are called, unless the program has something of its own by that name.
-CALLS = _prefixed("quern_iocp_", """strtol strtoul atol scanf fscanf sscanf rand srand clock system
-                  fopen freopen mbstowcs wcstombs setlocale""")
+CALLS = {
+    **_prefixed("quern_iocp_", """strtol strtoul atol scanf fscanf sscanf rand srand clock system
+                fopen freopen mbstowcs wcstombs setlocale stat _stat"""),
+    **_prefixed("_", "access chdir filelength getcwd getpid isatty mkdir rmdir setmode unlink"),
+}
+
+# Called as std::name, these are {fmt}'s.
+FORMATTING = frozenset("""format format_to format_to_n formatted_size vformat vformat_to
+                          make_format_args format_string format_args format_error""".split())
+
+# Libraries that are written for every system, and tell `long` from `int`. A copy of one in a project
+# is known by the name of a folder or file. It is not translated, and sees the real system.
+PORTABLE_LIBRARY = re.compile(
+    r"(spdlog|fmt|msgpack|nlohmann|rapidjson|cereal|flatbuffers|jsoncpp|yaml-cpp)([-_.].*)?"
+    r"|json\.hpp|(blocking)?concurrentqueue\.h|magic_enum\.hpp", re.I)
+
+# Headers that have another name here.
+RENAMED_HEADERS = {"format": "quern_format.h", "hash_map": "unordered_map", "new.h": "stdlib.h",
+                   "hash_set": "unordered_set", "share.h": "stdio.h", "xstring": "string",
+                   "xutility": "utility", "xmemory": "memory", "xlocale": "locale",
+                   "corecrt_io.h": "io.h", "corecrt_math.h": "math.h", "comdef.h": "comutil.h",
+                   "corecrt_math_defines.h": "math.h", "vcruntime.h": "stddef.h",
+                   "corecrt_wstdio.h": "stdio.h", "corecrt_wstring.h": "string.h",
+                   "vcruntime_string.h": "string.h", "ppl.h": "concrt.h"}
+
+# The layer's headers that come with Microsoft's standard ones, by the names that need them.
+IMPLIED_C_HEADERS = {name: header for header, names in {
+    "io.h": "stat _stat _stat64 _wstat _O_U16TEXT _O_BINARY access _access",
+    "direct.h": "mkdir _mkdir _wmkdir",
+    "process.h": "getpid _getpid _beginthreadex _beginthread",
+    "intrin.h": "_mm_pause _mm_mfence _mm_sfence _mm_lfence __rdtsc __cpuid _rotl _rotr",
+    "crtdbg.h": "_ASSERT _ASSERTE _CrtSetDbgFlag _CrtSetReportMode _CrtDumpMemoryLeaks",
+}.items() for name in names.split()}
 
 # The system's headers declare these and Microsoft's do not, so a program may have its own.
 SYSTEM_ONLY = frozenset("""
@@ -52,14 +86,33 @@ IMPLIED_HEADERS = {name: header for header, names in {
     "condition_variable": "condition_variable",
     "cstring": "memcpy memset strlen",
     "functional": "function placeholders mem_fn",
+    "iostream": "cout cerr cin endl",
     "iterator": "back_inserter",
     "limits": "numeric_limits",
     "list": "list",
-    "memory": "shared_ptr unique_ptr make_shared make_unique enable_shared_from_this",
+    "memory": "weak_ptr shared_ptr unique_ptr make_shared make_unique enable_shared_from_this",
     "mutex": "mutex lock_guard unique_lock call_once",
     "thread": "this_thread",
     "tuple": "tuple tie",
     "vector": "vector",
+}.items() for name in names.split()}
+
+# These are common names of a program's own too, so they count only after std::.
+QUALIFIED_HEADERS = {name: header for header, names in {
+    "algorithm": "clamp swap lower_bound upper_bound any_of all_of count count_if shuffle equal",
+    "deque": "deque",
+    "functional": "bind ref hash greater less",
+    "iomanip": "setw setfill setprecision put_time",
+    "map": "map multimap",
+    "optional": "optional nullopt",
+    "queue": "queue priority_queue",
+    "set": "set",
+    "shared_mutex": "shared_mutex shared_lock",
+    "sstream": "stringstream ostringstream istringstream",
+    "string_view": "string_view",
+    "thread": "thread",
+    "unordered_map": "unordered_map",
+    "unordered_set": "unordered_set",
 }.items() for name in names.split()}
 
 NEEDS_CXX20 = frozenset("""co_await co_return co_yield jthread consteval constinit bit_cast

@@ -47,6 +47,10 @@ def _skip_to_precompiled_header(file: File, source: Source) -> None:
             return
 
 
+def _headers_for(words: set[str], table: dict[str, str]) -> list[str]:
+    return sorted({table[word] for word in words if word in table})
+
+
 class Copy:
     def __init__(self, reader: Reader, folder: Path):
         self.reader, self.folder = reader, folder
@@ -54,7 +58,10 @@ class Copy:
         self.safe.take(Path(_PRELUDE).stem, ".h")
         self.sources = {source.path: source for source in reader.project.sources}
         self.names = {path: self.safe.take(path.stem, self._suffix(path)) for path in reader.files}
-        self.words = {token.text for file in reader.files.values() for token in file.tokens}
+        own = [file.tokens for path, file in reader.files.items() if not reader.is_portable(path)]
+        self.words = {token.text for tokens in own for token in tokens}
+        self.qualified = {name.text for tokens in own for scope, name in zip(tokens, tokens[2:])
+                          if scope.text == "std"}
         self.packs = "pack" in self.words
 
     def _suffix(self, path: Path) -> str:
@@ -86,8 +93,12 @@ class Copy:
         return f'"{name}"'
 
     def _prelude(self) -> str:
-        implied = sorted({names.IMPLIED_HEADERS[word] for word in self.words
-                          if word in names.IMPLIED_HEADERS})
+        implied = (_headers_for(self.words, names.IMPLIED_HEADERS)
+                   + _headers_for(self.qualified, names.QUALIFIED_HEADERS))
+        if self.words & {"ifstream", "ofstream", "fstream"}:
+            implied.append("quern_file_streams.h")
+        if self.qualified & names.FORMATTING:
+            implied.append("quern_format.h")
         if any(names.EVERYWHERE.get(word, "").startswith("quern_w") and word != "wchar_t"
                or word in ("wostream", "wistream") or word.startswith("basic_") and "stream" in word
                for word in self.words):
@@ -96,6 +107,8 @@ class Copy:
             "#pragma once\n", *map(translate_define, self.reader.project.defines),
             "#ifdef __cplusplus\n", *(f"#include <{header}>\n" for header in implied), "#endif\n",
             "#include <quern_port.h>\n",
+            *(f"#include <{header}>\n"
+              for header in _headers_for(self.words, names.IMPLIED_C_HEADERS)),
             *(f"#include {self._header(target)}\n" for target in self.reader.forced)])
 
     def write(self, own_names: AbstractSet[str]) -> Target:
@@ -115,8 +128,9 @@ class Copy:
             for include in file.includes:
                 include.token.text = self._include(path, include)
                 libraries += names.SYSTEM_LIBRARIES.get(str(include.target), [])
+            portable = self.reader.is_portable(path)
+            text = lexer.join(file.tokens) if portable else translate(file.tokens, own_names)
             write_text(self.folder / self.names[path],
-                       f"{start}#line 1 {lexer.quote(str(path))}\n"
-                       f"{translate(file.tokens, own_names)}\n")
+                       f"{start}#line 1 {lexer.quote(str(path))}\n{text}\n")
         return Target(project, self.folder.name, [self.names[path] for path in self.sources],
                       list(dict.fromkeys(libraries)), set(self.names))

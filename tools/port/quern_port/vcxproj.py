@@ -46,10 +46,10 @@ def _add_source(project: Project, item: Item) -> None:
 
 
 def _add_include_path(project: Project, name: str) -> None:
-    # What begins with a slash and is not in the solution began with an unknown property.
+    # What shares only the root with the project began with an unknown property.
     path = paths.find(project.path.parent, name)
     if path and path not in project.include_paths and (
-            name[0] not in "/\\" or project.root.parent in path.parents):
+            name[0] not in "/\\" or path.parts[:2] == project.path.parts[:2]):
         project.include_paths.append(path)
 
 

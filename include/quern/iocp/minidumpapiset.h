@@ -1,0 +1,2 @@
+/* See dbghelp.h. */
+#include "dbghelp.h"

@@ -1,0 +1,2 @@
+/* See pdh.h. */
+#include "pdh.h"
