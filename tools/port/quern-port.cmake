@@ -31,7 +31,8 @@ if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
   list(APPEND quern_port_cxx_options -fms-compatibility -fms-compatibility-version=19.30
        -fgnuc-version=4.2.1 -U_MSC_VER -U_MSC_FULL_VER -U_MSC_EXTENSIONS -D__STDC__=1
        -Wno-builtin-macro-redefined -fdelayed-template-parsing -fno-strict-return
-       -Wno-address-of-temporary -Wno-reserved-user-defined-literal -Wno-return-type)
+       -Wno-address-of-temporary -Wno-reserved-user-defined-literal -Wno-return-type
+       -Wno-dynamic-exception-spec)
 else()
   # GCC lets a function that ends without a value run on into the next.
   list(APPEND quern_port_cxx_options -fpermissive -fno-lifetime-dse -Werror=return-type

@@ -16,12 +16,17 @@
 EXTERN_C void quern_iocp_too_narrow(void) __attribute__((error(QUERN_IOCP_TOO_NARROW)));
 
 /* Fails to compile if the compiler can see that fewer than `size` bytes are at `pointer`. It does
- * not evaluate `pointer`. */
+ * not evaluate `pointer`. A program from quern-port has Windows's widths, and does as it did there.
+ */
+#ifdef QUERN_PORT
+#define QUERN_IOCP_REQUIRE_SIZE(pointer, size) ((void)0)
+#else
 #define QUERN_IOCP_REQUIRE_SIZE(pointer, size)                                                     \
     (__builtin_constant_p(__builtin_object_size((const void *)(pointer), 1)) &&                    \
              __builtin_object_size((const void *)(pointer), 1) < (size)                            \
          ? quern_iocp_too_narrow()                                                                 \
          : (void)0)
+#endif
 
 /* Inside a function, each compiler has its own means. Clang passes the size of the object along, so
  * a narrow one is simply treated as such. GCC compares the object with the parameter of the
@@ -41,7 +46,11 @@ __attribute__((unused)) static void quern_iocp_long_has_64_bits_so_use_quern_por
 }
 
 static __forceinline void quern_iocp_check_long(volatile void *pointer) {
+#ifdef QUERN_PORT
+    (void)pointer;
+#else
     quern_iocp_long_has_64_bits_so_use_quern_port((long *)pointer);
+#endif
 }
 
 /* Clears the high half of an `unsigned long`, and returns the low one. */
