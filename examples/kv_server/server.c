@@ -67,6 +67,7 @@ static int run_on_strand(void *argument) {
     quern_timer_destroy(server->expiry_timer);
     status = quern_scope_enter(&(quern_scope_config){.name = "stop", .shielded = true});
     is_well &= log_close(server->log) == 0;
+    request_free(&server->lookahead);
     store_free(&server->store);
     table_free(&server->channels.by_name);
     table_free(&server->list_waiters.by_name);

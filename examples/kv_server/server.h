@@ -5,6 +5,7 @@
 
 #include "log.h"
 #include "queues.h"
+#include "request.h"
 
 struct server {
     const struct options *options;
@@ -15,6 +16,7 @@ struct server {
     quern_timer *expiry_timer;
     struct queues channels;
     struct queues list_waiters;
+    struct request lookahead; /* Scratch space for any client. */
     bool failed_to_announce;
 };
 

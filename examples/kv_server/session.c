@@ -6,13 +6,33 @@
 
 enum {
     /* After this much input, a client waits for the log before it adds more to it. */
-    TURN_BYTES = 256 << 10
+    TURN_BYTES = 256 << 10,
+    LOOKAHEAD_BYTES = 2048,
+    LOOKAHEAD_KEYS = 16
 };
+
+/* Prefetches the keys of the next few requests of a pipeline. Returns how much input they take. */
+static size_t look_ahead(struct server *server, struct text input) {
+    struct request *request = &server->lookahead;
+    uint64_t hashes[LOOKAHEAD_KEYS];
+    size_t size = input.size < LOOKAHEAD_BYTES ? input.size : LOOKAHEAD_BYTES, used = 0, count = 0;
+    while (count < LOOKAHEAD_KEYS &&
+           request_parse(request, (struct text){input.data + used, size - used}) ==
+               REQUEST_COMPLETE) {
+        if (request->count > 1)
+            hashes[count++] = hash_text(&server->store.hash_key, request_argument(request, 1));
+        used += request->size;
+        request_reset(request);
+    }
+    request_reset(request);
+    table_prefetch(&server->store.entries, hashes, count);
+    return used;
+}
 
 /* Runs requests until their replies must be sent. Returns how much input they took. */
 static size_t run_requests(struct client *client, struct text input) {
     struct request *request = &client->request;
-    size_t used = 0;
+    size_t used = 0, seen = 0;
     while (used < TURN_BYTES && !client->is_closing && !lists_block(client) &&
            !replies_are_full(&client->replies)) {
         enum parsing result =
@@ -29,6 +49,9 @@ static size_t run_requests(struct client *client, struct text input) {
         client->unanswered += request->count != 0 || client->is_closing;
         used += request->size;
         request_reset(request);
+        if (used >= seen && used < input.size)
+            seen = used +
+                   look_ahead(client->server, (struct text){input.data + used, input.size - used});
     }
     return used;
 }

@@ -59,6 +59,18 @@ struct table_item *table_find(const struct table *table, uint64_t hash, struct t
     return item;
 }
 
+void table_prefetch(const struct table *table, const uint64_t *hashes, size_t count) {
+    if (!table->buckets)
+        return;
+    for (size_t i = 0; i < count; i++)
+        (void)*(struct table_item *volatile *)bucket_of(table, hashes[i]);
+    for (size_t i = 0; i < count; i++) {
+        const volatile struct table_item *item = *bucket_of(table, hashes[i]);
+        if (item)
+            (void)item->hash;
+    }
+}
+
 static void link_item(struct table *table, struct table_item *item) {
     struct table_item **bucket = bucket_of(table, item->hash);
     item->next = *bucket;
@@ -80,7 +92,7 @@ static void grow(struct table *table) {
 }
 
 void table_add(struct table *table, struct table_item *item) {
-    if (table->count++ >= bucket_count(table))
+    if (table->count++ >= bucket_count(table) / 2)
         grow(table);
     link_item(table, item);
 }

@@ -29,6 +29,10 @@ struct table {
 
 struct table_item *table_find(const struct table *table, uint64_t hash, struct text name);
 
+/* Brings the items with these hashes into the processor's cache. A lookup waits for memory several
+ * times in turn; here those waits overlap. */
+void table_prefetch(const struct table *table, const uint64_t *hashes, size_t count);
+
 /* The table must not have the item's name. */
 void table_add(struct table *table, struct table_item *item);
 void table_remove(struct table *table, struct table_item *item);

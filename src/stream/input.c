@@ -19,8 +19,24 @@ struct input {
     char data[];
 };
 
-static const quern_allocator *allocator_of(quern_handle *handle) {
-    return handle_io(handle)->scheduler.allocator;
+_Static_assert(sizeof(struct input) <= sizeof(quern_buffer), "a pooled buffer can hold one");
+
+/* A stream takes and frees one for each request, so the usual size comes from the buffers' slab.
+ * Blocks this large would make the C library grow and trim its heap in each round of requests. */
+static struct input *allocate_input(struct io *io, size_t capacity) {
+    struct input *input = capacity <= io->buffers.buffer_size
+                              ? slab_take(&io->buffers.slab)
+                              : memory_allocate(io->scheduler.allocator, sizeof *input + capacity);
+    if (input)
+        input->capacity = LARGER(capacity, (size_t)io->buffers.buffer_size);
+    return input;
+}
+
+static void release_input(struct io *io, struct input *input) {
+    if (input->capacity == io->buffers.buffer_size)
+        slab_give(&io->buffers.slab, input);
+    else
+        memory_release(io->scheduler.allocator, input);
 }
 
 static quern_slice buffered(const quern_handle *handle) {
@@ -31,7 +47,7 @@ static quern_slice buffered(const quern_handle *handle) {
 
 void input_free(quern_handle *handle) {
     if (input_is_buffered(handle)) {
-        memory_release(allocator_of(handle), handle->extras->input);
+        release_input(handle_io(handle), handle->extras->input);
         handle->extras->input = NULL;
     }
 }
@@ -63,17 +79,14 @@ static struct input *make_room(quern_handle *handle, size_t size) {
     if (kept.size > SIZE_MAX / 8 || size > SIZE_MAX / 2)
         return NULL;
     size_t capacity = LARGER(2 * kept.size + size, (size_t)LEAST_CAPACITY);
-    struct input *moved = input && input->capacity >= capacity
-                              ? input
-                              : memory_allocate(allocator_of(handle), sizeof *input + capacity);
+    struct input *moved =
+        input && input->capacity >= capacity ? input : allocate_input(handle_io(handle), capacity);
     if (!moved)
         return NULL;
     if (kept.size != 0)
         memmove(moved->data, kept.data, kept.size);
-    if (moved != input) {
+    if (moved != input)
         input_free(handle);
-        moved->capacity = capacity;
-    }
     moved->start = 0;
     moved->end = kept.size;
     return extras->input = moved;

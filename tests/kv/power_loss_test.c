@@ -242,7 +242,7 @@ static uint64_t log_identity(quern_executor *host) {
     return info.inode;
 }
 
-static void try_seed(void) {
+static void make_world(void) {
     begin(seed, (quern_sim_faults){0});
     clients = start_host(2);
     options = (struct options){.host = "0.0.0.0",
@@ -253,6 +253,10 @@ static void try_seed(void) {
                                .now_ms = now_ms,
                                .on_listen = announce,
                                .report = report};
+}
+
+static void try_seed(void) {
+    make_world();
     for (int i = 0; i < WRITERS; i++)
         writers[i] = (struct writer){.number = i, .states = {{.strings = {NIL, NIL, NIL}}}};
     uint64_t identity = 0;
@@ -290,7 +294,35 @@ static void what_was_acknowledged_or_seen_survives(void **state) {
                                 totals.rewrites && totals.failed_rewrites));
 }
 
+static void an_element_goes_to_the_next_waiter_if_its_client_leaves_during_the_sync(void **state) {
+    (void)state;
+    for (seed = 1; seed <= 30; seed++) {
+        make_world();
+        start_server();
+        quern_handle *pusher = connect_to_server(), *waiters[3];
+        for (int i = 0; i < 3; i++) {
+            assert_int_equal(send_line(waiters[i] = connect_to_server(), "BLPOP l 100000\r\n"), 0);
+            quern_sim_run(sim, QUERN_SECOND);
+        }
+        quern_sim_set_faults(sim, &(quern_sim_faults){.disk_latency_ns = 10 * QUERN_SECOND});
+        assert_int_equal(send_line(pusher, "RPUSH l 7\r\n"), 0);
+        quern_sim_run(sim, QUERN_MILLISECOND);
+        quern_discard(waiters[0]);
+        int element = 0;
+        assert_true(read_reply(waiters[1], &element));
+        assert_int_equal(element, 7);
+
+        quern_sim_signal(sim, 1, QUERN_SIGTERM);
+        assert_false(read_reply(waiters[2], &element));
+        assert_int_equal(quern_sim_wait(sim, 1, QUERN_FOREVER, NULL), 0);
+        end(NULL);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {SIM_TEST(what_was_acknowledged_or_seen_survives)};
+    const struct CMUnitTest tests[] = {
+        SIM_TEST(what_was_acknowledged_or_seen_survives),
+        SIM_TEST(an_element_goes_to_the_next_waiter_if_its_client_leaves_during_the_sync),
+    };
     return cmocka_run_group_tests_name("kv_power_loss", tests, NULL, NULL);
 }
