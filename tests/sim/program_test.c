@@ -133,6 +133,8 @@ static void waiting_for_a_program_that_never_ends_is_a_hang(void **state) {
     begin(1, (quern_sim_faults){0});
     assert_int_equal(quern_sim_start(sim, 1, NULL, run_server, NULL), 0);
     assert_int_equal(quern_sim_wait(sim, 1, QUERN_FOREVER, NULL), QUERN_EDEADLK);
+    assert_int_equal(quern_sim_signal(sim, 1, QUERN_SIGTERM), 0);
+    assert_int_equal(result_of(1), 0);
 }
 
 static void a_signal_reaches_each_watch_of_it_on_its_host_only(void **state) {
