@@ -93,7 +93,10 @@ QUERN_API int quern_receive_message(quern_op *op, quern_handle *socket, void *da
  *
  *  A buffer smaller than ::QUERN_BATCH_SIZE costs a copy. It gets the whole datagrams that fit, and
  *  the rest wait for the next receive, of any kind. Only a datagram that does not fit by itself is
- *  cut, with ::QUERN_TRUNCATED. */
+ *  cut, with ::QUERN_TRUNCATED.
+ *
+ *  The socket then coalesces for good. If it has a second handle, as after it was passed to another
+ *  process, start batches only once the older handle has stopped receiving. */
 QUERN_API int quern_receive_batch(quern_op *op, quern_handle *socket, void *data, size_t size,
                                   quern_message *message, quern_op_fn *done);
 
