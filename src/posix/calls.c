@@ -201,6 +201,11 @@ static int close_endpoint(struct backend *backend, const struct endpoint *endpoi
     return posix_status(errno);
 }
 
+static bool has_failed(struct backend *backend, const struct endpoint *endpoint) {
+    (void)backend;
+    return pending_error((int)endpoint->native) != 0;
+}
+
 const struct system_calls posix_calls = {
     .open_socket = posix_open_socket,
     .adopt_socket = posix_adopt_socket,
@@ -209,7 +214,7 @@ const struct system_calls posix_calls = {
     .route = socket_route,
     .adopt_received = posix_adopt_received,
     .peer_credentials = posix_peer_credentials,
-    .has_failed = socket_has_failed,
+    .has_failed = has_failed,
     .copy_descriptor = posix_copy_descriptor,
     .connects_locally_at_once = true,
     .open_local = posix_open_local,

@@ -72,12 +72,6 @@ int socket_examine(struct endpoint *endpoint) {
     return status;
 }
 
-bool socket_has_failed(struct backend *backend, const struct endpoint *endpoint) {
-    (void)backend;
-    uint64_t error = 0;
-    return get_integer(socket_of(endpoint), SOL_SOCKET, SO_ERROR, &error) == 0 && error != 0;
-}
-
 int socket_access_integer(uv_os_sock_t socket, int level, int name, bool set, uint64_t *value) {
     return set ? socket_set_integer(socket, level, name, *value)
                : get_integer(socket, level, name, value);

@@ -40,7 +40,6 @@ bool socket_reject_self_connection(const struct endpoint *endpoint, const quern_
 /* Members of `struct system_calls`. */
 int socket_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
                   bool set, uint64_t *value);
-bool socket_has_failed(struct backend *backend, const struct endpoint *endpoint);
 int socket_route(struct backend *backend, const struct endpoint *endpoint, enum routing routing,
                  const quern_address *address, const quern_address *via);
 int socket_address(struct backend *backend, const struct endpoint *endpoint, bool peer,

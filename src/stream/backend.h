@@ -45,9 +45,9 @@ enum endpoint_trait {
     TRAIT_DIRECT = 1 << 5,       /* QUERN_OPEN_DIRECT. */
     TRAIT_APPEND = 1 << 6,       /* QUERN_OPEN_APPEND. */
     TRAIT_ADOPTED = 1 << 7,      /* A listener that the program made. */
+    TRAIT_RECEIVED = 1 << 11,    /* A passed socket that is tied to its sender's completion port. */
     TRAIT_OFFLOAD = 1 << 12,     /* UDP: the OS can split and coalesce datagrams (GSO and GRO). */
     TRAIT_COALESCES = 1 << 13,   /* UDP: it was coalescing already when it became a handle. */
-    TRAIT_RECEIVED = 1 << 14,    /* A passed socket that is tied to its sender's completion port. */
     TRAIT_POLLED = 1 << 14,      /* A foreign descriptor that a poll has, and no other handle. */
     TRAIT_TRANSPORT = 1 << 15    /* The program moves its bytes. No backend sees it. */
 };

@@ -119,6 +119,13 @@ int winsock_adopt(struct backend *backend, struct endpoint *endpoint) {
     return status;
 }
 
+/* A reset shows in a poll, and not as the socket's error. */
+bool winsock_has_failed(struct backend *backend, const struct endpoint *endpoint) {
+    (void)backend;
+    WSAPOLLFD state = {.fd = socket_of(endpoint), .events = POLLIN};
+    return WSAPoll(&state, 1, 0) == 1 && (state.revents & POLLERR);
+}
+
 /* A size of 0 would turn off the buffering that non-blocking calls rely on. */
 int winsock_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
                    bool set, uint64_t *value) {

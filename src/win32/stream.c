@@ -8,6 +8,7 @@
 
 #include "sockets/socket.h"
 #include "win32/record.h"
+#include "win32/socket.h"
 #include "win32/status.h"
 #include "win32/watch.h"
 
@@ -21,9 +22,7 @@ enum {
 static int status_at_end(const struct endpoint *endpoint, DWORD error) {
     if (error != 0)
         return status_from_windows(error);
-    WSAPOLLFD state = {.fd = socket_of(endpoint), .events = POLLIN};
-    bool reset = watch_met_reset(attachment_of(endpoint)) ||
-                 (WSAPoll(&state, 1, 0) == 1 && (state.revents & POLLERR));
+    bool reset = watch_met_reset(attachment_of(endpoint)) || winsock_has_failed(NULL, endpoint);
     return reset ? QUERN_ECONNRESET : 0;
 }
 
