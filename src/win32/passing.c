@@ -64,6 +64,7 @@ static bool receive_now(struct request *request) {
     struct socket_record record;
     OVERLAPPED call;
     DWORD bytes = 0;
+    outcome->accepted = NO_NATIVE;
     DWORD error =
         PeekNamedPipe(pipe, &record, sizeof record, &bytes, NULL, NULL) ? 0 : GetLastError();
     if (error == 0 && bytes == 0)
@@ -89,7 +90,6 @@ static bool receive_now(struct request *request) {
 }
 
 void passing_receive(struct iocp *iocp, struct request *request) {
-    request->outcome.accepted = NO_NATIVE;
     while (!receive_now(request) && !watch_start(iocp, request)) {
     }
 }
