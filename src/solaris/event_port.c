@@ -73,6 +73,8 @@ int event_port_attach(struct backend *backend, struct endpoint *endpoint) {
     int descriptor = (int)endpoint->native;
     if (endpoint_is_shared(endpoint))
         descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 3);
+    else if (endpoint->kind == ENDPOINT_FOREIGN && fcntl(descriptor, F_GETFD) < 0)
+        descriptor = -1;
     if (descriptor < 0) {
         int status = status_from_system(errno);
         slab_give(&port_of(backend)->associations, association);
