@@ -118,8 +118,10 @@ static int read_at(struct reader *reader, uint64_t offset, uint64_t size, const 
         reader->window.size = 0;
         char *room = buffer_extend(&reader->window, (size_t)wanted);
         quern_op op = {0};
-        if (QUERN_AWAIT(quern_file_read, &op, reader->handle, room, (size_t)wanted, offset) < 0)
-            return op.status;
+        int status =
+            QUERN_AWAIT(quern_file_read, &op, reader->handle, room, (size_t)wanted, offset);
+        if (status < 0)
+            return status;
         if (op.bytes < wanted)
             return QUERN_EIO; /* Something else has cut the file meanwhile. */
     }
@@ -182,7 +184,7 @@ int log_file_recover(struct log_file *file, const char *path, struct store *stor
                      struct recovery *recovery) {
     *recovery = (struct recovery){0};
     quern_op op = {0};
-    quern_file_info info;
+    quern_file_info info = {0};
     int status = open_file(file, path, 0);
     if (status < 0 || (status = QUERN_AWAIT(quern_file_stat, &op, file->handle, &info)) < 0)
         return status;

@@ -60,7 +60,7 @@ static int converse(struct client *client) {
     quern_op op = {0};
     int status = 0;
     while (status == 0 && !client->is_closing && !client->is_dropped) {
-        quern_slice input;
+        quern_slice input = {0};
         /* In this scope, a client that is between requests does not delay a shutdown. */
         quern_op_set_scope(&op, client->server->serving);
         QUERN_AWAIT(quern_peek, &op, client->stream, client->request.awaited + 1, &input);

@@ -100,14 +100,18 @@ enum spoiling {
     SPOILINGS
 };
 
+static void spoil(char *byte) {
+    *(unsigned char *)byte ^= (unsigned char)(1 + below(255));
+}
+
 static void try_spoiling(uint64_t seed, enum spoiling spoiling) {
     static char before[MOST_FILE_BYTES], after[MOST_FILE_BYTES];
     quern_handle *file = start_with_log(seed);
     size_t whole_size = read_all(file, before), size = whole_size;
     if (spoiling == SPOIL_BATCH)
-        before[LOG_HEADER_BYTES + below(size - LOG_HEADER_BYTES)] ^= (char)(1 + below(255));
+        spoil(&before[LOG_HEADER_BYTES + below(size - LOG_HEADER_BYTES)]);
     else if (spoiling == SPOIL_MARK)
-        before[below(2) * LOG_HEADER_BYTES / 2 + below(28)] ^= (char)(1 + below(255));
+        spoil(&before[below(2) * LOG_HEADER_BYTES / 2 + below(28)]);
     else if (spoiling == CUT_SHORT)
         size = below(4) == 0 ? below(size) : LOG_HEADER_BYTES + below(size - LOG_HEADER_BYTES);
     for (size_t i = spoiling == ADD_TAIL ? 1 + below(1000) : 0; i > 0; i--)

@@ -76,7 +76,7 @@ static int send_line(quern_handle *server, const char *format, ...) {
 /* Stores the number that a reply ends with. Returns whether it came, and was no error. */
 static bool read_reply(quern_handle *server, int *number) {
     quern_op io = {0};
-    char line[LINE_BYTES];
+    char line[LINE_BYTES] = "";
     for (int lines = 1; lines > 0; lines--) {
         QUERN_AWAIT(quern_receive_until, &io, server, "\r\n", line, sizeof line);
         totals.failed_writes += io.bytes != 0 && line[0] == '-';
@@ -237,7 +237,7 @@ static void cut_power_during_start(void) {
 }
 
 static uint64_t log_identity(quern_executor *host) {
-    quern_file_info info;
+    quern_file_info info = {0};
     assert_int_equal(QUERN_AWAIT(quern_stat, &op, host, "data/kv.log", true, &info), 0);
     return info.inode;
 }

@@ -100,7 +100,7 @@ static void requests_are_the_same_however_they_are_cut_up_or_spoiled(void **stat
             add_request(&sent, &meant);
         assert_parses_as(buffer_text(&sent.bytes), below(30), buffer_text(&meant.bytes));
 
-        for (size_t i = 1 + below(4); i > 0; i--)
+        for (size_t i = 1 + below(4); i > 0 && sent.bytes.data; i--)
             sent.bytes.data[below(sent.bytes.size)] = any_byte();
         struct replies whole = parse_all(buffer_text(&sent.bytes), 0);
         assert_parses_as(buffer_text(&sent.bytes), 1 + below(8), buffer_text(&whole.bytes));
