@@ -67,9 +67,9 @@ endif()
 if(TARGET quern::tls)
   add_executable(https_get https_get.c)
   target_link_libraries(https_get PRIVATE quern::tls)
+  # Standard output must be binary, as a page's body is.
   if(MINGW)
-    # Standard output is then binary, as a page's body needs.
-    target_link_options(https_get PRIVATE -l:binmode.o)
+    target_sources(https_get PRIVATE binary_output_mingw.c)
   elseif(MSVC)
     target_link_options(https_get PRIVATE binmode.obj)
   endif()

@@ -67,15 +67,9 @@ static inline quern_handle *finish(const struct request_name *name, struct outco
     return handle;
 }
 
-/* A pending request can complete, and a transport be stacked on its stream, while the side's owner
- * is still in the backend. The transport's `try` calls were then refused, and no event will come.
- */
 static inline void give_up_side(quern_handle *handle, struct side *side) {
     side->flags &= ~(SIDE_OWNED | SIDE_CALLING);
-    quern_handle *upper = transport_upper(handle);
     handle_advance_and_unlock(handle);
-    if (UNLIKELY(upper))
-        pump_on_ready(upper, EVENT_READABLE | EVENT_WRITABLE);
 }
 
 /* With the lock held, which it releases meanwhile. */

@@ -278,6 +278,19 @@ static int why_not_lower(quern_handle *lower) {
     return handle_extras(lower) ? 0 : QUERN_ENOMEM;
 }
 
+/* A pending request can complete while the thread that submitted it is still in the backend. Until
+ * it leaves, a `try` call would be refused, and no event would follow. */
+static int wait_until_stackable(quern_handle *lower) {
+    for (unsigned tries = 0;; spin_pause(tries++)) {
+        handle_lock(lower);
+        int status = why_not_lower(lower);
+        unsigned flags = lower->sides[DIRECTION_IN].flags | lower->sides[DIRECTION_OUT].flags;
+        handle_advance_and_unlock(lower);
+        if (status < 0 || !(flags & SIDE_CALLING) || current_simulator)
+            return status;
+    }
+}
+
 int quern_stream_create(quern_executor *executor, const quern_transport *transport, void *context,
                         quern_handle *lower, quern_handle **stream) {
     int status = io_check(executor, transport && transport->receive && transport->send && stream);
@@ -286,11 +299,7 @@ int quern_stream_create(quern_executor *executor, const quern_transport *transpo
     if (!memory_is_zero(transport->reserved, sizeof transport->reserved) ||
         (lower && handle_io(lower) != io_of(executor)))
         return QUERN_EINVAL;
-    if (lower) {
-        handle_lock(lower);
-        status = why_not_lower(lower);
-        handle_advance_and_unlock(lower);
-    }
+    status = lower ? wait_until_stackable(lower) : 0;
     const quern_allocator *allocator = executor->scheduler->allocator;
     struct transport *created = status < 0 ? NULL : memory_zeroed(allocator, sizeof *created);
     if (!created)

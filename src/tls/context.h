@@ -51,7 +51,7 @@ void tls_settings_load_trust(struct tls_settings *settings);
 int tls_layer_start(quern_op *op, quern_handle *stream, const quern_stream_layer *layer,
                     quern_op_fn *done);
 
-/* trust_posix.c or trust_win32.c. Returns whether the system has any trusted certificates. */
+/* system_posix.c or system_win32.c. Returns whether the system has any trusted certificates. */
 bool tls_load_system_trust(SSL_CTX *native);
 
 /* certificates.c. They return a status, and explain a failure in `config`. */

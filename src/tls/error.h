@@ -17,6 +17,9 @@ static inline void tls_clear_errors(void) {
 /* The status for the queued errors of a call on `ssl`. */
 int tls_take_error(const SSL *ssl);
 
+/* The `errno` for a system error that OpenSSL has queued. In system_posix.c or system_win32.c. */
+int tls_errno_of(int system_error);
+
 /* Writes "subject: problem" to the config's error_text, with OpenSSL's reason if it has queued
  * one. Returns `status`. */
 int tls_explain(const quern_tls_config *config, int status, const char *subject,

@@ -161,8 +161,9 @@ static int set_name(struct handshake *handshake) {
             ? X509_VERIFY_PARAM_set1_ip(checks, address.bytes,
                                         address.family == QUERN_IPV4 ? 4 : 16)
             : X509_VERIFY_PARAM_set1_host(checks, name, 0) && SSL_set_tlsext_host_name(ssl, name);
+    /* OpenSSL 4 refuses a name that it would match with no certificate. */
     if (!is_set)
-        return QUERN_ENOMEM;
+        return tls_take_error(ssl) == QUERN_ENOMEM ? QUERN_ENOMEM : QUERN_ECERTNAME;
     quern_peer_address(handshake->lower, &peer); /* A stream that is not TCP has port 0. */
     tls_sessions_resume(ssl, name, peer.port);
     return 0;

@@ -30,7 +30,7 @@ static int status_of_errno(void) {
 static int read_file(const char *path, BIO *contents) {
     BIO *file = BIO_new_file(path, "rb");
     if (!file) {
-        errno = ERR_GET_REASON(ERR_peek_error());
+        errno = tls_errno_of(ERR_GET_REASON(ERR_peek_error()));
         return status_of_errno();
     }
     char piece[4096];

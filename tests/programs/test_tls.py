@@ -99,8 +99,8 @@ class Echo(TlsTest):
     def test_quern_load_drives_it(self) -> None:
         server, port = self.serve("quern-echo")
         for size in ("64", "1M"):
-            result = run(command("quern-load", "localhost", port, "--ca", self.certificate, "--json",
-                                 "--connections", 8, "--seconds", 0.1, "--size", size,
+            result = run(command("quern-load", "localhost", port, "--ca", self.certificate,
+                                 "--json", "--connections", 8, "--seconds", 0.1, "--size", size,
                                  "--timeout", PATIENCE))
             self.assertEqual((result.returncode, result.stderr), (0, ""))
             self.assertGreaterEqual(json.loads(result.stdout)["requests"], 8)
@@ -147,7 +147,8 @@ class Https(TlsTest):
 
 
 class Get(TlsTest):
-    def get(self, reply: bytes, path: str = "", closes_tls: bool = True) -> tuple[bytes, bytes, str]:
+    def get(self, reply: bytes, path: str = "",
+            closes_tls: bool = True) -> tuple[bytes, bytes, str]:
         """Answers one run of https_get. Returns its request, its output and its complaint."""
         listener, port = self.listen()
         client = self.start(command("https_get", f"https://localhost:{port}{path}",
@@ -177,10 +178,11 @@ class Get(TlsTest):
                          (b"abc", ""))
 
     def test_the_url_stays_inside_the_request_line(self) -> None:
-        for path, sent in (("", b"/"), ("?a=1#top", b"/?a=1"), ("/a b\r\nX:%41", b"/a%20b%0D%0AX:%41")):
+        for path, sent in (("", b"/"), ("?a=1#top", b"/?a=1"),
+                           ("/a b\r\nX:%41", b"/a%20b%0D%0AX:%41")):
             request = self.get(b"HTTP/1.0 200 OK\r\n\r\n", path)[0]
-            self.assertTrue(request.startswith(b"GET %s HTTP/1.0\r\nHost: localhost:PORT\r\n" % sent),
-                            request)
+            head = b"GET %s HTTP/1.0\r\nHost: localhost:PORT\r\n" % sent
+            self.assertTrue(request.startswith(head), request)
 
     def test_it_fails_with_the_cause(self) -> None:
         for reply, closes_tls, cause in (

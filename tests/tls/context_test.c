@@ -1,6 +1,8 @@
 /* What a context's settings make of a handshake. */
 #include "ends.h"
 
+#include <stdio.h>
+
 static const quern_tls_config defaults;
 
 static const quern_tls_info *info(quern_handle *stream) {
@@ -42,7 +44,8 @@ TEST(a_bad_certificate_fails_with_its_cause) {
 
     quern_tls_context *careless =
         new_client_context((quern_tls_config){.insecure_skip_verification = true});
-    check_ends(shake_hands(careless, "x", new_server_context(config_with(make_certificate(plan)))));
+    check_ends(
+        shake_hands(careless, "x.test", new_server_context(config_with(make_certificate(plan)))));
 }
 
 TEST(no_spelling_of_a_name_turns_its_check_off) {
@@ -148,8 +151,8 @@ TEST(a_server_that_trusts_an_authority_requires_a_certificate_from_it) {
     config.client_certificate_optional = true;
     server = new_server_context(config);
     check_ends(shake_hands(new_client_context(defaults), "localhost", server));
-    quern_tls_context *unknown = new_client_context(
-        config_with(make_certificate((struct certificate_plan){.subject = "x", .names = "DNS:x"})));
+    quern_tls_context *unknown = new_client_context(config_with(
+        make_certificate((struct certificate_plan){.subject = "x", .names = "DNS:x.test"})));
     assert_status(shake_hands(unknown, "localhost", server).server_status, QUERN_ECERTSIGNER);
 }
 
@@ -220,8 +223,12 @@ static void forget_system_trust(void *unused) {
     uv_os_unsetenv("SSL_CERT_DIR");
 }
 
+/* On Windows, getenv() sees only what the C library has set. */
 static void set_system_trust(const char *pem) {
-    assert_int_equal(uv_os_setenv("SSL_CERT_FILE", save_bytes("all.pem", pem, strlen(pem))), 0);
+    static char setting[4 * KIB];
+    snprintf(setting, sizeof setting, "SSL_CERT_FILE=%s", save_bytes("all.pem", pem, strlen(pem)));
+    uv_os_unsetenv("SSL_CERT_FILE");
+    assert_int_equal(putenv(setting), 0);
     assert_int_equal(uv_os_setenv("SSL_CERT_DIR", new_folder()), 0);
     defer(forget_system_trust, NULL);
 }
@@ -245,8 +252,9 @@ TEST(the_systems_certificates_are_loaded_once_on_the_blocking_pool) {
     check_ends(shake_hands(NULL, "127.0.0.1", server));
     const struct certificate *stranger =
         make_certificate((struct certificate_plan){.subject = "x", .names = "DNS:x"});
-    assert_status(shake_hands(NULL, "x", new_server_context(config_with(stranger))).client_status,
-                  QUERN_ECERTSIGNER);
+    assert_status(
+        shake_hands(NULL, "x.test", new_server_context(config_with(stranger))).client_status,
+        QUERN_ECERTSIGNER);
 }
 
 TEST(a_system_without_trusted_certificates_asks_for_a_file) {

@@ -1,5 +1,7 @@
-/* The system's trusted certificates, where OpenSSL has them in a file or in folders. */
+/* What is particular to Unix, where OpenSSL has the trusted certificates in a file or in folders.
+ */
 #include "tls/context.h"
+#include "tls/error.h"
 
 #include <dirent.h>
 #include <stdio.h>
@@ -35,4 +37,8 @@ bool tls_load_system_trust(SSL_CTX *native) {
         folders += length + (folders[length] == ':');
     }
     return false;
+}
+
+int tls_errno_of(int system_error) {
+    return system_error;
 }
