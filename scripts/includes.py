@@ -17,7 +17,7 @@ LAYERS = (
 )
 # What an OS folder implements or calls. A folder that is not listed is taken for one.
 BACKEND = ("base/", "stream/backend.h", "net/address.h", "fs/file_info.h", "services/child.h",
-           "services/signal_hook.h", "services/watch_source.h")
+           "stream/file_copy.h", "net/resolver.h", "services/signal_hook.h", "services/watch_source.h")
 ALLOWED = {
     **{folder: tuple(f"{lower}/" for row in LAYERS[index + 1:] for lower in row)
        for index, folders in enumerate(LAYERS) for folder in folders},

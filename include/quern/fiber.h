@@ -137,7 +137,7 @@ QUERN_API int quern_fiber_compute(const quern_job_spec *spec, quern_fiber_fn *co
                                            : quern_await_refusal((quern_op *)(op)))
 QUERN_API bool quern_await_prepare(quern_op *op);
 QUERN_API int quern_await_refusal(quern_op *op);
-QUERN_API void quern_await_done(quern_op *op);
+QUERN_API void quern_await_done(quern_op *op); /* NOLINT(readability-redundant-declaration) */
 QUERN_API int quern_await_note_start(quern_op *op, int status);
 QUERN_API int quern_await_started(quern_op *op, int status);
 

@@ -200,7 +200,7 @@ typedef void op_cancel_fn(quern_op *op, int status);
 void op_deliver(quern_task *task);
 
 /* The callback of QUERN_AWAIT and QUERN_START. It does nothing. */
-QUERN_API void quern_await_done(quern_op *op);
+QUERN_API void quern_await_done(quern_op *op); /* NOLINT(readability-redundant-declaration) */
 
 static inline bool op_is_awaited(const struct op_state *state) {
     return state->done == quern_await_done;
