@@ -55,7 +55,7 @@ static int take_listener(quern_handle *predecessor, quern_handle **listener) {
 /* A file that was named by mistake refuses connections too. */
 static int remove_socket(void) {
     quern_op op = {0};
-    quern_file_info info;
+    quern_file_info info = {0};
     if (QUERN_AWAIT(quern_stat, &op, quern_current_executor(), control_name, false, &info) < 0)
         return op.status;
     if (info.type != QUERN_FILE_OTHER)
@@ -96,7 +96,7 @@ static int wait_for_successor(quern_handle *control, quern_handle *listener) {
 static int run(void *argument) {
     (void)argument;
     quern_handle *listener = NULL, *control = NULL;
-    quern_address address;
+    quern_address address = {0};
     int status = get_listener(&listener);
     if (status == 0)
         status = quern_local_address(listener, &address);
