@@ -59,9 +59,10 @@ TEST(a_reset_that_a_receive_reported_is_not_a_pending_error) {
     struct connection connection = unassociated_connection();
     char byte;
     reset(connection.peer);
+    if (wine_differs("a receive after a reset looks like the end of the stream"))
+        return;
     assert_socket_fails(recv(connection.ours, &byte, 1, 0), WSAECONNRESET);
-    if (!wine_differs("it keeps the error"))
-        assert_int_equal(option_of(connection.ours, SOL_SOCKET, SO_ERROR), 0);
+    assert_int_equal(option_of(connection.ours, SOL_SOCKET, SO_ERROR), 0);
 }
 
 TEST(a_datagram_socket_can_be_disconnected_and_keeps_its_port) {
@@ -110,9 +111,9 @@ TEST(a_peer_still_has_its_name_after_a_reset) {
     int size = sizeof found;
     char byte;
     reset(connection.peer);
-    assert_socket_fails(recv(connection.ours, &byte, 1, 0), WSAECONNRESET);
-    if (wine_differs("it asks the system, which has forgotten"))
+    if (wine_differs("a receive after a reset looks like the end of the stream"))
         return;
+    assert_socket_fails(recv(connection.ours, &byte, 1, 0), WSAECONNRESET);
     assert_socket_succeeds(getpeername(connection.ours, (struct sockaddr *)&found, &size));
     assert_int_equal(found.sin_port, expected.sin_port);
 }

@@ -6,6 +6,7 @@
 #include "compat/io/pipe.h"
 #include "compat/io/pipe_inbox.h"
 
+#include <assert.h>
 #include <unistd.h>
 
 enum {
@@ -365,6 +366,7 @@ BOOL PeekNamedPipe(HANDLE handle, LPVOID data, DWORD size, DWORD *bytes, DWORD *
     compat_pipe_advance(pipe);
     NTSTATUS status = why_not_peek(pipe);
     if (status == STATUS_SUCCESS) {
+        assert(pipe->connection);
         struct pipe_inbox *inbox = &pipe->connection->inbox;
         bool has_messages = pipe->facts.type == PIPE_TYPE_MESSAGE;
         size_t left, copied = compat_inbox_copy(inbox, (quern_slice){data, data ? size : 0},
