@@ -170,9 +170,12 @@ static void stop_watching(struct child *child, bool runs) {
         uv_thread_join(&child->waiter);
     if (child->handle.any.loop)
         uv_poll_stop(&child->handle.poll);
+    sigchld_end_parenting();
+}
+
+void child_release(struct child *child) {
     if (child->descriptor >= 0)
         close(child->descriptor);
-    sigchld_end_parenting();
 }
 
 static void collect(uv_poll_t *poll, int error, int events) {
@@ -221,6 +224,7 @@ int child_start(struct child *child, uv_loop_t *loop, const struct child_options
         status = watch(child, loop);
     if (status < 0) {
         stop_watching(child, false);
+        child_release(child);
         sigchld_release_exit_codes();
     }
     return status;
@@ -235,6 +239,7 @@ int child_signal(struct child *child, int number) {
 void child_detach(struct child *child) {
     bool runs = wait_for_child(child, WNOHANG, &(quern_exit){0}) == QUERN_EAGAIN;
     stop_watching(child, runs);
+    child_release(child);
     if (runs && start_waiter(child, -1) == 0)
         pthread_detach(child->waiter);
     else

@@ -25,8 +25,8 @@ struct child {
         uv_process_t process; /* On Windows. */
         uv_poll_t poll;       /* On Unix. */
     } handle;
-    /* Called once the child has been collected, and must close the handle. `status` is QUERN_ESRCH
-     * if it is not known how the child ended. */
+    /* Called once the child has been collected, and must close the handle and call child_release().
+     * `status` is QUERN_ESRCH if it is not known how the child ended. */
     void (*ended)(struct child *child, int status, quern_exit result);
     int64_t id;
     /* On Unix: what becomes readable when the child ends. Unless it is a pidfd, `waiter` sees to
@@ -39,6 +39,9 @@ struct child {
 /* `child` is zeroed, but for `ended`. Returns a status. After a failure no child runs, and the
  * handle must be closed if it has a loop. */
 int child_start(struct child *child, uv_loop_t *loop, const struct child_options *options);
+
+/* Gives up the descriptor of a child that has ended. Closing the handle still uses it. */
+void child_release(struct child *child);
 
 /* These two are for a child whose `ended` has not been called. */
 

@@ -31,6 +31,7 @@ static void note_exit(struct child *child, int status, quern_exit result) {
     quern_process *process = QUERN_CONTAINER_OF(child, quern_process, child);
     assert(process->base.lingers);
     service_handle_close_handle(&process->base);
+    child_release(child);
     spin_lock(&process->base.waiting.lock);
     process->ended = true;
     process->status = status;

@@ -1,5 +1,5 @@
-/* services/child.h for Windows, through libuv. It holds the process's handle, so no other process can
- * be taken for the child. */
+/* services/child.h for Windows, through libuv. It holds the process's handle, so no other process
+ * can be taken for the child. */
 #include "services/child.h"
 
 #include "base/status.h"
@@ -34,5 +34,10 @@ int child_signal(struct child *child, int number) {
 
 /* Windows has no zombies. */
 void child_detach(struct child *child) {
+    (void)child;
+}
+
+/* libuv owns all that there is. */
+void child_release(struct child *child) {
     (void)child;
 }
