@@ -6,13 +6,14 @@ function(add_port_test name)
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set(environment PYTHONPATH=${PROJECT_SOURCE_DIR}/tools/port QUERN_TEST_CMAKE=${CMAKE_COMMAND}
                   QUERN_TEST_BUILD=${PROJECT_BINARY_DIR})
-  set_tests_properties(port.${name} PROPERTIES LABELS compat TIMEOUT 600
+  set_tests_properties(port.${name} PROPERTIES LABELS "compat;programs" TIMEOUT 600
                        ENVIRONMENT "${environment}")
 endfunction()
 
 add_port_test(projects test_projects)
 add_port_test(translation test_translation)
 add_port_test(fuzz test_fuzz)
+# These compile programs, so they run in the main build only.
 if(QUERN_INSTALL AND io_uring IN_LIST QUERN_BACKENDS AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
   add_port_test(command test_command)
   add_port_test(dialect test_dialect)

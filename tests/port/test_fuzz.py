@@ -9,6 +9,7 @@ from typing import Iterator
 
 from quern_port import conditions, dialect, encoding, lexer
 from quern_port.discover import discover
+from quern_port.literals import Literals
 from quern_port.project import PortError
 from quern_port.translate import translate
 from support import FolderTest, compiler_settings, solution, vcxproj
@@ -25,6 +26,8 @@ inline unsigned long long g() { /* a
  */ for each (auto &x in R"(
 )") throw std::exception("a\
 b"); }
+#define NAME L"a"
+WCHAR *names[] = {NAME, _T("b"), f(L"c" "d")};
 void main() {
     __try { __try { while (1) { break; } __leave; return 1i64; } __finally { h('\\', "a\
 b"); } } __except (1) { }
@@ -75,7 +78,7 @@ class Fuzz(FolderTest):
             with self.subTest(text):
                 tokens = lexer.scan(text)
                 self.assertEqual(lexer.join(tokens), text)
-                result = translate(tokens, dialect.own_names(tokens))
+                result = translate(tokens, dialect.own_names(tokens), Literals([tokens]))
                 self.assertEqual(result.count("\n"), text.count("\n"))
 
     def test_conditions(self) -> None:

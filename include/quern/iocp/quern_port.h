@@ -82,6 +82,10 @@ __attribute__((constructor(101))) static void quern_port_start(void) {
 #define QUERN_PORT_CPPUNWIND 1
 #define QUERN_PORT_CPPRTTI 1
 #define QUERN_PORT_INLINE inline
+template <typename Unit, size_t Size>
+constexpr auto QUERN_PORT_WRITABLE(const Unit (&text)[Size]) -> Unit (&)[Size] {
+    return const_cast<Unit(&)[Size]>(text);
+}
 #define QUERN_PORT_AUTO auto
 #define QUERN_PORT_TRY try
 #define QUERN_PORT_UNWIND(...)                                                                     \
@@ -91,6 +95,7 @@ __attribute__((constructor(101))) static void quern_port_start(void) {
 #else
 #define QUERN_PORT_INLINE __attribute__((weak))
 #define QUERN_PORT_AUTO __auto_type
+#define QUERN_PORT_WRITABLE(text) text
 #define QUERN_PORT_TRY
 #define QUERN_PORT_UNWIND(...)
 #endif

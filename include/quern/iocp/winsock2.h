@@ -22,6 +22,7 @@ enum {
 #define WINSOCK_VERSION MAKEWORD(2, 2)
 #define INVALID_SOCKET (~(SOCKET)0)
 #define SOCKET_ERROR (-1)
+#define SOMAXCONN_HINT(backlog) (backlog)
 #define SD_RECEIVE 0
 #define SD_SEND 1
 #define SD_BOTH 2

@@ -65,7 +65,7 @@ def rename(tokens: list[Token], own: AbstractSet[str]) -> None:
         if name in names.EVERYWHERE:
             token.text = names.EVERYWHERE[name]
         elif name in names.CALLS:
-            if name not in own and after == "(" and before != "struct" and before not in (".", "->") and (
+            if name not in own and after == "(" and before not in (".", "->", "struct") and (
                     scope in ("", "std", *_BEFORE_EXPRESSION)):
                 token.text = names.CALLS[name]
         elif (name in own or name == "byte") and scope != "std":

@@ -43,8 +43,8 @@ CALLS = {
 FORMATTING = frozenset("""format format_to format_to_n formatted_size vformat vformat_to
                           make_format_args format_string format_args format_error""".split())
 
-# Libraries that are written for every system, and tell `long` from `int`. A copy of one in a project
-# is known by the name of a folder or file. It is not translated, and sees the real system.
+# Libraries that are written for any system, and tell `long` from `int`. A project's copy of one is
+# known by the name of a folder or file. It is not translated, and sees the real system.
 PORTABLE_LIBRARY = re.compile(
     r"(spdlog|fmt|msgpack|nlohmann|rapidjson|cereal|flatbuffers|jsoncpp|yaml-cpp)([-_.].*)?"
     r"|json\.hpp|(blocking)?concurrentqueue\.h|magic_enum\.hpp", re.I)
@@ -56,7 +56,8 @@ RENAMED_HEADERS = {"format": "quern_format.h", "hash_map": "unordered_map", "new
                    "corecrt_io.h": "io.h", "corecrt_math.h": "math.h", "comdef.h": "comutil.h",
                    "corecrt_math_defines.h": "math.h", "vcruntime.h": "stddef.h",
                    "corecrt_wstdio.h": "stdio.h", "corecrt_wstring.h": "string.h",
-                   "vcruntime_string.h": "string.h", "ppl.h": "concrt.h"}
+                   "vcruntime_string.h": "string.h", "ppl.h": "concrt.h",
+                   "vld.h": "stddef.h"}  # A leak detector, which release builds leave out.
 
 # The layer's headers that come with Microsoft's standard ones, by the names that need them.
 IMPLIED_C_HEADERS = {name: header for header, names in {

@@ -41,6 +41,7 @@ class Project:
     forced_includes: list[str] = field(default_factory=list)
     defines: list[str] = field(default_factory=list)  # NAME or NAME=VALUE
     standard: int = 17
+    conforms: bool = False  # Microsoft's compiler is told to keep to the standard.
     references: list[Path] = field(default_factory=list)  # Project files.
     libraries: list[str] = field(default_factory=list)  # As the project spells them.
     notes: list[str] = field(default_factory=list)

@@ -9,6 +9,7 @@ from typing import AbstractSet
 
 from . import lexer, names, preprocessor
 from .includes import File, Include, Reader
+from .literals import Literals
 from .paths import SafeNames
 from .project import Project, Source
 from .translate import translate, translate_define
@@ -62,6 +63,7 @@ class Copy:
         self.words = {token.text for tokens in own for token in tokens}
         self.qualified = {name.text for tokens in own for scope, name in zip(tokens, tokens[2:])
                           if scope.text == "std"}
+        self.literals = None if reader.project.conforms else Literals(own)
         self.packs = "pack" in self.words
 
     def _suffix(self, path: Path) -> str:
@@ -128,8 +130,8 @@ class Copy:
             for include in file.includes:
                 include.token.text = self._include(path, include)
                 libraries += names.SYSTEM_LIBRARIES.get(str(include.target), [])
-            portable = self.reader.is_portable(path)
-            text = lexer.join(file.tokens) if portable else translate(file.tokens, own_names)
+            text = (lexer.join(file.tokens) if self.reader.is_portable(path)
+                    else translate(file.tokens, own_names, self.literals))
             write_text(self.folder / self.names[path],
                        f"{start}#line 1 {lexer.quote(str(path))}\n{text}\n")
         return Target(project, self.folder.name, [self.names[path] for path in self.sources],

@@ -7,9 +7,12 @@ from typing import AbstractSet
 
 from . import dialect, lexer, overloads, preprocessor, seh, widths
 from .lexer import Token
+from .literals import Literals
 
 
-def translate(tokens: list[Token], own_names: AbstractSet[str]) -> str:
+def translate(tokens: list[Token], own_names: AbstractSet[str],
+              literals: Literals | None = None) -> str:
+    """`literals` is given for a project whose literals are not constant."""
     overloads.drop_repeats(tokens)
     preprocessor.mend_directives(tokens)
     preprocessor.mend_file_names(tokens)
@@ -22,6 +25,8 @@ def translate(tokens: list[Token], own_names: AbstractSet[str]) -> str:
     widths.narrow_literals(tokens)
     widths.size_keys(tokens)
     preprocessor.mend_function_names(tokens)
+    if literals:
+        literals.make_writable(tokens)
     seh.rewrite(tokens)  # Last, since it copies translated text.
     for token in tokens:
         if not token.space.isascii():

@@ -66,6 +66,7 @@ def _read(path: Path, root: Element, solution_folder: Path, configuration: str) 
     project.forced_includes = split(compiler.get("forcedincludefiles", ""))
     if re.search(r"(stdcpp|std:c\+\+)(2|latest)", " ".join(compiler.values())):
         project.standard = 20
+    project.conforms = compiler.get("conformancemode", "").lower() == "true"
     for item in build.items.get("ClCompile", []) if kind not in ("utility", "makefile") else []:
         if item.metadata.get("excludedfrombuild", "").lower() != "true":
             _add_source(project, item)
