@@ -22,7 +22,8 @@ quern_add_suite(iocp_tests HARNESS iocp_test_support LABELS compat TIMEOUT 300 S
 if(NOT WIN32)
   quern_add_suite(iocp_layer_tests HARNESS iocp_test_support LABELS compat TIMEOUT 300
                   SOURCES layer_test.c migration_test.c layer_process_test.c layer_system_test.c
-                  layer_pool_test.c layer_socket_test.c registered_test.c spawn_test.c)
+                  layer_pool_test.c layer_socket_test.c registered_test.c spawn_test.c
+                  wide_test.c)
 endif()
 # A suite runs once for each of QUERN_BACKENDS.
 function(add_iocp_solaris_suite)

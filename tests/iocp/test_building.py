@@ -113,6 +113,18 @@ class FromC(BuildTest):
                 self.assertNotEqual(result.returncode, 0)
                 self.assertIn(name, result.stderr)
 
+    def test_a_cast_that_would_overrun_a_variable_or_cut_a_key_is_refused_at_its_line(self):
+        if ctypes.sizeof(ctypes.c_long) == 4:
+            self.skipTest("`long` has Windows's width")
+        for kind, builds in ("long", True), ("int", False):
+            for call in ("ioctlsocket(0, FIONBIO, (unsigned long *)&pair.value)",
+                         "InterlockedExchange((volatile long *)&pair.value, 1)",
+                         f"PostQueuedCompletionStatus(0, 0, (unsigned {kind})&pair, 0)"):
+                with self.subTest(f"{kind}: {call}"):
+                    result = self.call(f"struct {{ {kind} value, neighbour; }} pair; {call}")
+                    self.assertEqual(result.returncode == 0, builds, result.stderr)
+                    self.assertTrue(builds or "program.c:2" in result.stderr, result.stderr)
+
     def test_a_jump_past_a_finally_block_does_not_go_unnoticed(self):
         self.assertEqual(self.call("__try { return 0; } __finally { puts(\"ran\"); }").returncode, 0)
         result = run([self.program])
@@ -134,6 +146,22 @@ class FromCxx(BuildTest):
         self.assert_builds(CXX, includes(headers) + CXX_PROGRAM)
         result = run([self.program])
         self.assertEqual((result.stdout, result.stderr), ("0 10057 32767 7 2 1099511627776\n", ""))
+
+    def test_forms_that_microsofts_headers_allow_compile(self):
+        self.assert_builds(CXX, includes(["winsock2.h", "ws2tcpip.h"]) + """
+            struct Job { int kind; OVERLAPPED request; OVERLAPPED &get() { return request; } };
+            byte use(HANDLE port, ip_mreq *group, sockaddr_in *address, IN6_ADDR *six, long *count,
+                     WCHAR *text) {
+                DWORD bytes;
+                UINT64 key;
+                OVERLAPPED *request;
+                GetQueuedCompletionStatus(port, &bytes, &key, &request, 0);
+                ::ZeroMemory(request, sizeof *request);
+                ::CopyMemory(request, request + 1, wcslen(text));
+                group->imr_multiaddr = address->sin_addr;
+                _InterlockedIncrement(count);
+                return CONTAINING_RECORD(request, Job, get())->kind ? six->u.Byte[0] : 0;
+            }""", "-fsyntax-only")
 
     def test_the_headers_work_before_the_standard_ones(self):
         self.check(WIN32_HEADERS + STANDARD_HEADERS)

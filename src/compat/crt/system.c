@@ -110,7 +110,8 @@ errno_t _ftime_s(struct _timeb *now) {
     /* Read as standard local time, the universal time is late by the zone's distance to the west.
      */
     *now = (struct _timeb){exact.tv_sec, (unsigned short)(exact.tv_nsec / 1000000),
-                           (short)((mktime(&universal) - exact.tv_sec) / 60), local.tm_isdst > 0};
+                           (short)((mktime(&universal) - exact.tv_sec) / 60),
+                           (short)(local.tm_isdst > 0)};
     return 0;
 }
 
