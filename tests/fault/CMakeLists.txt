@@ -4,8 +4,13 @@ list(FILTER QUERN_BACKENDS EXCLUDE REGEX ^solaris)
 if(QUERN_SANITIZE MATCHES thread)
   list(SUBLIST QUERN_BACKENDS 0 1 QUERN_BACKENDS) # Its threads are slow to start.
 endif()
-quern_add_suite(fault_tests LABELS harness SOURCES
-  faults.c io_test.c relay_test.c runtime_test.c sweep.c window_test.c)
+set(sources faults.c fiber_test.c io_test.c relay_test.c runtime_test.c sweep.c window_test.c)
+if(TARGET quern_tls_peer)
+  list(APPEND sources tls_test.c)
+endif()
+quern_add_suite(fault_tests LABELS harness SOURCES ${sources}
+                LIBRARIES $<TARGET_NAME_IF_EXISTS:quern_tls_peer>)
+target_include_directories(fault_tests PRIVATE ../tls)
 
 file(STRINGS faults.c lines REGEX "^(FAULT|SYSTEM_FAULT|UV_FAULT)\\(")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS faults.c)

@@ -53,6 +53,14 @@ int finished(quern_op *op);
         STEP(finished(op));                                                                        \
     } while (0)
 
+/* A scenario: a client's fiber exchanges a line with quern_serve(). */
+struct served_client {
+    const quern_stream_layer *layer; /* The server's, or NULL. */
+    int (*secure)(quern_op *connect); /* Stacks the client's, or is NULL. */
+    int truncated; /* The status of a stream that ends early. */
+};
+void use_server(const struct served_client *client);
+
 /* Names in an empty folder. */
 extern const char *first_path, *second_path;
 

@@ -29,7 +29,9 @@ bool went_well(int status) {
     int error = injected_error;
     const char *name = quern_status_name(status);
     CHECK(status == QUERN_OK || (error != 0 && error != EINTR), name);
-    CHECK(status == QUERN_OK || strcmp(name, uv_err_name(-error)) == 0, name);
+    CHECK(status == QUERN_OK || strcmp(name, uv_err_name(-error)) == 0 ||
+              (status == QUERN_ENOSTACK && error == ENOMEM),
+          name);
     return status == QUERN_OK;
 }
 
@@ -43,6 +45,8 @@ quern_op *fresh_op(void) {
 
 int finished(quern_op *op) {
     int status = probe_wait(QUERN_CONTAINER_OF(op, struct probe, op));
+    if (status == PROBE_STUCK)
+        quern_runtime_dump(runtime(), NULL, NULL);
     CHECK(status != PROBE_STUCK, "an operation hangs");
     return status;
 }

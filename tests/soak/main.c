@@ -83,7 +83,13 @@ static void run_round(const quern_address servers[2], uint64_t duration_ns, uint
     size_t resting = counter_value(&tally.clients_resting);
     uint64_t until_ns = quern_now() + duration_ns;
     clients_start(pool(), servers, until_ns);
+    static struct probe closing;
+    size_t closes = counter_value(&closing.completions);
+    quern_scope_close(&closing.op, fiber_clients_start(pool(), until_ns), pool(), probe_done);
     cancel_until(until_ns, random);
+    require(counter_wait(&closing.completions, closes + 1), "a client's fiber is stuck", 0);
+    require(counter_wait(&tally.fibers_ended, counter_value(&tally.fibers_begun)),
+            "a server's fiber is stuck", 0);
     require(counter_wait(&tally.clients_resting, resting + CLIENTS), "a client is stuck", 0);
     require(counter_wait(&tally.server_closed, tally.sessions), "the server is stuck", 0);
     require(counter_wait(&tally.proxy_closed, counter_value(&tally.proxy_accepted)),
@@ -107,6 +113,7 @@ int main(int argc, char **argv) {
     quern_address servers[2];
     server_start(pool(), &servers[0]);
     proxy_start(pool(), &servers[0], &servers[1]);
+    fiber_servers_start(pool());
 
     long rounds = (seconds + ROUND_SECONDS - 1) / ROUND_SECONDS;
     uint64_t random = random_seed(0);
@@ -130,9 +137,9 @@ int main(int argc, char **argv) {
     require(harness_end(NULL) == 0, "shutdown left something", 0);
     printf("%s passed: %llu bytes sent and %llu echoed in whole sessions; %llu resets, %llu cut "
            "sends, %llu cancels, %llu deadlines, %llu blocked callbacks; %llu bytes relayed, %llu "
-           "of them spliced\n",
+           "of them spliced; %llu sessions on fibers\n",
            argv[1], tally.bytes_sent, tally.bytes_echoed, tally.resets, tally.cut_sends,
            tally.cancels, tally.deadlines, tally.blocked_callbacks, tally.bytes_relayed,
-           tally.bytes_spliced);
+           tally.bytes_spliced, tally.fiber_sessions);
     return 0;
 }

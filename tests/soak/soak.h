@@ -14,6 +14,8 @@ extern struct tally {
     /* Of the sessions that were not reset. */
     atomic_ullong bytes_sent, bytes_echoed;
     atomic_ullong bytes_relayed, bytes_spliced;
+    atomic_ullong fiber_sessions;
+    struct counter fibers_begun, fibers_ended; /* Of the servers. */
     struct counter accepted, server_closed, proxy_accepted, proxy_closed, clients_resting;
 } tally;
 
@@ -32,5 +34,9 @@ void proxy_start(quern_executor *executor, const quern_address *server, quern_ad
 /* Half of the clients use each of the two @p servers.
  * Each client runs session after session until @p until_ns, then adds to `clients_resting`. */
 void clients_start(quern_executor *executor, const quern_address servers[2], uint64_t until_ns);
+
+void fiber_servers_start(quern_executor *executor);
+/* Returns the scope of clients that run until @p until_ns. */
+quern_scope *fiber_clients_start(quern_executor *executor, uint64_t until_ns);
 
 #endif
