@@ -260,6 +260,9 @@ int side_finish_try(quern_handle *handle, struct side *side, const struct outcom
     int status = side->direction == DIRECTION_OUT
                      ? judge_send(handle, side, outcome->status)
                      : judge_receive(handle, side, VERB_RECEIVE, outcome);
+    /* The kernel lacked buffers, and no event tells when it has them again. */
+    if (UNLIKELY(outcome->status == QUERN_ECANCELED))
+        watchdog_notify_upper(handle);
     side_deactivate(handle, side);
     if (UNLIKELY(handle->extras) && outcome->bytes != 0)
         watchdog_note_progress(handle, side);

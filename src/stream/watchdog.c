@@ -3,7 +3,9 @@
 #include "base/clock.h"
 #include "stream/close.h"
 #include "stream/file.h"
+#include "stream/pump.h"
 #include "stream/side.h"
+#include "stream/transport.h"
 
 enum {
     PAUSE_NS = 20 * 1000 * 1000
@@ -47,11 +49,13 @@ static void on_alarm(struct alarm *alarm, uint64_t now_ns) {
     quern_handle *handle = LOAD_ACQUIRE(&extras->handle);
     if (!handle || !handle_lock_if_live(handle))
         return;
+    quern_handle *upper = NULL;
     if (handle->extras == extras) {
         extras->alarm_ns = QUERN_FOREVER;
         if (extras->resume_ns <= now_ns) {
             extras->resume_ns = QUERN_FOREVER;
             handle->sides[DIRECTION_IN].flags &= ~SIDE_PAUSED;
+            upper = transport_upper(handle);
             if (handle->endpoint.kind == ENDPOINT_FILE)
                 file_retry_locks(handle);
         }
@@ -60,6 +64,8 @@ static void on_alarm(struct alarm *alarm, uint64_t now_ns) {
         check_stall(handle, &extras->sending, now_ns);
     }
     handle_advance_and_unlock(handle);
+    if (upper)
+        pump_on_ready(upper, EVENT_READABLE | EVENT_WRITABLE);
 }
 
 static void restart(struct stall_timer *timer) {
@@ -93,8 +99,17 @@ void watchdog_set_timeout(quern_handle *handle, struct stall_timer *timer, uint6
         expire_by(handle, deadline_of(timer));
 }
 
-void watchdog_pause(quern_handle *handle) {
-    handle->sides[DIRECTION_IN].flags |= SIDE_PAUSED;
+static void resume_soon(quern_handle *handle) {
     handle->extras->resume_ns = SMALLER(handle->extras->resume_ns, clock_after(PAUSE_NS));
     expire_by(handle, handle->extras->resume_ns);
+}
+
+void watchdog_pause(quern_handle *handle) {
+    handle->sides[DIRECTION_IN].flags |= SIDE_PAUSED;
+    resume_soon(handle);
+}
+
+void watchdog_notify_upper(quern_handle *handle) {
+    if (transport_upper(handle))
+        resume_soon(handle);
 }

@@ -11,5 +11,7 @@ void watchdog_note_start(quern_handle *handle, const struct side *side);
 void watchdog_note_progress(quern_handle *handle, const struct side *side);
 void watchdog_set_timeout(quern_handle *handle, struct stall_timer *timer, uint64_t timeout_ns);
 void watchdog_pause(quern_handle *handle);
+/* Has the stream that is stacked on it try again soon, though no event comes. */
+void watchdog_notify_upper(quern_handle *handle);
 
 #endif
