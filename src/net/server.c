@@ -146,7 +146,9 @@ static bool is_not_listening(int status) {
 static int accept_clients(struct server *server, quern_scope *accepting) {
     quern_address address = {0};
     if (server->config.on_listen) {
-        quern_local_address(server->config.listener, &address);
+        int status = quern_local_address(server->config.listener, &address);
+        if (status < 0 && status != QUERN_EAFNOSUPPORT && status != QUERN_ENOTSOCK)
+            return status;
         server->config.on_listen(&address, server->config.context);
     }
     for (quern_op op = {0};;) {
