@@ -131,14 +131,18 @@ NTSTATUS compat_watch_await_writable(struct socket *socket, struct request *requ
 void compat_watch_close(struct socket *socket);
 
 /* stream.c */
-request_step compat_stream_try_receive, compat_stream_receive;
-request_step compat_stream_try_send, compat_stream_send;
+request_step compat_stream_try_receive;
+request_step compat_stream_receive;
+request_step compat_stream_try_send;
+request_step compat_stream_send;
 /* Looks at the next byte: 1, 0 at the end of a stream, or -1 with `*status`. */
 int compat_socket_peek(struct socket *socket, NTSTATUS *status);
 
 /* datagram.c */
-request_step compat_datagram_try_receive, compat_datagram_receive;
-request_step compat_datagram_try_send, compat_datagram_send;
+request_step compat_datagram_try_receive;
+request_step compat_datagram_receive;
+request_step compat_datagram_try_send;
+request_step compat_datagram_send;
 
 /* The arguments of any call that sends or receives. */
 struct socket_transfer {
