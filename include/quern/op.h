@@ -50,7 +50,7 @@ struct quern_op {
     /** Yours. The runtime never changes it. */
     void *context;
     /** Private. */
-    uint64_t internal[11];
+    uint64_t internal[10];
 };
 
 /** Names one start of an operation. It is a plain value, safe to use until the runtime is

@@ -47,6 +47,7 @@ bool file_admit(quern_op *op, int fault) {
         return false;
     }
     file->users++;
+    file->pending_since[0] = handle_time();
     if (changes_file(state)) {
         state->epoch = file->file->epoch;
         file->file->changes[state->epoch]++;

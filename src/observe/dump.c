@@ -26,15 +26,21 @@ void dump_add_name_and_age(struct dump *dump, const char *name, uint64_t started
     dump_add_seconds(dump, dump->now_ns - SMALLER(started_ns, dump->now_ns));
 }
 
+static void add_age(struct dump *dump, uint32_t time) {
+    uint32_t age = (uint32_t)(clock_now() >> HANDLE_TIME_SHIFT) - time;
+    text_add(&dump->text, ", age ");
+    dump_add_seconds(dump, (uint64_t)age << HANDLE_TIME_SHIFT);
+}
+
 /* With the handle's lock held. */
-static void add_queue(struct dump *dump, const struct op_queue *queue) {
+static void add_queue(struct dump *dump, const struct op_queue *queue, uint32_t since) {
     uint64_t count = 0;
     for (const struct op_state *state = queue->first; state; state = op_queue_next(queue, state))
         count++;
     if (count == 0)
         return;
     text_add(&dump->text, "  %s", op_kind_name((enum op_kind)queue->first->kind));
-    dump_add_name_and_age(dump, NULL, queue->first->started_ns);
+    add_age(dump, since);
     if (count > 1)
         text_add(&dump->text, ", and %" PRIu64 " behind it", count - 1);
     text_add(&dump->text, "\n");
@@ -51,14 +57,12 @@ static void add_handle(void *object, void *context) {
     describe_handle(&dump->text, handle);
 
     handle_lock(handle);
-    uint32_t age = (uint32_t)(clock_now() >> HANDLE_TIME_SHIFT) - handle->opened_at;
-    text_add(&dump->text, ", age ");
-    dump_add_seconds(dump, (uint64_t)age << HANDLE_TIME_SHIFT);
+    add_age(dump, handle->opened_at);
     text_add(&dump->text, "%s\n", handle->state == HANDLE_OPEN ? "" : ", closing");
-    add_queue(dump, &handle->sides[DIRECTION_IN].queue);
-    add_queue(dump, &handle->sides[DIRECTION_OUT].queue);
+    for (int side = DIRECTION_IN; side <= DIRECTION_OUT; side++)
+        add_queue(dump, &handle->sides[side].queue, handle->pending_since[side]);
     for (size_t i = 0; handle->endpoint.kind == ENDPOINT_FILE && file_queue(handle, i); i++)
-        add_queue(dump, file_queue(handle, i));
+        add_queue(dump, file_queue(handle, i), handle->pending_since[0]);
     spin_unlock(&handle->strand.lock);
     quern_handle_release(handle);
 }
@@ -66,7 +70,7 @@ static void add_handle(void *object, void *context) {
 static void add_job(quern_job *job, bool is_running, void *context) {
     struct dump *dump = context;
     text_add(&dump->text, "job");
-    dump_add_name_and_age(dump, entry_of(&job->entry)->name, op_state(&job->op)->started_ns);
+    dump_add_name_and_age(dump, entry_of(&job->entry)->name, entry_of(&job->entry)->submitted_ns);
     text_add(&dump->text, ", %s\n", is_running ? "running" : "queued");
 }
 

@@ -56,7 +56,6 @@ static bool make_room(struct nodes *nodes) {
 static void copy_op(struct node *node, const struct cancel_slot *slot) {
     const struct op_state *state = op_state(slot->op);
     node->kind = slot->kind == OP_CUSTOM ? "operation" : op_kind_name((enum op_kind)slot->kind);
-    node->started_ns = state->started_ns;
     node->code = op_is_awaited(state) ? NULL : (any_fn *)state->done;
     node->subject = slot->kind == OP_JOIN ? "of fiber" : slot->handle ? "on handle" : NULL;
     node->subject_at = slot->kind == OP_JOIN ? (uintptr_t)state->data : (uintptr_t)slot->handle;
@@ -64,7 +63,6 @@ static void copy_op(struct node *node, const struct cancel_slot *slot) {
 
 static void copy_scope(struct node *node, quern_scope *scope) {
     node->kind = scope->is_fiber ? "fiber" : "scope";
-    node->started_ns = scope->started_ns;
     if (!scope->is_fiber) {
         node->state = scope->on_end ? "closing" : NULL;
         return;
@@ -85,6 +83,7 @@ static void copy_slot(void *object, void *context) {
         struct node *node = &nodes->all[nodes->count++];
         *node = (struct node){.slot = (uintptr_t)slot,
                               .parent_slot = (uintptr_t)slot->parent,
+                              .started_ns = slot->started_ns,
                               .deadline_ns = slot->shard ? slot->deadline_ns : QUERN_FOREVER,
                               .reason = LOAD_RELAXED(&slot->reason),
                               .is_scope = slot->is_scope};

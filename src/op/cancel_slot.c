@@ -106,6 +106,7 @@ static uint64_t inherited_deadline(const struct cancel_slot *slot) {
 /* With the lock held. */
 static void reset(struct cancel_slot *slot, bool is_shielded, uint64_t deadline_ns) {
     slot->is_shielded = is_shielded;
+    slot->started_ns = scheduler_recent_time();
     slot->cancel_is_posted = slot->completed = false;
     STORE_RELAXED(&slot->reason, 0);
     slot->deadline_ns = SMALLER(deadline_ns, inherited_deadline(slot));

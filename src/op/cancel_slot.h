@@ -35,6 +35,7 @@ struct cancel_slot {
     op_cancel_fn *cancel;
     const char *name;     /* The program's, or NULL. */
     quern_handle *handle; /* That its operation was started on, or NULL. */
+    uint64_t started_ns;  /* Roughly, for dumps. */
     uint64_t generation;
     struct link children;
     struct alarm alarm;

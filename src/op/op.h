@@ -101,7 +101,6 @@ struct op_state {
     };
     quern_op_fn *done;
     quern_executor *executor;
-    uint64_t started_ns; /* Roughly, for dumps. */
     union {
         uint64_t deadline_ns;     /* While idle. */
         struct cancel_slot *slot; /* Once started. */
@@ -280,7 +279,6 @@ static inline int op_prepare(quern_op *op, enum op_kind kind, quern_executor *ex
     state->task.run = op_deliver;
     state->kind = kind;
     state->done = done;
-    state->started_ns = scheduler_recent_time();
     state->place = state->reason = state->counted = state->closes = state->repeated = 0;
     op->status = 0;
     op->flags = 0;

@@ -9,7 +9,6 @@ void scope_begin_setup(quern_scope *scope, struct scheduler *scheduler, quern_sc
                             deadline_ns);
     scope->slot.is_scope = true;
     scope->slot.name = NULL;
-    scope->started_ns = scheduler_recent_time();
     scope->on_end = NULL;
     scope->waiter = NULL;
     scope->mailbox = NULL;

@@ -14,7 +14,6 @@ struct quern_scope {
     struct cancel_slot slot;
 
     /* Guarded by the slot's lock. */
-    uint64_t started_ns; /* Roughly, for dumps. */
     /* Set once it is closing. It is called with no lock held, and frees the scope. */
     void (*on_end)(quern_scope *scope);
     quern_op *waiter; /* Its close, or its fiber's join. */

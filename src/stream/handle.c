@@ -41,7 +41,7 @@ int handle_create(quern_executor *executor, const struct endpoint *endpoint,
     memset(&created->state, 0, sizeof *created - offsetof(quern_handle, state));
     created->has_own_strand = !is_file && !executor_is_strand(executor);
     created->endpoint = *endpoint;
-    created->opened_at = (uint32_t)(scheduler_recent_time() >> HANDLE_TIME_SHIFT);
+    created->opened_at = handle_time();
     if (file)
         created->file = memset(file, 0, file_state_size);
     created->sides[DIRECTION_OUT].direction = DIRECTION_OUT;

@@ -106,10 +106,17 @@ struct quern_handle {
     /* Sends or appends that have failed, and whose callbacks have not begun. Until they have, the
      * program cannot know that bytes are missing, so no later one may succeed. */
     uint32_t unreported_failures;
-    uint32_t opened_at; /* For dumps: the time, shifted by HANDLE_TIME_SHIFT. */
+    /* For dumps, from handle_time. The others are when each side's queue was last empty; a file
+     * has only the first, for its latest operation. */
+    uint32_t opened_at;
+    uint32_t pending_since[2];
     quern_op *close_op;
     void *context;
 };
+
+static inline uint32_t handle_time(void) {
+    return (uint32_t)(scheduler_recent_time() >> HANDLE_TIME_SHIFT);
+}
 
 static inline quern_handle *handle_of(struct endpoint *endpoint) {
     return QUERN_CONTAINER_OF(endpoint, quern_handle, endpoint);

@@ -77,6 +77,8 @@ void side_append(quern_handle *handle, struct side *side, struct op_state *state
                  (state->kind == OP_RECEIVE_TO_PIPE && state->pipe) ||
                  handle->endpoint.kind == ENDPOINT_FOREIGN))
         side->flags |= SIDE_READY;
+    if (!side->queue.first)
+        handle->pending_since[side->direction] = handle_time();
     op_queue_append(&side->queue, state);
 }
 
