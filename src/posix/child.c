@@ -224,7 +224,8 @@ int child_start(struct child *child, uv_loop_t *loop, const struct child_options
         status = watch(child, loop);
     if (status < 0) {
         stop_watching(child, false);
-        child_release(child);
+        if (!child->handle.any.loop)
+            child_release(child);
         sigchld_release_exit_codes();
     }
     return status;
@@ -239,7 +240,6 @@ int child_signal(struct child *child, int number) {
 void child_detach(struct child *child) {
     bool runs = wait_for_child(child, WNOHANG, &(quern_exit){0}) == QUERN_EAGAIN;
     stop_watching(child, runs);
-    child_release(child);
     if (runs && start_waiter(child, -1) == 0)
         pthread_detach(child->waiter);
     else

@@ -36,11 +36,11 @@ struct child {
     uv_thread_t waiter;
 };
 
-/* `child` is zeroed, but for `ended`. Returns a status. After a failure no child runs, and the
- * handle must be closed if it has a loop. */
+/* `child` is zeroed, but for `ended`. Returns a status. After a failure no child runs. If the
+ * handle has a loop then, the caller closes it and calls child_release(). */
 int child_start(struct child *child, uv_loop_t *loop, const struct child_options *options);
 
-/* Gives up the descriptor of a child that has ended. Closing the handle still uses it. */
+/* Gives up the child's descriptor, which closing the handle still uses. */
 void child_release(struct child *child);
 
 /* These two are for a child whose `ended` has not been called. */
@@ -48,7 +48,8 @@ void child_release(struct child *child);
 /* Returns a status. */
 int child_signal(struct child *child, int number);
 
-/* Lets the child outlive the loop, and leave no zombie. The caller then closes the handle. */
+/* Lets the child outlive the loop, and leave no zombie. The caller then closes the handle and calls
+ * child_release(). */
 void child_detach(struct child *child);
 
 #endif

@@ -27,11 +27,15 @@ static quern_process *process_of(struct service_handle *base) {
     return QUERN_CONTAINER_OF(base, quern_process, base);
 }
 
+static void close_child(quern_process *process) {
+    service_handle_close_handle(&process->base);
+    child_release(&process->child);
+}
+
 static void note_exit(struct child *child, int status, quern_exit result) {
     quern_process *process = QUERN_CONTAINER_OF(child, quern_process, child);
     assert(process->base.lingers);
-    service_handle_close_handle(&process->base);
-    child_release(child);
+    close_child(process);
     spin_lock(&process->base.waiting.lock);
     process->ended = true;
     process->status = status;
@@ -79,6 +83,8 @@ static void cancel(struct service_handle *base) {
 static void stop(struct service_handle *base) {
     if (base->lingers)
         child_detach(&process_of(base)->child);
+    if (!uv_is_closing(base->handle))
+        close_child(process_of(base));
 }
 
 static bool is_valid(const quern_process_config *config, bool has_streams) {

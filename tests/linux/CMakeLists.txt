@@ -6,6 +6,7 @@ target_link_options(linux_tests PRIVATE
   LINKER:--wrap=poll)
 quern_add_suite(linux_memory_tests LABELS os SOURCES freed_test.c trim_test.c)
 quern_add_suite(linux_process_tests LABELS os SOURCES process_test.c)
+target_link_options(linux_process_tests PRIVATE LINKER:--wrap=uv_close,--wrap=uv_poll_start)
 target_compile_definitions(linux_process_tests PRIVATE $<$<BOOL:${QUERN_BASIC_POSIX}>:QUERN_BASIC_POSIX>)
 # The test of the page cache wraps calls by the names that glibc gives them.
 include(CheckSymbolExists)
