@@ -91,8 +91,9 @@ struct quern_handle {
     struct strand strand;
     uint8_t state;
     uint8_t flags;
-    bool has_own_strand; /* Fixed. */
-    uint32_t buffers;    /* Pooled ones that are lent; together they hold one reference. */
+    bool has_own_strand;     /* Fixed. */
+    bool has_dropped_copies; /* Bytes of a buffered send that had succeeded could not be sent. */
+    uint32_t buffers;        /* Pooled ones that are lent; together they hold one reference. */
     struct side sides[2];
     struct task_list outbox; /* Completions for other executors, in order, and pooled tasks. */
     struct extras *extras;

@@ -135,8 +135,9 @@ static int serve_peek(quern_handle *handle, struct op_state *state) {
 
 static int serve_pooled(quern_handle *handle, quern_op *op) {
     int status = op->buffer ? 0 : buffer_lend(handle, op);
+    /* Its bytes are here, so it needs no event once it has a buffer. */
     if (status == QUERN_EAGAIN)
-        handle->sides[DIRECTION_IN].flags |= SIDE_PAUSED;
+        handle->sides[DIRECTION_IN].flags |= SIDE_PAUSED | SIDE_READY;
     if (status == 0)
         op->buffer->size = op->bytes =
             input_take(handle, op->buffer->data, handle_io(handle)->buffers.buffer_size);

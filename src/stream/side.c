@@ -29,6 +29,7 @@ static void fail_one(quern_handle *handle, struct side *side, struct op_state *s
     }
     if (op_is_send(state)) {
         handle->queued_bytes -= vector_left(state);
+        handle->has_dropped_copies |= op_sends_chunk(state);
         if (op_sends_chunk(state) || (op->bytes != 0 && state->kind != OP_SEND_MESSAGE))
             side_break(side, op_sends_chunk(state) ? status : QUERN_EPIPE);
     } else if (op_is_buffered_receive(state)) {

@@ -5,6 +5,7 @@
 #include "stream/close.h"
 #include "stream/datagram.h"
 #include "stream/input.h"
+#include "stream/transport.h"
 #include "stream/vector.h"
 
 /* Bounds the walk over a long queue of sends, whose data may all be one run of memory. */
@@ -12,11 +13,22 @@ enum {
     MOST_SENDS_A_REQUEST = 1024
 };
 
+/* A send of no bytes also waits for what a transport keeps from a `try` call or a cancelled send.
+ * An event follows when that has gone. */
+static void serve_flush(quern_handle *handle, struct side *side) {
+    if (!handle_has_transport(handle) || !transport_of(handle)->keeps_output)
+        side_succeed(handle, side, side->queue.first);
+    else if (handle_is_closing_plainly(handle))
+        side_cancel_all(handle, side, QUERN_ECANCELED);
+    else
+        side->flags &= ~SIDE_READY;
+}
+
 static bool prepare_send(quern_handle *handle, struct side *side, struct request *request,
                          const struct request_room *room) {
     struct op_state *state = side->queue.first;
     if (UNLIKELY(vector_is_done(state))) {
-        side_succeed(handle, side, state);
+        serve_flush(handle, side);
         return false;
     }
     if (UNLIKELY(state->kind != OP_SEND)) {
@@ -151,7 +163,7 @@ static bool prepare_first(quern_handle *handle, struct side *side, struct reques
 /* A graceful close makes requests of its own once the queue is empty. */
 static bool prepare_grace(quern_handle *handle, struct side *side, struct request *request,
                           const struct request_room *room) {
-    if (side->error != 0 && side->error != QUERN_EPIPE) {
+    if (side->error != 0 && (side->error != QUERN_EPIPE || handle->has_dropped_copies)) {
         close_give_up(handle, side->error);
         return false;
     }

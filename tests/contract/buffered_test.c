@@ -170,6 +170,34 @@ TEST(a_writer_waits_once_the_buffer_is_full_and_learns_if_copied_bytes_are_dropp
     assert_status(QUERN_AWAIT(quern_close_gracefully, &op, ours, NEVER_NS), QUERN_ECANCELED);
 }
 
+TEST(a_graceful_close_learns_that_a_pipe_did_not_take_copied_bytes) {
+    quern_handle *reader, *writer;
+    quern_op op = {0};
+    assert_ok(quern_pipe(pool(), &reader, &writer));
+    assert_completes(start_close(reader), QUERN_OK);
+    assert_ok(QUERN_AWAIT(quern_send_buffered, &op, writer, "x", 1));
+    assert_eventually(quern_queued_bytes(writer) == 0);
+    assert_status(QUERN_AWAIT(quern_close_gracefully, &op, writer, NEVER_NS), QUERN_EPIPE);
+}
+
+TEST(a_pooled_receive_that_waited_for_a_buffer_gets_buffered_bytes_from_a_silent_socket) {
+    start_runtime((quern_config){.buffer_size = 16, .buffer_limit = 1});
+    struct connection *connection = new_connection(pool());
+    peer_send(connection, 40);
+    settle(); /* So that no event is still to come. */
+    quern_op op = {0};
+    quern_slice view;
+    assert_ok(QUERN_AWAIT(quern_peek, &op, connection->stream, 40, &view));
+    struct probe *first = start_pooled_receive(new_probe(), connection->stream);
+    assert_transfers(first, 16);
+    assert_transfers(start_pooled_receive(new_probe(), connection->stream), 16);
+    struct probe *starved = start_pooled_receive(new_probe(), connection->stream);
+    assert_pending(starved);
+    quern_buffer_release(first->op.buffer);
+    assert_transfers(starved, 8);
+    assert_true(is_pattern(quern_buffer_data(starved->op.buffer), 8, 32));
+}
+
 enum {
     TOTAL = 600 * 1000
 };
