@@ -82,9 +82,13 @@ static int receive(struct transport *transport, struct request *request) {
                                     : transport->functions->receive(transport->context, data + 1,
                                                                     request->size - 1, bytes);
     *bytes = status == 0 ? *bytes + 1 : 1;
-    if (status < 0 && status != QUERN_EAGAIN) {
+    /* The byte hides an end or an error from this receive, and no event will tell the next. */
+    if (status != QUERN_EAGAIN && *bytes == 1) {
+        struct side *sides = transport->handle->sides;
         handle_lock(transport->handle);
-        side_break(&transport->handle->sides[DIRECTION_IN], status);
+        side_break(&sides[DIRECTION_IN], status);
+        if (status < 0)
+            side_break(&sides[DIRECTION_OUT], status);
         spin_unlock(&transport->handle->strand.lock);
     }
     return 0;
@@ -120,13 +124,19 @@ static int shut_down(struct transport *transport) {
     if (status != 0 || !transport->lower)
         return status == 0 && !functions->shutdown ? QUERN_ENOTSUP : status;
     status = stream_try_shutdown(transport->lower);
-    return status == QUERN_ENOTSUP && functions->shutdown ? 0 : status;
+    /* The transport's own end has gone out. A peer that has closed may have answered it with a
+     * reset already, which a socket's shutdown would not have waited to hear. */
+    bool is_harmless = status == QUERN_ENOTSUP || status == QUERN_ECONNRESET;
+    return is_harmless && functions->shutdown ? 0 : status;
 }
 
 void transport_submit(struct request *request) {
     struct transport *transport = request->name.endpoint->data;
     struct outcome *outcome = &request->outcome;
     enum verb verb = request->name.verb;
+    /* The first request of a send may end before it reads, and the next is marked as repeated. */
+    if (UNLIKELY(verb == VERB_SEND_FILE) && !(request->flags & REQUEST_REPEATED))
+        transport_free_chunk(transport);
     /* A `try` call waits its turn, since QUERN_EAGAIN would say that the stream is not ready. */
     bool waits = (request->flags & REQUEST_IMMEDIATE) && !current_simulator;
     for (unsigned tries = 0; !enter(transport); tries++) {

@@ -35,7 +35,8 @@ struct transport {
     char peeked_byte;
     struct request_name pending_send; /* Its endpoint is NULL if there is none. */
     size_t pending_bytes;
-    struct file_chunk *chunk;
+
+    struct file_chunk *chunk; /* Only the output side's request touches it. */
 };
 
 static inline bool handle_has_transport(const quern_handle *handle) {

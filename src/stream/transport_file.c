@@ -38,9 +38,7 @@ static void on_read(quern_op *op) {
 int transport_file_bytes(struct transport *transport, const struct request *request,
                          quern_slice *bytes) {
     struct file_chunk *chunk = transport->chunk;
-    if (chunk && (request->flags & REQUEST_REPEATED) &&
-        chunk->request.cookie == request->name.cookie &&
-        request->offset - chunk->offset < chunk->size) {
+    if (chunk && request->offset - chunk->offset < chunk->size) {
         size_t used = (size_t)(request->offset - chunk->offset);
         *bytes = (quern_slice){chunk->data + used, SMALLER(chunk->size - used, request->size)};
         return 0;

@@ -39,6 +39,25 @@ static void free_idle_buffers(const struct tls_stream *stream) {
         SSL_free_buffers(ssl);
 }
 
+/* OpenSSL writes no data or alert while it has a part of a handshake message, such as a ticket of
+ * several records, or a key update to send. Returns a status. */
+static int finish_message(struct tls_stream *stream) {
+    if (stream->failure < 0 || !SSL_in_init(stream->ssl))
+        return stream->failure;
+    struct wire *wire = &stream->wire;
+    wire->reads_left = MOST_READS_A_RECEIVE;
+    tls_clear_errors();
+    int result = SSL_do_handshake(stream->ssl);
+    int status = result == 1 ? 0 : wire_status(wire, stream->ssl, result);
+    stream->output_waits = status == QUERN_EAGAIN;
+    if (result != 1 && !stream->output_waits)
+        status = stream->failure = status == 0 ? QUERN_ETRUNCATED : status;
+    /* It may have read ahead what a receive waits for, or have more reads to make. */
+    if (!stream->output_waits || wire->reads_left == 0)
+        quern_stream_notify(stream->handle);
+    return status;
+}
+
 static int receive(void *context, void *data, size_t size, size_t *received) {
     struct tls_stream *stream = context;
     struct wire *wire = &stream->wire;
@@ -61,6 +80,10 @@ static int receive(void *context, void *data, size_t size, size_t *received) {
     }
     *received = total;
     free_idle_buffers(stream);
+    if (stream->output_waits && (stream->failure < 0 || !SSL_in_init(stream->ssl))) {
+        stream->output_waits = false;
+        quern_stream_notify(stream->handle);
+    }
     /* The next call need not wait if it has an end or an error to report, or reads to make. */
     if (stream->has_ended || stream->failure < 0 ? total != 0 : wire->reads_left == 0)
         quern_stream_notify(stream->handle);
@@ -94,8 +117,9 @@ static const char *take_bytes(struct position *at, size_t size, char *room) {
 static int send_slices(void *context, const quern_slice *slices, size_t count, size_t *sent) {
     struct tls_stream *stream = context;
     struct wire *wire = &stream->wire;
-    if (stream->failure < 0)
-        return stream->failure;
+    int status = finish_message(stream);
+    if (status < 0)
+        return status;
     size_t total = 0;
     for (size_t i = 0; i < count; i++)
         total += smaller(slices[i].size, MOST_RECORDS_A_SEND * RECORD_BYTES - total);
@@ -131,13 +155,12 @@ static int flush(void *context) {
 /* It only sends: the peer's close_notify is the end of what is received. */
 static int shut_down(void *context) {
     struct tls_stream *stream = context;
-    if (stream->failure < 0)
-        return stream->failure;
+    int status = finish_message(stream);
+    if (status < 0)
+        return status;
     stream->is_shut_down = true;
-    /* OpenSSL will not shut down with a key update to send. */
     tls_clear_errors();
-    if ((SSL_in_init(stream->ssl) && SSL_do_handshake(stream->ssl) <= 0) ||
-        SSL_shutdown(stream->ssl) < 0)
+    if (SSL_shutdown(stream->ssl) < 0)
         stream->failure = stream->wire.error < 0 ? stream->wire.error : tls_take_error(stream->ssl);
     return stream->failure;
 }

@@ -15,6 +15,7 @@ struct tls_stream {
     bool has_sent;
     bool has_received;
     bool is_shut_down;
+    bool output_waits; /* For the rest of a handshake message. */
     quern_tls_info info;
     char *info_text;
 };

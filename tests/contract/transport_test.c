@@ -131,3 +131,96 @@ TEST(a_transport_s_error_ends_both_directions_and_shutdown_closes_it) {
     assert_ok(end_runtime(runtime(), 0, NEVER_NS, NULL));
     assert_int_equal(counter_value(closes), 1);
 }
+
+/* A transport whose sends and flushes wait for as long as the test says. */
+struct stalling {
+    quern_handle *stream;
+    atomic_bool stalls_sends;
+    atomic_int flush_status;
+    struct counter sends, flushes;
+    char sent[10];
+};
+
+static int receive_end(void *context, void *data, size_t size, size_t *received) {
+    (void)context, (void)data, (void)size;
+    *received = 0;
+    return 0;
+}
+
+static int send_or_stall(void *context, const quern_slice *slices, size_t count, size_t *sent) {
+    (void)count;
+    struct stalling *self = context;
+    bool stalls = atomic_load(&self->stalls_sends);
+    *sent = slices->size < sizeof self->sent ? slices->size : sizeof self->sent;
+    memcpy(self->sent, slices->data, *sent);
+    counter_add(&self->sends);
+    return stalls ? QUERN_EAGAIN : 0;
+}
+
+static int flush_or_stall(void *context) {
+    struct stalling *self = context;
+    int status = atomic_load(&self->flush_status);
+    counter_add(&self->flushes);
+    return status;
+}
+
+static struct stalling *new_stalling(void) {
+    static const quern_transport transport = {
+        .receive = receive_end, .send = send_or_stall, .flush = flush_or_stall};
+    struct stalling *self = NEW(struct stalling);
+    assert_ok(quern_stream_create(pool(), &transport, self, NULL, &self->stream));
+    return self;
+}
+
+static void end_stall(struct stalling *self, int flush_status) {
+    atomic_store(&self->stalls_sends, false);
+    atomic_store(&self->flush_status, flush_status);
+    quern_stream_notify(self->stream);
+}
+
+static void count_completion(quern_op *op) {
+    counter_add(op->context);
+}
+
+TEST(a_send_of_a_file_never_gets_the_bytes_that_a_cancelled_one_had_read) {
+    struct stalling *self = new_stalling();
+    struct counter *completions = NEW(struct counter);
+    quern_handle *other = open_file(pool(), temporary_path("other"), OPEN_BOTH_WAYS);
+    quern_op *op = NEW(quern_op);
+    assert_ok(QUERN_AWAIT(quern_file_write, op, other, "other file", 10, 0));
+    op->context = completions;
+    atomic_store(&self->stalls_sends, true);
+    assert_ok(quern_send_file(op, self->stream, other, 0, 10, count_completion));
+    assert_reaches(&self->sends, 1);
+    quern_cancel_all(self->stream);
+    assert_reaches(completions, 1);
+    assert_status(op->status, QUERN_ECANCELED);
+
+    atomic_store(&self->flush_status, QUERN_EAGAIN);
+    assert_transfers(start_receive(new_probe(), self->stream, 1), 0);
+    size_t flushes = counter_value(&self->flushes);
+    assert_ok(quern_send_file(op, self->stream, pattern_file(pool(), 10), 0, 10, count_completion));
+    assert_reaches(&self->flushes, flushes + 1);
+    end_stall(self, 0);
+    assert_reaches(completions, 2);
+    assert_ok(op->status);
+    assert_true(is_pattern(self->sent, 10, 0));
+}
+
+TEST(a_flush_waits_for_the_output_that_a_transport_keeps) {
+    static const int results[] = {QUERN_OK, QUERN_EIO, QUERN_ECANCELED};
+    for (size_t i = 0; i < COUNT_OF(results); i++) {
+        struct stalling *self = new_stalling();
+        struct probe *flush = new_probe();
+        size_t sent;
+        atomic_store(&self->flush_status, QUERN_EAGAIN);
+        assert_ok(quern_try_send(self->stream, "x", 1, &sent));
+        assert_ok(quern_flush(&flush->op, self->stream, probe_done));
+        assert_pending(flush);
+        if (results[i] == QUERN_ECANCELED)
+            assert_completes(start_close(self->stream), QUERN_OK);
+        else
+            end_stall(self, results[i]);
+        assert_completes(flush, results[i]);
+    }
+}

@@ -89,6 +89,20 @@ TEST(a_try_send_in_a_shortage_leaves_the_stream_usable) {
     assert_true(peer_receives(connection, 100));
 }
 
+TEST(a_send_through_a_transport_goes_on_after_a_shortage) {
+    for (int buffering = 0; buffering < 2; buffering++) {
+        struct connection *connection = connection_in_a_shortage();
+        connection->stream = stack_transport(connection->stream, buffering);
+        settle(); /* So that no readiness event is still to come. */
+        struct probe *send = start_send(new_probe(), connection, 100);
+        assert_reaches(&refusals, 1);
+        assert_pending(send);
+        turn_off(&is_short_of_buffers);
+        assert_transfers(send, 100);
+        assert_true(peer_receives(connection, 100));
+    }
+}
+
 static uint64_t option_of(quern_handle *socket, quern_option option) {
     uint64_t value = 0;
     assert_ok(quern_get_option(socket, option, &value));

@@ -79,6 +79,16 @@ TEST(what_openssl_holds_is_delivered_while_the_socket_is_silent) {
     }
 }
 
+TEST(a_close_notify_behind_the_one_byte_that_was_waited_for_is_delivered) {
+    struct connection *connection = new_tls_connection();
+    assert_int_equal(SSL_write(connection->tls->ssl, pattern_at(0), 1), 1);
+    shut_down_peer(connection);
+    settle(); /* So that no event is still to come. */
+    assert_transfers(start_receive(new_probe(), connection->stream, 0), 0);
+    assert_transfers(start_receive(new_probe(), connection->stream, 100), 1);
+    assert_transfers(start_receive(new_probe(), connection->stream, 100), 0);
+}
+
 static void ignore_completion(quern_op *op) {
     (void)op;
 }
@@ -139,6 +149,16 @@ TEST(no_close_waits_for_ever_for_the_peers_close_notify) {
     assert_false(connection->tls->was_truncated);
 }
 
+TEST(a_graceful_close_succeeds_after_the_peer_has_closed_tls_and_its_socket) {
+    struct connection *connection = new_tls_connection();
+    check_round_trip(connection);
+    shut_down_peer(connection);
+    close_peer(connection);
+    assert_transfers(start_receive(new_probe(), connection->stream, 100), 0);
+    quern_op op = {0};
+    assert_ok(QUERN_AWAIT(quern_close_gracefully, &op, connection->stream, PATIENCE_NS));
+}
+
 TEST(a_server_sends_its_ticket_with_its_first_bytes) {
     struct connection *connection = new_tls_connection();
     peer_send(connection, 5);
@@ -149,7 +169,7 @@ TEST(a_server_sends_its_ticket_with_its_first_bytes) {
     assert_true(SSL_SESSION_has_ticket(SSL_get0_session(connection->tls->ssl)));
 }
 
-TEST(a_client_that_sends_and_closes_with_tickets_unread_loses_nothing) {
+static struct connection *new_client_connection(void) {
     struct connection *connection = new_connection(pool());
     struct probe *probe = new_probe();
     new_tls_peer(connection, true);
@@ -158,6 +178,36 @@ TEST(a_client_that_sends_and_closes_with_tickets_unread_loses_nothing) {
     assert_true(peer_shakes_hands(connection));
     assert_completes(probe, QUERN_OK);
     connection->stream = probe->op.opened;
+    return connection;
+}
+
+/* OpenSSL writes nothing while it has a part of a handshake message. */
+TEST(a_send_and_a_shutdown_wait_for_the_rest_of_a_ticket_of_several_records) {
+    for (int shuts_down = 0; shuts_down < 2; shuts_down++) {
+        struct connection *connection = new_client_connection();
+        SSL *ssl = connection->tls->ssl;
+        struct probe *receive = start_receive(new_probe(), connection->stream, 100);
+        assert_true(SSL_set_max_send_fragment(ssl, 512));
+        assert_true(SSL_SESSION_set1_ticket_appdata(SSL_get0_session(ssl), pattern_at(0), 2000));
+        assert_true(SSL_new_session_ticket(ssl));
+        assert_int_equal(SSL_do_handshake(ssl), 1);
+        char first[1000];
+        assert_int_equal(take_ciphertext(connection, first, sizeof first), sizeof first);
+        assert_true(os_send(connection->peer, first, sizeof first));
+        assert_pending(receive);
+        struct probe *output = shuts_down ? start_shutdown(connection->stream)
+                                          : start_send(new_probe(), connection, 10);
+        settle();
+        assert_true(send_ciphertext(connection));
+        assert_completes(output, QUERN_OK);
+        assert_true(peer_receives(connection, connection->sent));
+        peer_send(connection, 7);
+        assert_transfers(receive, 7);
+    }
+}
+
+TEST(a_client_that_sends_and_closes_with_tickets_unread_loses_nothing) {
+    struct connection *connection = new_client_connection();
     assert_transfers(start_send(new_probe(), connection, 30 * KIB), 30 * KIB);
     struct probe *close = start_close(connection->stream);
     assert_int_equal(peer_receive_to_end(connection), 0);
