@@ -1,8 +1,7 @@
 add_executable(echo_server echo_server.c)
 target_link_libraries(echo_server PRIVATE quern::quern)
 
-foreach(source fiber_echo.c race_client.c tiny_echo.c handover.c replica.c tutorial/step1_hello.c tutorial/step2_echo.c
-               tutorial/step3_deadlines.c tutorial/step4_shutdown.c)
+foreach(source fiber_echo.c race_client.c handover.c replica.c)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE quern::quern)
@@ -12,6 +11,7 @@ add_executable(write_ahead_log write_ahead_log.c)
 target_link_libraries(write_ahead_log PRIVATE quern::quern)
 
 add_subdirectory(kv_server)
+add_subdirectory(tutorial)
 
 add_executable(broadcast broadcast.c)
 target_link_libraries(broadcast PRIVATE quern_tools_common)

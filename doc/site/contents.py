@@ -2,13 +2,14 @@
 
 # Topic: the pages, by their names in doc/ or at the top of the tree.
 MANUAL = {
-    "Getting started": ["tutorial", "fibers", "installing", "examples", "from-libuv"],
-    "The rules": ["promises", "threads", "errors", "debugging"],
+    "Getting started": ["tutorial", "callbacks", "installing", "examples"],
+    "The rules": ["fibers", "promises", "threads", "errors"],
     "Input and output": ["streams", "relaying", "tls", "files", "services", "extending"],
     "Scheduling and prefetching": ["scheduler", "fork-join", "prefetch", "sorted-runs"],
-    "Existing programs": ["other-libraries", "libuv-bridge", "porting-iocp"],
+    "Existing programs": ["other-libraries", "from-libuv", "porting-iocp"],
     "In production": ["deploying", "observing", "tools", "platforms", "performance"],
-    "Testing and contributing": ["simulator", "testing", "design", "contributing", "changelog"],
+    "Finding faults": ["debugging", "simulator"],
+    "Working on Quern": ["design", "testing", "contributing", "changelog"],
 }
 
 # Topic: what it holds, and the title of each header.

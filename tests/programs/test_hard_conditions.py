@@ -45,8 +45,7 @@ class FailedOutput(FolderTest):
                  ["quern-load", HOST, port, "--seconds", 0.01, "--connections", 1],
                  ["quern-echo", "--port", 0], ["broadcast", 0, 0], ["mixed_server", 0],
                  ["tcp_proxy", "--port", 0, "--target-port", port], ["replica", "a", 0],
-                 ["iocp_server", 0], ["step1_hello"], ["step2_echo", 0], ["step3_deadlines", 0],
-                 ["step4_shutdown", 0]]
+                 ["iocp_server", 0], ["callbacks", 0]]
         if HAS_HTTP:
             cases.append(["http_server", "--root", self.top, "--port", 0])
         for case in cases:
@@ -91,8 +90,7 @@ class FailedAccepts(FolderTest):
     def test_each_server_goes_on(self) -> None:
         echoes: List[List[object]]
         cases: List[Tuple[List[object], bytes, bytes]]
-        echoes = [["quern-echo", "--port", 0], ["step2_echo", 0], ["step3_deadlines", 0, 1000],
-                  ["step4_shutdown", 0, 1000],
+        echoes = [["quern-echo", "--port", 0], ["callbacks", 0, 1000],
                   ["tcp_proxy", "--port", 0, "--target-port", self.start_echo()[1]]]
         cases = [(case, b"hi", b"hi") for case in echoes]
         cases += [(["mixed_server", 0], b"10\n", b"4\n"), (["replica", "a", 0], b"", b"a")]
@@ -113,7 +111,7 @@ class FailedAccepts(FolderTest):
             with socket.socket() as probe:
                 return probe.connect_ex((HOST, port)) == 0
 
-        for name in "fiber_echo", "tiny_echo", "echo_server":
+        for name in "fiber_echo", "echo_server":
             port = self.reserve_port()
             server = self.start_failing(command(name, port), QUERN_TEST_PORT=str(port))
             wait_until(is_listening)

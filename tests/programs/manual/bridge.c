@@ -1,4 +1,4 @@
-/* The snippets of doc/libuv-bridge.md. */
+/* The snippets of doc/from-libuv.md. */
 #include <quern.h>
 #include <quern/uv.h> /* quern.h leaves it out, since it needs libuv's header. */
 

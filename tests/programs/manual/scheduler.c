@@ -1,4 +1,4 @@
-/* The snippets of doc/scheduler.md. */
+/* The snippets of doc/scheduler.md, and the channel of doc/threads.md. */
 #include <quern.h>
 
 struct client {

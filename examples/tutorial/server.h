@@ -1,0 +1,3 @@
+#include <quern.h>
+
+int serve(void *config);
