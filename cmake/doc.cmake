@@ -28,7 +28,8 @@ endif()
 
 if(DOXYGEN_EXECUTABLE AND Python3_FOUND AND UNIX AND NOT CMAKE_CROSSCOMPILING)
   include(GNUInstallDirs)
-  file(GLOB man_sources CONFIGURE_DEPENDS include/quern/*.h doc/site/*)
+  file(GLOB man_sources CONFIGURE_DEPENDS include/quern/*.h doc/site/*
+       tests/programs/reference/*.c)
   add_custom_command(OUTPUT doc/man/man3/quern.3 COMMAND ${build_doc} man VERBATIM
                      DEPENDS ${man_sources} include/quern.h include/quern/iocp/quern_iocp.h
                      COMMENT "Building the man pages")

@@ -1,6 +1,6 @@
 /** @file
- *  Includes all of Quern's own API but tls.h, which is a library apart, and uv.h, which needs
- *  libuv's header. */
+ *  Includes all of Quern's own API except tls.h and curl.h, which are separate libraries, and uv.h,
+ *  which needs libuv's header. */
 #ifndef QUERN_H
 #define QUERN_H
 

@@ -17,6 +17,9 @@ SITE = Path(__file__).resolve().parent
 ROOT = SITE.parents[1]
 HEADERS = sorted(ROOT.glob("include/quern/*.h")) + [ROOT / "include/quern/iocp/quern_iocp.h"]
 PAGES = sorted(ROOT.glob("*.md")) + sorted(ROOT.glob("doc/*.md"))
+EXAMPLES = ROOT / "tests/programs/reference"
+STARTER = re.compile(r"(/\*\*(?:(?!\*/).)*\*/)\s*QUERN_API int (\w+)\([^;]*quern_op_fn \*done\);",
+                     re.S)
 FENCE = re.compile(r"( *)```(\w*)$")
 CODE_OR_LINK = re.compile(r"`[^`]*`|(!?)\[((?:`[^`]*`|[^\[\]`])*)\]\(([^)\s]+)\)")
 
@@ -173,6 +176,15 @@ def refuse_unlisted(present, listed):
         sys.exit(f"{SITE / 'contents.py'}: give a topic to {', '.join(unlisted)}")
 
 
+def refuse_incomplete(path):
+    """A header opens with an example, and says what each operation that it starts leaves behind."""
+    text = path.read_text(encoding="utf-8")
+    if "@snippet " not in text.partition("*/")[0]:
+        sys.exit(f"{path}: open it with a @snippet from {EXAMPLES}")
+    if bare := [name for comment, name in STARTER.findall(text) if "@completion " not in comment]:
+        sys.exit(f"{path}: give a @completion to {', '.join(bare)}")
+
+
 def run_doxygen(arguments, copies, **settings):
     text = (SITE / "Doxyfile").read_text(encoding="utf-8")
     settings.update(PROJECT_NUMBER=[arguments.version], OUTPUT_DIRECTORY=[arguments.output])
@@ -215,19 +227,22 @@ def search_anywhere(folder):
 def build_html(arguments, copies):
     refuse_unlisted(set(map(header_name, HEADERS)),
                     (name for _, titles in REFERENCE.values() for name in titles))
+    for path in HEADERS:
+        refuse_incomplete(path)
     copies.add_manual()
     styles = [arguments.theme / "doxygen-awesome.css",
               arguments.theme / "doxygen-awesome-sidebar-only.css", SITE / "site.css"]
-    run_doxygen(arguments, copies, WARN_AS_ERROR=["FAIL_ON_WARNINGS"], EXAMPLE_PATH=["sources"],
-                EXCLUDE=["sources"], CASE_SENSE_NAMES=["YES"], HTML_EXTRA_STYLESHEET=styles,
-                HTML_EXTRA_FILES=sorted(copies.pictures), GENERATE_XML=["YES"])
+    run_doxygen(arguments, copies, WARN_AS_ERROR=["FAIL_ON_WARNINGS"], EXCLUDE=["sources"],
+                EXAMPLE_PATH=["sources", EXAMPLES], CASE_SENSE_NAMES=["YES"],
+                HTML_EXTRA_STYLESHEET=styles, HTML_EXTRA_FILES=sorted(copies.pictures),
+                GENERATE_XML=["YES"])
     refuse_bare_enum_values(arguments.output / "xml")
     search_anywhere(arguments.output / "html/search")
 
 
 def build_man(arguments, copies):
     run_doxygen(arguments, copies, GENERATE_HTML=["NO"], GENERATE_MAN=["YES"], WARNINGS=["NO"],
-                WARN_IF_UNDOCUMENTED=["NO"], WARN_IF_DOC_ERROR=["NO"])
+                WARN_IF_UNDOCUMENTED=["NO"], WARN_IF_DOC_ERROR=["NO"], EXAMPLE_PATH=[EXAMPLES])
     folder = arguments.output / "man/man3"
     # Doxygen also names pages after fields and files, such as size.3, which are not ours to take.
     for page in folder.iterdir():

@@ -1,5 +1,7 @@
 /** @file
- *  Pooled buffers, lent by quern_receive_pooled(). */
+ *  Pooled buffers, lent by quern_receive_pooled().
+ *
+ *  @snippet networking.c buffer.h */
 #ifndef QUERN_BUFFER_H
 #define QUERN_BUFFER_H
 

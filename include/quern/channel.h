@@ -1,6 +1,8 @@
 /** @file
  *  Channels: bounded queues of fixed-size items, whose waits are operations.
  *
+ *  @snippet coordination.c channel.h
+ *
  *  Items, and waiting senders and receivers, are served in order. A send or receive that fails has
  *  moved no item. */
 #ifndef QUERN_CHANNEL_H
@@ -24,15 +26,18 @@ QUERN_API int quern_channel_create(quern_runtime *runtime, size_t item_size, siz
  *  items that it holds have been received. Any thread. */
 QUERN_API void quern_channel_close(quern_channel *channel);
 
-/** Closes @p channel and frees it with its items. NULL is ignored.
- *  Any thread. */
+/** Closes @p channel and frees it with its items. NULL is ignored. Any thread. */
 QUERN_API void quern_channel_destroy(quern_channel *channel);
 
-/** Starts copying @p item into the channel, waiting while it is full. */
+/** Starts copying @p item into the channel, waiting while it is full.
+ *  @completion `op->status` is 0, and `op->bytes` is the size of an item; or the status is
+ *  `QUERN_ECLOSED` if the channel is closed. */
 QUERN_API int quern_channel_send(quern_op *op, quern_channel *channel, const void *item,
                                  quern_executor *executor, quern_op_fn *done);
 
-/** Starts moving the oldest item into @p item, waiting while there is none. */
+/** Starts moving the oldest item into @p item, waiting while there is none.
+ *  @completion `op->status` is 0, and `op->bytes` is the size of an item; or the status is
+ *  `QUERN_ECLOSED` if the channel is closed and empty. */
 QUERN_API int quern_channel_receive(quern_op *op, quern_channel *channel, void *item,
                                     quern_executor *executor, quern_op_fn *done);
 

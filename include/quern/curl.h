@@ -1,5 +1,7 @@
 /** @file
- *  libcurl's transfers as operations, in the library `quern::curl`. */
+ *  libcurl's transfers as operations, in the library `quern::curl`.
+ *
+ *  @snippet curl.c curl.h */
 #ifndef QUERN_CURL_H
 #define QUERN_CURL_H
 
@@ -27,16 +29,14 @@ QUERN_API CURLM *quern_curl_multi(const quern_curl *curl);
 
 /** Starts the transfer that @p easy is set up for, like `curl_easy_perform()`. @p done runs on
  *  @p executor. Until then @p easy is the adapter's, and so is its `CURLOPT_PRIVATE`; afterwards it
- *  may be read, reused or cleaned up. `CURLOPT_NOSIGNAL` is turned on, as threads require.
- *
- *  If libcurl ended the transfer, `op->flags` is its `CURLcode`, and `op->status` is 0 or the
- *  nearest status: `QUERN_ENONAME`, `QUERN_ETIMEDOUT` or `QUERN_ECONNREFUSED`, say, and `QUERN_EIO`
- *  if none is near. A reply such as 404 is a success, unless `CURLOPT_FAILONERROR` is set.
- *
- *  Otherwise `op->flags` is 0, and the status is `QUERN_ECANCELED`; `QUERN_ETIMEDOUT`;
- *  `QUERN_ECLOSED` if the adapter was destroyed; `QUERN_EBUSY` if @p easy is in a transfer already;
- *  or why its socket could not be watched, such as `QUERN_EMFILE`. On Unix, a socket takes a second
- *  descriptor while it is watched. */
+ *  may be read, reused or cleaned up. `CURLOPT_NOSIGNAL` is turned on, as threads require. On Unix,
+ *  a socket takes a second descriptor while it is watched.
+ *  @completion If libcurl ended the transfer, `op->flags` is its `CURLcode`, and `op->status` is 0
+ *  or the nearest status: `QUERN_ENONAME`, `QUERN_ETIMEDOUT` or `QUERN_ECONNREFUSED`, say, and
+ *  `QUERN_EIO` if none is near. A reply such as 404 is a success, unless `CURLOPT_FAILONERROR` is
+ *  set. If Quern ended it, `op->flags` is 0, and the status is `QUERN_ECANCELED`;
+ *  `QUERN_ETIMEDOUT`; `QUERN_ECLOSED` if the adapter was destroyed; `QUERN_EBUSY` if @p easy is in
+ *  a transfer already; or why its socket could not be watched, such as `QUERN_EMFILE`. */
 QUERN_API int quern_curl_perform(quern_op *op, quern_curl *curl, CURL *easy,
                                  quern_executor *executor, quern_op_fn *done);
 

@@ -1,6 +1,8 @@
 /** @file
  *  Operations of your own.
  *
+ *  @snippet extending.c custom.h
+ *
  *  Begin one with quern_op_begin(), say how it is cancelled, and end it with quern_op_complete().
  *  Its callers then have deadlines, tickets, ports, statistics, shutdown and the simulator, as they
  *  do for Quern's operations.
@@ -19,7 +21,8 @@ QUERN_BEGIN_DECLS
  *  function has used quern_op_set_executor(). @p name, which must be static, shows in traces. Any
  *  thread.
  *
- *  @p status is what your function should return: 0, or the misuse for which nothing started.
+ *  @p status is what your function should return: 0, or an error for misuse, in which case nothing
+ *  started.
  *  @return true if you must now call quern_op_complete(), exactly once. False after misuse, and
  *  also when the operation has been completed for you because it must have no effect: its deadline
  *  has passed, its parent has been cancelled, shutdown is cancelling, or memory has run out. */
@@ -37,8 +40,8 @@ typedef void quern_cancel_fn(quern_op *op, int status, void *context);
  *  @p cancel runs at most once, never on the canceller's stack, and does not begin once
  *  quern_op_complete() has been called. So if @p executor is a strand, and you complete the
  *  operation there too, you need no lock. Otherwise @p cancel may be running while another thread
- *  completes; the operation's callback then waits for it, and @p context must stay valid so long.
- */
+ *  completes; the operation's callback then waits for it, and @p context must stay valid until that
+ *  callback. */
 QUERN_API void quern_op_on_cancel(quern_op *op, quern_executor *executor, quern_cancel_fn *cancel,
                                   void *context);
 

@@ -1,6 +1,8 @@
 /** @file
  *  Finding mistakes: a dump of what a runtime is waiting for, and reports of misuse from debug and
- *  sanitizer builds of Quern. */
+ *  sanitizer builds of Quern.
+ *
+ *  @snippet core.c debug.h */
 #ifndef QUERN_DEBUG_H
 #define QUERN_DEBUG_H
 
@@ -19,9 +21,9 @@ typedef void quern_dump_fn(const char *text, void *context);
  *  @return 0; `QUERN_EINVAL`; `QUERN_ENOMEM`; `QUERN_EIO`; `QUERN_EFORKED`. */
 QUERN_API int quern_runtime_dump(quern_runtime *runtime, quern_dump_fn *receive, void *context);
 
-/** Hears of a start that failed, or of a task that was posted twice. It runs inside the call that
- *  is about to return @p status, so a backtrace shows the mistake. @p message is one line, and is
- *  valid until it returns. */
+/** Is called when an operation cannot be started, or a task is posted twice. It runs inside the
+ *  call that is about to return @p status, so a backtrace shows the mistake. @p message is one
+ *  line, and is valid until it returns. */
 typedef void quern_misuse_fn(int status, const char *message, void *context);
 
 /** Sets the hook of the whole process, since a call that is given NULL has no runtime. NULL

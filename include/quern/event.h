@@ -1,5 +1,7 @@
 /** @file
- *  Events that merge notifications, and locks that can be awaited. */
+ *  Events that merge notifications, and locks that can be awaited.
+ *
+ *  @snippet coordination.c event.h */
 #ifndef QUERN_EVENT_H
 #define QUERN_EVENT_H
 
@@ -21,7 +23,8 @@ QUERN_API void quern_event_destroy(quern_event *event);
  *  written. It cannot fail. Any thread, but not a signal handler. */
 QUERN_API void quern_event_notify(quern_event *event);
 
-/** Starts waiting for a notification, which may have come already. A wait that fails takes none. */
+/** Starts waiting for a notification, which may have come already. A wait that fails takes none.
+ *  @completion `op->status` is 0, or `QUERN_ECLOSED` if the event is destroyed meanwhile. */
 QUERN_API int quern_event_wait(quern_op *op, quern_event *event, quern_executor *executor,
                                quern_op_fn *done);
 
@@ -36,7 +39,9 @@ QUERN_API int quern_lock_create(quern_runtime *runtime, quern_lock **lock);
 /** Completes the waits with `QUERN_ECLOSED`, and frees @p lock. NULL is ignored. Any thread. */
 QUERN_API void quern_lock_destroy(quern_lock *lock);
 
-/** Starts acquiring @p lock. The caller holds it only if `op->status` is 0. */
+/** Starts acquiring @p lock.
+ *  @completion `op->status` is 0, and only then does the caller hold the lock; or `QUERN_ECLOSED`
+ *  if the lock is destroyed meanwhile. */
 QUERN_API int quern_lock_acquire(quern_op *op, quern_lock *lock, quern_executor *executor,
                                  quern_op_fn *done);
 

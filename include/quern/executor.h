@@ -1,5 +1,7 @@
 /** @file
- *  Executors: the places where tasks and completions run. */
+ *  Executors: the places where tasks and completions run.
+ *
+ *  @snippet scheduling.c executor.h */
 #ifndef QUERN_EXECUTOR_H
 #define QUERN_EXECUTOR_H
 

@@ -4,6 +4,8 @@
  *
  *      priority = weight / remaining + aging * wait
  *
+ *  @snippet scheduling.c fair.h
+ *
  *  A queue needs no runtime and has no lock: one thread at a time may use it. Every time is in
  *  nanoseconds, and a time earlier than the latest given counts as the latest. */
 #ifndef QUERN_FAIR_H
@@ -99,8 +101,8 @@ typedef struct quern_decision {
     size_t candidate_count;        /**< How many jobs were waiting. The first was chosen. */
 } quern_decision;
 
-/** Is shown each decision. It must not use the queue. On the pool, it must not submit, resume or
- *  cancel jobs, or take statistics. */
+/** Is called with each decision. It must not use the queue. On the pool, it must not submit, resume
+ *  or cancel jobs, or take statistics. */
 typedef void quern_decision_fn(const quern_decision *decision, void *context);
 
 /** How to set up a queue. Zero means the default, in every field. */
@@ -202,8 +204,8 @@ QUERN_API size_t quern_fair_waiting(const quern_fair_queue *queue);
 /** Fills in @p stats. */
 QUERN_API void quern_fair_get_stats(const quern_fair_queue *queue, quern_fair_stats *stats);
 
-/** Plays one server on which every job takes exactly its estimate, so that one with nothing left
- *  takes no time. It moves `*now_ns` on until a job finishes, and returns that job; or to
+/** Simulates one server on which every job takes exactly its estimate, so that one with nothing
+ *  left takes no time. It moves `*now_ns` on until a job finishes, and returns that job; or to
  *  @p until_ns, where the job being served yields, and returns NULL. */
 QUERN_API quern_fair_entry *quern_fair_advance(quern_fair_queue *queue, uint64_t *now_ns,
                                                uint64_t until_ns);

@@ -1,10 +1,12 @@
 /** @file
  *  Fibers: functions that wait for operations without holding a thread.
  *
+ *  @snippet fibers.c fiber.h
+ *
  *  A fiber has a stack of its own and runs on an executor. Between two awaits it is like a
- * callback: it holds its strand, and should not block. At an await it lets go, and it may go on in
- * another thread. So across an await, hold no mutex of the OS, and use no thread-local variable in
- * the same function. `errno` is safe, because this header redefines it.
+ *  callback: it holds its strand, and should not block. At an await it releases the strand, and it
+ *  may resume on another thread. So hold no OS mutex across an await, and use no thread-local
+ *  variable in a function that awaits. `errno` is safe, because this header redefines it.
  *
  *  Each fiber is a member of a scope, and has a scope of its own. What it awaits, and the fibers
  *  that it spawns, are members of that. When its function returns, whatever is left there is
@@ -28,26 +30,27 @@ typedef struct quern_fiber quern_fiber;
 typedef int quern_fiber_fn(void *argument);
 
 /** Calls `start(op, ..., callback)`, which may be any function that starts an operation, and waits
- *  until that has completed. The value is `op->status`, or the misuse for which nothing started.
- *  @p op is evaluated more than once.
+ *  until that has completed. The value is `op->status`, or the error that @p start returned if it
+ *  started nothing. @p op is evaluated more than once.
  *
  *  On a thread of the program's own, such as `main`, it blocks the thread. In a plain callback it
  *  starts nothing, and gives `QUERN_EDEADLK`. */
 #define QUERN_AWAIT(start, op, ...)                                                                \
     quern_await_started((quern_op *)(op), QUERN_AWAIT_CALL(start, op, __VA_ARGS__))
 
-/** Like QUERN_AWAIT(), but does not wait. The value is 0, or the misuse. Pass @p op to
- *  quern_await() or to a race afterwards, in the same fiber or thread: only then are its results
- *  there, and only then may it be freed. */
+/** Like QUERN_AWAIT(), but does not wait. The value is 0, or the error that @p start returned. Pass
+ *  @p op to quern_await() or to a race afterwards, in the same fiber or thread: only then are its
+ *  results there, and only then may it be freed. */
 #define QUERN_START(start, op, ...)                                                                \
     quern_await_note_start((quern_op *)(op), QUERN_AWAIT_CALL(start, op, __VA_ARGS__))
 
 /** Waits for an operation that QUERN_START() started, unless it has been waited for.
- *  @return `op->status`; `QUERN_EINVAL` if it is in flight and the caller did not start it so. */
+ *  @return `op->status`; `QUERN_EINVAL` if it is in flight and the caller did not start it with
+ *  QUERN_START(). */
 QUERN_API int quern_await(quern_op *op);
 
 /** Waits until one of the @p count operations that QUERN_START() started has completed. The others
- *  go on. NULL entries are passed over.
+ *  go on. NULL entries are ignored.
  *  @return Its index, or `QUERN_EINVAL`. */
 QUERN_API int quern_await_any(quern_op *const *ops, size_t count);
 
@@ -80,22 +83,24 @@ QUERN_API int quern_main(const quern_config *config, quern_fiber_fn *run, void *
 QUERN_API int quern_fiber_spawn(quern_executor *executor, quern_scope *scope, quern_fiber_fn *run,
                                 void *argument, quern_fiber **fiber);
 
-/** Starts waiting until @p fiber has ended, and frees it. If it returned an error, or else one of
- *  the fibers that it left behind did, that is `op->status`. Otherwise its result is `op->bytes`.
+/** Starts waiting until @p fiber has ended, and frees it.
  *
  *  Cancelling the join cancels the fiber, and the join still waits for it. A fiber that tries to
- *  join itself, or a fiber that it is inside, gets `QUERN_EDEADLK` and nothing starts. */
+ *  join itself, or a fiber that it is inside, gets `QUERN_EDEADLK` and nothing starts.
+ *  @completion `op->status` is the error that the fiber returned, or else that of a fiber that it
+ *  left running. Otherwise it is 0, and `op->bytes` is the fiber's result. */
 QUERN_API int quern_fiber_join(quern_op *op, quern_fiber *fiber, quern_executor *executor,
                                quern_op_fn *done);
 
 /** Spawns a fiber on @p executor and joins it, as one operation, so that a function can be raced or
- *  given a deadline like any other. Its results are those of quern_fiber_join(), or an error of
- *  quern_fiber_spawn(). If it starts cancelled or late, @p run is not called. */
+ *  given a deadline like any other. If it starts in a cancelled scope or after its deadline, @p run
+ *  is not called.
+ *  @completion As for quern_fiber_join(); or `op->status` is an error of quern_fiber_spawn(). */
 QUERN_API int quern_fiber_run(quern_op *op, quern_executor *executor, quern_fiber_fn *run,
                               void *argument, quern_op_fn *done);
 
-/** The own scope of @p fiber, through which it can be cancelled. It is valid until the join starts,
- *  and must not be closed. Any thread. */
+/** The scope that @p fiber has for itself, through which it can be cancelled. It is valid until the
+ *  join starts, and must not be closed. Any thread. */
 QUERN_API quern_scope *quern_fiber_scope(quern_fiber *fiber);
 
 /** The executor of the calling fiber, or NULL outside one. */
@@ -123,9 +128,9 @@ QUERN_API int quern_scope_leave(void);
 QUERN_API int quern_yield(void);
 
 /** Calls @p compute on the calling fiber, as a job with the weight and size in @p spec, which may
- * be NULL. It runs on the fiber's lane, or on the normal one if the fiber has none, and does not
- * hold the fiber's strand. It should call quern_yield() often, and return once that gives an error.
- * It may await.
+ *  be NULL. It runs on the fiber's lane, or on the normal one if the fiber has none, and does not
+ *  hold the fiber's strand. It should call quern_yield() often, and return once that gives an
+ *  error. It may await.
  *  @return What @p compute returned; the error for which the job never ran, as of
  *  quern_job_submit(); `QUERN_EINVAL` outside a fiber, or inside another computation. */
 QUERN_API int quern_fiber_compute(const quern_job_spec *spec, quern_fiber_fn *compute,

@@ -1,6 +1,8 @@
 /** @file
  *  Open files.
  *
+ *  @snippet storage.c file.h
+ *
  *  Operations on one file run side by side, except as appends and syncs promise, and so do their
  *  callbacks unless the file was given a strand. None blocks a worker. One that the OS has begun
  *  cannot be cancelled: it finishes late, with its true result. Closing a file cancels its reads
@@ -31,9 +33,12 @@ enum quern_open_flags {
 /** An alignment that suits direct I/O on every common device. */
 #define QUERN_DIRECT_ALIGNMENT 4096
 
-/** Starts opening the file at @p path (UTF-8, copied) into `op->opened`, whose callbacks, @p done
- *  first, run on @p executor. @p flags are ::quern_open_flags. A directory gives `QUERN_EISDIR`,
- *  and a pipe `QUERN_ESPIPE`. */
+/** Starts opening the file at @p path (UTF-8, copied), whose callbacks, @p done first, run on
+ *  @p executor. @p flags are ::quern_open_flags.
+ *  @completion `op->opened` is the file, which you close, or NULL after a failure. `op->status` is
+ *  0; `QUERN_ENOENT`; `QUERN_EACCES`; `QUERN_EEXIST`; `QUERN_EISDIR` for a directory;
+ *  `QUERN_ESPIPE` for a pipe; `QUERN_EINVAL` if @p flags are unknown, neither read nor write, or
+ *  truncate without writing; or another error of the OS. */
 QUERN_API int quern_file_open(quern_op *op, quern_executor *executor, const char *path,
                               unsigned flags, quern_op_fn *done);
 
@@ -44,32 +49,44 @@ QUERN_API int quern_file_open(quern_op *op, quern_executor *executor, const char
 QUERN_API int quern_file_adopt(quern_executor *executor, quern_native native, unsigned flags,
                                quern_handle **file);
 
-/** Starts reading @p size bytes at @p offset. Fewer come only at the end of the file. */
+/** Starts reading @p size bytes at @p offset.
+ *  @completion `op->bytes` is how many were read: on success, fewer than @p size only at the end of
+ *  the file. `op->status` is 0; `QUERN_EBADF` if it is not open for reading; `QUERN_EINVAL` if the
+ *  range passes `INT64_MAX`; `QUERN_EIO`; or another error of the OS. */
 QUERN_API int quern_file_read(quern_op *op, quern_handle *file, void *data, size_t size,
                               uint64_t offset, quern_op_fn *done);
 
-/** Like quern_file_read(), into any number of slices. The array must stay valid too. */
+/** Like quern_file_read(), into any number of slices. The array must stay valid too.
+ *  @completion As for quern_file_read(). */
 QUERN_API int quern_file_read_vectored(quern_op *op, quern_handle *file, const quern_slice *slices,
                                        size_t count, uint64_t offset, quern_op_fn *done);
 
-/** Starts writing @p size bytes at @p offset. It completes whole, or fails and says in `op->bytes`
- *  how many were written. */
+/** Starts writing all @p size bytes at @p offset.
+ *  @completion `op->bytes` is how many were written, also after a failure. `op->status` is 0;
+ *  `QUERN_ENOSPC`; `QUERN_EFBIG`; `QUERN_EBADF` if it is not open for writing, or only for appends;
+ *  `QUERN_EINVAL` if the range passes `INT64_MAX`; `QUERN_EIO`; or another error of the OS. */
 QUERN_API int quern_file_write(quern_op *op, quern_handle *file, const void *data, size_t size,
                                uint64_t offset, quern_op_fn *done);
 
-/** Like quern_file_write(), from any number of slices. The array must stay valid too. */
+/** Like quern_file_write(), from any number of slices. The array must stay valid too.
+ *  @completion As for quern_file_write(). */
 QUERN_API int quern_file_write_vectored(quern_op *op, quern_handle *file, const quern_slice *slices,
                                         size_t count, uint64_t offset, quern_op_fn *done);
 
-/** Starts writing at the end of the file, and reports where in `op->offset`. Appends land in call
- *  order, and those that wait go in one system call. When one fails, is cancelled or times out, so
- *  does every later one that was started before its callback began, so that the file has no gap.
- *  If it was written in part, all later ones fail too until the file has been truncated, so that no
- *  record follows a torn one. */
+/** Starts writing at the end of the file. Appends land in call order, and those that wait go in one
+ *  system call.
+ *
+ *  When one fails, is cancelled or times out, so does every later one that was started before its
+ *  callback began, so that the file has no gap. If it was written in part, all later ones fail too
+ *  until the file has been truncated, so that no record follows a torn one.
+ *  @completion `op->offset` is where the first byte landed, and `op->bytes` is how many were
+ *  written, also after a failure. `op->status` is 0; `QUERN_ENOSPC`; `QUERN_EFBIG`; `QUERN_EBADF`
+ *  if it is not open for writing; `QUERN_EIO`; or another error of the OS. */
 QUERN_API int quern_file_append(quern_op *op, quern_handle *file, const void *data, size_t size,
                                 quern_op_fn *done);
 
-/** Like quern_file_append(), from any number of slices. The array must stay valid too. */
+/** Like quern_file_append(), from any number of slices. The array must stay valid too.
+ *  @completion As for quern_file_append(). */
 QUERN_API int quern_file_append_vectored(quern_op *op, quern_handle *file,
                                          const quern_slice *slices, size_t count,
                                          quern_op_fn *done);
@@ -83,15 +100,21 @@ typedef enum quern_sync {
 /** Starts making durable every write, append, truncation and preallocation that was started on this
  *  handle before it, finished or not. Syncs that wait share one system call. Once a sync has
  *  failed, every later one on the handle fails the same way, since the OS may have dropped the
- *  data. A new file's name also needs quern_directory_sync(). */
+ *  data. A new file's name also needs quern_directory_sync().
+ *  @completion `op->status` is 0 once the changes are durable; `QUERN_EINVAL` for an unknown
+ *  @p what; or the OS's error, such as `QUERN_EIO` or `QUERN_ENOSPC`. */
 QUERN_API int quern_file_sync(quern_op *op, quern_handle *file, quern_sync what, quern_op_fn *done);
 
-/** Starts cutting the file to @p size bytes, or extending it with zeros. */
+/** Starts cutting the file to @p size bytes, or extending it with zeros.
+ *  @completion `op->status` is 0; `QUERN_EINVAL` for a size above `INT64_MAX`; or the OS's error,
+ *  such as `QUERN_EFBIG`. */
 QUERN_API int quern_file_truncate(quern_op *op, quern_handle *file, uint64_t size,
                                   quern_op_fn *done);
 
 /** Starts reserving space for the first @p size bytes, and extends the file with zeros if it is
- *  shorter. `QUERN_ENOTSUP` if the file system cannot. */
+ *  shorter.
+ *  @completion `op->status` is 0; `QUERN_ENOSPC`; `QUERN_ENOTSUP` if the file system cannot; or an
+ *  error of quern_file_truncate(). */
 QUERN_API int quern_file_preallocate(quern_op *op, quern_handle *file, uint64_t size,
                                      quern_op_fn *done);
 
@@ -103,9 +126,11 @@ enum quern_lock_flags {
     QUERN_LOCK_WAIT = 4       /**< Try again every 20 ms, in place of failing with `QUERN_EBUSY`. */
 };
 
-/** Starts changing this handle's hold on the whole file's advisory lock. Handles exclude each other
- *  within a process too, and closing releases. Changing between shared and exclusive may let go in
- *  between. @p flags are ::quern_lock_flags. */
+/** Starts taking, changing or releasing this handle's advisory lock on the whole file. Handles
+ *  exclude each other within a process too, and closing releases the lock. A change between shared
+ *  and exclusive may release it in between. @p flags are ::quern_lock_flags.
+ *  @completion `op->status` is 0; `QUERN_EBUSY` if another handle's lock is in the way;
+ *  `QUERN_EINVAL` for bad @p flags; or another error of the OS. */
 QUERN_API int quern_file_lock(quern_op *op, quern_handle *file, unsigned flags, quern_op_fn *done);
 
 /** What a path or handle refers to. */
@@ -128,7 +153,8 @@ typedef struct quern_file_info {
     uint64_t reserved[4]; /**< Room to grow. */
 } quern_file_info;
 
-/** Starts filling in @p info. */
+/** Starts filling in @p info.
+ *  @completion `op->status` is 0, or the OS's error. */
 QUERN_API int quern_file_stat(quern_op *op, quern_handle *file, quern_file_info *info,
                               quern_op_fn *done);
 
@@ -141,7 +167,8 @@ typedef enum quern_advice {
     QUERN_ADVICE_NOT_NEEDED  /**< Not soon: its cache may go. No data is lost. */
 } quern_advice;
 
-/** Starts giving advice on @p size bytes at @p offset; a @p size of 0 means up to the end. */
+/** Starts giving advice on @p size bytes at @p offset; a @p size of 0 means up to the end.
+ *  @completion `op->status` is 0; `QUERN_EINVAL` for unknown advice; or the OS's error. */
 QUERN_API int quern_file_advise(quern_op *op, quern_handle *file, uint64_t offset, uint64_t size,
                                 quern_advice advice, quern_op_fn *done);
 
@@ -154,7 +181,9 @@ typedef struct quern_mapping {
 
 /** Starts mapping up to @p size bytes at any @p offset, as far as the end of the file; so
  *  `SIZE_MAX` means all the rest. If @p writable, stores go to the file. Undo it with
- *  quern_unmap(). */
+ *  quern_unmap().
+ *  @completion The result is in @p mapping, which is empty after a failure. `op->status` is 0;
+ *  `QUERN_EBADF` if the file is not open for that access; or another error of the OS. */
 QUERN_API int quern_file_map(quern_op *op, quern_handle *file, uint64_t offset, size_t size,
                              bool writable, quern_mapping *mapping, quern_op_fn *done);
 

@@ -1,9 +1,11 @@
 /** @file
  *  What all handles share: closing, references, options.
  *
- *  A handle is given an executor when it is made. For a socket, a lane, a port or the blocking pool
- *  means a strand of its own on that executor, and a strand means that it shares that strand: its
- *  callbacks never overlap. A file's callbacks run straight on the executor. */
+ *  @snippet core.c handle.h
+ *
+ *  A handle is given an executor when it is made. A socket's callbacks never overlap: if that
+ *  executor is a strand the socket shares it, and otherwise it gets a strand of its own there. A
+ *  file's callbacks run directly on the executor. */
 #ifndef QUERN_HANDLE_H
 #define QUERN_HANDLE_H
 
@@ -16,18 +18,22 @@ QUERN_BEGIN_DECLS
  *  callbacks have returned, even those of operations that they started. The handle is valid until
  *  @p done returns, unless retained.
  *
- *  Operations started from now on complete with `QUERN_ECLOSED`, and so does a second close. Close
- *  works during shutdown, and cannot be cancelled. */
+ *  Operations started from now on complete with `QUERN_ECLOSED`. Close works during shutdown, and
+ *  cannot be cancelled.
+ *  @completion `op->status` is 0; `QUERN_ECLOSED` for a second close; or a late error of a write to
+ *  a file, such as `QUERN_EIO`, after which the handle is closed too. */
 QUERN_API int quern_close(quern_op *op, quern_handle *handle, quern_op_fn *done);
 
 /** Like quern_close(), but a connected stream first flushes its queued sends, sends FIN, and
- *  discards what arrives until the peer ends its side. If @p timeout_ns passes first, or the
- *  operation is cancelled, or the connection fails, the status says so; the handle is closed in
- *  every case. */
+ *  discards what arrives until the peer ends its side.
+ *  @completion `op->status` is as for quern_close(); `QUERN_ETIMEDOUT` if @p timeout_ns passes
+ *  first; `QUERN_ECANCELED`; or the connection's error, such as `QUERN_ECONNRESET`. The handle is
+ *  closed in every case. */
 QUERN_API int quern_close_gracefully(quern_op *op, quern_handle *handle, uint64_t timeout_ns,
                                      quern_op_fn *done);
 
-/** Like quern_close(), but a connected stream drops its unsent bytes and resets the connection. */
+/** Like quern_close(), but a connected stream drops its unsent bytes and resets the connection.
+ *  @completion As for quern_close(). */
 QUERN_API int quern_close_abortively(quern_op *op, quern_handle *handle, quern_op_fn *done);
 
 /** Like quern_close() with no callback, for a handle on which nothing is pending: one that must be

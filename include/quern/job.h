@@ -1,6 +1,8 @@
 /** @file
  *  Jobs: work that the pool orders by size and weight, and runs in slices.
  *
+ *  @snippet scheduling.c job.h
+ *
  *  A job is an operation, and follows the rules of op.h: give `job->op` a deadline, a ticket or an
  *  executor before submitting it.
  *
@@ -17,7 +19,7 @@ QUERN_BEGIN_DECLS
 /** A job. The caller owns it, and zeroes it before its first use. */
 typedef struct quern_job {
     quern_op op;            /**< Its completion. */
-    quern_fair_entry entry; /**< Its place in its lane's queue, as evidence names it. */
+    quern_fair_entry entry; /**< Its place in its lane's queue; see quern_candidate. */
     uint64_t internal[11];  /**< Private. */
 } quern_job;
 
@@ -31,11 +33,11 @@ enum quern_job_step {
  *  status: 0, or any negative value. Slices never overlap, but may run on different threads. */
 typedef int quern_job_fn(quern_job *job);
 
-/** Starts a job on a lane of the pool. @p spec may be NULL, and is copied.
- *
- *  It fails with `QUERN_ENOBUFS` if the lane's queue is full, and with `QUERN_EINVAL` if @p lane is
- *  another kind of executor. A cancel takes effect between slices; for a job that waits, when it is
- *  resumed. */
+/** Starts a job on a lane of the pool. @p spec may be NULL, and is copied. A cancel takes effect
+ *  between slices; for a job that waits, when it is resumed.
+ *  @completion `job->op.status` is what the last slice returned; `QUERN_ENOBUFS` if the lane's
+ *  queue is full; or `QUERN_EINVAL` if @p lane is another kind of executor, or a slice returned a
+ *  positive value that is no ::quern_job_step. */
 QUERN_API int quern_job_submit(quern_job *job, quern_executor *lane, const quern_job_spec *spec,
                                quern_job_fn *run, quern_op_fn *done);
 

@@ -1,6 +1,8 @@
 /** @file
  *  Streams within one machine, and readiness of descriptors that are not Quern's.
  *
+ *  @snippet networking.c local.h
+ *
  *  All of these streams use the operations of stream.h. A pipe cannot be half closed:
  *  quern_shutdown() fails with `QUERN_ENOTSUP`, and a graceful close flushes and then closes.
  *  Writing to one whose reader has gone gives `QUERN_EPIPE`, and no signal. */
@@ -19,10 +21,12 @@ QUERN_BEGIN_DECLS
 QUERN_API int quern_local_listen(quern_executor *executor, const char *path,
                                  quern_handle **listener);
 
-/** Starts connecting to such a listener, into `op->opened`, whose callbacks will run on
- *  @p executor. @p path is copied. A missing name gives `QUERN_ENOENT`. A server that
- *  is alive but cannot take the connection now, as when its backlog is full, gives `QUERN_EAGAIN`,
- *  and `QUERN_ECONNREFUSED` means that the name has no server. */
+/** Starts connecting to such a listener. The stream's callbacks will run on @p executor. @p path is
+ *  copied.
+ *  @completion `op->opened` is the new stream, which you close, or NULL after a failure.
+ *  `op->status` is 0; `QUERN_ENOENT` if the name is missing; `QUERN_ECONNREFUSED` if it has no
+ *  server; `QUERN_EAGAIN` if the server cannot take the connection now, as when its backlog is
+ *  full; or another error of the OS. */
 QUERN_API int quern_local_connect(quern_op *op, quern_executor *executor, const char *path,
                                   quern_op_fn *done);
 
@@ -31,7 +35,9 @@ QUERN_API int quern_local_connect(quern_op *op, quern_executor *executor, const 
 QUERN_API int quern_local_listen_with(quern_executor *executor, const char *path,
                                       const quern_socket_config *config, quern_handle **listener);
 
-/** quern_local_connect() with a config, as for quern_local_listen_with(). It is copied. */
+/** quern_local_connect() with a config, as for quern_local_listen_with(). It is copied.
+ *  @completion As for quern_local_connect(); or `op->status` is `QUERN_EINVAL` for a bad config, or
+ *  an error of quern_socket_config::configure. */
 QUERN_API int quern_local_connect_with(quern_op *op, quern_executor *executor, const char *path,
                                        const quern_socket_config *config, quern_op_fn *done);
 
@@ -71,10 +77,13 @@ QUERN_API int quern_descriptor_close(int descriptor);
 QUERN_API int quern_foreign_open(quern_executor *executor, quern_native native,
                                  quern_handle **foreign);
 
-/** Starts waiting until reading from @p foreign would not block; it may be so already. */
+/** Starts waiting until reading from @p foreign would not block; it may be so already.
+ *  @completion `op->status` is 0, also if the read would fail; or the OS's error if it cannot watch
+ *  the descriptor. */
 QUERN_API int quern_wait_readable(quern_op *op, quern_handle *foreign, quern_op_fn *done);
 
-/** Starts waiting until writing to @p foreign would not block, or its connect has ended. */
+/** Starts waiting until writing to @p foreign would not block, or its connect has ended.
+ *  @completion As for quern_wait_readable(). */
 QUERN_API int quern_wait_writable(quern_op *op, quern_handle *foreign, quern_op_fn *done);
 
 QUERN_END_DECLS

@@ -1,5 +1,7 @@
 /** @file
- *  Addresses and TCP. */
+ *  Addresses and TCP.
+ *
+ *  @snippet networking.c net.h */
 #ifndef QUERN_NET_H
 #define QUERN_NET_H
 
@@ -76,17 +78,22 @@ typedef struct quern_socket_config {
 QUERN_API int quern_listen(quern_executor *executor, const quern_address *address,
                            const quern_socket_config *config, quern_handle **listener);
 
-/** Starts accepting one connection into `op->opened`, whose callbacks will run on @p executor. NULL
- *  gives it a strand of its own, beside the listener's. @p done runs on the listener's strand.
+/** Starts accepting one connection, whose callbacks will run on @p executor. NULL gives it a strand
+ *  of its own, on the same executor as the listener's. @p done runs on the listener's strand.
  *
- *  When descriptors or memory run out it pauses and tries again, and it passes over connections
- *  that died while they waited. Once the runtime drains, it fails with `QUERN_ECANCELED`. */
+ *  When descriptors or memory run out it pauses and tries again, and it skips connections that died
+ *  while they waited.
+ *  @completion `op->opened` is the new stream, which you close, or NULL after a failure.
+ *  `op->status` is 0; `QUERN_ECANCELED` once the runtime drains; or another error of the OS. */
 QUERN_API int quern_accept(quern_op *op, quern_handle *listener, quern_executor *executor,
                            quern_op_fn *done);
 
-/** Starts a TCP connection into `op->opened`, whose callbacks, @p done first, run on @p executor.
- *  @p address and @p config, which may be NULL, are copied. On failure there is nothing to close.
- */
+/** Starts a TCP connection whose callbacks, @p done first, run on @p executor. @p address and
+ *  @p config, which may be NULL, are copied.
+ *  @completion `op->opened` is the new stream, which you close, or NULL after a failure.
+ *  `op->status` is 0; `QUERN_ECONNREFUSED`; `QUERN_ETIMEDOUT`; `QUERN_ENETUNREACH`;
+ *  `QUERN_EHOSTUNREACH`; `QUERN_EMFILE`; an error of quern_socket_config::configure; or another
+ *  error of the OS. */
 QUERN_API int quern_connect(quern_op *op, quern_executor *executor, const quern_address *address,
                             const quern_socket_config *config, quern_op_fn *done);
 

@@ -1,6 +1,8 @@
 /** @file
  *  Operations: starting, deadlines, cancelling and results.
  *
+ *  @snippet core.c op.h
+ *
  *  Every function that takes a quern_op first and a quern_op_fn last *starts* that operation, and
  *  follows these rules:
  *
@@ -13,7 +15,16 @@
  *  - The operation, and the data that it transfers, must stay valid until it completes. From the
  *    moment that its callback starts, the runtime never touches it again.
  *  - The callback may be NULL only if the completion goes to a port, which hands it out as a
- *    packet. */
+ *    packet.
+ *
+ *  Each such function has a paragraph *On completion*, which names the fields that hold its result
+ *  and the statuses to expect. It may leave out those that all operations share:
+ *
+ *  - `QUERN_ECANCELED`: by a ticket, a scope, the close of its handle, or shutdown.
+ *  - `QUERN_ETIMEDOUT`: its deadline has passed, or that of its scope or a timeout option.
+ *  - `QUERN_ENOMEM`.
+ *  - On a handle: `QUERN_ECLOSED` once a close has started, `QUERN_ENOTSUP` if the handle is of the
+ *    wrong kind, and `QUERN_EBUSY` if a transport is stacked on it. */
 #ifndef QUERN_OP_H
 #define QUERN_OP_H
 
@@ -89,8 +100,9 @@ QUERN_API void quern_cancel(quern_ticket ticket);
 typedef int quern_blocking_fn(quern_op *op);
 
 /** Starts an operation that runs @p work on the blocking pool, then @p done on @p executor. It can
- *  be cancelled until @p work begins. It fails with `QUERN_ENOBUFS` if
- *  quern_config::blocking_queue_limit are already waiting. */
+ *  be cancelled until @p work begins.
+ *  @completion `op->status` is what @p work returned, and `op->bytes` what it set; or the status is
+ *  `QUERN_ENOBUFS` if quern_config::blocking_queue_limit operations are already waiting. */
 QUERN_API int quern_run_blocking(quern_op *op, quern_executor *executor, quern_blocking_fn *work,
                                  quern_op_fn *done);
 

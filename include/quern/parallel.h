@@ -1,6 +1,8 @@
 /** @file
  *  Fork-join: two functions, or the items of a loop, computed in parallel.
  *
+ *  @snippet scheduling.c parallel.h
+ *
  *  There is no grain size to choose. Work is divided only as idle workers come for it, so all of it
  *  may run on one thread: no part may wait for another part. Each function here may be called
  *  inside any other, to any depth.
@@ -9,7 +11,7 @@
  *  or the blocking pool, on the normal lane. They do not hold a strand.
  *
  *  A function that you pass must return: an await inside a join fails with `QUERN_EDEADLK`, and no
- * C++ exception or `longjmp` may leave it. */
+ *  C++ exception or `longjmp` may leave it. */
 #ifndef QUERN_PARALLEL_H
 #define QUERN_PARALLEL_H
 
@@ -23,9 +25,9 @@ typedef void quern_fork_fn(void *context);
 /** Calls @p first on this thread, and @p second on this thread afterwards or on another meanwhile.
  *  Returns when both have, with their writes visible. Neither may be NULL.
  *
- *  While it waits for @p second, the thread helps with what that has forked, and with nothing else;
- *  so it may hold a lock that neither function takes. It cannot fail: if memory has run out, if
- *  @p executor is NULL, or in the child of a fork, it makes the two calls in turn. Any thread. */
+ *  While it waits for @p second, the thread runs only work that @p second has forked; so it may
+ *  hold a lock that neither function takes. It cannot fail: if memory has run out, if @p executor
+ *  is NULL, or in the child of a fork, it makes the two calls in turn. Any thread. */
 QUERN_API void quern_parallel_join(quern_executor *executor, quern_fork_fn *first,
                                    void *first_context, quern_fork_fn *second,
                                    void *second_context);
@@ -38,7 +40,8 @@ typedef int quern_range_fn(size_t begin, size_t end, void *context);
  *  loop is stopped. It runs in slices, between which workers do their other work.
  *
  *  A cancel takes effect between calls of @p body, and @p done runs on @p executor after the last
- *  has returned. `op->bytes` is how many items were done. `op->status` is 0 if all were; otherwise
+ *  has returned.
+ *  @completion `op->bytes` is how many items were done. `op->status` is 0 if all were; otherwise
  *  the first failure of @p body, `QUERN_ECANCELED`, `QUERN_ETIMEDOUT` or `QUERN_ENOMEM`. */
 QUERN_API int quern_parallel_for(quern_op *op, quern_executor *executor, size_t count,
                                  quern_range_fn *body, void *context, quern_op_fn *done);
@@ -64,8 +67,10 @@ typedef struct quern_reducer {
 /** Like quern_parallel_for(), and adds the items, in order, to the value that you have put in
  *  @p result. @p reducer is copied; it is misuse if it lacks a size, `fold` or `combine`.
  *
- *  Every other value is combined into @p result even if the loop is stopped, so that is all you
- *  release. The grouping varies between runs, and with it the rounding of a floating-point sum. */
+ *  Every other value is combined into @p result even if the loop is stopped, so @p result is the
+ *  only value that you must release. The grouping varies between runs, and with it the rounding of
+ *  a floating-point sum.
+ *  @completion The value is in @p result. The rest is as for quern_parallel_for(). */
 QUERN_API int quern_parallel_reduce(quern_op *op, quern_executor *executor, size_t count,
                                     const quern_reducer *reducer, void *context, void *result,
                                     quern_op_fn *done);

@@ -1,5 +1,7 @@
 /** @file
- *  Passing handles to another process over a local stream, and learning who that process is. */
+ *  Passing handles to another process over a local stream, and learning who that process is.
+ *
+ *  @snippet networking.c passing.h */
 #ifndef QUERN_PASSING_H
 #define QUERN_PASSING_H
 
@@ -16,21 +18,22 @@ QUERN_BEGIN_DECLS
  *  plain close: the others end a connection for both copies. The name of a local listener that has
  *  been sent is no longer removed.
  *
- *  Its statuses are those of quern_send(), and:
+ *  @completion `op->status` is as for quern_send(), or:
  *  - `QUERN_ENOTSUP` if @p stream is not local, or @p handle is of another kind or has a transport;
  *  - `QUERN_EBUSY` if @p handle has buffered input or queued sends, which would be left behind;
  *  - `QUERN_ECLOSED` if @p handle is closed. */
 QUERN_API int quern_send_handle(quern_op *op, quern_handle *stream, quern_handle *handle,
                                 quern_op_fn *done);
 
-/** Starts receiving a handle into `op->opened`, which is NULL at the end of the stream. Its
- *  callbacks will run on @p executor, and child processes do not inherit it. If several came as
- *  one, it is the first; the others are closed, and `op->flags` has ::QUERN_TRUNCATED.
+/** Starts receiving a handle. Its callbacks will run on @p executor, and child processes do not
+ *  inherit it.
  *
  *  Any other receive that reaches a handle loses it, and buffered receives read ahead. So put
  *  handles first, or have the peer send each one only when asked.
  *
- *  Its statuses are those of quern_receive(), and:
+ *  @completion `op->opened` is the handle, which you close, or NULL after a failure and at the end
+ *  of the stream. If one message held several, it is the first; the others are closed, and
+ *  `op->flags` has ::QUERN_TRUNCATED. `op->status` is as for quern_receive(), or:
  *  - `QUERN_EBUSY` if other bytes come first, which stay to be received;
  *  - `QUERN_EMFILE` if the process has no descriptor for it, which loses this copy;
  *  - `QUERN_ENOTSUP` if @p stream is not local, or what came cannot be a handle. */

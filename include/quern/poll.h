@@ -1,6 +1,8 @@
 /** @file
  *  Watching a descriptor that belongs to another library.
  *
+ *  @snippet integration.c poll.h
+ *
  *  On Unix it may be any descriptor that `poll` can wait on, and on Windows a socket. Quern never
  *  transfers on it, closes it or changes its modes. Only one poll or quern_wait_ready() at a time
  *  may watch a descriptor, and no handle may have it. */
@@ -40,7 +42,7 @@ QUERN_API int quern_poll_create(quern_executor *executor, quern_poll_fn *ready, 
  *  `QUERN_ECANCELED` once shutdown is cancelling, `QUERN_ENOMEM` or the OS's error. */
 QUERN_API int quern_poll_start(quern_poll *poll, quern_native native, unsigned events);
 
-/** Lets go of the descriptor before it returns. Call it before the owner closes the descriptor.
+/** Stops watching the descriptor before it returns. Call it before the owner closes the descriptor.
  *
  *  Stopped on its strand or in its callback, the poll never calls back afterwards. From elsewhere,
  *  one callback that has already begun may still be running. NULL is ignored. Any thread. */
@@ -51,11 +53,12 @@ QUERN_API void quern_poll_stop(quern_poll *poll);
 QUERN_API void quern_poll_destroy(quern_poll *poll);
 
 /** Starts waiting once until @p native is ready for any of @p events, which must not be empty. It
- *  may be so already. Those for which it is ready are in `op->flags`.
+ *  may be so already.
  *
- *  The descriptor has been let go when the operation completes, so this suits a library that may
- *  close or replace it in any call. `op->status` is 0, `QUERN_ECANCELED`, `QUERN_ETIMEDOUT`, or an
- *  error of quern_poll_start(). */
+ *  The descriptor is no longer watched when the operation completes, so this suits a library that
+ *  may close or replace it in any call.
+ *  @completion `op->flags` has the events for which it is ready. `op->status` is 0, or an error of
+ *  quern_poll_start(). */
 QUERN_API int quern_wait_ready(quern_op *op, quern_executor *executor, quern_native native,
                                unsigned events, quern_op_fn *done);
 

@@ -1,5 +1,7 @@
 /** @file
- *  Ports: executors that the program's own threads pull from. */
+ *  Ports: executors that the program's own threads pull from.
+ *
+ *  @snippet scheduling.c port.h */
 #ifndef QUERN_PORT_H
 #define QUERN_PORT_H
 

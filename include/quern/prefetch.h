@@ -1,18 +1,10 @@
 /** @file
  *  Sources and windows: hiding slow storage behind a sequential loop.
  *
- *  Ask a window for what you will need, then take the results in the order asked:
+ *  @snippet storage.c prefetch.h
  *
- *      static void on_ready(quern_window *window, void *context) {
- *          quern_result result;
- *          int status;
- *          while ((status = quern_window_next(window, &result)) == 0)
- *              use(&result);
- *          if (status == QUERN_EEOF)
- *              quern_window_close(window, on_closed);
- *      }
- *
- *  In a fiber, that loop is `while (QUERN_AWAIT(quern_window_take, &op, window, &result) == 0)`.
+ *  Ask a window for what you will need, then take the results in the order asked: in a fiber with
+ *  quern_window_take(), and in callbacks with quern_window_next().
  *
  *  A window belongs to a strand. Its callbacks and its sources' functions run there, and its
  *  functions must be called there unless they say otherwise. */
@@ -133,19 +125,19 @@ typedef struct quern_window_config {
     /** Passed to the callbacks. */
     void *context;
     /** The most requests, at most 65536; 10 by default, or 256 if #adaptive. An item, or a further
-     *  piece of one, counts from its open until its bytes are let go. So 1 means no prefetch. */
+     *  piece of one, counts from its open until its bytes are released. So 1 means no prefetch. */
     uint32_t depth;
-    /** Finds the depth from the store's latency and the consumer's pace, up to #depth. */
+    /** Chooses the depth from the store's latency and the consumer's pace, up to #depth. */
     bool adaptive;
     /** The most bytes being read, waiting or in the current result; 4 MiB by default. */
     size_t byte_limit;
-    /** The most items that may be asked for and not yet let go; 2^20 by default. */
+    /** The most items that may be asked for and not yet released; 2^20 by default. */
     uint32_t item_limit;
     /** Room to grow. Leave it zero. */
     uint64_t reserved[8];
 } quern_window_config;
 
-/** Something to ask for. A zeroed one is decided already, with status 0. */
+/** Something to ask for. A zeroed one needs no I/O, and has status 0. */
 typedef struct quern_item {
     /** Where it is. Leave it zero for an item that is decided without I/O: that keeps its place in
      *  the order, has no bytes, and counts towards neither bound. */
@@ -157,16 +149,16 @@ typedef struct quern_item {
     /** If not 0, the range comes in pieces of this size (at most the byte limit), and only the
      *  first is prefetched. This suits a part whose end is found by reading it. */
     size_t step;
-    /** It starts only when all earlier items have been let go, and later ones only when it has. */
+    /** It starts only once all earlier items are released, and later ones only once it is. */
     bool barrier;
     int status;           /**< The outcome of an item that has no source. */
     void *tag;            /**< Yours. */
     uint64_t reserved[2]; /**< Room to grow. Leave it zero. */
 } quern_item;
 
-/** An item, or one piece of it. What it points to is *let go* by the next call of
+/** An item, or one piece of it. What it points to is released by the next call of
  *  quern_window_next(), quern_window_take(), quern_window_skip() or quern_window_close(), and stays
- * valid until then, even across callbacks. */
+ *  valid until then, even across callbacks. */
 typedef struct quern_result {
     int status;           /**< 0, or the error of this item alone, which is then #last. */
     bool last;            /**< No more of this item follows. */
@@ -210,30 +202,29 @@ QUERN_API quern_executor *quern_window_executor(const quern_window *window);
  *
  *  A range that fits the byte limit comes whole. A larger one, or the rest of an object of unknown
  *  size, comes in pieces of a quarter of the limit, or of 1 MiB if there is none. A range that
- * starts where the previous item's ends, in the same object, shares its open and its read if those
- * have not started, up to the size of a piece.
+ *  starts where the previous item's ends, in the same object, shares its open and its read if those
+ *  have not started, up to the size of a piece.
  *  @return 0; `QUERN_ENOBUFS` at quern_window_config::item_limit; `QUERN_EINVAL`; `QUERN_ENOMEM`;
  *  `QUERN_ECLOSED`. */
 QUERN_API int quern_window_ask(quern_window *window, const quern_item *item);
 
-/** Lets the current result go, and stores the next in @p result. It never blocks.
+/** Releases the current result, and stores the next in @p result. It never blocks.
  *  @return 0, even if the item failed; `QUERN_EAGAIN` if it is not ready, and then
  *  quern_window_config::on_ready runs once, unless a later call gets there first or the window is
  *  closed; `QUERN_EEOF` if nothing is left, until more is asked for; `QUERN_EINVAL`;
  *  `QUERN_ECLOSED`; `QUERN_EBUSY` while a quern_window_take() waits. */
 QUERN_API int quern_window_next(quern_window *window, quern_result *result);
 
-/** Starts letting the current result go and storing the next in @p result, waiting if it is not
- *  ready. It starts and completes on the window's strand, so a fiber that awaits it must run there.
- *
- *  `op->status` is 0, even if the item failed, and `op->bytes` is the result's size. Otherwise it
- *  is `QUERN_EEOF` if nothing is left; `QUERN_ECLOSED`; `QUERN_EBUSY` while another waits;
- *  `QUERN_EINVAL` in a fiber on another executor; or `QUERN_ECANCELED` or `QUERN_ETIMEDOUT`, which
- *  lose nothing: the result is there for the next call. */
+/** Like quern_window_next(), but an operation, which waits if the next result is not ready. It
+ *  starts and completes on the window's strand, so a fiber that awaits it must run there.
+ *  @completion `op->status` is 0, even if the item failed, and `op->bytes` is the result's size.
+ *  Otherwise it is `QUERN_EEOF` if nothing is left; `QUERN_ECLOSED`; `QUERN_EBUSY` while another
+ *  waits; `QUERN_EINVAL` in a fiber on another executor; or `QUERN_ECANCELED` or `QUERN_ETIMEDOUT`,
+ *  which lose nothing: the result is there for the next call. */
 QUERN_API int quern_window_take(quern_op *op, quern_window *window, quern_result *result,
                                 quern_op_fn *done);
 
-/** Lets the current result go, and drops what is left of its item. With none, it does nothing. */
+/** Releases the current result, and drops what is left of its item. With none, it does nothing. */
 QUERN_API void quern_window_skip(quern_window *window);
 
 /** Gives the current result's bytes to code that expects the part named @p part. It never reads.

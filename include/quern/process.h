@@ -1,8 +1,10 @@
 /** @file
  *  Child processes.
  *
+ *  @snippet processes.c process.h
+ *
  *  On Unix, Quern installs no handler for `SIGCHLD`, and collects only its own children. The
- * program may handle, block or ignore that signal. */
+ *  program may handle, block or ignore that signal. */
 #ifndef QUERN_PROCESS_H
 #define QUERN_PROCESS_H
 
@@ -48,16 +50,17 @@ typedef struct quern_exit {
  *  failure there is nothing to close or destroy. Any thread.
  *  @return 0; `QUERN_ENOENT` if there is no such program; `QUERN_ENOTDIR` if there is no such
  *  directory; `QUERN_EACCES`; `QUERN_EBUSY` if the program's file is open for writing;
- * `QUERN_EMSGSIZE` if the arguments and environment are too long; `QUERN_ECANCELED` once shutdown
- * cancels; `QUERN_EINVAL`; `QUERN_ENOMEM`; `QUERN_EFORKED`; or another error of the OS. */
+ *  `QUERN_EMSGSIZE` if the arguments and environment are too long; `QUERN_ECANCELED` once shutdown
+ *  cancels; `QUERN_EINVAL`; `QUERN_ENOMEM`; `QUERN_EFORKED`; or another error of the OS. */
 QUERN_API int quern_process_spawn(quern_executor *executor, const quern_process_config *config,
                                   quern_process **process, quern_handle *streams[3]);
 
-/** Starts waiting until the child has ended, which it may have already, and fills in @p result.
- *  Any number of waits may be pending, and cancelling one leaves the child alone. What the child
- *  wrote may still be in its pipes; and a child whose pipe is full cannot end until it is read.
- *  The status is `QUERN_ESRCH` if other code collected the child, as `waitpid(-1, ...)` does, and
- * the OS has forgotten how it ended. Any thread. */
+/** Starts waiting until the child has ended, which it may have already. Any number of waits may be
+ *  pending, and cancelling one leaves the child alone. What the child wrote may still be in its
+ *  pipes; and a child whose pipe is full cannot end until it is read.
+ *  @completion `op->status` is 0, whatever the exit code, and @p result says how the child ended.
+ *  Otherwise it is `QUERN_ECLOSED` if the process is destroyed meanwhile; or `QUERN_ESRCH` if other
+ *  code collected the child, as `waitpid(-1, ...)` does, and the OS has forgotten how it ended. */
 QUERN_API int quern_process_wait(quern_op *op, quern_process *process, quern_exit *result,
                                  quern_executor *executor, quern_op_fn *done);
 
@@ -70,12 +73,12 @@ QUERN_API int quern_process_kill(quern_process *process, int number);
 /** The OS's ID for the child. Any thread. */
 QUERN_API int64_t quern_process_id(const quern_process *process);
 
-/** Completes the waits with `QUERN_ECLOSED` and gives @p process up; no new call on it may begin.
- *  A child that still runs goes on, even past shutdown, and is collected when it ends. On Windows
- * it ends with this process at the latest.
+/** Completes the waits with `QUERN_ECLOSED` and releases @p process; no new call on it may begin. A
+ *  child that still runs goes on, even past shutdown, and is collected when it ends. On Windows it
+ *  ends with this process at the latest.
  *
- *  When shutdown starts cancelling, it kills and collects the children of the processes that have
- *  not been given up, and it destroys those processes. NULL is ignored. Any thread. */
+ *  When shutdown starts cancelling, it kills and collects the child of each ::quern_process that
+ *  has not been destroyed, and destroys it. NULL is ignored. Any thread. */
 QUERN_API void quern_process_destroy(quern_process *process);
 
 QUERN_END_DECLS

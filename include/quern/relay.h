@@ -1,5 +1,7 @@
 /** @file
- *  Relaying bytes between two streams. */
+ *  Relaying bytes between two streams.
+ *
+ *  @snippet networking.c relay.h */
 #ifndef QUERN_RELAY_H
 #define QUERN_RELAY_H
 
@@ -33,8 +35,7 @@ typedef struct quern_relay_config {
 } quern_relay_config;
 
 /** Starts sending what each stream receives to the other, until both have ended. @p done runs on
- *  the executor of @p first. @p config is copied, and may be NULL. `op->bytes` is the total sent,
- *  up to `SIZE_MAX`.
+ *  the executor of @p first. @p config is copied, and may be NULL.
  *
  *  Bytes that a buffered receive has left are relayed first, behind any sends that are queued. Do
  *  not start transfers of your own in a direction that is being relayed. The streams stay yours:
@@ -44,14 +45,15 @@ typedef struct quern_relay_config {
  *  stream that cannot be half closed, such as a pipe, sees the end only when you close it, so from
  *  then on the idle timeout is 10 s unless you have set one.
  *
- *  It fails with the first error of a receive or a send on either stream, a cancel or a timeout,
- *  `QUERN_ENOMEM`, or `QUERN_ENOTSUP` for a handle that is not a stream. After a failure part-way,
- *  **any close of a stream that it was sending to is abortive**. That passes a reset on, and no
- *  peer takes a cut stream for a whole one.
+ *  After a failure part-way, **any close of a stream that it was sending to is abortive**. The peer
+ *  then sees a reset, and cannot mistake a truncated stream for a complete one.
  *
  *  On `io_uring` and `epoll`, bulk data between plain sockets is spliced through pipes. A runtime
  *  keeps at most 64 of those, in at most a sixteenth of the process's descriptors, and copies when
- *  it has none. A relay holds a pipe or a buffer only while there are bytes in it. */
+ *  it has none. A relay holds a pipe or a buffer only while there are bytes in it.
+ *  @completion `op->bytes` is the total sent in both directions, up to `SIZE_MAX`. `op->status` is
+ *  0; the first error of a receive or a send on either stream; `QUERN_ETIMEDOUT` at the idle
+ *  timeout; or `QUERN_ENOTSUP` for a handle that is not a stream. */
 QUERN_API int quern_relay(quern_op *op, quern_handle *first, quern_handle *second,
                           const quern_relay_config *config, quern_op_fn *done);
 

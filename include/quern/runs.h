@@ -1,6 +1,8 @@
 /** @file
  *  A cursor over several sorted runs, and hints that hide its cache misses and page faults.
  *
+ *  @snippet storage.c runs.h
+ *
  *  A run has three levels: keys, each key's values, and each value's updates. A cursor shows the
  *  union of its runs, in order. One thread at a time may use a cursor; any number of cursors may
  *  share runs. A cursor argument must not be NULL, except where that is stated.
@@ -41,7 +43,7 @@ typedef size_t quern_locate_fn(const quern_container *container, size_t first, s
 
 /** Starts bringing @p size bytes at @p data into memory. It is called on the blocking pool, by
  *  several threads at once, and by quern_cursor_seek(). It may block, but reads overlap better if
- * it does not. */
+ *  it does not. */
 typedef void quern_page_in_fn(const void *data, size_t size, void *context);
 
 /** A view of the caller's items. Zero means the default, in every field. What it refers to must
@@ -110,9 +112,8 @@ typedef struct quern_cursor quern_cursor;
 QUERN_API int quern_cursor_create(const quern_run *runs, size_t count,
                                   const quern_cursor_config *config, quern_cursor **cursor);
 
-/** Frees @p cursor. Page-ins that have not begun are dropped, and
- *  it waits for the current step of those that have, so the runs may be unmapped as soon as it
- *  returns. NULL is ignored. */
+/** Frees @p cursor. Page-ins that have not begun are dropped, and it waits for the current step of
+ *  those that have, so the runs may be unmapped as soon as it returns. NULL is ignored. */
 QUERN_API void quern_cursor_destroy(quern_cursor *cursor);
 
 /** The current key, inside one of the runs, or NULL past the last. */

@@ -1,5 +1,7 @@
 /** @file
- *  Creating and shutting down a runtime. */
+ *  Creating and shutting down a runtime.
+ *
+ *  @snippet core.c runtime.h */
 #ifndef QUERN_RUNTIME_H
 #define QUERN_RUNTIME_H
 
@@ -23,7 +25,7 @@ typedef struct quern_allocator {
 /** What one of the runtime's threads is for. */
 typedef enum quern_thread_role {
     QUERN_THREAD_WORKER,   /**< A worker of the pool. */
-    QUERN_THREAD_STAND_IN, /**< Lent while workers are stuck. */
+    QUERN_THREAD_STAND_IN, /**< Extra, while workers are stuck. */
     QUERN_THREAD_BLOCKING  /**< A thread of the blocking pool. */
 } quern_thread_role;
 
@@ -124,8 +126,7 @@ QUERN_API int quern_runtime_create(const quern_config *config, quern_runtime **r
 /** The name of the backend in use. The string is static. Any thread. */
 QUERN_API const char *quern_runtime_backend(const quern_runtime *runtime);
 
-/** Why a preferred backend was passed over, or NULL if none was. Owned by @p runtime. Any thread.
- */
+/** Why a preferred backend was not used, or NULL if none was. Owned by @p runtime. Any thread. */
 QUERN_API const char *quern_runtime_fallback_reason(const quern_runtime *runtime);
 
 /** How many workers @p runtime has. Any thread. */

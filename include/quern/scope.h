@@ -1,6 +1,8 @@
 /** @file
  *  Scopes: sets of operations and fibers that end together.
  *
+ *  @snippet fibers.c scope.h
+ *
  *  Cancelling a scope, or passing its deadline, cancels all that is inside it, nested scopes
  *  included. That stays in force: an operation that starts there later fails at once and has no
  *  effect. Only a close, of a handle or of a scope, is never cancelled by a scope. */
@@ -53,9 +55,9 @@ QUERN_API int quern_scope_cancelled(const quern_scope *scope);
 /** Starts waiting until the callbacks and fibers of all members have returned, and frees @p scope.
  *  So @p done is the place to free what they share. It cancels nothing, and cannot be cancelled.
  *  Once it has started, only members may use @p scope. A member must not await it.
- *
- *  `op->status` is 0, or the first error that a fiber of the scope returned, unless that fiber is
- *  to be joined. Any other error takes the place of `QUERN_ECANCELED`. */
+ *  @completion `op->status` is 0, or the first error that a fiber of the scope returned.
+ *  `QUERN_ECANCELED` is reported only if there was no other error. A fiber that is to be joined
+ *  reports to its join instead. */
 QUERN_API int quern_scope_close(quern_op *op, quern_scope *scope, quern_executor *executor,
                                 quern_op_fn *done);
 

@@ -1,6 +1,8 @@
 /** @file
- *  Semaphores whose waits are operations. Waiters are served in order, so a large request
- *  does not starve. */
+ *  Semaphores whose waits are operations. Waiters are served in order, so a large request does not
+ *  starve.
+ *
+ *  @snippet coordination.c semaphore.h */
 #ifndef QUERN_SEMAPHORE_H
 #define QUERN_SEMAPHORE_H
 
@@ -16,11 +18,12 @@ typedef struct quern_semaphore quern_semaphore;
 QUERN_API int quern_semaphore_create(quern_runtime *runtime, uint64_t permits,
                                      quern_semaphore **semaphore);
 
-/** Frees @p semaphore. Waiting operations complete with
- *  `QUERN_ECLOSED`. NULL is ignored. Any thread. */
+/** Frees @p semaphore. Waiting operations complete with `QUERN_ECLOSED`. NULL is ignored. Any
+ *  thread. */
 QUERN_API void quern_semaphore_destroy(quern_semaphore *semaphore);
 
-/** Starts taking @p permits. If it fails, it has taken none. */
+/** Starts taking @p permits. If it fails, it has taken none.
+ *  @completion `op->status` is 0, or `QUERN_ECLOSED` if the semaphore is destroyed meanwhile. */
 QUERN_API int quern_semaphore_acquire(quern_op *op, quern_semaphore *semaphore, uint64_t permits,
                                       quern_executor *executor, quern_op_fn *done);
 

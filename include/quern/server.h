@@ -1,5 +1,7 @@
 /** @file
- *  A server in one call. */
+ *  A server in one call.
+ *
+ *  @snippet fibers.c server.h */
 #ifndef QUERN_SERVER_H
 #define QUERN_SERVER_H
 
@@ -10,10 +12,10 @@ QUERN_BEGIN_DECLS
 
 /** Serves one client, on a fiber that runs on the client's strand and is named after its address.
  *
- *  Once it has returned, and what it left in its scope has ended, the server closes @p client.
- * After an error that is a reset, so that the peer cannot take half a reply for a whole one.
- * Otherwise the queued sends get a minute to go out, and the close is graceful. A function that
- * stacks a stream of its own on @p client closes that itself. */
+ *  Once it has returned, and what it left in its scope has ended, the server closes @p client. If
+ *  it returned an error, the close resets the connection, so that the peer cannot mistake half a
+ *  reply for a whole one. Otherwise the queued sends get a minute to go out, and the close is
+ *  graceful. A function that stacks a stream of its own on @p client closes that itself. */
 typedef int quern_client_fn(quern_handle *client, void *context);
 
 /** How to set up a server. Only #serve is needed; zero means the default in the others. */
@@ -57,12 +59,13 @@ typedef struct quern_server_config {
  *  what it points to must stay valid.
  *
  *  It runs until it is cancelled or the runtime drains. It then stops accepting, gives the clients
- *  quern_server_config::drain_ns to finish, cancels the rest, and completes with 0 once all are
- *  closed. It fails with an error of quern_listen() or quern_stream_layer::open,
- *  or with `QUERN_EINVAL` for a bad host, port or listener.
+ *  quern_server_config::drain_ns to finish, and cancels the rest.
  *
  *  A client that only waits for its next request need not use up that time. Put that wait in the
- *  scope that this operation is in, with quern_op_set_scope(), and it is cancelled at once. */
+ *  scope that this operation is in, with quern_op_set_scope(), and it is cancelled at once.
+ *  @completion `op->status` is 0 once the server has stopped and all clients are closed. A server
+ *  that cannot start gives an error of quern_listen() or quern_stream_layer::open, or
+ *  `QUERN_EINVAL` for a bad host, port or listener. */
 QUERN_API int quern_serve(quern_op *op, quern_executor *executor, const quern_server_config *config,
                           quern_op_fn *done);
 

@@ -1,5 +1,7 @@
 /** @file
- *  Signals, as operations. */
+ *  Signals, as operations.
+ *
+ *  @snippet processes.c signal.h */
 #ifndef QUERN_SIGNAL_H
 #define QUERN_SIGNAL_H
 
@@ -26,9 +28,11 @@ typedef struct quern_signal quern_signal;
  *  `SIGSEGV`); `QUERN_ENOMEM`; `QUERN_EFORKED`; or the OS's error. */
 QUERN_API int quern_signal_create(quern_runtime *runtime, int number, quern_signal **watch);
 
-/** Starts waiting for the signal, which may have come already. `op->bytes` is how many times it
- *  came since the last wait that succeeded; the OS merges arrivals that are close together. Of
- *  several waits, the oldest gets them. */
+/** Starts waiting for the signal, which may have come already. Of several waits, the oldest gets
+ *  it.
+ *  @completion `op->bytes` is how many times it came since the last wait that succeeded; the OS
+ *  merges arrivals that are close together. `op->status` is 0, or `QUERN_ECLOSED` if the watch is
+ *  destroyed meanwhile. */
 QUERN_API int quern_signal_wait(quern_op *op, quern_signal *watch, quern_executor *executor,
                                 quern_op_fn *done);
 

@@ -1,11 +1,13 @@
 /** @file
  *  Deterministic simulation: runtimes on one thread, with a virtual clock, network and disks.
  *
+ *  @snippet integration.c sim.h
+ *
  *  While a thread is in a simulation, each runtime that it creates is simulated. No thread starts.
  *  Callbacks run only inside quern_sim_run() and the calls that would block: quern_sim_wait(),
  *  quern_main(), awaits, quern_runtime_wait(), quern_wait_group_wait(), quern_port_wait() and
- * shutdown. The seed decides every order and every fault, so the same program and config do the
- * same again.
+ *  shutdown. The seed decides every order and every fault, so the same program and config give the
+ *  same run.
  *
  *  A wait without a timeout that can never end returns `QUERN_EDEADLK`, and such a shutdown
  *  `QUERN_ETIMEDOUT`. Only the simulation's thread may use it and its runtimes, and that thread
@@ -30,7 +32,7 @@ typedef struct quern_sim_faults {
     uint64_t disk_latency_ns; /**< The same for a disk request or blocking task. */
     uint64_t disk_bytes;      /**< What the files of one host may hold; 1 GiB by default. */
     double stalls;            /**< A worker loses up to 5 ms before a step. */
-    /** Others run while a thread is in a system call. Leave it 0 if callbacks block. */
+    /** Other threads run while one is in a system call. Leave it 0 if callbacks block. */
     double overlaps;
     double short_transfers; /**< A send, receive, read or write moves only a part. */
     double resets;          /**< A send resets its connection. */

@@ -1,5 +1,7 @@
 /** @file
- *  A snapshot of what a runtime has done, and is doing. */
+ *  A snapshot of what a runtime has done, and is doing.
+ *
+ *  @snippet core.c stats.h */
 #ifndef QUERN_STATS_H
 #define QUERN_STATS_H
 

@@ -1,5 +1,7 @@
 /** @file
- *  Status codes. */
+ *  Status codes.
+ *
+ *  @snippet core.c status.h */
 #ifndef QUERN_STATUS_H
 #define QUERN_STATUS_H
 

@@ -1,5 +1,7 @@
 /** @file
- *  Tasks: the one thing that the scheduler runs. */
+ *  Tasks: functions that run once on an executor.
+ *
+ *  @snippet scheduling.c task.h */
 #ifndef QUERN_TASK_H
 #define QUERN_TASK_H
 

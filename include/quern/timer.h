@@ -1,5 +1,7 @@
 /** @file
- *  The clock, timers and sleeping. */
+ *  The clock, timers and sleeping.
+ *
+ *  @snippet scheduling.c timer.h */
 #ifndef QUERN_TIMER_H
 #define QUERN_TIMER_H
 
@@ -38,7 +40,8 @@ QUERN_API void quern_timer_stop(quern_timer *timer);
 /** Stops @p timer as quern_timer_stop() does, and frees it. NULL is ignored. Any thread. */
 QUERN_API void quern_timer_destroy(quern_timer *timer);
 
-/** Starts an operation that completes on @p executor, with status 0, after @p delay_ns. */
+/** Starts an operation that completes on @p executor after @p delay_ns.
+ *  @completion `op->status` is 0 if the whole delay has passed. */
 QUERN_API int quern_sleep(quern_op *op, quern_executor *executor, uint64_t delay_ns,
                           quern_op_fn *done);
 

@@ -1,6 +1,8 @@
 /** @file
  *  TLS, in the library `quern::tls`.
  *
+ *  @snippet tls.c tls.h
+ *
  *  A handshake turns any connected stream into a TLS stream, which is an ordinary handle. It has
  *  the executor, the context, the addresses and the options of the stream under it. Three things
  *  differ from a socket:
@@ -13,7 +15,7 @@
  *  A handshake runs on the low lane. It fails with an error of the stream, `QUERN_ETIMEDOUT`,
  *  `QUERN_ENOTTLS`, `QUERN_ETRUNCATED`, `QUERN_ETLSMISMATCH`, `QUERN_ECERTEXPIRED`,
  *  `QUERN_ECERTNAME`, `QUERN_ECERTSIGNER`, `QUERN_ECERTMISSING`, `QUERN_ECERT`,
- *  `QUERN_ECERTREFUSED`, `QUERN_ENOTRUST` or `QUERN_ETLS`. In TLS 1.3 a client hears of
+ *  `QUERN_ECERTREFUSED`, `QUERN_ENOTRUST` or `QUERN_ETLS`. In TLS 1.3 a client gets
  *  `QUERN_ECERTREFUSED` only from its first receive. */
 #ifndef QUERN_TLS_H
 #define QUERN_TLS_H
@@ -99,20 +101,26 @@ QUERN_API int quern_tls_context_update(quern_tls_context *context, const quern_t
 QUERN_API void quern_tls_context_destroy(quern_tls_context *context);
 
 /** Starts connecting as quern_connect_by_name() does, then a handshake as quern_tls_start_client()
- *  does, with @p host as the name. The TLS stream is in `op->opened`. */
+ *  does, with @p host as the name.
+ *  @completion As for quern_tls_start_client(); or `op->status` is an error of
+ *  quern_connect_by_name(). */
 QUERN_API int quern_tls_connect(quern_op *op, quern_executor *executor, const char *host, long port,
                                 quern_tls_context *context, quern_op_fn *done);
 
 /** Starts a client's handshake on @p stream, which must have nothing pending. The operation takes
- *  @p stream over: it gives the TLS stream in `op->opened`, or else closes @p stream.
+ *  @p stream over, and closes it if the handshake fails.
  *
  *  The server's certificate must be for @p name, a host name or an IP address, which is copied. A
- *  NULL @p context trusts the system's certificates. A recent session with the same name and port
- *  is resumed. An empty name fails with `QUERN_EINVAL`, and a server's context is misuse. */
+ *  NULL @p context trusts the system's certificates; a server's context is misuse. A recent session
+ *  with the same name and port is resumed.
+ *  @completion `op->opened` is the TLS stream, which you close, or NULL after a failure.
+ *  `op->status` is 0; `QUERN_EINVAL` for an empty name; or one of the errors of a handshake, which
+ *  the description of this header lists. */
 QUERN_API int quern_tls_start_client(quern_op *op, quern_handle *stream, const char *name,
                                      quern_tls_context *context, quern_op_fn *done);
 
-/** Like quern_tls_start_client(), for a server, with a server's @p context. */
+/** Like quern_tls_start_client(), for a server, with a server's @p context.
+ *  @completion As for quern_tls_start_client(). */
 QUERN_API int quern_tls_start_server(quern_op *op, quern_handle *stream, quern_tls_context *context,
                                      quern_op_fn *done);
 

@@ -1,6 +1,8 @@
 /** @file
  *  Streams of your own.
  *
+ *  @snippet extending.c transport.h
+ *
  *  A transport is a few functions that move bytes without waiting. quern_stream_create() makes an
  *  ordinary handle of them. Order, merging of sends, deadlines, cancelling, pooled buffers, sending
  *  a file and closing then work as on a socket.

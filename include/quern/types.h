@@ -1,5 +1,7 @@
 /** @file
- *  Types and macros that the other headers share. */
+ *  Types and macros that the other headers share.
+ *
+ *  @snippet core.c types.h */
 #ifndef QUERN_TYPES_H
 #define QUERN_TYPES_H
 

@@ -1,6 +1,8 @@
 /** @file
  *  The libuv bridge: an executor whose work runs on the program's own libuv loop.
  *
+ *  @snippet integration.c uv.h
+ *
  *  This is the only header that needs libuv's, and quern.h does not include it.
  *
  *  The bridge keeps the loop alive exactly while something is *pending* on it, or on a strand or

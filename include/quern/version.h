@@ -1,5 +1,7 @@
 /** @file
- *  Quern's version. Before 1.0, each minor version may change the ABI. */
+ *  Quern's version. Before 1.0, each minor version may change the ABI.
+ *
+ *  @snippet core.c version.h */
 #ifndef QUERN_VERSION_H
 #define QUERN_VERSION_H
 

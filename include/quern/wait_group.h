@@ -1,5 +1,7 @@
 /** @file
- *  Wait groups: waiting until a number of things are done. */
+ *  Wait groups: waiting until a number of things are done.
+ *
+ *  @snippet coordination.c wait_group.h */
 #ifndef QUERN_WAIT_GROUP_H
 #define QUERN_WAIT_GROUP_H
 
@@ -31,7 +33,8 @@ QUERN_API int quern_wait_group_done(quern_wait_group *group);
  *  things that were waited for are then still unfinished. */
 QUERN_API int quern_wait_group_wait(quern_wait_group *group, uint64_t timeout_ns);
 
-/** Starts an operation that completes on @p executor when the count reaches zero. */
+/** Starts an operation that completes on @p executor when the count reaches zero.
+ *  @completion `op->status` is 0, or `QUERN_ECLOSED` if the group is destroyed meanwhile. */
 QUERN_API int quern_wait_group_await(quern_op *op, quern_wait_group *group,
                                      quern_executor *executor, quern_op_fn *done);
 

@@ -1,6 +1,8 @@
 /** @file
  *  Watching a file or a directory for changes.
  *
+ *  @snippet storage.c watch.h
+ *
  *  Systems differ in how many events one change makes, and of which kind. Take an event as a reason
  *  to look at what it names. */
 #ifndef QUERN_WATCH_H
@@ -49,7 +51,9 @@ QUERN_API int quern_watch_create(quern_runtime *runtime, const char *path, size_
                                  quern_watch **watch);
 
 /** Starts taking the oldest event into @p event, waiting if there is none. Several waits are served
- *  in order. If the OS can no longer watch the path, waits fail with its error. */
+ *  in order.
+ *  @completion `op->status` is 0; `QUERN_ECLOSED` if the watch is destroyed meanwhile; or the OS's
+ *  error if it can no longer watch the path. */
 QUERN_API int quern_watch_next(quern_op *op, quern_watch *watch, quern_watch_event *event,
                                quern_executor *executor, quern_op_fn *done);
 

@@ -1,6 +1,8 @@
 /** @file
  *  Between the Win32 layer and Quern's own API, for moving a program over step by step. Not on
- *  Windows, where there is no layer. Any thread may call these. */
+ *  Windows, where there is no layer. Any thread may call these.
+ *
+ *  @snippet iocp.c quern_iocp.h */
 #ifndef QUERN_IOCP_QUERN_IOCP_H
 #define QUERN_IOCP_QUERN_IOCP_H
 
