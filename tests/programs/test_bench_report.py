@@ -51,34 +51,36 @@ class Report(unittest.TestCase):
     def test_backends_share_a_line_and_a_second_drawing_changes_nothing(self):
         result, page = self.report(WHOLE)
         self.assertEqual(result.returncode, 0, result.stderr)
-        self.assertIn("| a <peer> \\| b: 200 (10%) | 2.00 / **0.500** |  | 1 |", page)
+        self.assertIn("|`known`|100 ns|a <peer> \\| b|2.00/**0.500**||1|", page)
         self.assertNotIn("\nold\n", page)
         self.assertIn("Between `slow`", page)
         labels = ElementTree.parse(self.page.with_suffix(".svg")).getroot().itertext()
         self.assertIn("known main (a <peer> | b)", labels)
         self.assertEqual(self.report(WHOLE)[1], page)
 
-    def test_the_sweep_shows_the_worse_backend_and_the_five_worst_inputs(self):
-        _, page = self.report(WHOLE + [row("post", 1.5, setting="6", interface="port", backend="epoll"),
+    def test_the_sweep_shows_the_median_and_the_worst_of_each_interface(self):
+        _, page = self.report(WHOLE + [row("post", 0.5, setting="6", interface="port", backend="epoll"),
                                        row("post", 1.6, setting="6", interface="win32")])
-        self.assertIn("| `post` main 6 |  | 1.50 |  | 1.60 |", page)
-        self.assertIn("2. `post` main 6, Port, epoll: 1.50\n3. `post` main 1,", page)
-        self.assertIn("5. `post` main 3, Port, io_uring: 4.00\n\n", page)
+        self.assertIn("|Port|8|1|3.50|0.500, `post` main 6|\n|Win32|1|0|1.60|", page)
+
+    def test_a_row_without_a_target_is_left_out(self):
+        _, page = self.report(WHOLE + [row("context", 3, target=None, met=None)])
+        self.assertNotIn("context", page)
 
     def test_a_miss_without_a_reason_fails_once_the_page_is_written(self):
-        result, page = self.report(WHOLE + [row("slow", 0.9), row("crawl", 0.1, interface="bridge")])
+        result, page = self.report(WHOLE + [row("slow", 0.9), row("crawl", 0.1)])
         self.assertEqual(result.returncode, 1)
         self.assertIn("misses of: crawl, slow\n", result.stderr)
         self.assertIn("**0.900**", page)
 
     def test_a_miss_by_another_metric_names_it_beside_the_ratio_of_cpu_time(self):
         _, page = self.report([row("known", 2, met=False, missed_by="p50", ratio_p50=0.9, ratio_cpu=3)])
-        self.assertIn("| **2.00 (p50 0.900)** | 3.00 | 1 |", page)
+        self.assertIn("|**2.00 (p50 0.900)**|3.00|1|", page)
 
     def test_a_part_of_the_page_without_rows_is_left_alone(self):
         _, page = self.report(SWEEP)
         self.assertIn("\nold\n", page)
-        self.assertIn("| `post` main 6 |", self.report(WHOLE[:2])[1])
+        self.assertIn("|Port|7|", self.report(WHOLE[:2])[1])
 
     def test_a_merge_replaces_every_row_of_its_cases_and_no_other(self):
         new = self.rows.with_name("new")
