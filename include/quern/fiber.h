@@ -100,7 +100,7 @@ QUERN_API int quern_fiber_run(quern_op *op, quern_executor *executor, quern_fibe
                               void *argument, quern_op_fn *done);
 
 /** The scope that @p fiber has for itself, through which it can be cancelled. It is valid until the
- *  join starts, and must not be closed. Any thread. */
+ *  join starts, and must not be closed. It is cancelled when the fiber returns. Any thread. */
 QUERN_API quern_scope *quern_fiber_scope(quern_fiber *fiber);
 
 /** The executor of the calling fiber, or NULL outside one. */

@@ -62,6 +62,12 @@ static NEVER_INLINE bool sleep_thread(void) {
     return goes_on;
 }
 
+/* In a simulation, a callback may come here while the thread sleeps further up its stack. */
+static void deliver_own(void) {
+    while (!own.sleeper && mailbox_deliver(&own.mailbox))
+        continue;
+}
+
 /* NULL in a plain callback, and inside a join. */
 static struct mailbox *current_mailbox(void) {
     if (UNLIKELY(current_forks))
@@ -134,6 +140,7 @@ bool quern_await_prepare(quern_op *op) {
             state->parent = &current_fiber->current_scope->slot;
         return true;
     }
+    deliver_thread_mailbox = deliver_own;
     if (mailbox->pending == 0)
         mailbox->executor = (quern_executor){&thread_type, NULL};
     /* That gives it a cancel slot, which a race needs. */

@@ -37,6 +37,17 @@ static int collect(quern_fiber *fiber, quern_op *join) {
     return status;
 }
 
+/* The slot is marked first, or a late cancel would lock whichever fiber has the record by then. */
+static void finish_join(quern_fiber *fiber, quern_op *join) {
+    struct cancel_slot *slot = op_state(join)->slot;
+    if (slot && !slot->is_scope) {
+        spin_lock(&slot->lock);
+        slot->completed = true;
+        spin_unlock(&slot->lock);
+    }
+    op_post(join, collect(fiber, join));
+}
+
 static void on_end(quern_scope *scope) {
     quern_fiber *fiber = QUERN_CONTAINER_OF(scope, quern_fiber, scope);
     stack_give(&fibers_of(fiber)->stacks, fiber->stack);
@@ -48,7 +59,7 @@ static void on_end(quern_scope *scope) {
     fiber->has_ended = true;
     spin_unlock(&scope->slot.lock);
     if (join)
-        op_post(join, collect(fiber, join));
+        finish_join(fiber, join);
     else if (is_unwatched)
         collect(fiber, NULL);
 }
@@ -98,15 +109,6 @@ int quern_fiber_spawn(quern_executor *executor, quern_scope *scope, quern_fiber_
     return 0;
 }
 
-/* The fiber may have ended and been reused, but its record stays a fiber's. */
-static void cancel_join(quern_op *op, int status) {
-    quern_scope *scope = op_state(op)->data;
-    spin_lock(&scope->slot.lock);
-    if (scope->waiter == op)
-        cancel_slot_cancel_locked(&scope->slot, status);
-    spin_unlock(&scope->slot.lock);
-}
-
 static bool is_inside(const struct cancel_slot *slot, const quern_fiber *fiber) {
     while (slot && slot != &fiber->scope.slot && slot != fiber->scope.slot.parent)
         slot = slot->is_scope ? slot->parent : NULL;
@@ -129,7 +131,7 @@ static int start_join(quern_op *op, quern_fiber *fiber) {
     op_hold_executor(op);
     state->data = &fiber->scope;
     /* Without memory for that, the join only waits. */
-    bool is_armed = op_arm(op, cancel_join) == 0 && state->slot;
+    bool is_armed = op_arm(op, cancel_slot_cancel_join) == 0 && state->slot;
 
     spin_lock(&fiber->scope.slot.lock);
     bool ended = fiber->has_ended;
@@ -139,7 +141,7 @@ static int start_join(quern_op *op, quern_fiber *fiber) {
         cancel_slot_cancel_locked(&fiber->scope.slot, reason);
     spin_unlock(&fiber->scope.slot.lock);
     if (ended)
-        op_post(op, collect(fiber, op));
+        finish_join(fiber, op);
     return 0;
 }
 
@@ -165,7 +167,7 @@ int quern_fiber_run(quern_op *op, quern_executor *executor, quern_fiber_fn *run,
     status = op_why_not_start(op);
     if (status == 0)
         status = quern_fiber_spawn(executor, scope, run, argument, &fiber);
-    return status < 0 ? op_finish_early(op, status) : start_join(op, fiber);
+    return fiber ? start_join(op, fiber) : op_finish_early(op, status);
 }
 
 quern_scope *quern_fiber_scope(quern_fiber *fiber) {

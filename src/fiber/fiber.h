@@ -4,8 +4,9 @@
  * why, and the thread then acts on it: so nothing can resume a fiber that is still on its stack.
  *
  * Code on a fiber may change threads at each fiber_suspend. It reads `current_fiber` before that,
- * and reaches other thread-locals only through calls into other folders, which is why this one is
- * built without link-time optimisation. */
+ * and reaches other thread-locals only through calls into other folders. A compiler keeps the
+ * address of a thread-local across a call, so none of those functions may be inlined here or in a
+ * program's fiber. That is why the library is built without link-time optimisation. */
 #ifndef FIBER_FIBER_H
 #define FIBER_FIBER_H
 
@@ -70,8 +71,6 @@ struct fibers {
     struct slab records;
     struct stack_pool stacks;
 };
-
-extern THREAD_LOCAL quern_fiber *current_fiber;
 
 static inline quern_fiber *fiber_of_mailbox(struct mailbox *mailbox) {
     return QUERN_CONTAINER_OF(mailbox, quern_fiber, mailbox);

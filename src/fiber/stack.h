@@ -21,7 +21,12 @@
  *   void context_resume(struct context *context);
  *   void context_begin(struct context *context);
  *   void context_leave(struct context *context);
- *   void context_exit(struct context *context); */
+ *   void context_exit(struct context *context);
+ *
+ * This one tells whether functions are called on the context's stack once `entry` has done its
+ * work.
+ *
+ *   bool context_exit_uses_stack(void); */
 #include CONTEXT_HEADER
 
 struct stack_pool {

@@ -10,8 +10,6 @@
 #define AWAITS_PER_TURN 128
 #endif
 
-THREAD_LOCAL quern_fiber *current_fiber;
-
 /* The start of the Itanium C++ ABI's __cxa_eh_globals. */
 struct exceptions {
     void *caught;
@@ -54,12 +52,21 @@ static void count_pending(quern_executor *executor, int change) {
 const struct executor_type fiber_mailbox_type = {.post = post_to_mailbox,
                                                  .count_pending = count_pending};
 
+/* What the function left behind may still use its local variables. So the calls that end the fiber
+ * need room of their own, above those. */
+static NEVER_INLINE int run_below_room(quern_fiber *fiber, void *argument) {
+    volatile char room[2048];
+    room[0] = 0;
+    int result = fiber->run(argument);
+    return result + room[0];
+}
+
 static void enter(void *argument) {
     quern_fiber *fiber = argument;
     context_begin(fiber->stack->context);
     void *given = fiber->argument;
     fiber->awaited = NULL;
-    fiber->result = fiber->run(given);
+    fiber->result = context_exit_uses_stack() ? run_below_room(fiber, given) : fiber->run(given);
     fiber->suspension = SUSPEND_FOR_GOOD;
     context_exit(fiber->stack->context);
 }

@@ -1,8 +1,8 @@
-/* The one-call server, on the public API alone.
+/* The one-call server.
  *
  * One fiber accepts and drains. Each client is a chain of callbacks around its own fiber: stack the
  * layer, join the fiber, flush, close. All of those are in the scope `clients`. */
-#include "base/memory.h"
+#include "op/cancel_slot.h"
 
 #include <quern.h>
 #include <stdio.h>
@@ -18,8 +18,10 @@ enum {
 #define LINGER_NS (2 * QUERN_SECOND)
 
 struct server {
+    struct resource resource;
     quern_op join;
     quern_op *op;
+    quern_ticket ticket; /* Of `op`. */
     quern_server_config config;
     quern_executor *executor;
     const quern_allocator *allocator;
@@ -260,11 +262,23 @@ static void on_server_ended(quern_op *join) {
     quern_op *op = server->op;
     int status = join->status;
     explain(&server->config, status);
-    memory_release(server->allocator, server);
+    resource_release(&server->resource);
     quern_op_complete(op, status);
 }
 
+/* A drain cancels accepts, but a server at its limit has none. */
+static void on_phase(struct resource *resource, enum phase phase) {
+    if (phase != PHASE_RUNNING)
+        quern_cancel(QUERN_CONTAINER_OF(resource, struct server, resource)->ticket);
+}
+
+static void free_server(struct resource *resource) {
+    memory_release(resource->scheduler->allocator,
+                   QUERN_CONTAINER_OF(resource, struct server, resource));
+}
+
 static int spawn_server(quern_op *op, quern_executor *executor, const quern_server_config *config) {
+    static const struct resource_type type = {.on_phase = on_phase, .free = free_server};
     quern_runtime *runtime = quern_executor_runtime(executor);
     const quern_allocator *allocator = quern_runtime_allocator(runtime);
     struct server *server = memory_allocate(allocator, sizeof *server);
@@ -276,12 +290,15 @@ static int spawn_server(quern_op *op, quern_executor *executor, const quern_serv
         config->client_limit ? config->client_limit : DEFAULT_CLIENT_LIMIT;
     server->config.error_text_size = config->error_text ? config->error_text_size : 0;
     server->config.drain_ns = config->drain_ns ? config->drain_ns : DEFAULT_DRAIN_NS;
+    server->ticket = (quern_ticket){op_state(op)->slot, op_state(op)->slot->generation};
+    resource_add(&server->resource, &type, executor->scheduler);
+    on_phase(&server->resource, scheduler_phase(executor->scheduler));
 
     /* Cancels reach it through the join alone. */
     quern_fiber *fiber;
     int status = quern_fiber_spawn(executor, QUERN_NO_SCOPE, run_server, server, &fiber);
     if (status < 0) {
-        memory_release(allocator, server);
+        resource_release(&server->resource);
         return status;
     }
     quern_op_set_parent(&server->join, op);

@@ -15,18 +15,49 @@ static bool set_reason(struct cancel_slot *slot, int status) {
     return true;
 }
 
-/* It walks the tree without recursion, since fibers nest to any depth. Each slot between `root` and
- * the current one stays locked. */
+/* With the lock of a join's slot held. Gives its fiber's scope the reason and returns its slot,
+ * locked; or NULL if there is nothing left to cancel. */
+static struct cancel_slot *lock_joined(struct cancel_slot *join, int status) {
+    quern_scope *scope = op_state(join->op)->data;
+    if (join->completed)
+        return NULL;
+    spin_lock(&scope->slot.lock);
+    if (scope->waiter == join->op && set_reason(&scope->slot, status)) {
+        scope->is_cancelled_by_join = true;
+        return &scope->slot;
+    }
+    spin_unlock(&scope->slot.lock);
+    return NULL;
+}
+
+void cancel_slot_cancel_join(quern_op *op, int status) {
+    struct cancel_slot *joined = lock_joined(op_state(op)->slot, status);
+    if (joined) {
+        cancel_slot_cancel_children(joined, status);
+        spin_unlock(&joined->lock);
+    }
+}
+
+/* It walks the tree without recursion, since fibers nest and join each other to any depth. A joined
+ * fiber counts as a child of its join. Each slot between `root` and the current one stays locked.
+ */
 void cancel_slot_cancel_children(struct cancel_slot *root, int status) {
     struct cancel_slot *slot = root;
     struct link *link = root->children.next;
     while (link != &root->children) {
         if (link == &slot->children) {
             struct cancel_slot *finished = slot;
+            if (finished->is_scope && scope_of(finished)->is_cancelled_by_join) {
+                finished = op_state(scope_of(slot)->waiter)->slot;
+                spin_unlock(&slot->lock);
+            } else if (finished->op && finished->kind != OP_JOIN) {
+                finished->cancel(finished->op, status);
+            } else if (finished->op && (slot = lock_joined(finished, status))) {
+                link = slot->children.next;
+                continue;
+            }
             link = finished->sibling.next;
             slot = finished->parent;
-            if (finished->op)
-                finished->cancel(finished->op, status);
             spin_unlock(&finished->lock);
             continue;
         }
@@ -69,10 +100,9 @@ void cancel_slot_skip(quern_op *op) {
     if (state->ticket)
         *state->ticket = (quern_ticket){NULL, 0};
     state->slot = NULL;
-    if (state->parent && state->parent->is_scope && !op_is_awaited(state)) {
+    if (state->parent && state->parent->is_scope && !op_is_awaited(state) &&
+        scope_try_hold(scope_of(state->parent)))
         state->slot = state->parent;
-        scope_hold(scope_of(state->parent));
-    }
 }
 
 /* These three are about an operation that is not armed yet. */
@@ -118,8 +148,15 @@ void cancel_slot_begin_setup(struct cancel_slot *slot, struct scheduler *schedul
     if (parent) {
         spin_lock(&parent->lock);
         assert(parent->scheduler == scheduler);
-        assert((parent->op || parent->is_scope) && !parent->completed);
-        list_append(&parent->children, &slot->sibling);
+        assert(parent->op || parent->is_scope);
+        if (UNLIKELY(parent->completed && parent->is_scope)) {
+            assert(scope_of(parent)->is_fiber);
+            spin_unlock(&parent->lock);
+            parent = NULL;
+        } else {
+            assert(!parent->completed);
+            list_append(&parent->children, &slot->sibling);
+        }
     }
     spin_lock(&slot->lock);
     if (!slot->scheduler)

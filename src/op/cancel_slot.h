@@ -5,7 +5,8 @@
  *
  * Slots form a tree. The children of an operation's slot are those of its steps, and it is freed
  * once its start is over and they have gone. A scope is a slot without an operation, whose children
- * are its members. Locks are taken in this order: a parent, its child, the child's source. */
+ * are its members. Locks are taken in this order: a parent, its child, the child's source.
+ * The source of a join is its fiber's scope. */
 #ifndef OP_CANCEL_SLOT_H
 #define OP_CANCEL_SLOT_H
 
@@ -29,7 +30,7 @@ struct cancel_slot {
     /* Guarded by the lock. */
     struct spin lock;
     bool cancel_is_posted : 1; /* For an operation of the program's own. */
-    bool completed : 1;        /* That operation, or a scope. */
+    bool completed : 1;        /* That operation, a join, or a scope. */
     atomic_int reason; /* The status of the first cancel, or 0. Also read without the lock. */
     quern_op *op;
     op_cancel_fn *cancel;
@@ -42,7 +43,8 @@ struct cancel_slot {
 };
 
 /* Readies `slot` and lists it in `parent`, which may be NULL. Both are locked on return. The caller
- * fills in the rest, and calls cancel_slot_end_setup. */
+ * fills in the rest, and calls cancel_slot_end_setup. The scope of a fiber that has ended takes no
+ * members: `slot` then has no parent. */
 void cancel_slot_begin_setup(struct cancel_slot *slot, struct scheduler *scheduler,
                              struct cancel_slot *parent, bool is_shielded, uint64_t deadline_ns);
 /* Cancels it if `refusal` is an error. Otherwise sets its alarm, if it needs one of its own. */
@@ -52,7 +54,11 @@ void cancel_slot_cancel(struct cancel_slot *slot, int status);
 
 /* With the lock held. */
 void cancel_slot_cancel_locked(struct cancel_slot *slot, int status);
-void cancel_slot_cancel_children(struct cancel_slot *slot, int status);
+void cancel_slot_cancel_children(struct cancel_slot *root, int status);
+
+/* The cancel function of a join, whose `op_state::data` is its fiber's scope. The join's slot must
+ * be marked as completed before that scope is freed. */
+void cancel_slot_cancel_join(quern_op *op, int status);
 
 /* Ends the start whose `op_state::slot` this is. Once it returns, no cancel is touching the
  * operation. If `has_callback` and the operation is in a scope, returns that scope with a hold, to

@@ -8,6 +8,8 @@
 #include <quern/buffer.h>
 #include <quern/handle.h>
 
+THREAD_LOCAL mailbox_fn *deliver_thread_mailbox;
+
 const char *op_kind_name(enum op_kind kind) {
     static const char *const names[] = {[OP_RECEIVE] = "receive",
                                         [OP_RECEIVE_POOLED] = "receive",

@@ -201,6 +201,11 @@ void op_deliver(quern_task *task);
 /* The callback of QUERN_AWAIT and QUERN_START. It does nothing. */
 QUERN_API void quern_await_done(quern_op *op); /* NOLINT(readability-redundant-declaration) */
 
+/* Delivers what the calling thread has started with QUERN_START and what has completed, which only
+ * that thread can do. NULL until it first awaits, so that other programs link no fibers. */
+typedef void mailbox_fn(void);
+extern THREAD_LOCAL mailbox_fn *deliver_thread_mailbox;
+
 static inline bool op_is_awaited(const struct op_state *state) {
     return state->done == quern_await_done;
 }

@@ -16,12 +16,14 @@ void scope_begin_setup(quern_scope *scope, struct scheduler *scheduler, quern_sc
     scope->holds = 0;
     scope->failure = 0;
     scope->cancel_on_failure = scope->is_fiber = scope->is_unwatched = false;
+    scope->is_cancelled_by_join = false;
+    if (parent && !is_shielded)
+        STORE_RELAXED(&scope->slot.reason, LOAD_RELAXED(&parent->slot.reason));
 }
 
 void scope_end_setup(quern_scope *scope) {
     struct cancel_slot *slot = &scope->slot;
-    int reason = slot->parent && !slot->is_shielded ? LOAD_RELAXED(&slot->parent->reason) : 0;
-    cancel_slot_end_setup(slot, scheduler_pool(slot->scheduler), reason);
+    cancel_slot_end_setup(slot, scheduler_pool(slot->scheduler), LOAD_RELAXED(&slot->reason));
 }
 
 int quern_scope_create(quern_runtime *runtime, quern_scope *parent,
@@ -61,11 +63,13 @@ int quern_scope_cancelled(const quern_scope *scope) {
     return reason == 0 && scheduler_is_cancelling(scope->slot.scheduler) ? QUERN_ECANCELED : reason;
 }
 
-void scope_hold(quern_scope *scope) {
+bool scope_try_hold(quern_scope *scope) {
     spin_lock(&scope->slot.lock);
-    assert(!scope->slot.completed);
-    scope->holds++;
+    bool is_held = !scope->slot.completed;
+    assert(is_held || scope->is_fiber);
+    scope->holds += is_held;
     spin_unlock(&scope->slot.lock);
+    return is_held;
 }
 
 void scope_release(quern_scope *scope) {

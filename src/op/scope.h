@@ -22,6 +22,8 @@ struct quern_scope {
     bool cancel_on_failure;
     bool is_fiber;
     bool is_unwatched; /* Nobody will close or join it, so its failure goes to its parent. */
+    bool
+        is_cancelled_by_join; /* A walk that cancels it goes back to `waiter`, not to its parent. */
 
     /* A fiber's scope keeps one slot listed between its awaits, which spares each of them four
      * locks. Only the fiber touches `spare`, for operations that complete on `mailbox`. */
@@ -44,7 +46,8 @@ void scope_begin_setup(quern_scope *scope, struct scheduler *scheduler, quern_sc
                        bool is_shielded, uint64_t deadline_ns);
 void scope_end_setup(quern_scope *scope);
 
-void scope_hold(quern_scope *scope);
+/* Fails for the scope of a fiber that has ended. */
+bool scope_try_hold(quern_scope *scope);
 void scope_release(quern_scope *scope);
 
 /* Unlocks it, and ends it if it is closing and empty. */

@@ -177,14 +177,13 @@ static void run_turn(void *owner) {
     spin_unlock(&bridge->lock);
 
     quern_uv_bridge *outer_bridge = running_bridge;
-    struct scheduler *outer_scheduler = current_scheduler;
     running_bridge = bridge;
-    current_scheduler = bridge->executor.scheduler;
+    struct caller caller = callbacks_begin(bridge->executor.scheduler);
     struct worker *outer_worker = worker_enter(&bridge->guest);
     run_rounds(bridge);
     worker_exit(&bridge->guest, outer_worker);
     running_bridge = outer_bridge;
-    current_scheduler = outer_scheduler;
+    callbacks_end(caller);
 
     spin_lock(&bridge->lock);
     bridge->awake = false;

@@ -167,9 +167,9 @@ static int run_queued(struct waiter *waiter) {
     quern_port *port = waiter->port;
     struct port_batch *batch = &waiter->batch;
     struct waiter *outer_waiter = current_waiter;
-    struct scheduler *outer_scheduler = current_scheduler, *scheduler = port->executor.scheduler;
+    struct scheduler *scheduler = port->executor.scheduler;
     current_waiter = waiter;
-    current_scheduler = scheduler;
+    struct caller caller = callbacks_begin(scheduler);
     uint64_t ran = 0;
     do {
         for (quern_task *task; (task = task_list_pop(&batch->tasks)); ran++) {
@@ -182,7 +182,7 @@ static int run_queued(struct waiter *waiter) {
     if (ran != 0)
         scheduler_count(scheduler, COUNTER_PORT_TASKS_ENDED, ran);
     current_waiter = outer_waiter;
-    current_scheduler = outer_scheduler;
+    callbacks_end(caller);
     return batch->count;
 }
 

@@ -112,4 +112,14 @@ static ALWAYS_INLINE void context_exit(struct context *context) {
     context_switch_out(context, NULL);
 }
 
+static inline bool context_exit_uses_stack(void) {
+#ifdef SWITCH_BY_HAND
+    WITH_ASAN(return true);
+    WITH_TSAN(return true);
+    return false;
+#else
+    return true;
+#endif
+}
+
 #endif

@@ -5,6 +5,7 @@
  * them the queues were empty and every operation had been delivered. */
 #include "base/clock.h"
 #include "observe/dump.h"
+#include "op/op.h"
 #include "port/bridge.h"
 #include "runtime/runtime.h"
 #include "sched/parking.h"
@@ -118,6 +119,8 @@ static bool wait_until_quiet(quern_runtime *runtime, uint64_t timeout_ns) {
         uint64_t left_ns = clock_until(deadline_ns);
         if (left_ns == 0)
             return false;
+        if (deliver_thread_mailbox)
+            deliver_thread_mailbox();
         hold_timers_if_alone(runtime);
         thread_pool_move_if_starved(&runtime->blocking,
                                     scheduler_shared_lane(scheduler_of(runtime)));

@@ -12,6 +12,7 @@
 
 THREAD_LOCAL struct worker *current_worker;
 THREAD_LOCAL struct scheduler *current_scheduler;
+THREAD_LOCAL struct quern_fiber *current_fiber;
 
 static struct worker *create_worker(struct scheduler *scheduler, uint32_t index) {
     struct worker *worker = memory_zeroed(scheduler->allocator, sizeof *worker);

@@ -229,6 +229,27 @@ struct scheduler {
 extern THREAD_LOCAL struct worker *current_worker;
 /* The runtime whose callbacks the calling thread runs, or NULL. */
 extern THREAD_LOCAL struct scheduler *current_scheduler;
+/* The fiber whose code the calling thread runs, or NULL. */
+extern THREAD_LOCAL struct quern_fiber *current_fiber;
+
+struct caller {
+    struct scheduler *scheduler;
+    struct quern_fiber *fiber;
+};
+
+/* Around callbacks that run inside a call of the program's. If a fiber made that call, they are on
+ * its stack, but must neither join its scope nor suspend it. */
+static inline struct caller callbacks_begin(struct scheduler *scheduler) {
+    struct caller caller = {current_scheduler, current_fiber};
+    current_scheduler = scheduler;
+    current_fiber = NULL;
+    return caller;
+}
+
+static inline void callbacks_end(struct caller caller) {
+    current_scheduler = caller.scheduler;
+    current_fiber = caller.fiber;
+}
 
 /* A runtime begins with its scheduler. `runtime` may be NULL. */
 static inline struct scheduler *scheduler_of(const quern_runtime *runtime) {

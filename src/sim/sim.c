@@ -121,15 +121,14 @@ static bool run_next(quern_sim *sim, uint64_t end_ns) {
     agenda_remove(&sim->agenda, actor);
 
     struct worker *outer_worker = current_worker;
-    struct scheduler *outer_scheduler = current_scheduler;
     current_worker = NULL;
-    current_scheduler = NULL;
+    struct caller caller = callbacks_begin(NULL);
     sim->steps++;
     sim->hooks.depth++;
     actor->run(actor);
     sim->hooks.depth--;
     current_worker = outer_worker;
-    current_scheduler = outer_scheduler;
+    callbacks_end(caller);
     return true;
 }
 

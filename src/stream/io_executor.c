@@ -22,11 +22,10 @@ void io_batch_end(struct io_batch *batch) {
     current_batch = batch->outer;
     if (LIKELY(task_list_is_empty(&batch->completions)))
         return;
-    struct scheduler *outer = current_scheduler;
-    current_scheduler = &batch->io->scheduler;
+    struct caller caller = callbacks_begin(&batch->io->scheduler);
     for (quern_task *task; (task = task_list_pop(&batch->completions));)
         scheduler_run(&batch->io->scheduler, task);
-    current_scheduler = outer;
+    callbacks_end(caller);
 }
 
 quern_executor *quern_io_executor(quern_runtime *runtime) {

@@ -2,6 +2,7 @@
 #ifndef WIN32_CONTEXT_H
 #define WIN32_CONTEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct context {
@@ -31,6 +32,10 @@ static inline void context_begin(struct context *context) {
 /* The entry function returns to the loop of the OS's fiber, which leaves. */
 static inline void context_exit(struct context *context) {
     (void)context;
+}
+
+static inline bool context_exit_uses_stack(void) {
+    return true;
 }
 
 #endif

@@ -2,6 +2,7 @@
 #include "fibers.h"
 
 #include <limits.h>
+#include <quern/sim.h>
 
 static int echo(void *stream) {
     char data[2048];
@@ -181,4 +182,66 @@ TEST(a_fiber_on_a_handle_s_strand_closes_it_under_its_own_receive) {
     quern_handle *stream, *other;
     assert_ok(quern_stream_pair(pool(), 16, &stream, &other));
     run_fiber_on(quern_handle_executor(stream), close_under_own_receive, stream);
+}
+
+TEST(a_thread_may_shut_down_before_it_awaits_what_it_started) {
+    quern_op *op = NEW(quern_op);
+    assert_ok(QUERN_START(quern_sleep, op, pool(), NEVER_NS));
+    int status = end_runtime(runtime(), 0, PATIENCE_NS, NULL);
+    assert_status(quern_await(op), QUERN_ECANCELED);
+    assert_ok(status);
+}
+
+struct nested {
+    quern_task task;
+    quern_port *port;
+    quern_wait_group *group;
+    bool has_run, saw_fiber;
+};
+
+static void look_for_a_fiber(quern_task *task) {
+    struct nested *nested = QUERN_CONTAINER_OF(task, struct nested, task);
+    nested->has_run = true;
+    nested->saw_fiber = quern_current_scope() != NULL;
+    if (nested->group)
+        quern_wait_group_done(nested->group);
+}
+
+static int run_a_callback_from_a_port(void *argument) {
+    struct nested *nested = argument;
+    quern_packet packet;
+    CHECK(quern_post(&nested->task, quern_port_executor(nested->port), look_for_a_fiber) == 0);
+    CHECK(quern_port_wait(nested->port, &packet, 1, PATIENCE_NS) == 0);
+    CHECK(nested->has_run && !nested->saw_fiber && quern_current_scope());
+    return 0;
+}
+
+static int block_until_a_callback_has_run(void *argument) {
+    struct nested *nested = argument;
+    quern_runtime *own = quern_executor_runtime(quern_current_executor());
+    CHECK(quern_wait_group_create(own, &nested->group) == 0);
+    quern_wait_group_add(nested->group, 1);
+    CHECK(quern_post(&nested->task, quern_blocking_pool(own), look_for_a_fiber) == 0);
+    CHECK(quern_wait_group_wait(nested->group, QUERN_FOREVER) == 0);
+    return nested->saw_fiber || !quern_current_scope() ? QUERN_EIO : 0;
+}
+
+TEST(a_callback_that_a_fiber_runs_from_a_port_is_not_part_of_the_fiber) {
+    struct nested *nested = NEW(struct nested);
+    nested->port = new_port();
+    run_fiber_on(quern_blocking_pool(runtime()), run_a_callback_from_a_port, nested);
+}
+
+TEST(a_simulated_callback_is_not_part_of_the_fiber_that_it_overlaps) {
+    quern_sim *sim;
+    quern_runtime *simulated;
+    struct nested nested = {.port = NULL};
+    quern_op op = {0};
+    assert_ok(quern_sim_create(&(quern_sim_config){.seed = random_seed(0)}, &sim));
+    assert_ok(quern_runtime_create(NULL, &simulated));
+    QUERN_AWAIT(quern_fiber_run, &op, quern_pool(simulated), block_until_a_callback_has_run,
+                &nested);
+    assert_ok(quern_runtime_destroy(simulated));
+    assert_ok(quern_sim_destroy(sim));
+    assert_ok(op.status);
 }

@@ -185,6 +185,83 @@ TEST(a_cancel_reaches_the_bottom_of_a_deep_chain_of_fibers) {
     assert_status(QUERN_AWAIT(quern_fiber_join, &op, top, pool()), QUERN_ECANCELED);
 }
 
+static int join_sibling(void *sibling) {
+    return join_fiber(sibling);
+}
+
+TEST(a_cancel_reaches_the_end_of_a_long_chain_of_siblings_that_join_each_other) {
+    start_runtime((quern_config){.fiber_stack_size = 64 * KIB});
+    quern_executor *strand = new_strand(pool());
+    quern_fiber *last;
+    assert_ok(quern_fiber_spawn(strand, NULL, sleep_until_cancelled, NULL, &last));
+    for (int i = 0; i < 600; i++)
+        assert_ok(quern_fiber_spawn(strand, NULL, join_sibling, last, &last));
+    run_fiber_on(strand, cancel_scope, quern_fiber_scope(last));
+    quern_op op = {0};
+    assert_status(QUERN_AWAIT(quern_fiber_join, &op, last, pool()), QUERN_ECANCELED);
+}
+
+struct reuse {
+    quern_port *port;
+    quern_op join;
+};
+
+/* Its join ends, but stays in its scope until the port hands it out. */
+static int hold_a_finished_join(void *argument) {
+    struct reuse *reuse = argument;
+    quern_op_set_scope(&reuse->join, quern_current_scope());
+    quern_op_set_executor(&reuse->join, quern_port_executor(reuse->port));
+    CHECK(quern_fiber_run(&reuse->join, quern_current_executor(), return_argument, NULL, NULL) ==
+          0);
+    return nap(NEVER_NS);
+}
+
+/* On a strand, each yield lets the fibers that were spawned before it run. */
+static int cancel_through_a_reused_fiber(void *argument) {
+    struct reuse *reuse = argument;
+    quern_fiber *holder, *reused;
+    CHECK(quern_fiber_spawn(NULL, NULL, hold_a_finished_join, reuse, &holder) == 0);
+    CHECK(quern_yield() == 0 && quern_yield() == 0);
+    CHECK(quern_fiber_spawn(NULL, NULL, join_sibling, holder, &reused) == 0);
+    CHECK(quern_yield() == 0);
+    quern_scope_cancel(quern_fiber_scope(reused));
+    quern_packet packet;
+    CHECK(quern_port_wait(reuse->port, &packet, 1, PATIENCE_NS) == 1 && packet.op->status == 0);
+    CHECK(join_fiber(reused) == QUERN_ECANCELED);
+    return 0;
+}
+
+TEST(cancelling_a_join_that_has_ended_leaves_its_fiber_s_reused_record_alone) {
+    start_runtime((quern_config){.workers = 1});
+    struct reuse *reuse = NEW(struct reuse);
+    reuse->port = new_port();
+    run_fiber_on(new_strand(pool()), cancel_through_a_reused_fiber, reuse);
+}
+
+static int use_the_scope_of_an_ended_fiber(void *unused) {
+    quern_fiber *ended, *late;
+    quern_op op = {0};
+    CHECK(quern_fiber_spawn(NULL, NULL, return_argument, (void *)3, &ended) == 0);
+    CHECK(quern_yield() == 0);
+    quern_scope *scope = quern_fiber_scope(ended);
+    CHECK(quern_fiber_spawn(NULL, scope, sleep_until_cancelled, unused, &late) == 0);
+    CHECK(quern_op_set_scope(&op, scope) == 0);
+    CHECK(QUERN_AWAIT(quern_run_blocking, &op, pool(), empty_work) == QUERN_ECANCELED);
+    CHECK(join_fiber(ended) == 3 && join_fiber(late) == QUERN_ECANCELED);
+    return 0;
+}
+
+TEST(what_starts_in_the_scope_of_a_fiber_that_has_ended_is_cancelled) {
+    run_fiber_on(new_strand(pool()), use_the_scope_of_an_ended_fiber, NULL);
+    quern_executor *strand = new_strand(pool());
+    quern_fiber *ended;
+    assert_ok(quern_fiber_spawn(strand, NULL, return_argument, NULL, &ended));
+    run_fiber_on(strand, return_argument, NULL);
+    struct probe *sleep = new_probe();
+    assert_ok(quern_op_set_scope(&sleep->op, quern_fiber_scope(ended)));
+    assert_completes(start_sleep(sleep, pool(), NEVER_NS), QUERN_ECANCELED);
+}
+
 TEST(shutdown_cancels_and_ends_fibers) {
     struct counter *woken = NEW(struct counter);
     quern_fiber *never_joined;

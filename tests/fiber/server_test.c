@@ -115,6 +115,14 @@ TEST(a_server_cancels_the_clients_that_outlast_its_drain) {
     assert_status(ask(client, ""), QUERN_ECONNRESET);
 }
 
+TEST(a_drain_ends_a_server_that_is_at_its_limit) {
+    struct test_server *server =
+        start_server((quern_server_config){.drain_ns = SOON_NS, .client_limit = 1});
+    assert_int_equal(ask(connect_to_server(server), "one\n"), 4);
+    quern_runtime_drain(runtime());
+    assert_completes(server->probe, QUERN_OK);
+}
+
 TEST(shutdown_ends_a_server_that_is_at_its_limit) {
     struct test_server *server =
         start_server((quern_server_config){.drain_ns = SOON_NS, .client_limit = 1});

@@ -185,3 +185,25 @@ TEST(a_signal_cancels_the_main_fiber_which_can_still_clean_up) {
     assert_true(child_succeeds(run_main, &(int){SIGINT}));
     assert_true(child_succeeds(run_main, &(int){SIGTERM}));
 }
+
+enum {
+    LOCAL_BYTES = 512
+};
+
+static int read_when_cancelled(void *bytes) {
+    CHECK(nap(NEVER_NS) == QUERN_ECANCELED && is_pattern(bytes, LOCAL_BYTES, 0));
+    return 0;
+}
+
+/* AddressSanitizer would report this program's mistake, as it should. */
+__attribute__((no_sanitize_address)) static int return_while_locals_are_in_use(void *pattern) {
+    char bytes[LOCAL_BYTES];
+    quern_op op = {0};
+    memcpy(bytes, pattern, sizeof bytes);
+    CHECK(quern_fiber_spawn(NULL, NULL, read_when_cancelled, bytes, NULL) == 0);
+    return QUERN_START(quern_sleep, &op, quern_current_executor(), NEVER_NS);
+}
+
+TEST(ending_a_fiber_does_not_overwrite_the_locals_of_its_function) {
+    run_fiber(return_while_locals_are_in_use, pattern_at(0));
+}
