@@ -166,14 +166,14 @@ void service_call(struct service *service, void (*run)(void *argument, uv_loop_t
 }
 
 /* The loop ends once it has no handle left. */
-static void close_bell(struct message *message, uv_loop_t *loop) {
+static void close_waker(struct message *message, uv_loop_t *loop) {
     (void)message;
     uv_close((uv_handle_t *)&QUERN_CONTAINER_OF(loop, struct service, loop)->waker, NULL);
 }
 
 void service_destroy(struct service *service) {
     if (LOAD_RELAXED(&service->started)) {
-        struct message last = {.run = close_bell};
+        struct message last = {.run = close_waker};
         service_post(service, &last);
         uv_thread_join(&service->thread);
     }

@@ -2,11 +2,12 @@
  *
  *   idle --op_prepare--> started --its source takes it--> waiting --op_post--> posted --> idle
  *
- * A source is what an operation waits in: a handle or a wait list. The source's lock decides every
- * race between finishing and cancelling: whoever takes the operation out of the source's queue
- * completes it, and nobody else can. A cancel that finds the operation inside the backend only
- * leaves its reason there, and the true outcome is delivered if there is one. A cancel that comes
- * before the source has the operation leaves its reason too, and the source refuses it.
+ * A source is what an operation waits in: a wait list, or a handle, whose op_post is
+ * handle_complete. The source's lock decides every race between finishing and cancelling: whoever
+ * takes the operation out of the source's queue completes it, and nobody else can. A cancel that
+ * finds the operation inside the backend only leaves its reason there, and the true outcome is
+ * delivered if there is one. A cancel that comes before the source has the operation leaves its
+ * reason too, and the source refuses it.
  *
  * Delivery runs on the executor. It first cuts the operation's cancel slot loose, so no cancel or
  * deadline can reach it, then marks it idle, and calls the callback last. */

@@ -42,7 +42,7 @@ int service_handle_start(quern_runtime *runtime, struct service_handle *base,
                          const struct service_handle_type *type, void *handle,
                          const void *arguments);
 
-/* Starts an operation, whose `data` is `result`. `service handle` may be NULL. */
+/* Starts an operation, whose `data` is `result`. `base` may be NULL. */
 int service_handle_wait(struct service_handle *base, quern_op *op, void *result,
                         quern_executor *executor, quern_op_fn *done);
 
@@ -56,7 +56,7 @@ void service_handle_close_handle(struct service_handle *base);
 /* On the service thread. Clears `lingers`, which may close the handle. */
 void service_handle_stop_lingering(struct service_handle *base);
 
-/* `service handle` may be NULL. */
+/* `base` may be NULL. */
 void service_handle_destroy(struct service_handle *base);
 
 static inline struct service *service_handle_service(const struct service_handle *base) {

@@ -119,7 +119,7 @@ bool close_advance(quern_handle *handle) {
     return handle->state == HANDLE_CLOSED && try_to_complete(handle);
 }
 
-void close_give_up(quern_handle *handle, int status) {
+void close_end_grace(quern_handle *handle, int status) {
     if (!(handle->flags & HANDLE_GRACEFUL))
         return;
     handle->flags &= ~HANDLE_GRACEFUL;
@@ -200,7 +200,7 @@ void close_check_grace(quern_handle *handle) {
     const struct side *input = &handle->sides[DIRECTION_IN];
     const struct side *output = &handle->sides[DIRECTION_OUT];
     if ((input->flags & output->flags & SIDE_ENDED) && !output->queue.first)
-        close_give_up(handle, 0);
+        close_end_grace(handle, 0);
 }
 
 int quern_close(quern_op *op, quern_handle *handle, quern_op_fn *done) {

@@ -11,7 +11,7 @@ bool close_advance(quern_handle *handle);
 void close_finish(quern_handle *handle, int status);
 
 /* Turns a graceful close, if there is one, into a plain one that ends with `status`. */
-void close_give_up(quern_handle *handle, int status);
+void close_end_grace(quern_handle *handle, int status);
 
 /* Ends a graceful close, if there is one, once both directions have ended. */
 void close_check_grace(quern_handle *handle);

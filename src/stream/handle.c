@@ -117,6 +117,7 @@ static void empty_outbox(quern_handle *handle) {
     handle->flags &= ~HANDLE_POSTING;
 }
 
+/* Posts the outbox and advances a close, until neither has anything left to do. */
 static NEVER_INLINE void settle(quern_handle *handle) {
     for (;;) {
         if (!task_list_is_empty(&handle->outbox) && !(handle->flags & HANDLE_POSTING))
@@ -155,12 +156,12 @@ void handle_advance_and_unlock(quern_handle *handle) {
         pump_schedule(&handle->sides[DIRECTION_IN]);
 }
 
-static void cancel(quern_op *op, int status) {
+static void cancel_op(quern_op *op, int status) {
     quern_handle *handle = op->handle;
     struct op_state *state = op_state(op);
     handle_lock(handle);
     if (state->closes)
-        close_give_up(handle, status);
+        close_end_grace(handle, status);
     else if (state->place == PLACE_NOWHERE)
         op_leave_reason(state, status);
     else if (handle->endpoint.kind == ENDPOINT_FILE)
@@ -171,8 +172,8 @@ static void cancel(quern_op *op, int status) {
 }
 
 int handle_arm(quern_op *op, uint64_t deadline_ns) {
-    return deadline_ns == QUERN_FOREVER ? op_arm(op, cancel)
-                                        : op_arm_cancellable(op, cancel, deadline_ns);
+    return deadline_ns == QUERN_FOREVER ? op_arm(op, cancel_op)
+                                        : op_arm_cancellable(op, cancel_op, deadline_ns);
 }
 
 static NEVER_INLINE int refusal(quern_handle *handle, struct op_state *state, unsigned kinds) {
@@ -189,7 +190,7 @@ static NEVER_INLINE int refusal(quern_handle *handle, struct op_state *state, un
 bool handle_admit(quern_op *op, unsigned kinds) {
     quern_handle *handle = op->handle;
     struct op_state *state = op_state(op);
-    int status = op_arm(op, cancel);
+    int status = op_arm(op, cancel_op);
     handle_lock(handle);
     assert(handle->strand.references != 0 && "the handle was used after its close had completed");
     bool open = handle->state == HANDLE_OPEN;
@@ -233,7 +234,7 @@ void handle_cancel_all(quern_handle *handle, int status) {
         file_cancel_all(handle, status, false);
         return;
     }
-    close_give_up(handle, status);
+    close_end_grace(handle, status);
     side_cancel_all(handle, &handle->sides[DIRECTION_IN], status);
     side_cancel_all(handle, &handle->sides[DIRECTION_OUT], status);
 }

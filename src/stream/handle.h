@@ -17,14 +17,14 @@
 #include "stream/io.h"
 
 enum side_flag {
-    SIDE_OWNED = 1 << 0,     /* It is in a worker's queue, or a thread is pumping it. */
-    SIDE_READY = 1 << 1,     /* A request is worth trying. */
-    SIDE_IN_FLIGHT = 1 << 2, /* A request is in the backend. */
-    SIDE_WANTS_CANCEL = 1 << 3,
-    SIDE_CANCEL_SENT = 1 << 4,
-    SIDE_PAUSED = 1 << 5, /* It waits for a buffer, a descriptor or the other side. */
-    SIDE_ENDED = 1 << 6,  /* It has seen the end of the stream, or sent it. */
-    SIDE_CALLING = 1 << 7 /* Its owner may be inside the backend. */
+    SIDE_OWNED = 1 << 0,        /* It is in a worker's queue, or a thread is pumping it. */
+    SIDE_READY = 1 << 1,        /* A request is worth trying. */
+    SIDE_IN_FLIGHT = 1 << 2,    /* A request is in the backend. */
+    SIDE_WANTS_CANCEL = 1 << 3, /* That request should end early... */
+    SIDE_CANCEL_SENT = 1 << 4,  /* ...and the backend is not to be told so again. */
+    SIDE_PAUSED = 1 << 5,       /* It waits for a buffer, a descriptor or the other side. */
+    SIDE_ENDED = 1 << 6,        /* It has seen the end of the stream, or sent it. */
+    SIDE_CALLING = 1 << 7       /* Its owner may be inside the backend. */
 };
 
 /* One direction of a handle. Files use neither. */

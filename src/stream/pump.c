@@ -50,8 +50,8 @@ static NEVER_INLINE quern_handle *adopt_received(const struct op_state *state,
     return opened;
 }
 
-/* Returns with the handle locked. */
-static inline quern_handle *finish(const struct request_name *name, struct outcome *outcome) {
+static inline quern_handle *finish_and_lock(const struct request_name *name,
+                                            struct outcome *outcome) {
     quern_handle *handle = handle_of(name->endpoint), *opened = NULL;
     if (name->verb == VERB_ACCEPT && outcome->status == 0)
         opened = adopt_accepted(name, outcome);
@@ -73,8 +73,8 @@ static inline void give_up_side(quern_handle *handle, struct side *side) {
 }
 
 /* With the lock held, which it releases meanwhile. */
-static NEVER_INLINE void send_cancel(struct backend *backend, quern_handle *handle,
-                                     struct side *side) {
+static NEVER_INLINE void cancel_request(struct backend *backend, quern_handle *handle,
+                                        struct side *side) {
     side->flags |= SIDE_CANCEL_SENT | SIDE_CALLING;
     if (handle_has_transport(handle)) {
         handle_advance_and_unlock(handle);
@@ -104,7 +104,7 @@ static size_t pump_batch(struct io *io, void **sides, size_t count, uint32_t slo
         handle_lock(handle);
         if (UNLIKELY(side->flags & SIDE_IN_FLIGHT)) {
             if (side_has_work(handle, side))
-                send_cancel(io->backend, handle, side);
+                cancel_request(io->backend, handle, side);
         } else if (side_prepare(handle, side, &requests[request_count], &room)) {
             struct request *request = &requests[request_count];
             handle_advance_and_unlock(handle);
@@ -115,7 +115,7 @@ static size_t pump_batch(struct io *io, void **sides, size_t count, uint32_t slo
                 continue;
             }
             transport_submit(request);
-            finish(&request->name, &request->outcome);
+            finish_and_lock(&request->name, &request->outcome);
         }
         give_up_side(handle, side);
     }
@@ -127,7 +127,7 @@ static size_t pump_batch(struct io *io, void **sides, size_t count, uint32_t slo
     for (size_t i = 0; i < request_count; i++) {
         if (UNLIKELY(requests[i].outcome.status == STATUS_UNSUPPORTED))
             blocking_request_start(io, &requests[i]);
-        quern_handle *handle = finish(&requests[i].name, &requests[i].outcome);
+        quern_handle *handle = finish_and_lock(&requests[i].name, &requests[i].outcome);
         give_up_side(handle, &handle->sides[verb_direction(requests[i].name.verb)]);
     }
     return pumped;
@@ -203,5 +203,5 @@ void pump_on_ready(quern_handle *handle, unsigned event_flags) {
 
 void pump_on_finished(const struct request_name *name, const struct outcome *outcome) {
     struct outcome copy = *outcome;
-    handle_advance_and_unlock(finish(name, &copy));
+    handle_advance_and_unlock(finish_and_lock(name, &copy));
 }

@@ -240,7 +240,7 @@ void side_finish(quern_handle *handle, const struct request_name *name,
     if (UNLIKELY(status < 0 && status != QUERN_EAGAIN)) {
         if (side->queue.first && side->queue.first->place == PLACE_ACTIVE)
             side_fail(handle, side, side->queue.first, status);
-        close_give_up(handle, status);
+        close_end_grace(handle, status);
     }
     if (side->queue.first)
         side_deactivate(handle, side);

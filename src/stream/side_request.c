@@ -164,7 +164,7 @@ static bool prepare_first(quern_handle *handle, struct side *side, struct reques
 static bool prepare_grace(quern_handle *handle, struct side *side, struct request *request,
                           const struct request_room *room) {
     if (side->error != 0 && (side->error != QUERN_EPIPE || handle->has_dropped_copies)) {
-        close_give_up(handle, side->error);
+        close_end_grace(handle, side->error);
         return false;
     }
     if (handle->endpoint.traits & TRAIT_PIPE) {

@@ -34,7 +34,7 @@ static void expire_by(quern_handle *handle, uint64_t deadline_ns) {
 
 static void check_stall(quern_handle *handle, struct stall_timer *timer, uint64_t now_ns) {
     if (is_running(handle, timer) && deadline_of(timer) <= now_ns) {
-        close_give_up(handle, QUERN_ETIMEDOUT);
+        close_end_grace(handle, QUERN_ETIMEDOUT);
         if (timer == &handle->extras->progress)
             side_cancel_all(handle, &handle->sides[DIRECTION_IN], QUERN_ETIMEDOUT);
         side_cancel_all(handle, &handle->sides[DIRECTION_OUT], QUERN_ETIMEDOUT);
