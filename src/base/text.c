@@ -30,8 +30,8 @@ void text_add_number(struct text *text, double number) {
     text_add(text, "%.*s%s%s", (int)whole, digits, *rest ? "." : "", rest);
 }
 
-/* The length of the UTF-8 sequence at `bytes`, or 0 if it is not a valid one. */
-static size_t sequence_length(const unsigned char *bytes) {
+size_t text_character_length(const char *string) {
+    const unsigned char *bytes = (const unsigned char *)string;
     unsigned first = bytes[0];
     if (first < 0x80)
         return 1;
@@ -51,7 +51,7 @@ static void add_quoted(struct text *text, const char *string, size_t most, bool 
     text_add(text, "\"");
     for (size_t i = 0; i < most && string[i] != '\0';) {
         const unsigned char *bytes = (const unsigned char *)string + i;
-        size_t length = sequence_length(bytes);
+        size_t length = text_character_length(string + i);
         if (length == 0)
             text_add(text, "\xEF\xBF\xBD");
         else if (*bytes == '"' || *bytes == '\\' || *bytes == '\n')

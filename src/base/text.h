@@ -21,6 +21,9 @@ PRINTF_LIKE(2, 3) void text_add(struct text *text, const char *format, ...);
 /* A finite number, as JSON and Prometheus spell it. */
 void text_add_number(struct text *text, double number);
 
+/* The length of the UTF-8 sequence that begins `string`, or 0 if it is not a valid one. */
+size_t text_character_length(const char *string);
+
 /* Up to `most` bytes of a user's string, quoted and escaped. Bytes that are not UTF-8 become
  * U+FFFD. In JSON, NULL becomes null. */
 void text_add_json_string(struct text *text, const char *string, size_t most);

@@ -3,8 +3,9 @@
  * runs beside a resolver, so the tables are searched from end to end. */
 #include "net/host_name.h"
 
-#include "base/compiler.h"
+#include "base/text.h"
 
+#include <quern/resolve.h>
 #include <quern/status.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -33,8 +34,6 @@ enum {
     /* More than a name of 255 bytes can decompose to, if it is to fit in 255 bytes afterwards. */
     CAPACITY = 1024,
     LAST_CODE = 0x10FFFF,
-    FIRST_SURROGATE = 0xD800,
-    SURROGATES = 0x800,
     /* A Hangul syllable is computed from a leading consonant, a vowel and perhaps a trailing
      * consonant (The Unicode Standard, section 3.12). */
     FIRST_SYLLABLE = 0xAC00,
@@ -143,16 +142,14 @@ static const uint8_t first_byte_tag[] = {0, 0xC0, 0xE0, 0xF0};
 
 /* Takes one character from `*next`. Returns false if it is not UTF-8. */
 static bool decode(const char **next, uint32_t *code) {
-    uint8_t first = (uint8_t) * (*next)++;
-    size_t more = (size_t)(first >= 0xC0) + (first >= 0xE0) + (first >= 0xF0);
-    *code = first - first_byte_tag[more];
-    for (size_t i = 0; i < more; i++, (*next)++) {
-        if ((**next & 0xC0) != 0x80)
-            return false;
-        *code = *code << 6 | (**next & 0x3F);
-    }
-    return (first & 0xC0) != 0x80 && *code >= least_code[more] && *code <= LAST_CODE &&
-           *code - FIRST_SURROGATE >= SURROGATES;
+    size_t length = text_character_length(*next);
+    if (length == 0)
+        return false;
+    *code = (uint8_t) * *next - first_byte_tag[length - 1];
+    for (size_t i = 1; i < length; i++)
+        *code = *code << 6 | ((*next)[i] & 0x3F);
+    *next += length;
+    return true;
 }
 
 /* Returns a status. */
@@ -291,4 +288,18 @@ int host_name_encode(const char *normal, char *ascii, size_t size) {
         put(&output, (uint8_t)*normal);
     } while (*normal++ != '\0');
     return output.used > size ? QUERN_ENAMETOOLONG : 0;
+}
+
+int quern_host_name_to_ascii(const char *host, char ascii[QUERN_HOST_NAME_SIZE]) {
+    if (!host || !ascii)
+        return QUERN_EINVAL;
+    char normal[QUERN_HOST_NAME_SIZE];
+    int status = strlen(host) < sizeof normal ? host_name_normalize(host, normal, sizeof normal)
+                                              : QUERN_ENAMETOOLONG;
+    if (status == 0)
+        status = host_name_encode(normal, ascii, QUERN_HOST_NAME_SIZE);
+    for (char *letter = ascii; status == 0 && *letter != '\0'; letter++)
+        if (*letter >= 'A' && *letter <= 'Z')
+            *letter = (char)(*letter - 'A' + 'a');
+    return status;
 }

@@ -68,8 +68,7 @@ static int find_addresses(quern_op *call) {
         return QUERN_ENONAME;
     /* musl matches the hosts file by letter case, and its entries may be in either. */
     char lower[sizeof host];
-    for (size_t i = 0, size = strlen(host) + 1; i < size; i++)
-        lower[i] = (char)(host[i] >= 'A' && host[i] <= 'Z' ? host[i] - 'A' + 'a' : host[i]);
+    quern_host_name_to_ascii(host, lower);
     struct addrinfo *entries = NULL;
     status = resolver_find_addresses(lower, &hints, &entries);
     if (status == QUERN_ENONAME && strcmp(lower, host) != 0)
