@@ -4,8 +4,6 @@ void wait_list_free(struct resource *resource) {
     memory_release(resource->scheduler->allocator, resource);
 }
 
-const struct resource_type wait_list_type = {.free = wait_list_free};
-
 static void cancel(quern_op *op, int status) {
     struct op_state *state = op_state(op);
     struct wait_list *list = state->list;

@@ -18,9 +18,8 @@ struct wait_list {
     struct op_queue queue;
 };
 
-/* The `free` of a resource whose allocation begins with its list, and a type with nothing else. */
+/* The `free` of a resource whose allocation begins with its list. */
 void wait_list_free(struct resource *resource);
-extern const struct resource_type wait_list_type;
 
 static inline int wait_list_check(const struct wait_list *list) {
     return scheduler_is_forked(list->resource.scheduler) ? QUERN_EFORKED : 0;

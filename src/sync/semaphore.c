@@ -1,10 +1,15 @@
-/* Semaphores. A waiting operation keeps the number of permits that it wants in its `offset`. */
+/* Semaphores. A waiting operation keeps the number of permits that it wants in its `offset`.
+ *
+ * Events and locks are semaphores with at most one permit. They differ in whether it is there at
+ * first. */
 #include "op/wait_list.h"
 
+#include <quern/event.h>
 #include <quern/semaphore.h>
 
 struct quern_semaphore {
     struct wait_list waiting;
+    uint64_t most_permits;
     uint64_t permits; /* Guarded by the list's lock. */
 };
 
@@ -24,18 +29,25 @@ static void grant_and_unlock(struct wait_list *list) {
     wait_list_serve(list, grant, QUERN_CONTAINER_OF(list, quern_semaphore, waiting));
 }
 
-int quern_semaphore_create(quern_runtime *runtime, uint64_t permits, quern_semaphore **semaphore) {
+static int create(quern_runtime *runtime, uint64_t permits, uint64_t most_permits,
+                  quern_semaphore **semaphore) {
+    static const struct resource_type type = {.free = wait_list_free};
     int status = semaphore ? runtime_check(runtime) : QUERN_EINVAL;
     if (status < 0)
         return status;
     quern_semaphore *created = memory_zeroed(scheduler_of(runtime)->allocator, sizeof *created);
     if (!created)
         return QUERN_ENOMEM;
-    resource_add(&created->waiting.resource, &wait_list_type, scheduler_of(runtime));
+    resource_add(&created->waiting.resource, &type, scheduler_of(runtime));
     created->waiting.unlock_after_cancel = grant_and_unlock;
+    created->most_permits = most_permits;
     created->permits = permits;
     *semaphore = created;
     return 0;
+}
+
+int quern_semaphore_create(quern_runtime *runtime, uint64_t permits, quern_semaphore **semaphore) {
+    return create(runtime, permits, UINT64_MAX, semaphore);
 }
 
 void quern_semaphore_destroy(quern_semaphore *semaphore) {
@@ -84,8 +96,54 @@ int quern_semaphore_release(quern_semaphore *semaphore, uint64_t permits) {
     if (status < 0)
         return status;
     spin_lock(&semaphore->waiting.lock);
-    bool fits = permits <= UINT64_MAX - semaphore->permits;
+    bool fits = permits <= semaphore->most_permits - semaphore->permits;
     semaphore->permits += fits ? permits : 0;
     grant_and_unlock(&semaphore->waiting);
     return fits ? 0 : QUERN_EINVAL;
+}
+
+int quern_event_create(quern_runtime *runtime, quern_event **event) {
+    quern_semaphore *created = NULL;
+    int status = event ? create(runtime, 0, 1, &created) : QUERN_EINVAL;
+    if (status == 0)
+        *event = (quern_event *)created;
+    return status;
+}
+
+void quern_event_destroy(quern_event *event) {
+    quern_semaphore_destroy((quern_semaphore *)event);
+}
+
+void quern_event_notify(quern_event *event) {
+    quern_semaphore_release((quern_semaphore *)event, 1);
+}
+
+int quern_event_wait(quern_op *op, quern_event *event, quern_executor *executor,
+                     quern_op_fn *done) {
+    return quern_semaphore_acquire(op, (quern_semaphore *)event, 1, executor, done);
+}
+
+int quern_lock_create(quern_runtime *runtime, quern_lock **lock) {
+    quern_semaphore *created = NULL;
+    int status = lock ? create(runtime, 1, 1, &created) : QUERN_EINVAL;
+    if (status == 0)
+        *lock = (quern_lock *)created;
+    return status;
+}
+
+void quern_lock_destroy(quern_lock *lock) {
+    quern_semaphore_destroy((quern_semaphore *)lock);
+}
+
+int quern_lock_acquire(quern_op *op, quern_lock *lock, quern_executor *executor,
+                       quern_op_fn *done) {
+    return quern_semaphore_acquire(op, (quern_semaphore *)lock, 1, executor, done);
+}
+
+int quern_lock_try_acquire(quern_lock *lock) {
+    return quern_semaphore_try_acquire((quern_semaphore *)lock, 1);
+}
+
+int quern_lock_release(quern_lock *lock) {
+    return quern_semaphore_release((quern_semaphore *)lock, 1);
 }
