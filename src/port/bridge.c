@@ -7,14 +7,24 @@
  * While the loop runs tasks it acts as a worker, so that their sends merge. It never polls. */
 #include "port/bridge.h"
 
-#include "port/loop_waker.h"
+#include "base/status.h"
 #include "sched/queues.h"
 #include "sched/task_list.h"
 #include "sched/worker.h"
 
+#include <quern/uv.h>
+
 enum {
     /* How many times one turn of the loop goes back for tasks that were posted meanwhile. */
     ROUNDS = 16
+};
+
+/* Allocated apart from the bridge, since libuv may finish closing it after the runtime has gone. */
+struct waker {
+    uv_async_t async; /* Its data is the bridge. */
+    quern_allocator allocator;
+    quern_uv_closed_fn *closed;
+    void *context;
 };
 
 struct quern_uv_bridge {
@@ -25,14 +35,12 @@ struct quern_uv_bridge {
 
     /* The loop's thread's own. */
     int64_t unsettled; /* Changes that the tasks being run have made to `pending`. */
-    quern_uv_closed_fn *closed;
-    void *context;
     struct worker guest;
 
     atomic_uint waking;
     struct spin lock;
     /* Guarded by the lock. */
-    struct loop_waker *waker; /* NULL once it is closed. */
+    struct waker *waker; /* NULL once it is closed. */
     struct task_list queue;
     int64_t pending;
     bool awake; /* The loop has been woken or is running tasks, so settle_and_unlock follows. */
@@ -82,11 +90,11 @@ static bool is_busy(const quern_uv_bridge *bridge) {
 }
 
 static NEVER_INLINE void wake_and_unlock(quern_uv_bridge *bridge) {
-    struct loop_waker *waker = bridge->waker;
+    struct waker *waker = bridge->waker;
     bridge->awake = true;
     atomic_fetch_add_explicit(&bridge->waking, 1, memory_order_relaxed);
     spin_unlock(&bridge->lock);
-    loop_waker_wake(waker);
+    uv_async_send(&waker->async);
     /* Pairs with the acquire in finish_closing. */
     atomic_fetch_sub_explicit(&bridge->waking, 1, memory_order_release);
 }
@@ -100,7 +108,7 @@ static inline void unlock(quern_uv_bridge *bridge, bool needs_the_loop) {
 
 static void keep_alive(quern_uv_bridge *bridge, bool keep) {
     if (keep != bridge->keeps_alive)
-        loop_waker_keep_alive(bridge->waker, keep);
+        (keep ? uv_ref : uv_unref)((uv_handle_t *)&bridge->waker->async);
     bridge->keeps_alive = keep;
 }
 
@@ -131,12 +139,19 @@ static void count_pending(quern_executor *executor, int change) {
     unlock(bridge, bridge->waker && is_busy(bridge) != bridge->keeps_alive);
 }
 
+static void free_waker(uv_handle_t *async) {
+    struct waker copy = *(struct waker *)async;
+    memory_release(&copy.allocator, async);
+    if (copy.closed)
+        copy.closed(copy.context);
+}
+
 /* Lowering the count comes last, since the runtime may be freed at once. */
-static void finish_closing(quern_uv_bridge *bridge, struct loop_waker *waker) {
+static void finish_closing(quern_uv_bridge *bridge, struct waker *waker) {
     struct scheduler *scheduler = bridge->executor.scheduler;
     for (unsigned tries = 0; LOAD_ACQUIRE(&bridge->waking) != 0; tries++)
         spin_pause(tries);
-    loop_waker_close(waker, bridge->closed, bridge->context);
+    uv_close((uv_handle_t *)&waker->async, free_waker);
     atomic_store(&bridge->is_open, false);
     release(&bridge->executor);
     atomic_fetch_sub(&scheduler->open_bridges, 1);
@@ -144,7 +159,7 @@ static void finish_closing(quern_uv_bridge *bridge, struct loop_waker *waker) {
 
 /* On the loop's thread, between tasks, with the lock held, which it releases. */
 static void settle_and_unlock(quern_uv_bridge *bridge) {
-    struct loop_waker *waker = bridge->waker;
+    struct waker *waker = bridge->waker;
     keep_alive(bridge, is_busy(bridge));
     bool finished = bridge->closing && !is_busy(bridge);
     if (finished)
@@ -168,8 +183,8 @@ static void run_rounds(quern_uv_bridge *bridge) {
     }
 }
 
-static void run_turn(void *owner) {
-    quern_uv_bridge *bridge = owner;
+static void run_turn(uv_async_t *async) {
+    quern_uv_bridge *bridge = async->data;
     if (scheduler_is_forked(bridge->executor.scheduler))
         return;
     spin_lock(&bridge->lock);
@@ -202,16 +217,20 @@ int quern_uv_bridge_create(quern_runtime *runtime, uv_loop_t *loop, quern_uv_bri
         return status;
     const quern_allocator *allocator = scheduler_of(runtime)->allocator;
     quern_uv_bridge *created = memory_zeroed(allocator, sizeof *created);
-    if (!created)
-        return QUERN_ENOMEM;
-    created->executor = (quern_executor){&type, scheduler_of(runtime)};
-    created->thread = &running_bridge;
-    worker_prepare_guest(&created->guest, scheduler_of(runtime));
-    status = loop_waker_open(loop, allocator, run_turn, created, &created->waker);
-    if (status < 0) {
+    struct waker *waker = created ? memory_zeroed(allocator, sizeof *waker) : NULL;
+    status = waker ? status_from_uv(uv_async_init(loop, &waker->async, run_turn)) : QUERN_ENOMEM;
+    if (status != 0) {
+        memory_release(allocator, waker);
         memory_release(allocator, created);
         return status;
     }
+    waker->async.data = created;
+    waker->allocator = *allocator;
+    uv_unref((uv_handle_t *)&waker->async);
+    created->waker = waker;
+    created->executor = (quern_executor){&type, scheduler_of(runtime)};
+    created->thread = &running_bridge;
+    worker_prepare_guest(&created->guest, scheduler_of(runtime));
     STORE_RELAXED(&scheduler_of(runtime)->counts_pending, true);
     atomic_init(&created->is_open, true);
     atomic_fetch_add(&scheduler_of(runtime)->open_bridges, 1);
@@ -243,8 +262,8 @@ void quern_uv_bridge_close(quern_uv_bridge *bridge, quern_uv_closed_fn *closed, 
         return;
     spin_lock(&bridge->lock);
     bridge->closing = true;
-    bridge->closed = closed;
-    bridge->context = context;
+    bridge->waker->closed = closed;
+    bridge->waker->context = context;
     if (running_bridge == bridge)
         spin_unlock(&bridge->lock);
     else
