@@ -48,4 +48,31 @@ static inline void list_move(struct link *from, struct link *to) {
     list_init(from);
 }
 
+/* The item that has `link` at `offset`, or NULL if `link` is the list itself. */
+static inline void *list_item(const struct link *list, struct link *link, size_t offset) {
+    return link == list ? NULL : (char *)link - offset;
+}
+
+static inline struct link *list_take_first(struct link *list) {
+    struct link *link = list->next;
+    list->next = link->next;
+    list->next->previous = list;
+    if (link != list)
+        link->next = NULL;
+    return link;
+}
+
+/* These are for a list of `type`, linked through `member`. The first two give NULL if it is empty.
+ */
+#define FIRST_IN_LIST(type, list, member)                                                          \
+    ((type *)list_item(list, (list)->next, offsetof(type, member)))
+#define TAKE_FROM_LIST(type, list, member)                                                         \
+    ((type *)list_item(list, list_take_first(list), offsetof(type, member)))
+
+/* The body may remove or free `item`, but no other. */
+#define FOR_EACH_IN_LIST(type, item, list, member)                                                 \
+    for (type *item = FIRST_IN_LIST(type, list, member), *item##_next;                             \
+         item && (item##_next = list_item(list, item->member.next, offsetof(type, member)), true); \
+         item = item##_next)
+
 #endif

@@ -29,9 +29,7 @@ static void run_messages(uv_async_t *waker) {
     uv_mutex_lock(&service->mutex);
     if (!list_is_empty(&service->mailbox))
         list_move(&service->mailbox, &batch);
-    while (!list_is_empty(&batch)) {
-        struct message *message = QUERN_CONTAINER_OF(batch.next, struct message, link);
-        link_remove(&message->link);
+    for (struct message *message; (message = TAKE_FROM_LIST(struct message, &batch, link));) {
         uv_mutex_unlock(&service->mutex);
         message->run(message, &service->loop);
         uv_mutex_lock(&service->mutex);

@@ -36,10 +36,8 @@ static struct marked_file *find_file(struct inotify *instance, int watch) {
 }
 
 static void report_loss(struct inotify *instance, int status) {
-    for (struct link *link = instance->users.next; link != &instance->users; link = link->next) {
-        struct inotify_user *user = QUERN_CONTAINER_OF(link, struct inotify_user, link);
+    FOR_EACH_IN_LIST(struct inotify_user, user, &instance->users, link)
         user->lost(user, status);
-    }
 }
 
 static void dispatch(struct inotify *instance, const struct inotify_event *event) {
@@ -50,10 +48,8 @@ static void dispatch(struct inotify *instance, const struct inotify_event *event
     struct marked_file *file = find_file(instance, event->wd);
     if (!file)
         return;
-    for (struct link *link = file->marks.next; link != &file->marks; link = link->next) {
-        struct inotify_mark *mark = QUERN_CONTAINER_OF(link, struct inotify_mark, link);
+    FOR_EACH_IN_LIST(struct inotify_mark, mark, &file->marks, link)
         mark->notify(mark, event);
-    }
 }
 
 /* One read at a time, so that a flood of events cannot keep the loop from its other work. */

@@ -64,14 +64,13 @@ void members_grant(quern_port *port) {
 }
 
 void members_wake_all(quern_port *port) {
-    for (struct link *link = port->waiters.next; link != &port->waiters; link = link->next)
-        parking_dismiss(&QUERN_CONTAINER_OF(link, struct member, in_waiters)->worker);
+    FOR_EACH_IN_LIST(struct member, member, &port->waiters, in_waiters)
+        parking_dismiss(&member->worker);
 }
 
 /* A member that seemed blocked and has woken takes its slot back, even beyond the limit. */
 bool members_examine(quern_port *port, uint64_t elapsed_ns) {
-    for (struct link *link = port->members.next; link != &port->members; link = link->next) {
-        struct member *member = QUERN_CONTAINER_OF(link, struct member, in_port);
+    FOR_EACH_IN_LIST(struct member, member, &port->members, in_port) {
         if (member->state != MEMBER_RUNNING && member->state != MEMBER_SEEMS_BLOCKED)
             continue;
         thread_examine(&member->status, &member->probe, elapsed_ns);
@@ -166,8 +165,7 @@ struct member *member_join(quern_port *port) {
 
 void members_forget(quern_port *port) {
     lock_membership();
-    for (struct link *link = process.members.next; link != &process.members; link = link->next) {
-        struct member *member = QUERN_CONTAINER_OF(link, struct member, in_process);
+    FOR_EACH_IN_LIST(struct member, member, &process.members, in_process) {
         if (LOAD_RELAXED(&member->port) == port)
             leave(member);
         quern_port *expected = port;
@@ -224,8 +222,7 @@ int quern_port_interrupt(quern_port *port, uint64_t thread) {
         return status;
     status = QUERN_ESRCH;
     lock_membership();
-    for (struct link *link = process.members.next; link != &process.members; link = link->next) {
-        struct member *member = QUERN_CONTAINER_OF(link, struct member, in_process);
+    FOR_EACH_IN_LIST(struct member, member, &process.members, in_process) {
         if (member->id != thread)
             continue;
         status = 0;

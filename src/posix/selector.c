@@ -37,12 +37,8 @@ bool selector_finds_ready(const struct endpoint *endpoint, enum direction direct
     return select(descriptor + 1, in ? set : NULL, in ? NULL : set, NULL, &(struct timeval){0}) > 0;
 }
 
-static struct selection *selection_of(struct link *link) {
-    return QUERN_CONTAINER_OF(link, struct selection, link);
-}
-
-static int descriptor_of(struct link *link) {
-    return (int)selection_of(link)->endpoint->native;
+static int descriptor_of(const struct selection *selection) {
+    return (int)selection->endpoint->native;
 }
 
 static bool is_selecting(const struct selector *selector) {
@@ -60,17 +56,17 @@ static void interrupt(struct selector *selector) {
 static size_t select_events(struct selector *selector, struct event events[EVENTS_PER_ROUND]) {
     struct link *list = &selector->selections;
     int wake = selector->wake_pipe[0], highest = wake;
-    for (struct link *link = list->next; link != list; link = link->next)
-        highest = LARGER(highest, descriptor_of(link));
+    FOR_EACH_IN_LIST(struct selection, selection, list, link)
+        highest = LARGER(highest, descriptor_of(selection));
     fd_set readable[set_length(highest)], writable[set_length(highest)];
     memset(readable, 0, sizeof readable);
     memset(writable, 0, sizeof writable);
     set_add(readable, wake);
-    for (struct link *link = list->next; link != list; link = link->next) {
-        if (selection_of(link)->directions & EVENT_READABLE)
-            set_add(readable, descriptor_of(link));
-        if (selection_of(link)->directions & EVENT_WRITABLE)
-            set_add(writable, descriptor_of(link));
+    FOR_EACH_IN_LIST(struct selection, selection, list, link) {
+        if (selection->directions & EVENT_READABLE)
+            set_add(readable, descriptor_of(selection));
+        if (selection->directions & EVENT_WRITABLE)
+            set_add(writable, descriptor_of(selection));
     }
 
     selector->round++;
@@ -86,11 +82,8 @@ static size_t select_events(struct selector *selector, struct event events[EVENT
     uv_cond_broadcast(&selector->returned);
 
     size_t count = 0;
-    for (struct link *link = list->next, *next; link != list && count < EVENTS_PER_ROUND;
-         link = next) {
-        next = link->next;
-        struct selection *selection = selection_of(link);
-        int descriptor = descriptor_of(link);
+    FOR_EACH_IN_LIST(struct selection, selection, list, link) {
+        int descriptor = descriptor_of(selection);
         if (descriptor > highest)
             continue; /* It was added during the call. */
         unsigned ready = (set_has(readable, descriptor) ? EVENT_READABLE : 0) |
@@ -101,7 +94,9 @@ static size_t select_events(struct selector *selector, struct event events[EVENT
         events[count++] = (struct event){.flags = ready, .name.endpoint = selection->endpoint};
         selection->directions &= ~ready;
         if (selection->directions == 0)
-            link_remove(link);
+            link_remove(&selection->link);
+        if (count == EVENTS_PER_ROUND)
+            break;
     }
     return count;
 }

@@ -62,10 +62,6 @@ __attribute__((destructor(101))) static void lock_until_exit(void) {
     pthread_mutex_lock(&mutex);
 }
 
-static struct signal_hook *hook_of(struct link *link) {
-    return QUERN_CONTAINER_OF(link, struct signal_hook, link);
-}
-
 static void restore_action_in_child(int number) {
     static const struct sigaction default_action = {.sa_handler = SIG_DFL};
     struct caught_signal *caught = &signals[number];
@@ -75,9 +71,9 @@ static void restore_action_in_child(int number) {
 static void count_arrival(int number) {
     struct caught_signal *caught = &signals[number];
     spin_lock(&caught->lock);
-    for (struct link *link = caught->hooks.next; link != &caught->hooks; link = link->next) {
-        atomic_fetch_add(&hook_of(link)->arrivals, 1);
-        uv_async_send(&hook_of(link)->waker);
+    FOR_EACH_IN_LIST(struct signal_hook, hook, &caught->hooks, link) {
+        atomic_fetch_add(&hook->arrivals, 1);
+        uv_async_send(&hook->waker);
     }
     spin_unlock(&caught->lock);
     handler_fn *next = atomic_load(&caught->is_shared) ? atomic_load(&libuv_handler) : NULL;
@@ -124,11 +120,8 @@ static void end_fork_in_child(void) {
         struct caught_signal *caught = &signals[number];
         if (!list_is_empty(&caught->hooks) && is_handled_here(number))
             restore_action_in_child(number);
-        while (!list_is_empty(&caught->hooks)) {
-            struct link *link = caught->hooks.next;
-            link_remove(link);
-            list_append(&inherited_hooks, link);
-        }
+        while (!list_is_empty(&caught->hooks))
+            list_append(&inherited_hooks, list_take_first(&caught->hooks));
         caught->lock = (struct spin){0}; /* Another thread's handler may have held it. */
     }
     end_fork();
@@ -144,9 +137,9 @@ static void set_up(void) {
 /* Returns a status. */
 static int start_shared(struct signal_hook *hook, uv_signal_cb caught, int number) {
     /* Left until a forked child needs it, since calling libuv is not safe right after a fork. */
-    for (struct link *link = inherited_hooks.next; link != &inherited_hooks; link = link->next)
-        if (hook_of(link)->number == number)
-            uv_signal_stop(&hook_of(link)->shared);
+    FOR_EACH_IN_LIST(struct signal_hook, inherited, &inherited_hooks, link)
+        if (inherited->number == number)
+            uv_signal_stop(&inherited->shared);
     bool was_default = action_of(number).sa_handler == SIG_DFL;
     int status = status_from_uv(uv_signal_start(&hook->shared, caught, number));
     handler_fn *installed = action_of(number).sa_handler;
@@ -224,8 +217,8 @@ int signal_hook_start(struct signal_hook *hook, uv_signal_cb caught, int number)
 }
 
 static bool has_hook_on(const uv_loop_t *loop, struct link *hooks) {
-    for (struct link *link = hooks->next; link != hooks; link = link->next)
-        if (hook_of(link)->waker.loop == loop)
+    FOR_EACH_IN_LIST(struct signal_hook, hook, hooks, link)
+        if (hook->waker.loop == loop)
             return true;
     return false;
 }

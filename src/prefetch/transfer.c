@@ -196,9 +196,7 @@ void transfer_drop(struct transfer *transfer) {
     stop_planning(transfer);
     if (transfer->control.pending)
         request_cancel(&transfer->control);
-    for (struct link *link = transfer->pieces.next, *next; link != &transfer->pieces; link = next) {
-        next = link->next;
-        struct request *piece = QUERN_CONTAINER_OF(link, struct request, link);
+    FOR_EACH_IN_LIST(struct request, piece, &transfer->pieces, link) {
         if (piece->pending && !abandoned)
             request_cancel(piece);
         else

@@ -145,9 +145,7 @@ static inline void entry_free(quern_window *window, struct entry *entry) {
 }
 
 static inline struct request *transfer_first_piece(const struct transfer *transfer) {
-    return list_is_empty(&transfer->pieces)
-               ? NULL
-               : QUERN_CONTAINER_OF(transfer->pieces.next, struct request, link);
+    return FIRST_IN_LIST(struct request, &transfer->pieces, link);
 }
 
 /* Starts on the run that begins with `first`. NULL if there is no memory. */

@@ -75,8 +75,8 @@ static void notify_descriptor(struct sim_socket *socket, unsigned events) {
 
 void sim_socket_notify(struct sim_socket *socket, unsigned events) {
     notify_descriptor(socket, events);
-    for (struct link *link = socket->copies.next; link != &socket->copies; link = link->next)
-        notify_descriptor(QUERN_CONTAINER_OF(link, struct sim_socket, copies), events);
+    FOR_EACH_IN_LIST(struct sim_socket, copy, &socket->copies, copies)
+        notify_descriptor(copy, events);
 }
 
 /* A cancel may come too late to stop the request. */
@@ -156,19 +156,15 @@ static void cancel(struct backend *backend, struct endpoint *endpoint, enum dire
 }
 
 static struct event take_finished(struct machine *machine) {
-    struct pending *pending = QUERN_CONTAINER_OF(machine->finished.next, struct pending, link);
+    struct pending *pending = TAKE_FROM_LIST(struct pending, &machine->finished, link);
     struct event event = {EVENT_FINISHED, pending->request.name, pending->request.outcome};
-    machine->finished.next = pending->link.next;
-    machine->finished.next->previous = &machine->finished;
     free(pending);
     return event;
 }
 
 static struct event take_ready(struct machine *machine) {
-    struct sim_socket *socket =
-        QUERN_CONTAINER_OF(machine->ready.next, struct sim_socket, in_ready);
+    struct sim_socket *socket = TAKE_FROM_LIST(struct sim_socket, &machine->ready, in_ready);
     struct event event = {.flags = socket->events, .name.endpoint = socket->endpoint};
-    link_remove(&socket->in_ready);
     socket->events = 0;
     return event;
 }
@@ -230,9 +226,7 @@ static int close_endpoint(struct backend *backend, const struct endpoint *endpoi
 
 /* Requests are left only by a runtime that was freed without being shut down. */
 static void drop_requests(struct link *list) {
-    for (struct link *link = list->next, *next; link != list; link = next) {
-        struct pending *pending = QUERN_CONTAINER_OF(link, struct pending, link);
-        next = link->next;
+    FOR_EACH_IN_LIST(struct pending, pending, list, link) {
         sim_unset(&pending->actor);
         free(pending);
     }
@@ -240,10 +234,8 @@ static void drop_requests(struct link *list) {
 
 static void close_backend(struct backend *backend) {
     struct machine *machine = machine_of(backend);
-    for (struct link *link = machine->sockets.next, *next; link != &machine->sockets; link = next) {
-        next = link->next;
-        sim_socket_close(QUERN_CONTAINER_OF(link, struct sim_socket, in_machine), true);
-    }
+    FOR_EACH_IN_LIST(struct sim_socket, socket, &machine->sockets, in_machine)
+        sim_socket_close(socket, true);
     drop_requests(&machine->pending);
     drop_requests(&machine->finished);
     sim_machine_stop(machine);

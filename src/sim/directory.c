@@ -65,10 +65,8 @@ struct disk *sim_disk_create(void) {
 }
 
 void sim_disk_destroy(struct disk *disk) {
-    for (struct link *link = disk->nodes.next, *next; link != &disk->nodes; link = next) {
-        next = link->next;
-        free_node(QUERN_CONTAINER_OF(link, struct node, link));
-    }
+    FOR_EACH_IN_LIST(struct node, node, &disk->nodes, link)
+        free_node(node);
     free(disk->journal);
     free(disk);
 }
@@ -192,8 +190,8 @@ void sim_disk_lose_power(struct disk *disk) {
             if (change->entries[j])
                 sim_node_release(replace(change->entries[j], change->before[j]));
     }
-    for (struct link *link = disk->nodes.next; link != &disk->nodes; link = link->next)
-        sim_node_lose_power(QUERN_CONTAINER_OF(link, struct node, link));
+    FOR_EACH_IN_LIST(struct node, node, &disk->nodes, link)
+        sim_node_lose_power(node);
 }
 
 static bool touches(const struct change *change, const struct node *directory) {

@@ -14,8 +14,7 @@ struct passed {
 
 /* Local listeners have no address, so they are in the bucket of port 0. */
 static struct sim_socket *find_listener(struct host *host, const char *name) {
-    for (struct link *link = host->bound->next; link != host->bound; link = link->next) {
-        struct sim_socket *socket = QUERN_CONTAINER_OF(link, struct sim_socket, in_queue);
+    FOR_EACH_IN_LIST(struct sim_socket, socket, host->bound, in_queue) {
         if (socket->name && strcmp(socket->name, name) == 0)
             return socket;
     }
@@ -46,22 +45,11 @@ int sim_local_open(struct backend *backend, const char *path, const quern_socket
     return 0;
 }
 
-static struct passed *first_passed(struct sim_socket *socket) {
-    return list_is_empty(&socket->passed)
-               ? NULL
-               : QUERN_CONTAINER_OF(socket->passed.next, struct passed, link);
-}
-
-static struct passed *take_passed(struct sim_socket *socket) {
-    struct passed *passed = first_passed(socket);
-    socket->passed.next = passed->link.next;
-    socket->passed.next->previous = &socket->passed;
-    return passed;
-}
-
 void sim_local_drop(struct sim_socket *socket, uint64_t position) {
-    while (first_passed(socket) && first_passed(socket)->position < position) {
-        struct passed *passed = take_passed(socket);
+    FOR_EACH_IN_LIST(struct passed, passed, &socket->passed, link) {
+        if (passed->position >= position)
+            return;
+        link_remove(&passed->link);
         if (passed->endpoint.kind == ENDPOINT_FILE)
             sim_file_close(&passed->endpoint);
         else
@@ -102,9 +90,11 @@ static int receive_handle(struct sim_socket *socket, struct request *request) {
     if (request->outcome.bytes == 0)
         return status;
     uint64_t position = socket->position++;
-    if (!first_passed(socket) || first_passed(socket)->position != position)
+    struct passed *passed = FIRST_IN_LIST(struct passed, &socket->passed, link);
+    if (!passed || passed->position != position)
         return QUERN_EBUSY;
-    request->outcome.accepted = (quern_native)take_passed(socket);
+    link_remove(&passed->link);
+    request->outcome.accepted = (quern_native)passed;
     return 0;
 }
 

@@ -41,8 +41,7 @@ int quern_sim_signal(quern_sim *sim, unsigned host, int number) {
         return QUERN_EINVAL;
     sim_note("signal", host, number);
     bool is_caught = false;
-    for (struct link *link = sim->machines.next; link != &sim->machines; link = link->next) {
-        struct machine *machine = QUERN_CONTAINER_OF(link, struct machine, link);
+    FOR_EACH_IN_LIST(struct machine, machine, &sim->machines, link) {
         if (machine->host->number == host && !machine->dead)
             is_caught |= signals_simulate_arrival(scheduler_of(machine->runtime), number);
     }

@@ -282,8 +282,7 @@ int quern_sim_power_loss(quern_sim *sim, unsigned host) {
     if (!sim_has_host(sim, host))
         return QUERN_EINVAL;
     sim_note("power loss", 0, host);
-    for (struct link *link = sim->machines.next; link != &sim->machines; link = link->next) {
-        struct machine *machine = QUERN_CONTAINER_OF(link, struct machine, link);
+    FOR_EACH_IN_LIST(struct machine, machine, &sim->machines, link) {
         if (machine->host->number == host && !machine->dead) {
             machine->dead = true;
             sim_sockets_lose_power(machine);

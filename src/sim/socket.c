@@ -100,17 +100,12 @@ static bool covers(const struct sim_socket *socket, const quern_address *address
            (socket->local.family == QUERN_IPV6 && !socket->ipv6_only);
 }
 
-static struct sim_socket *queued_at(struct link *link) {
-    return QUERN_CONTAINER_OF(link, struct sim_socket, in_queue);
-}
-
 struct sim_socket *sim_socket_find(struct host *host, enum endpoint_kind kind,
                                    const quern_address *address) {
     struct link *bucket = &host->bound[address->port % PORT_BUCKETS];
     struct sim_socket *found = NULL;
     uint64_t count = 0;
-    for (struct link *link = bucket->next; link != bucket; link = link->next) {
-        struct sim_socket *socket = queued_at(link);
+    FOR_EACH_IN_LIST(struct sim_socket, socket, bucket, in_queue) {
         if (socket->kind == kind && socket->local.port == address->port &&
             covers(socket, address) && sim_below(++count) == 0)
             found = socket;
@@ -120,8 +115,7 @@ struct sim_socket *sim_socket_find(struct host *host, enum endpoint_kind kind,
 
 static bool is_taken(const struct sim_socket *socket, bool may_share) {
     struct link *bucket = &socket->host->bound[socket->local.port % PORT_BUCKETS];
-    for (struct link *link = bucket->next; link != bucket; link = link->next) {
-        const struct sim_socket *other = queued_at(link);
+    FOR_EACH_IN_LIST(struct sim_socket, other, bucket, in_queue) {
         if ((other->kind == ENDPOINT_DATAGRAM) == (socket->kind == ENDPOINT_DATAGRAM) &&
             other->local.port == socket->local.port && !(may_share && other->reuse_port) &&
             (covers(other, &socket->local) || covers(socket, &other->local)))
@@ -164,10 +158,8 @@ struct sim_socket *sim_socket_create(enum endpoint_kind kind, quern_family famil
 }
 
 static void free_packets(struct link *list) {
-    for (struct link *link = list->next, *next; link != list; link = next) {
-        next = link->next;
-        free(QUERN_CONTAINER_OF(link, struct packet, link));
-    }
+    FOR_EACH_IN_LIST(struct packet, packet, list, link)
+        free(packet);
 }
 
 void sim_socket_free(struct sim_socket *socket) {
@@ -280,10 +272,9 @@ static void unbind(struct sim_socket *socket, enum farewell farewell) {
         link_remove(&socket->in_queue);
     if (socket->kind != ENDPOINT_LISTENER)
         return;
-    for (struct link *link = socket->arrived.next, *next; link != &socket->arrived; link = next) {
-        next = link->next;
-        sim_local_drop(queued_at(link), UINT64_MAX);
-        sim_tcp_close(queued_at(link), farewell);
+    FOR_EACH_IN_LIST(struct sim_socket, waiting, &socket->arrived, in_queue) {
+        sim_local_drop(waiting, UINT64_MAX);
+        sim_tcp_close(waiting, farewell);
     }
     list_init(&socket->arrived);
 }
@@ -310,9 +301,8 @@ void sim_socket_close(struct sim_socket *descriptor, bool reset) {
 }
 
 void sim_sockets_lose_power(struct machine *machine) {
-    for (struct link *link = machine->sockets.next; link != &machine->sockets; link = link->next) {
-        struct sim_socket *socket =
-            QUERN_CONTAINER_OF(link, struct sim_socket, in_machine)->original;
+    FOR_EACH_IN_LIST(struct sim_socket, descriptor, &machine->sockets, in_machine) {
+        struct sim_socket *socket = descriptor->original;
         if (socket->kind == ENDPOINT_STREAM)
             sim_tcp_break(socket, QUERN_ECONNABORTED);
         else

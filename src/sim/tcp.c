@@ -30,14 +30,11 @@ struct segment {
 };
 
 static struct segment *first_of(struct link *list) {
-    return list_is_empty(list) ? NULL : QUERN_CONTAINER_OF(list->next, struct segment, packet.link);
+    return FIRST_IN_LIST(struct segment, list, packet.link);
 }
 
 static struct segment *take_first(struct link *list) {
-    struct segment *segment = first_of(list);
-    list->next = segment->packet.link.next;
-    list->next->previous = list;
-    return segment;
+    return TAKE_FROM_LIST(struct segment, list, packet.link);
 }
 
 static struct segment *make_segment(enum segment_kind kind, size_t size) {
@@ -146,8 +143,7 @@ static void retry_or_give_up(struct sim_socket *socket) {
         return;
     }
     socket->stalled_ns = 0;
-    while (!list_is_empty(&socket->wire)) {
-        struct segment *segment = take_first(&socket->wire);
+    for (struct segment *segment; (segment = take_first(&socket->wire));) {
         socket->held -= segment->packet.size;
         free(segment);
     }
@@ -219,11 +215,9 @@ struct sim_socket *sim_tcp_connect_at_once(struct sim_socket *socket, struct sim
 }
 
 static int accept_from(struct sim_socket *listener, struct outcome *outcome) {
-    if (list_is_empty(&listener->arrived))
+    struct sim_socket *socket = TAKE_FROM_LIST(struct sim_socket, &listener->arrived, in_queue);
+    if (!socket)
         return QUERN_EAGAIN;
-    struct sim_socket *socket =
-        QUERN_CONTAINER_OF(listener->arrived.next, struct sim_socket, in_queue);
-    link_remove(&socket->in_queue);
     listener->held--;
     outcome->accepted = sim_socket_give(socket, listener->machine);
     return 0;

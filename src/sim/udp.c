@@ -91,17 +91,11 @@ static int send_one(struct sim_socket *socket, const struct datagram *datagram) 
     return 0;
 }
 
-static struct letter *first_letter(const struct sim_socket *socket) {
-    return list_is_empty(&socket->arrived)
-               ? NULL
-               : QUERN_CONTAINER_OF(socket->arrived.next, struct letter, packet.link);
-}
-
+/* NULL if none has arrived. */
 static struct letter *take_letter(struct sim_socket *socket) {
-    struct letter *letter = first_letter(socket);
-    socket->arrived.next = letter->packet.link.next;
-    socket->arrived.next->previous = &socket->arrived;
-    socket->held -= letter->packet.size + OVERHEAD_BYTES;
+    struct letter *letter = TAKE_FROM_LIST(struct letter, &socket->arrived, packet.link);
+    if (letter)
+        socket->held -= letter->packet.size + OVERHEAD_BYTES;
     return letter;
 }
 
@@ -110,7 +104,7 @@ static void coalesce(struct sim_socket *socket, const struct letter *first,
                      const struct datagram *datagram) {
     size_t segment = first->packet.size, *total = datagram->received;
     for (size_t left = sim_shorten(MOST_COALESCED) - 1; left != 0; left--) {
-        struct letter *next = first_letter(socket);
+        struct letter *next = FIRST_IN_LIST(struct letter, &socket->arrived, packet.link);
         if (!next || next->packet.size == 0 || next->packet.size > segment ||
             *total % segment != 0 || *total + next->packet.size > QUERN_BATCH_SIZE ||
             next->ecn != first->ecn || !sim_same_address(&next->source, &first->source) ||
@@ -124,9 +118,9 @@ static void coalesce(struct sim_socket *socket, const struct letter *first,
 }
 
 static int receive_one(struct sim_socket *socket, const struct datagram *datagram) {
-    if (!first_letter(socket))
-        return QUERN_EAGAIN;
     struct letter *letter = take_letter(socket);
+    if (!letter)
+        return QUERN_EAGAIN;
     *datagram->received = SMALLER(datagram->size, letter->packet.size);
     if (datagram->size < letter->packet.size)
         *datagram->flags = QUERN_TRUNCATED;

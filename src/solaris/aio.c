@@ -125,10 +125,7 @@ static bool has_mail(struct mailbox *mailbox) {
 
 static struct transfer *take_mail(struct mailbox *mailbox) {
     spin_lock(&mailbox->lock);
-    struct transfer *transfer =
-        list_is_empty(&mailbox->ended) ? NULL : transfer_at(mailbox->ended.next);
-    if (transfer)
-        link_remove(&transfer->link);
+    struct transfer *transfer = TAKE_FROM_LIST(struct transfer, &mailbox->ended, link);
     spin_unlock(&mailbox->lock);
     return transfer;
 }

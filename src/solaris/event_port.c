@@ -203,7 +203,6 @@ static size_t fire(struct event_port *port, struct association *association, uns
 /* Returns a refused socket whose pause is over; or NULL, with the deadline brought forward to the
  * end of the next pause. */
 static struct association *take_due(struct event_port *port, uint64_t *deadline_ns) {
-    struct association *association = NULL;
     spin_lock(&port->lock);
     if (list_is_empty(&port->due) && !list_is_empty(&port->refused)) {
         if (port->retry_ns == QUERN_FOREVER)
@@ -215,11 +214,9 @@ static struct association *take_due(struct event_port *port, uint64_t *deadline_
             port->retry_ns = QUERN_FOREVER;
         }
     }
-    if (!list_is_empty(&port->due)) {
-        association = QUERN_CONTAINER_OF(port->due.next, struct association, unwatched);
-        link_remove(&association->unwatched);
+    struct association *association = TAKE_FROM_LIST(struct association, &port->due, unwatched);
+    if (association)
         *deadline_ns = 0;
-    }
     spin_unlock(&port->lock);
     return association;
 }

@@ -109,7 +109,7 @@ static bool enter_libc(const struct request *request, aio_result_t *result) {
  * works or gives the true error. */
 static void admit(struct share *share) {
     while (share->room != 0 && !list_is_empty(&share->waiting)) {
-        struct transfer *transfer = transfer_at(share->waiting.next);
+        struct transfer *transfer = QUERN_CONTAINER_OF(share->waiting.next, struct transfer, link);
         unsigned slot = lowest_bit(~reaper.taken);
         stop_waiting(transfer);
         if (!reaper_has_rival() && enter_libc(&transfer->request, &reaper.results[slot])) {

@@ -28,10 +28,6 @@ void transfer_pool_destroy(struct transfer_pool *pool);
 struct transfer *transfer_create(struct transfer_pool *pool, const struct request *request);
 void transfer_release(struct transfer_pool *pool, struct transfer *transfer);
 
-static inline struct transfer *transfer_at(struct link *link) {
-    return QUERN_CONTAINER_OF(link, struct transfer, link);
-}
-
 static inline bool transfer_is_for_file(const struct transfer *transfer) {
     return transfer->request.name.verb == VERB_READ || transfer->request.name.verb == VERB_WRITE;
 }
