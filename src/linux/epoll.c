@@ -4,12 +4,6 @@
 #include "linux/splice.h"
 #include "posix/calls.h"
 
-extern const struct backend_type epoll_backend;
-
-static int open_backend(const quern_config *config, struct backend **backend, const char **step) {
-    return poller_open(&epoll_backend, config, sizeof(struct poller), backend, step);
-}
-
 static void submit(struct backend *backend, struct request *requests, size_t count, uint32_t slot) {
     (void)slot;
     for (size_t i = 0; i < count; i++)
@@ -18,10 +12,11 @@ static void submit(struct backend *backend, struct request *requests, size_t cou
 
 const struct backend_type epoll_backend = {
     .name = "epoll",
+    .size = sizeof(struct poller),
     .calls = &posix_calls,
     .edge_triggered = true,
     .reports_reset_once = true,
-    .open = open_backend,
+    .open = poller_open,
     .close = poller_close,
     .attach = poller_attach,
     .detach = poller_detach,

@@ -25,8 +25,6 @@ enum {
     FEWEST_WORTH_A_BATCH = 3
 };
 
-extern const struct backend_type io_uring_backend;
-
 struct ring {
     struct io_uring queues;
     unsigned entries;
@@ -38,7 +36,7 @@ struct ring {
 struct uring {
     struct poller poller;
     uint32_t ring_count;
-    struct ring rings[]; /* One for each worker. */
+    struct ring *rings; /* One for each worker. */
 };
 
 static struct uring *uring_of(struct backend *backend) {
@@ -89,26 +87,28 @@ static void close_backend(struct backend *backend) {
     struct uring *uring = uring_of(backend);
     for (uint32_t i = 0; i < uring->ring_count; i++)
         io_uring_queue_exit(&uring->rings[i].queues);
+    memory_release(backend->allocator, uring->rings);
     poller_close(backend);
 }
 
 /* Closing a ring interrupts every thread that has created or used it. None of those may be the
  * program's, so a short-lived thread creates the rings. */
-static int open_backend(const quern_config *config, struct backend **backend, const char **step) {
-    size_t size = sizeof(struct uring) + config->workers * sizeof(struct ring);
-    int status = poller_open(&io_uring_backend, config, size, backend, step);
+static int open_backend(struct backend *backend, const quern_config *config, const char **step) {
+    int status = poller_open(backend, config, step);
     if (status < 0)
         return status;
-    struct setup setup = {uring_of(*backend), config->workers, step, 0};
+    struct uring *uring = uring_of(backend);
+    uring->rings = memory_zeroed(backend->allocator, config->workers * sizeof *uring->rings);
+    struct setup setup = {uring, config->workers, step, 0};
     uv_thread_t thread;
-    *step = "starting a thread";
-    status = thread_start(&thread, 0, create_rings, &setup);
+    *step = uring->rings ? "starting a thread" : *step;
+    status = uring->rings ? thread_start(&thread, 0, create_rings, &setup) : QUERN_ENOMEM;
     if (status == 0) {
         uv_thread_join(&thread);
         status = setup.status;
     }
     if (status < 0)
-        close_backend(*backend);
+        close_backend(backend);
     return status;
 }
 
@@ -181,6 +181,7 @@ static void submit(struct backend *backend, struct request *requests, size_t cou
 
 const struct backend_type io_uring_backend = {
     .name = "io_uring",
+    .size = sizeof(struct uring),
     .calls = &posix_calls,
     .edge_triggered = true,
     .reports_reset_once = true,

@@ -9,7 +9,6 @@
 #include "linux/poller.h"
 
 #include "base/compiler.h"
-#include "base/memory.h"
 #include "base/status.h"
 
 #include <errno.h>
@@ -51,24 +50,16 @@ static bool open_descriptors(struct poller *poller, uint32_t queues) {
            watch(poller->epolls[0], poller->timer, EPOLLIN, &poller->timer) == 0;
 }
 
-int poller_open(const struct backend_type *type, const quern_config *config, size_t size,
-                struct backend **backend, const char **step) {
-    struct poller *poller = memory_zeroed(&config->allocator, size);
-    if (!poller)
-        return QUERN_ENOMEM;
-    *poller = (struct poller){.backend = {.type = type},
-                              .allocator = &config->allocator,
-                              .wake_event = -1,
-                              .timer = -1,
-                              .timer_ns = QUERN_FOREVER};
-    if (!open_descriptors(poller, sharding_count(config->workers))) {
-        int status = status_from_system(errno);
-        *step = "setting up epoll";
-        poller_close(&poller->backend);
-        return status;
-    }
-    *backend = &poller->backend;
-    return 0;
+int poller_open(struct backend *backend, const quern_config *config, const char **step) {
+    struct poller *poller = poller_of(backend);
+    poller->wake_event = poller->timer = -1;
+    atomic_init(&poller->timer_ns, QUERN_FOREVER);
+    if (open_descriptors(poller, sharding_count(config->workers)))
+        return 0;
+    int status = status_from_system(errno);
+    *step = "setting up epoll";
+    poller_close(backend);
+    return status;
 }
 
 void poller_close(struct backend *backend) {
@@ -79,7 +70,6 @@ void poller_close(struct backend *backend) {
         close(poller->wake_event);
     for (uint32_t i = 0; i < backend->queue_count; i++)
         close(poller->epolls[i]);
-    memory_release(poller->allocator, poller);
 }
 
 int poller_attach(struct backend *backend, struct endpoint *endpoint) {

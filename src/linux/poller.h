@@ -8,18 +8,14 @@
 /* The first field of both backends' structs. */
 struct poller {
     struct backend backend;
-    const quern_allocator *allocator;
     int epolls[MOST_SHARDS]; /* The first also has the next two. */
     int wake_event;
     int timer;
     _Atomic uint64_t timer_ns; /* What `timer` is set to. */
 };
 
-/* Allocates a zeroed struct of `size` bytes that begins with a poller. */
-int poller_open(const struct backend_type *type, const quern_config *config, size_t size,
-                struct backend **backend, const char **step);
-
 /* These are the backend functions of the same names. */
+int poller_open(struct backend *backend, const quern_config *config, const char **step);
 void poller_close(struct backend *backend);
 int poller_attach(struct backend *backend, struct endpoint *endpoint);
 void poller_detach(struct backend *backend, struct endpoint *endpoint);

@@ -22,8 +22,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-extern const struct backend_type posix_backend;
-
 /* Directions are sets of these bits, which are libuv's too. */
 enum {
     BOTH_DIRECTIONS = EVENT_READABLE | EVENT_WRITABLE,
@@ -36,7 +34,6 @@ _Static_assert((int)EVENT_READABLE == (int)UV_READABLE && (int)EVENT_WRITABLE ==
 
 struct portable {
     struct backend backend;
-    const quern_allocator *allocator;
     struct slab watches;
     struct selector selector;
     uv_mutex_t mutex;
@@ -285,26 +282,17 @@ static void wake(struct backend *backend) {
     uv_cond_signal(&portable->condition);
 }
 
-static int open_backend(const quern_config *config, struct backend **backend, const char **step) {
+static int open_backend(struct backend *backend, const quern_config *config, const char **step) {
     (void)step;
-    struct portable *portable = memory_zeroed(&config->allocator, sizeof *portable);
-    if (!portable)
-        return QUERN_ENOMEM;
-    int status = waitable_init(&portable->mutex, &portable->condition);
-    if (status == 0) {
-        status = selector_init(&portable->selector);
-        if (status < 0)
-            waitable_destroy(&portable->mutex, &portable->condition);
-    }
-    if (status < 0) {
-        memory_release(&config->allocator, portable);
-        return status;
-    }
-    portable->backend.type = &posix_backend;
-    portable->allocator = &config->allocator;
+    struct portable *portable = portable_of(backend);
     slab_init(&portable->watches, &config->allocator, sizeof(struct poll_watch), 0);
-    *backend = &portable->backend;
-    return 0;
+    int status = waitable_init(&portable->mutex, &portable->condition);
+    if (status < 0)
+        return status;
+    status = selector_init(&portable->selector);
+    if (status < 0)
+        waitable_destroy(&portable->mutex, &portable->condition);
+    return status;
 }
 
 /* The service thread outlives the backend. A watch leaves the loop after its last event. */
@@ -318,11 +306,11 @@ static void close_backend(struct backend *backend) {
     selector_destroy(&portable->selector);
     waitable_destroy(&portable->mutex, &portable->condition);
     slab_destroy(&portable->watches);
-    memory_release(portable->allocator, portable);
 }
 
 const struct backend_type posix_backend = {
     .name = "posix",
+    .size = sizeof(struct portable),
     .calls = &posix_calls,
     .reports_reset_once = true,
     .needs_service = true,

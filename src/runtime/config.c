@@ -113,6 +113,18 @@ static bool same_name(const char *given, const char *name) {
     return *given == '\0' && *name == '\0';
 }
 
+static int open_backend(const struct backend_type *type, const quern_config *config,
+                        struct backend **backend, const char **step) {
+    *backend = memory_zeroed(&config->allocator, type->size);
+    if (!*backend)
+        return QUERN_ENOMEM;
+    **backend = (struct backend){.type = type, .allocator = &config->allocator};
+    int status = type->open(*backend, config, step);
+    if (status < 0)
+        memory_release(&config->allocator, *backend);
+    return status;
+}
+
 int config_open_backend(const quern_config *config, struct backend **backend, char *reason,
                         size_t reason_size) {
     if (current_simulator)
@@ -130,11 +142,9 @@ int config_open_backend(const quern_config *config, struct backend **backend, ch
         if (wanted && *wanted && !same_name(wanted, (*type)->name))
             continue;
         const char *step = "starting";
-        status = (*type)->open(config, backend, &step);
-        if (status == 0) {
-            (*backend)->allocator = &config->allocator;
+        status = open_backend(*type, config, backend, &step);
+        if (status == 0)
             return 0;
-        }
         text_add(&failures, "%s%s: %s failed: %s", *reason ? "; " : "", (*type)->name, step,
                  quern_strerror(status));
     }

@@ -111,7 +111,7 @@ static int set_up(quern_runtime *runtime, enum stage *stage) {
     backend->service = &runtime->service;
     status = io_init(&runtime->io, config, backend);
     if (status < 0) {
-        backend->type->close(backend);
+        backend_destroy(backend);
         return fail(config, status, "setting up");
     }
     operations_init(&runtime->operations, scheduler);

@@ -240,7 +240,6 @@ static void close_backend(struct backend *backend) {
     drop_requests(&machine->finished);
     sim_machine_stop(machine);
     link_remove(&machine->link);
-    free(machine);
 }
 
 static int adopt_socket(struct backend *backend, struct endpoint *endpoint) {
@@ -296,7 +295,7 @@ int sim_backend_open(const quern_config *config, struct backend **backend) {
     machine->pending_chance = pending_chances[sim_below(COUNT_OF(pending_chances))];
     machine->type.edge_triggered = sim_below(2) == 0;
     machine->type.reports_reset_once = machine->pending_chance == 0 && sim_below(2) == 0;
-    machine->backend.type = &machine->type;
+    machine->backend = (struct backend){.type = &machine->type, .allocator = &memory_default};
     machine->runtime = QUERN_CONTAINER_OF(config, quern_runtime, config);
     machine->host = sim_host(sim->host_in_use);
     machine->id = sim_new_id();

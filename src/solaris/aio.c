@@ -9,8 +9,6 @@
 
 #include <sys/stat.h>
 
-extern const struct backend_type solaris_backend;
-
 struct aio {
     struct event_port port;
     struct transfer_pool pool;
@@ -21,18 +19,18 @@ static struct aio *aio_of(struct backend *backend) {
     return QUERN_CONTAINER_OF(backend, struct aio, port.backend);
 }
 
-static int open_backend(const quern_config *config, struct backend **backend, const char **step) {
+static int open_backend(struct backend *backend, const quern_config *config, const char **step) {
     int status = reaper_join(step);
     if (status < 0)
         return status;
-    status = event_port_open(&solaris_backend, config, sizeof(struct aio), backend, step);
+    status = event_port_open(backend, config, step);
     if (status < 0) {
         reaper_leave();
         return status;
     }
-    struct aio *aio = aio_of(*backend);
+    struct aio *aio = aio_of(backend);
     transfer_pool_init(&aio->pool, &config->allocator);
-    aio->mailbox.backend = *backend;
+    aio->mailbox.backend = backend;
     list_init(&aio->mailbox.ended);
     return 0;
 }
@@ -171,6 +169,7 @@ static size_t poll_backend(struct backend *backend, uint32_t queue, uint64_t dea
 
 const struct backend_type solaris_backend = {
     .name = "solaris",
+    .size = sizeof(struct aio),
     .calls = &posix_calls,
     .reports_reset_once = true,
     .open = open_backend,

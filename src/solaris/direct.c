@@ -3,13 +3,6 @@
 #include "posix/calls.h"
 #include "solaris/event_port.h"
 
-extern const struct backend_type solaris_direct_backend;
-
-static int open_backend(const quern_config *config, struct backend **backend, const char **step) {
-    return event_port_open(&solaris_direct_backend, config, sizeof(struct event_port), backend,
-                           step);
-}
-
 static void submit(struct backend *backend, struct request *requests, size_t count, uint32_t slot) {
     (void)slot;
     for (struct request *request = requests; request < requests + count; request++)
@@ -19,9 +12,10 @@ static void submit(struct backend *backend, struct request *requests, size_t cou
 
 const struct backend_type solaris_direct_backend = {
     .name = "solaris_direct",
+    .size = sizeof(struct event_port),
     .calls = &posix_calls,
     .reports_reset_once = true,
-    .open = open_backend,
+    .open = event_port_open,
     .close = event_port_close,
     .attach = event_port_attach,
     .detach = event_port_detach,

@@ -32,25 +32,19 @@ static struct event_port *port_of(struct backend *backend) {
     return QUERN_CONTAINER_OF(backend, struct event_port, backend);
 }
 
-int event_port_open(const struct backend_type *type, const quern_config *config, size_t size,
-                    struct backend **backend, const char **step) {
-    struct event_port *port = memory_zeroed(&config->allocator, size);
-    if (!port)
-        return QUERN_ENOMEM;
-    port->backend.type = type;
-    port->allocator = &config->allocator;
+int event_port_open(struct backend *backend, const quern_config *config, const char **step) {
+    struct event_port *port = port_of(backend);
     port->retry_ns = QUERN_FOREVER;
     list_init(&port->refused);
     list_init(&port->due);
-    slab_init(&port->associations, port->allocator, sizeof(struct association), 0);
+    slab_init(&port->associations, &config->allocator, sizeof(struct association), 0);
     port->descriptor = port_create();
     if (port->descriptor < 0 || fcntl(port->descriptor, F_SETFD, FD_CLOEXEC) < 0) {
         int status = status_from_system(errno);
         *step = "port_create";
-        event_port_close(&port->backend);
+        event_port_close(backend);
         return status;
     }
-    *backend = &port->backend;
     return 0;
 }
 
@@ -59,7 +53,6 @@ void event_port_close(struct backend *backend) {
     if (port->descriptor >= 0)
         close(port->descriptor);
     slab_destroy(&port->associations);
-    memory_release(port->allocator, port);
 }
 
 /* A port knows a descriptor by its number, so two handles for one foreign descriptor would replace

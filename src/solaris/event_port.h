@@ -26,7 +26,6 @@ struct association {
 /* The first field of both backends' structs. */
 struct event_port {
     struct backend backend;
-    const quern_allocator *allocator;
     int descriptor;
     atomic_bool woken; /* A wake-up is in the port, or on its way. */
     struct slab associations;
@@ -39,11 +38,8 @@ struct event_port {
     uint64_t retry_ns; /* When `refused` falls due; QUERN_FOREVER if that is not settled. */
 };
 
-/* Allocates a zeroed struct of `size` bytes that begins with an event port. */
-int event_port_open(const struct backend_type *type, const quern_config *config, size_t size,
-                    struct backend **backend, const char **step);
-
 /* These are the backend functions of the same names. */
+int event_port_open(struct backend *backend, const quern_config *config, const char **step);
 void event_port_close(struct backend *backend);
 int event_port_attach(struct backend *backend, struct endpoint *endpoint);
 void event_port_detach(struct backend *backend, struct endpoint *endpoint);

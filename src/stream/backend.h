@@ -13,6 +13,7 @@
 #ifndef STREAM_BACKEND_H
 #define STREAM_BACKEND_H
 
+#include "base/memory.h"
 #include "base/spin.h"
 
 #include <quern/file.h>
@@ -339,6 +340,7 @@ struct system_calls {
 
 struct backend_type {
     const char *name;
+    size_t size; /* Of its own struct, which the runtime allocates, zeroes and frees. */
     const struct system_calls *calls;
     /* New data always raises a readiness event, even if no request was answered QUERN_EAGAIN. */
     bool edge_triggered;
@@ -350,7 +352,7 @@ struct backend_type {
 
     /* `config` has its defaults filled in, and outlives the backend. On failure, `*step` may name
      * what failed. */
-    int (*open)(const quern_config *config, struct backend **backend, const char **step);
+    int (*open)(struct backend *backend, const quern_config *config, const char **step);
     /* Every endpoint has been detached. Joins the backend's threads. */
     void (*close)(struct backend *backend);
     int (*attach)(struct backend *backend, struct endpoint *endpoint);
@@ -382,14 +384,18 @@ struct backend_type {
 /* The first field of each backend's own struct. */
 struct backend {
     const struct backend_type *type;
+    const quern_allocator *allocator;
     struct service *service; /* The runtime's, set after `open`. */
     uint32_t queue_count;    /* Of events. There is one, unless `open` sets one for each shard. */
-    /* For the system calls: the runtime's allocator, set after `open`, and the names that local
-     * listeners have created. */
-    const quern_allocator *allocator;
+    /* For the system calls: the names that local listeners have created. */
     struct spin local_names_lock;
     struct local_name *local_names;
 };
+
+static inline void backend_destroy(struct backend *backend) {
+    backend->type->close(backend);
+    memory_release(backend->allocator, backend);
+}
 
 /* The backends that are built in, best first, then NULL. */
 extern const struct backend_type *const backend_types[];

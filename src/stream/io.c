@@ -102,7 +102,7 @@ int io_init(struct io *io, const quern_config *config, struct backend *backend) 
 void io_destroy(struct io *io) {
     slab_visit(&io->handles, handle_abandon, NULL);
     splice_close_idle_pipes(io);
-    io->backend->type->close(io->backend);
+    backend_destroy(io->backend);
     slab_destroy(&io->buffers.slab);
     slab_destroy(&io->blocking_requests);
     slab_destroy(&io->files);

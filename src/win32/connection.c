@@ -113,7 +113,7 @@ void connection_close_listener(struct iocp *iocp, const struct endpoint *endpoin
     for (size_t i = 0; backlog && i < BACKLOG_PLACES; i++)
         if (backlog->places[i].handle)
             winsock_close((SOCKET)backlog->places[i].handle, true);
-    memory_release(iocp->allocator, backlog);
+    memory_release(iocp->backend.allocator, backlog);
 }
 
 /* Until the update, the socket has no addresses and cannot be shut down. */

@@ -46,17 +46,16 @@ static bool is_link(HANDLE file) {
 /* Opens a file, a directory or a link. Close `*file` only after a success. */
 static int open_path(struct backend *backend, const char *path, DWORD access, bool follow_links,
                      HANDLE *file) {
-    const quern_allocator *allocator = iocp_of(backend)->allocator;
     DWORD mode = FILE_FLAG_BACKUP_SEMANTICS | (follow_links ? 0 : FILE_FLAG_OPEN_REPARSE_POINT);
     wchar_t *wide;
-    int status = win32_file_path(allocator, path, &wide);
+    int status = win32_file_path(backend->allocator, path, &wide);
     *file = INVALID_HANDLE_VALUE;
     if (status == 0) {
         *file = CreateFileW(wide, access | FILE_READ_ATTRIBUTES, SHARE_ALL, NULL, OPEN_EXISTING,
                             mode, NULL);
         status = checked(*file != INVALID_HANDLE_VALUE);
     }
-    memory_release(allocator, wide);
+    memory_release(backend->allocator, wide);
     return status;
 }
 
@@ -100,16 +99,15 @@ static int give_name(const quern_allocator *allocator, HANDLE file, const wchar_
 }
 
 static int rename_path(struct backend *backend, const char *path, const char *new_path) {
-    const quern_allocator *allocator = iocp_of(backend)->allocator;
     HANDLE file;
     int status = open_path(backend, path, DELETE, false, &file);
     if (status < 0)
         return status;
     wchar_t *name;
-    status = win32_file_path(allocator, new_path, &name);
+    status = win32_file_path(backend->allocator, new_path, &name);
     if (status == 0)
-        status = give_name(allocator, file, name);
-    memory_release(allocator, name);
+        status = give_name(backend->allocator, file, name);
+    memory_release(backend->allocator, name);
     CloseHandle(file);
     return status;
 }
@@ -171,12 +169,11 @@ static int remove_path(struct backend *backend, const char *path, quern_file_typ
 }
 
 static int make_directory(struct backend *backend, const char *path) {
-    const quern_allocator *allocator = iocp_of(backend)->allocator;
     wchar_t *wide;
-    int status = win32_file_path(allocator, path, &wide);
+    int status = win32_file_path(backend->allocator, path, &wide);
     if (status == 0 && !CreateDirectoryW(wide, NULL))
         status = GetLastError() == ERROR_INVALID_NAME ? QUERN_EINVAL : last_status();
-    memory_release(allocator, wide);
+    memory_release(backend->allocator, wide);
     return status;
 }
 
@@ -216,12 +213,11 @@ static int search_directory(wchar_t *path, struct listing *listing) {
 }
 
 static int list_directory(struct backend *backend, const char *path, struct listing *listing) {
-    const quern_allocator *allocator = iocp_of(backend)->allocator;
     wchar_t *wide;
-    int status = win32_file_path(allocator, path, &wide);
+    int status = win32_file_path(backend->allocator, path, &wide);
     if (status == 0)
         status = search_directory(wide, listing);
-    memory_release(allocator, wide);
+    memory_release(backend->allocator, wide);
     return status;
 }
 

@@ -58,12 +58,11 @@ static int open_wide(const wchar_t *path, unsigned flags, struct endpoint *endpo
 
 int win32_open_file(struct backend *backend, const char *path, unsigned flags,
                     struct endpoint *endpoint) {
-    const quern_allocator *allocator = iocp_of(backend)->allocator;
     wchar_t *wide;
-    int status = win32_file_path(allocator, path, &wide);
+    int status = win32_file_path(backend->allocator, path, &wide);
     if (status == 0)
         status = open_wide(wide, flags, endpoint);
-    memory_release(allocator, wide);
+    memory_release(backend->allocator, wide);
     return status;
 }
 
@@ -118,7 +117,7 @@ static void append(struct iocp *iocp, struct request *request) {
     if (request->slice_count > 1 && !(endpoint->traits & TRAIT_DIRECT)) {
         whole = (quern_slice){room, 0};
         if (request->size > sizeof room)
-            whole.data = allocated = memory_allocate(iocp->allocator, request->size);
+            whole.data = allocated = memory_allocate(iocp->backend.allocator, request->size);
         if (!whole.data) {
             request->outcome.status = QUERN_ENOMEM;
             return;
@@ -128,7 +127,7 @@ static void append(struct iocp *iocp, struct request *request) {
     AcquireSRWLockExclusive(&attachment_of(endpoint)->file_lock);
     request->outcome.status = transfer_status(write_at_end(request, whole), DIRECTION_OUT);
     ReleaseSRWLockExclusive(&attachment_of(endpoint)->file_lock);
-    memory_release(iocp->allocator, allocated);
+    memory_release(iocp->backend.allocator, allocated);
 }
 
 void win32_file_perform(struct iocp *iocp, struct request *request) {

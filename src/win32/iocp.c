@@ -31,8 +31,6 @@ enum {
     MOST_PACKETS = 256
 };
 
-extern const struct backend_type iocp_backend;
-
 static void CALLBACK post_timer_packet(void *port, BOOLEAN timed_out) {
     (void)timed_out;
     PostQueuedCompletionStatus(port, 0, KEY_TIMER, NULL);
@@ -92,7 +90,6 @@ static void close_backend(struct backend *backend) {
             CloseHandle(handles[i]);
     slab_destroy(&iocp->records);
     slab_destroy(&iocp->attachments);
-    memory_release(iocp->allocator, iocp);
     WSACleanup();
 }
 
@@ -113,31 +110,25 @@ static const char *open_handles(struct iocp *iocp) {
     return NULL;
 }
 
-static int open_backend(const quern_config *config, struct backend **backend, const char **step) {
-    struct iocp *iocp = memory_zeroed(&config->allocator, sizeof *iocp);
-    if (!iocp)
-        return QUERN_ENOMEM;
+static int open_backend(struct backend *backend, const quern_config *config, const char **step) {
+    struct iocp *iocp = iocp_of(backend);
     WSADATA winsock;
     int status = status_from_windows((DWORD)WSAStartup(MAKEWORD(2, 2), &winsock));
     if (status < 0) {
         *step = "starting Winsock";
-        memory_release(&config->allocator, iocp);
         return status;
     }
-    iocp->backend.type = &iocp_backend;
-    iocp->allocator = &config->allocator;
     iocp->timer_ns = QUERN_FOREVER;
     iocp->can_transmit = send_file_can_transmit();
-    slab_init(&iocp->attachments, iocp->allocator, sizeof(struct attachment), 0);
-    slab_init(&iocp->records, iocp->allocator, sizeof(struct record), 0);
+    slab_init(&iocp->attachments, &config->allocator, sizeof(struct attachment), 0);
+    slab_init(&iocp->records, &config->allocator, sizeof(struct record), 0);
     const char *failed = open_handles(iocp);
     if (failed) {
         status = last_status();
         *step = failed;
-        close_backend(&iocp->backend);
+        close_backend(backend);
         return status;
     }
-    *backend = &iocp->backend;
     return 0;
 }
 
@@ -182,7 +173,7 @@ static int attach(struct backend *backend, struct endpoint *endpoint) {
     struct backlog *backlog = endpoint->traits & TRAIT_OWNS_NAME ? endpoint->data : NULL;
     bool needs_backlog = endpoint->kind == ENDPOINT_LISTENER && !backlog;
     if (status == 0 && needs_backlog) {
-        backlog = memory_zeroed(iocp->allocator, sizeof *backlog);
+        backlog = memory_zeroed(iocp->backend.allocator, sizeof *backlog);
         status = backlog ? 0 : QUERN_ENOMEM;
     }
     if (status == 0 && endpoint->kind != ENDPOINT_FOREIGN &&
@@ -190,7 +181,7 @@ static int attach(struct backend *backend, struct endpoint *endpoint) {
         status = iocp_join(iocp, native_handle(endpoint), attachment->skips_port);
     if (status < 0) {
         if (needs_backlog)
-            memory_release(iocp->allocator, backlog);
+            memory_release(iocp->backend.allocator, backlog);
         slab_give(&iocp->attachments, attachment);
         return status;
     }
@@ -242,6 +233,7 @@ static const struct system_calls calls = {
 
 const struct backend_type iocp_backend = {
     .name = "iocp",
+    .size = sizeof(struct iocp),
     .calls = &calls,
     .reports_reset_once = true, /* Under Wine. */
     .open = open_backend,

@@ -9,7 +9,6 @@
 
 struct iocp {
     struct backend backend;
-    const quern_allocator *allocator;
     HANDLE port;
     /* The handle of Winsock's driver that the next socket will be polled through, or NULL; and how
      * many attachments use it already. */

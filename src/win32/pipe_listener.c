@@ -47,15 +47,15 @@ void pipe_listener_close(struct iocp *iocp, struct backlog *backlog) {
     for (size_t i = 0; i < BACKLOG_PLACES; i++)
         if (backlog->places[i].handle)
             CloseHandle(backlog->places[i].handle);
-    memory_release(iocp->allocator, listener->name);
-    memory_release(iocp->allocator, listener);
+    memory_release(iocp->backend.allocator, listener->name);
+    memory_release(iocp->backend.allocator, listener);
 }
 
 static int listen_at(struct iocp *iocp, const char *path, struct endpoint *endpoint) {
-    struct pipe_listener *listener = memory_zeroed(iocp->allocator, sizeof *listener);
+    struct pipe_listener *listener = memory_zeroed(iocp->backend.allocator, sizeof *listener);
     if (!listener)
         return QUERN_ENOMEM;
-    int status = win32_pipe_path(iocp->allocator, path, &listener->name);
+    int status = win32_pipe_path(iocp->backend.allocator, path, &listener->name);
     for (size_t i = 0; i < BACKLOG_PLACES && status == 0; i++)
         status = create_instance(iocp, listener->name, i == 0, &listener->backlog.places[i].handle);
     if (status < 0) {
@@ -99,10 +99,10 @@ int win32_open_local(struct backend *backend, const char *path, const quern_sock
     if (endpoint->kind == ENDPOINT_LISTENER)
         return listen_at(iocp, path, endpoint);
     wchar_t *name;
-    status = win32_pipe_path(iocp->allocator, path, &name);
+    status = win32_pipe_path(iocp->backend.allocator, path, &name);
     if (status == 0)
         status = connect_to(iocp, name, endpoint);
-    memory_release(iocp->allocator, name);
+    memory_release(iocp->backend.allocator, name);
     return status;
 }
 

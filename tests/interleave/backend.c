@@ -16,7 +16,7 @@ static const struct backend_type readiness_backend, completion_backend;
 const struct backend_type *const backend_types[] = {&readiness_backend, &completion_backend, NULL};
 
 static struct world {
-    struct backend backend;
+    const struct backend_type *type;
     struct event events[MOST_EVENTS];
     size_t event_count;
     int rung, fed, taken;
@@ -55,7 +55,7 @@ void stream_feed(void) {
     world.fed++;
     if (world.pending_data)
         finish_pending(take_byte(world.pending_data));
-    else if (world.stream && world.backend.type == &readiness_backend)
+    else if (world.stream && world.type == &readiness_backend)
         raise_event((struct event){.flags = EVENT_READABLE, .name.endpoint = world.stream});
 }
 
@@ -145,9 +145,8 @@ static int close_endpoint(struct backend *backend, const struct endpoint *endpoi
     return 0;
 }
 
-static int open_backend(const quern_config *config, struct backend **backend, const char **step) {
-    (void)config, (void)step;
-    *backend = &world.backend;
+static int open_backend(struct backend *backend, const quern_config *config, const char **step) {
+    (void)backend, (void)config, (void)step;
     return 0;
 }
 
@@ -159,8 +158,8 @@ static void close_backend(struct backend *backend) {
 static const struct system_calls calls = {.adopt_socket = adopt_socket, .close = close_endpoint};
 
 #define SHARED_FIELDS                                                                              \
-    .calls = &calls, .open = open_backend, .close = close_backend, .attach = attach,               \
-    .detach = detach, .submit = submit, .poll = poll_events, .wake = wake
+    .size = sizeof(struct backend), .calls = &calls, .open = open_backend, .close = close_backend, \
+    .attach = attach, .detach = detach, .submit = submit, .poll = poll_events, .wake = wake
 
 static const struct backend_type readiness_backend = {
     .name = "readiness", .edge_triggered = true, SHARED_FIELDS};
@@ -186,9 +185,8 @@ static void release(void *context, void *memory) {
 }
 
 quern_runtime *begin_runtime(int workers) {
-    world =
-        (struct world){.backend.type = backend_types[choose(2)], .thread_to_suspend = NO_THREAD};
-    quern_config config = {.backend = world.backend.type->name,
+    world = (struct world){.type = backend_types[choose(2)], .thread_to_suspend = NO_THREAD};
+    quern_config config = {.backend = world.type->name,
                            .workers = (uint32_t)workers,
                            .stand_ins = 4,
                            .thread_linger_ns = 3 * QUERN_MILLISECOND,

@@ -6,7 +6,6 @@
 #include <quern.h>
 #include <stdatomic.h>
 
-static struct backend backend;
 static uv_sem_t performing, may_perform, asking, may_answer, completed;
 static atomic_int calls_inside, overlaps;
 static bool cancel_outlasts_send;
@@ -54,9 +53,8 @@ static size_t poll_briefly(struct backend *own, uint32_t shard, uint64_t deadlin
     return 0;
 }
 
-static int open_backend(const quern_config *config, struct backend **opened, const char **step) {
-    (void)config, (void)step;
-    *opened = &backend;
+static int open_backend(struct backend *own, const quern_config *config, const char **step) {
+    (void)own, (void)config, (void)step;
     return 0;
 }
 
@@ -82,6 +80,7 @@ static void do_nothing(struct backend *own) {
 static const struct system_calls calls = {
     .adopt_socket = attach, .perform = perform, .close = close_endpoint};
 static const struct backend_type held_backend = {.name = "held",
+                                                 .size = sizeof(struct backend),
                                                  .calls = &calls,
                                                  .open = open_backend,
                                                  .close = do_nothing,
@@ -105,7 +104,6 @@ static void on_sent(quern_op *op) {
 }
 
 static void begin_send(void) {
-    backend.type = &held_backend;
     atomic_store(&overlaps, 0);
     for (uv_sem_t *const *each = semaphores; *each; each++)
         assert_int_equal(uv_sem_init(*each, 0), 0);
