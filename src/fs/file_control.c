@@ -76,7 +76,7 @@ void file_run_control(struct op_state *state) {
     bool may_wait = control.action == ACTION_LOCK && (control.mode & QUERN_LOCK_WAIT);
     if (control.action == ACTION_LOCK)
         control.mode &= ~(unsigned)QUERN_LOCK_WAIT;
-    int status = io->calls->control_file(io->backend, &file->endpoint, &control);
+    int status = io->calls->control_file(&file->endpoint, &control);
 
     handle_lock(file);
     op_queue_remove(&file->file->running, state);

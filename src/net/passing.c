@@ -66,9 +66,8 @@ int quern_peer_credentials(quern_handle *stream, quern_credentials *credentials)
     struct io *io = handle_io(stream);
     const quern_handle *lowest = transport_lowest(stream);
     *credentials = (quern_credentials){-1, -1, -1, false};
-    status = may_be_local(lowest)
-                 ? io->calls->peer_credentials(io->backend, &lowest->endpoint, credentials)
-                 : QUERN_ENOTSUP;
+    status = may_be_local(lowest) ? io->calls->peer_credentials(&lowest->endpoint, credentials)
+                                  : QUERN_ENOTSUP;
     handle_end_use(stream);
     return status;
 }

@@ -99,7 +99,7 @@ int quern_socket_adopt(quern_executor *executor, quern_native socket, quern_hand
         return status;
     struct io *io = io_of(executor);
     struct endpoint endpoint = {.native = socket};
-    status = io->calls->adopt_socket(io->backend, &endpoint);
+    status = io->calls->adopt_socket(&endpoint);
     endpoint.traits |= endpoint.kind == ENDPOINT_LISTENER ? TRAIT_ADOPTED : 0;
     return status < 0 ? status : handle_create(executor, &endpoint, handle);
 }
@@ -117,7 +117,7 @@ static int get_address(quern_handle *socket, bool peer, quern_address *address) 
         const quern_handle *lowest = transport_lowest(socket);
         status = handle_has_transport(lowest)
                      ? QUERN_ENOTSOCK
-                     : io->calls->address(io->backend, &lowest->endpoint, peer, address);
+                     : io->calls->address(&lowest->endpoint, peer, address);
         handle_end_use(socket);
     }
     return status;
@@ -165,7 +165,7 @@ static int access_option(quern_handle *handle, quern_option option, bool set, ui
         const quern_handle *lowest = transport_lowest(handle);
         status = handle_has_transport(lowest)
                      ? QUERN_ENOTSOCK
-                     : io->calls->option(io->backend, &lowest->endpoint, option, set, value);
+                     : io->calls->option(&lowest->endpoint, option, set, value);
     }
     handle_end_use(handle);
     return status;

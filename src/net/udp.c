@@ -23,7 +23,7 @@ static int route(quern_handle *socket, enum routing routing, const quern_address
         return status;
     struct io *io = handle_io(socket);
     status = socket->endpoint.kind == ENDPOINT_DATAGRAM
-                 ? io->calls->route(io->backend, &socket->endpoint, routing, address, via)
+                 ? io->calls->route(&socket->endpoint, routing, address, via)
                  : QUERN_ENOTSUP;
     handle_end_use(socket);
     return status;

@@ -201,8 +201,7 @@ static int close_endpoint(struct backend *backend, const struct endpoint *endpoi
     return posix_status(errno);
 }
 
-static bool has_failed(struct backend *backend, const struct endpoint *endpoint) {
-    (void)backend;
+static bool has_failed(const struct endpoint *endpoint) {
     return pending_error((int)endpoint->native) != 0;
 }
 

@@ -56,18 +56,16 @@ void posix_keep_name(struct backend *backend, const struct endpoint *endpoint);
 
 /* Members of `struct system_calls`. */
 int posix_adopt_received(struct backend *backend, struct endpoint *endpoint);
-int posix_peer_credentials(struct backend *backend, const struct endpoint *endpoint,
-                           struct quern_credentials *credentials);
+int posix_peer_credentials(const struct endpoint *endpoint, struct quern_credentials *credentials);
 int posix_open_local(struct backend *backend, const char *path, const quern_socket_config *config,
                      struct endpoint *endpoint);
 int posix_copy_descriptor(struct backend *backend, int descriptor, struct endpoint *endpoint);
 int posix_open_file(struct backend *backend, const char *path, unsigned flags,
                     struct endpoint *endpoint);
 int posix_sync_directory(struct backend *backend, const char *path);
-int posix_control_file(struct backend *backend, const struct endpoint *endpoint,
-                       const struct file_control *control);
+int posix_control_file(const struct endpoint *endpoint, const struct file_control *control);
 int posix_open_socket(struct backend *backend, const struct socket_plan *plan,
                       struct endpoint *endpoint);
-int posix_adopt_socket(struct backend *backend, struct endpoint *endpoint);
+int posix_adopt_socket(struct endpoint *endpoint);
 
 #endif

@@ -231,9 +231,7 @@ static int act(int file, const struct file_control *control) {
     return ENOTSUP;
 }
 
-int posix_control_file(struct backend *backend, const struct endpoint *endpoint,
-                       const struct file_control *control) {
-    (void)backend;
+int posix_control_file(const struct endpoint *endpoint, const struct file_control *control) {
     int error;
     do
         error = act((int)endpoint->native, control);

@@ -99,13 +99,13 @@ ssize_t posix_receive_handle(struct request *request) {
 }
 
 /* Only a socket's mode is changed. Whoever sent anything else may rely on its blocking. */
-static int examine(struct backend *backend, struct endpoint *endpoint) {
+static int examine(struct endpoint *endpoint) {
     int descriptor = (int)endpoint->native, mode = fcntl(descriptor, F_GETFL);
     struct stat facts;
     if (mode < 0 || fcntl(descriptor, F_SETFD, FD_CLOEXEC) < 0 || fstat(descriptor, &facts) < 0)
         return posix_status(errno);
     if (S_ISSOCK(facts.st_mode))
-        return posix_adopt_socket(backend, endpoint);
+        return posix_adopt_socket(endpoint);
     if (S_ISREG(facts.st_mode) || S_ISBLK(facts.st_mode)) {
         endpoint->kind = ENDPOINT_FILE;
         endpoint->traits = mode & O_APPEND ? TRAIT_APPEND : 0;
@@ -122,7 +122,8 @@ static int examine(struct backend *backend, struct endpoint *endpoint) {
 }
 
 int posix_adopt_received(struct backend *backend, struct endpoint *endpoint) {
-    int status = examine(backend, endpoint);
+    (void)backend;
+    int status = examine(endpoint);
     if (status < 0)
         close((int)endpoint->native);
     return status;
@@ -163,9 +164,7 @@ static int ask_credentials(int socket, quern_credentials *peer) {
 }
 #endif
 
-int posix_peer_credentials(struct backend *backend, const struct endpoint *endpoint,
-                           quern_credentials *credentials) {
-    (void)backend;
+int posix_peer_credentials(const struct endpoint *endpoint, quern_credentials *credentials) {
     if (check_local((int)endpoint->native) < 0 ||
         ask_credentials((int)endpoint->native, credentials) < 0)
         return posix_status(errno);

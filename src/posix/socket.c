@@ -104,8 +104,7 @@ int posix_open_socket(struct backend *backend, const struct socket_plan *plan,
     return status;
 }
 
-int posix_adopt_socket(struct backend *backend, struct endpoint *endpoint) {
-    (void)backend;
+int posix_adopt_socket(struct endpoint *endpoint) {
     int socket = socket_of(endpoint);
     int status = socket_examine(endpoint);
 #ifdef __APPLE__
@@ -118,7 +117,7 @@ int posix_adopt_socket(struct backend *backend, struct endpoint *endpoint) {
 #endif
     quern_address local;
     if (status == 0 && endpoint->kind == ENDPOINT_DATAGRAM &&
-        socket_address(backend, endpoint, false, &local) == 0) {
+        socket_address(endpoint, false, &local) == 0) {
         udp_ask_for_control(socket, (quern_family)local.family);
         endpoint->traits |= udp_traits(socket);
     }

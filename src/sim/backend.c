@@ -242,19 +242,18 @@ static void close_backend(struct backend *backend) {
     link_remove(&machine->link);
 }
 
-static int adopt_socket(struct backend *backend, struct endpoint *endpoint) {
-    (void)backend;
+static int adopt_socket(struct endpoint *endpoint) {
     (void)endpoint;
     return QUERN_ENOTSUP;
 }
 
 static int copy_descriptor(struct backend *backend, int descriptor, struct endpoint *endpoint) {
+    (void)backend;
     (void)descriptor;
-    return adopt_socket(backend, endpoint);
+    return adopt_socket(endpoint);
 }
 
-static bool has_failed(struct backend *backend, const struct endpoint *endpoint) {
-    (void)backend;
+static bool has_failed(const struct endpoint *endpoint) {
     return sim_socket_of(endpoint)->connection == CONNECTION_BROKEN;
 }
 

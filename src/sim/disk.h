@@ -62,8 +62,7 @@ extern const struct path_calls sim_path_calls;
 int sim_directory_sync(struct backend *backend, const char *path);
 int sim_file_open(struct backend *backend, const char *path, unsigned flags,
                   struct endpoint *endpoint);
-int sim_file_control(struct backend *backend, const struct endpoint *endpoint,
-                     const struct file_control *control);
+int sim_file_control(const struct endpoint *endpoint, const struct file_control *control);
 /* Another descriptor, without the lock. No runtime has it until it is given to one. */
 quern_native sim_file_copy(const struct endpoint *endpoint);
 void sim_file_give(const struct endpoint *endpoint, struct machine *machine);

@@ -182,11 +182,10 @@ static int change_size(struct sim_file *file, uint64_t size) {
     return 0;
 }
 
-int sim_file_control(struct backend *backend, const struct endpoint *endpoint,
-                     const struct file_control *control) {
+int sim_file_control(const struct endpoint *endpoint, const struct file_control *control) {
     struct sim_file *file = file_of(endpoint);
     sim_note("control", file->node->id, control->action);
-    if (machine_of(backend)->dead)
+    if (file->machine->dead)
         return QUERN_EIO;
     switch (control->action) {
     case ACTION_STAT:

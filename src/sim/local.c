@@ -124,9 +124,7 @@ int sim_local_adopt(struct backend *backend, struct endpoint *endpoint) {
 }
 
 /* Each runtime is a process, and all have one user. */
-int sim_local_credentials(struct backend *backend, const struct endpoint *endpoint,
-                          quern_credentials *credentials) {
-    (void)backend;
+int sim_local_credentials(const struct endpoint *endpoint, quern_credentials *credentials) {
     *credentials = (quern_credentials){(int64_t)sim_socket_of(endpoint)->peer->process, 0, 0, true};
     return 0;
 }

@@ -226,13 +226,12 @@ static int access_buffer(uint32_t *size, bool set, uint64_t *value) {
 }
 
 /* Only the buffers' sizes and QUERN_OPTION_DONT_FRAGMENT have an effect. */
-int sim_socket_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
-                      bool set, uint64_t *value) {
+int sim_socket_option(const struct endpoint *endpoint, quern_option option, bool set,
+                      uint64_t *value) {
     static const uint64_t defaults[OPTION_COUNT] = {[QUERN_OPTION_NO_DELAY] = 1,
                                                     [QUERN_OPTION_HOP_LIMIT] = 64,
                                                     [QUERN_OPTION_MULTICAST_LOOP] = 1,
                                                     [QUERN_OPTION_MULTICAST_HOPS] = 1};
-    (void)backend;
     struct sim_socket *socket = sim_socket_of(endpoint);
     if (option == QUERN_OPTION_SEND_BUFFER)
         return access_buffer(&socket->send_buffer, set, value);
@@ -249,9 +248,7 @@ int sim_socket_option(struct backend *backend, const struct endpoint *endpoint, 
     return 0;
 }
 
-int sim_socket_address(struct backend *backend, const struct endpoint *endpoint, bool peer,
-                       quern_address *address) {
-    (void)backend;
+int sim_socket_address(const struct endpoint *endpoint, bool peer, quern_address *address) {
     const struct sim_socket *socket = sim_socket_of(endpoint);
     if (sim_socket_is_local(socket))
         return QUERN_EAFNOSUPPORT;

@@ -118,16 +118,14 @@ void sim_sockets_lose_power(struct machine *machine);
 /* Of struct system_calls. */
 int sim_socket_open(struct backend *backend, const struct socket_plan *plan,
                     struct endpoint *endpoint);
-int sim_socket_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
-                      bool set, uint64_t *value);
-int sim_socket_address(struct backend *backend, const struct endpoint *endpoint, bool peer,
-                       quern_address *address);
+int sim_socket_option(const struct endpoint *endpoint, quern_option option, bool set,
+                      uint64_t *value);
+int sim_socket_address(const struct endpoint *endpoint, bool peer, quern_address *address);
 void sim_socket_close(struct sim_socket *descriptor, bool reset);
 int sim_local_open(struct backend *backend, const char *path, const quern_socket_config *config,
                    struct endpoint *endpoint);
 int sim_local_adopt(struct backend *backend, struct endpoint *endpoint);
-int sim_local_credentials(struct backend *backend, const struct endpoint *endpoint,
-                          struct quern_credentials *credentials);
+int sim_local_credentials(const struct endpoint *endpoint, struct quern_credentials *credentials);
 
 /* Closes the handles that were passed to `socket` before `position`. */
 void sim_local_drop(struct sim_socket *socket, uint64_t position);
@@ -148,7 +146,7 @@ enum farewell {
 void sim_tcp_close(struct sim_socket *socket, enum farewell farewell);
 void sim_tcp_break(struct sim_socket *socket, int error);
 
-int sim_udp_route(struct backend *backend, const struct endpoint *endpoint, enum routing routing,
+int sim_udp_route(const struct endpoint *endpoint, enum routing routing,
                   const quern_address *address, const quern_address *via);
 
 #endif

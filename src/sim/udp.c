@@ -154,9 +154,8 @@ int sim_udp_call(struct sim_socket *socket, struct request *request) {
     return 0;
 }
 
-int sim_udp_route(struct backend *backend, const struct endpoint *endpoint, enum routing routing,
+int sim_udp_route(const struct endpoint *endpoint, enum routing routing,
                   const quern_address *address, const quern_address *via) {
-    (void)backend;
     (void)via;
     struct sim_socket *socket = sim_socket_of(endpoint);
     quern_address source, remote = *address;

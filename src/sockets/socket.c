@@ -60,8 +60,7 @@ int socket_examine(struct endpoint *endpoint) {
     if (status == 0 && type == SOCK_DGRAM) {
         quern_address local;
         endpoint->kind = ENDPOINT_DATAGRAM;
-        return socket_address(NULL, endpoint, false, &local) == QUERN_EAFNOSUPPORT ? QUERN_ENOTSUP
-                                                                                   : 0;
+        return socket_address(endpoint, false, &local) == QUERN_EAFNOSUPPORT ? QUERN_ENOTSUP : 0;
     }
     /* A system that cannot answer this corrects the kind afterwards. */
     if (status == 0)
@@ -98,7 +97,7 @@ static int access_keep_alive(const struct endpoint *endpoint, bool set, uint64_t
 
 static bool is_ipv6(const struct endpoint *endpoint) {
     quern_address local = {0};
-    return socket_address(NULL, endpoint, false, &local) == 0 && local.family == QUERN_IPV6;
+    return socket_address(endpoint, false, &local) == 0 && local.family == QUERN_IPV6;
 }
 
 static int access_multicast(const struct endpoint *endpoint, bool is_loop, bool set,
@@ -137,14 +136,12 @@ bool socket_sends_ipv4(const struct endpoint *endpoint, const struct datagram *d
     if (datagram->peer)
         peer = *datagram->peer;
     else
-        socket_address(NULL, endpoint, true, &peer);
+        socket_address(endpoint, true, &peer);
     return address_ipv4_bytes(&peer) != NULL;
 }
 
-int socket_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
-                  bool set, uint64_t *value) {
+int socket_option(const struct endpoint *endpoint, quern_option option, bool set, uint64_t *value) {
     uv_os_sock_t socket = socket_of(endpoint);
-    (void)backend;
     switch (option) {
     case QUERN_OPTION_NO_DELAY:
         return access_switch(socket, IPPROTO_TCP, TCP_NODELAY, set, value);
@@ -176,9 +173,8 @@ static int set_bytes(uv_os_sock_t socket, int level, int name, const void *value
     return socket_checked(setsockopt(socket, level, name, (const char *)value, (socklen_t)size));
 }
 
-int socket_route(struct backend *backend, const struct endpoint *endpoint, enum routing routing,
+int socket_route(const struct endpoint *endpoint, enum routing routing,
                  const quern_address *address, const quern_address *via) {
-    (void)backend;
     uv_os_sock_t socket = socket_of(endpoint);
     union socket_address system;
     socklen_t size = (socklen_t)address_to_system(address, &system);
@@ -202,9 +198,7 @@ int socket_route(struct backend *backend, const struct endpoint *endpoint, enum 
                      sizeof group);
 }
 
-int socket_address(struct backend *backend, const struct endpoint *endpoint, bool peer,
-                   quern_address *address) {
-    (void)backend;
+int socket_address(const struct endpoint *endpoint, bool peer, quern_address *address) {
     uv_os_sock_t socket = socket_of(endpoint);
     union socket_address system = {.storage = {0}};
     socklen_t size = sizeof system;
@@ -220,8 +214,8 @@ void socket_reset_on_close(uv_os_sock_t socket) {
 bool socket_reject_self_connection(const struct endpoint *endpoint, const quern_address *target) {
     /* The target's host cannot be compared: it may be a wildcard that stands for the loopback. */
     quern_address local = {0}, peer = {0};
-    if (socket_address(NULL, endpoint, false, &local) < 0 || local.port != target->port ||
-        socket_address(NULL, endpoint, true, &peer) < 0 ||
+    if (socket_address(endpoint, false, &local) < 0 || local.port != target->port ||
+        socket_address(endpoint, true, &peer) < 0 ||
         memcmp(local.bytes, peer.bytes, sizeof local.bytes) != 0)
         return false;
     socket_reset_on_close(socket_of(endpoint));

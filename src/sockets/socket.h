@@ -38,11 +38,9 @@ void socket_reset_on_close(uv_os_sock_t socket);
 bool socket_reject_self_connection(const struct endpoint *endpoint, const quern_address *target);
 
 /* Members of `struct system_calls`. */
-int socket_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
-                  bool set, uint64_t *value);
-int socket_route(struct backend *backend, const struct endpoint *endpoint, enum routing routing,
+int socket_option(const struct endpoint *endpoint, quern_option option, bool set, uint64_t *value);
+int socket_route(const struct endpoint *endpoint, enum routing routing,
                  const quern_address *address, const quern_address *via);
-int socket_address(struct backend *backend, const struct endpoint *endpoint, bool peer,
-                   quern_address *address);
+int socket_address(const struct endpoint *endpoint, bool peer, quern_address *address);
 
 #endif

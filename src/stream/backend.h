@@ -297,14 +297,12 @@ struct system_calls {
     int (*open_socket)(struct backend *backend, const struct socket_plan *plan,
                        struct endpoint *endpoint);
     /* Fills in the kind and traits of `endpoint->native`, and sets it up like the above. */
-    int (*adopt_socket)(struct backend *backend, struct endpoint *endpoint);
+    int (*adopt_socket)(struct endpoint *endpoint);
     /* Sets `*value` if `set`, or else reads it. Only options that belong to the OS come here. */
-    int (*option)(struct backend *backend, const struct endpoint *endpoint, quern_option option,
-                  bool set, uint64_t *value);
-    int (*address)(struct backend *backend, const struct endpoint *endpoint, bool peer,
-                   quern_address *address);
+    int (*option)(const struct endpoint *endpoint, quern_option option, bool set, uint64_t *value);
+    int (*address)(const struct endpoint *endpoint, bool peer, quern_address *address);
     /* As the function in quern/udp.h that is named like the routing. `via` may be NULL. */
-    int (*route)(struct backend *backend, const struct endpoint *endpoint, enum routing routing,
+    int (*route)(const struct endpoint *endpoint, enum routing routing,
                  const quern_address *address, const quern_address *via);
     /* Makes `endpoint` a copy of a C library descriptor, which is from uv_pipe() with
      * UV_NONBLOCK_PIPE unless TRAIT_BLOCKING is set. May add traits. */
@@ -312,10 +310,9 @@ struct system_calls {
     /* Fills in the kind and traits of what VERB_RECEIVE_HANDLE gave, and sets it up, or else
      * closes it. */
     int (*adopt_received)(struct backend *backend, struct endpoint *endpoint);
-    int (*peer_credentials)(struct backend *backend, const struct endpoint *endpoint,
-                            struct quern_credentials *credentials);
+    int (*peer_credentials)(const struct endpoint *endpoint, struct quern_credentials *credentials);
     /* Whether a connection has failed, which a receive no longer tells once it has met the end. */
-    bool (*has_failed)(struct backend *backend, const struct endpoint *endpoint);
+    bool (*has_failed)(const struct endpoint *endpoint);
 
     /* Whether `open_local` connects without waiting for the listener. */
     bool connects_locally_at_once;
@@ -327,8 +324,7 @@ struct system_calls {
                       struct endpoint *endpoint);
     const struct path_calls *paths; /* NULL for libuv's. */
     int (*sync_directory)(struct backend *backend, const char *path);
-    int (*control_file)(struct backend *backend, const struct endpoint *endpoint,
-                        const struct file_control *control);
+    int (*control_file)(const struct endpoint *endpoint, const struct file_control *control);
     int (*open_file)(struct backend *backend, const char *path, unsigned flags,
                      struct endpoint *endpoint);
     /* It may also answer STATUS_PENDING, or for a stream QUERN_EAGAIN, which promises no event:

@@ -28,8 +28,8 @@ static NEVER_INLINE quern_handle *adopt_accepted(const struct request_name *name
         !handle_of(name->endpoint)->extras->was_emptied) {
         struct io *io = io_of(state->home);
         uint64_t on = 0;
-        if (io->calls->option(io->backend, name->endpoint, QUERN_OPTION_NO_DELAY, false, &on) == 0)
-            io->calls->option(io->backend, &endpoint, QUERN_OPTION_NO_DELAY, true, &on);
+        if (io->calls->option(name->endpoint, QUERN_OPTION_NO_DELAY, false, &on) == 0)
+            io->calls->option(&endpoint, QUERN_OPTION_NO_DELAY, true, &on);
     }
     outcome->status = handle_create_or_close(state->home, &endpoint, &opened);
     scheduler_count(state->home->scheduler, COUNTER_ACCEPTS, opened != NULL);

@@ -144,7 +144,7 @@ static int check_ended_source(quern_handle *stream) {
     struct io *io = handle_io(stream);
     const quern_handle *lowest = transport_lowest(stream);
     if (!(lowest->endpoint.traits & (TRAIT_PIPE | TRAIT_TRANSPORT)) &&
-        io->calls->has_failed(io->backend, &lowest->endpoint))
+        io->calls->has_failed(&lowest->endpoint))
         status = QUERN_ECONNRESET;
     handle_end_use(stream);
     return status;

@@ -95,7 +95,7 @@ static int move_one(const struct request *request, const struct datagram *datagr
                                                                    : send_one(endpoint, datagram);
         if (error == 0 || error == WSAEWOULDBLOCK)
             return status_from_windows(error);
-        bool connected = socket_address(NULL, endpoint, true, &peer) == 0;
+        bool connected = socket_address(endpoint, true, &peer) == 0;
         if (!connected && !datagram->peer && request->name.verb == VERB_SEND_DATAGRAMS)
             return QUERN_EDESTADDRREQ;
         if (error != WSAECONNRESET && error != WSAENETRESET)

@@ -18,7 +18,6 @@ void win32_file_perform(struct iocp *iocp, struct request *request);
 /* Members of `struct system_calls`. */
 int win32_open_file(struct backend *backend, const char *path, unsigned flags,
                     struct endpoint *endpoint);
-int win32_control_file(struct backend *backend, const struct endpoint *endpoint,
-                       const struct file_control *control);
+int win32_control_file(const struct endpoint *endpoint, const struct file_control *control);
 
 #endif

@@ -127,9 +127,7 @@ static int map(HANDLE file, const struct file_control *control) {
     return status;
 }
 
-int win32_control_file(struct backend *backend, const struct endpoint *endpoint,
-                       const struct file_control *control) {
-    (void)backend;
+int win32_control_file(const struct endpoint *endpoint, const struct file_control *control) {
     HANDLE file = native_handle(endpoint);
     struct attachment *attachment = attachment_of(endpoint);
     if ((control->action == ACTION_TRUNCATE || control->action == ACTION_PREALLOCATE) &&

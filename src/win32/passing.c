@@ -95,7 +95,8 @@ void passing_receive(struct iocp *iocp, struct request *request) {
 }
 
 int passing_adopt(struct backend *backend, struct endpoint *endpoint) {
-    int status = winsock_adopt(backend, endpoint);
+    (void)backend;
+    int status = winsock_adopt(endpoint);
     if (status < 0)
         closesocket(socket_of(endpoint));
     endpoint->traits |= TRAIT_RECEIVED;
@@ -118,9 +119,7 @@ static bool read_user(HANDLE process, union token_user *user) {
 }
 
 /* A process that has gone, or that may not be looked at, is not taken for the same user. */
-int passing_credentials(struct backend *backend, const struct endpoint *endpoint,
-                        quern_credentials *credentials) {
-    (void)backend;
+int passing_credentials(const struct endpoint *endpoint, quern_credentials *credentials) {
     ULONG number = 0;
     int status = find_peer(endpoint, &number);
     if (status < 0)

@@ -11,7 +11,6 @@ void passing_receive(struct iocp *iocp, struct request *request);
 
 /* Members of `struct system_calls`. */
 int passing_adopt(struct backend *backend, struct endpoint *endpoint);
-int passing_credentials(struct backend *backend, const struct endpoint *endpoint,
-                        struct quern_credentials *credentials);
+int passing_credentials(const struct endpoint *endpoint, struct quern_credentials *credentials);
 
 #endif

@@ -107,8 +107,7 @@ int winsock_open(struct backend *backend, const struct socket_plan *plan,
     return status;
 }
 
-int winsock_adopt(struct backend *backend, struct endpoint *endpoint) {
-    (void)backend;
+int winsock_adopt(struct endpoint *endpoint) {
     int status = is_open(endpoint) ? socket_examine(endpoint) : QUERN_EBADF;
     if (status == 0)
         status = winsock_stop_blocking(socket_of(endpoint));
@@ -120,26 +119,23 @@ int winsock_adopt(struct backend *backend, struct endpoint *endpoint) {
 }
 
 /* A reset shows in a poll, and not as the socket's error. */
-bool winsock_has_failed(struct backend *backend, const struct endpoint *endpoint) {
-    (void)backend;
+bool winsock_has_failed(const struct endpoint *endpoint) {
     WSAPOLLFD state = {.fd = socket_of(endpoint), .events = POLLIN};
     return WSAPoll(&state, 1, 0) == 1 && (state.revents & POLLERR);
 }
 
 /* A size of 0 would turn off the buffering that non-blocking calls rely on. */
-int winsock_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
-                   bool set, uint64_t *value) {
+int winsock_option(const struct endpoint *endpoint, quern_option option, bool set,
+                   uint64_t *value) {
     if (endpoint->traits & TRAIT_PIPE)
         return QUERN_ENOTSOCK;
     if (set && (option == QUERN_OPTION_SEND_BUFFER || option == QUERN_OPTION_RECEIVE_BUFFER))
         *value = LARGER(*value, LEAST_BUFFER_BYTES);
-    return socket_option(backend, endpoint, option, set, value);
+    return socket_option(endpoint, option, set, value);
 }
 
-int winsock_address(struct backend *backend, const struct endpoint *endpoint, bool peer,
-                    quern_address *address) {
-    return endpoint->traits & TRAIT_PIPE ? QUERN_ENOTSOCK
-                                         : socket_address(backend, endpoint, peer, address);
+int winsock_address(const struct endpoint *endpoint, bool peer, quern_address *address) {
+    return endpoint->traits & TRAIT_PIPE ? QUERN_ENOTSOCK : socket_address(endpoint, peer, address);
 }
 
 /* A layered provider whose sockets are not the kernel's own handles loses completions if the port

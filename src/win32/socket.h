@@ -18,11 +18,9 @@ void winsock_close(SOCKET socket, bool reset);
 /* Members of `struct system_calls`. */
 int winsock_open(struct backend *backend, const struct socket_plan *plan,
                  struct endpoint *endpoint);
-bool winsock_has_failed(struct backend *backend, const struct endpoint *endpoint);
-int winsock_adopt(struct backend *backend, struct endpoint *endpoint);
-int winsock_option(struct backend *backend, const struct endpoint *endpoint, quern_option option,
-                   bool set, uint64_t *value);
-int winsock_address(struct backend *backend, const struct endpoint *endpoint, bool peer,
-                    quern_address *address);
+bool winsock_has_failed(const struct endpoint *endpoint);
+int winsock_adopt(struct endpoint *endpoint);
+int winsock_option(const struct endpoint *endpoint, quern_option option, bool set, uint64_t *value);
+int winsock_address(const struct endpoint *endpoint, bool peer, quern_address *address);
 
 #endif

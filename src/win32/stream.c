@@ -22,7 +22,7 @@ enum {
 static int status_at_end(const struct endpoint *endpoint, DWORD error) {
     if (error != 0)
         return status_from_windows(error);
-    bool reset = watch_met_reset(attachment_of(endpoint)) || winsock_has_failed(NULL, endpoint);
+    bool reset = watch_met_reset(attachment_of(endpoint)) || winsock_has_failed(endpoint);
     return reset ? QUERN_ECONNRESET : 0;
 }
 

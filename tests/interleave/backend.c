@@ -133,8 +133,7 @@ static void detach(struct backend *backend, struct endpoint *endpoint) {
     world.stream = NULL;
 }
 
-static int adopt_socket(struct backend *backend, struct endpoint *endpoint) {
-    (void)backend;
+static int adopt_socket(struct endpoint *endpoint) {
     endpoint->kind = ENDPOINT_STREAM;
     return 0;
 }

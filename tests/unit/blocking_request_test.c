@@ -58,9 +58,13 @@ static int open_backend(struct backend *own, const quern_config *config, const c
     return 0;
 }
 
-static int attach(struct backend *own, struct endpoint *endpoint) {
-    (void)own;
+static int adopt_socket(struct endpoint *endpoint) {
     endpoint->kind = ENDPOINT_STREAM;
+    return 0;
+}
+
+static int attach(struct backend *own, struct endpoint *endpoint) {
+    (void)own, (void)endpoint;
     return 0;
 }
 
@@ -78,7 +82,7 @@ static void do_nothing(struct backend *own) {
 }
 
 static const struct system_calls calls = {
-    .adopt_socket = attach, .perform = perform, .close = close_endpoint};
+    .adopt_socket = adopt_socket, .perform = perform, .close = close_endpoint};
 static const struct backend_type held_backend = {.name = "held",
                                                  .size = sizeof(struct backend),
                                                  .calls = &calls,
