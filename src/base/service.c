@@ -1,6 +1,6 @@
 #include "base/service.h"
 
-#include "base/pipe.h"
+#include "base/files.h"
 #include "base/process_state.h"
 #include "base/status.h"
 
@@ -37,12 +37,6 @@ static void run_messages(uv_async_t *waker) {
     uv_mutex_unlock(&service->mutex);
 }
 
-static void close_descriptor(uv_file descriptor) {
-    uv_fs_t request;
-    uv_fs_close(NULL, &request, descriptor, NULL);
-    uv_fs_req_cleanup(&request);
-}
-
 /* libuv aborts if descriptors run out while it makes the process's first loop, so this shows first
  * that there are enough. */
 static int check_descriptors(void) {
@@ -51,7 +45,7 @@ static int check_descriptors(void) {
     while (count < RESERVED_DESCRIPTORS && (status = pipe_create(&reserved[count], 0, 0)) == 0)
         count += 2;
     for (int i = 0; i < count; i++)
-        close_descriptor(reserved[i]);
+        descriptor_close(reserved[i]);
     return status;
 }
 

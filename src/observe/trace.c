@@ -5,8 +5,8 @@
 #include "observe/trace.h"
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/process_lock.h"
-#include "base/status.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "observe/describe.h"
@@ -75,12 +75,6 @@ static void append(const struct text *event) {
     trace.used += event->length;
 }
 
-static void close_file(void) {
-    uv_fs_t request;
-    uv_fs_close(NULL, &request, trace.file, NULL);
-    uv_fs_req_cleanup(&request);
-}
-
 /* A later runtime of the same process goes on where the last left off. */
 static int open_file(const char *path) {
     bool again = strcmp(path, trace.path) == 0;
@@ -107,7 +101,7 @@ static int open_file(const char *path) {
     trace.used = start.length;
     int status = flush();
     if (status < 0)
-        close_file();
+        descriptor_close(trace.file);
     else
         memcpy(trace.path, path, strlen(path) + 1);
     return status;
@@ -136,7 +130,7 @@ void trace_close(void) {
     lock_trace();
     flush();
     if (--trace.users == 0)
-        close_file();
+        descriptor_close(trace.file);
     process_unlock(&trace.lock);
 }
 

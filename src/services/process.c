@@ -2,9 +2,8 @@
  *
  * The service thread starts, signals and collects every child. It also lives as long as the
  * runtime, which matters to a child that asks Linux for a signal when its parent thread ends. */
-#include "base/pipe.h"
+#include "base/files.h"
 #include "base/process_state.h"
-#include "base/status.h"
 #include "services/child.h"
 #include "services/service_handle.h"
 #include "stream/descriptor.h"
@@ -107,18 +106,16 @@ static int open_pipe(quern_executor *executor, bool child_reads, int *child_end,
     *child_end = ends[!child_reads];
     status = local_take_pipe_end(executor, ends[child_reads], stream);
     if (status < 0)
-        local_close_descriptor(*child_end);
+        descriptor_close(*child_end);
     return status;
 }
 
 /* The OS would report a missing directory just as it does a missing program. */
 static int check_directory(const char *path) {
-    uv_fs_t request;
-    int error = uv_fs_stat(NULL, &request, path, NULL);
-    if (error == UV_ENOENT || (error == 0 && (request.statbuf.st_mode & S_IFMT) != S_IFDIR))
-        error = UV_ENOTDIR;
-    uv_fs_req_cleanup(&request);
-    return status_from_uv(error);
+    uv_stat_t facts;
+    int status = path_stat(path, &facts);
+    bool is_other = status == 0 && (facts.st_mode & S_IFMT) != S_IFDIR;
+    return status == QUERN_ENOENT || is_other ? QUERN_ENOTDIR : status;
 }
 
 static int spawn(quern_runtime *runtime, const struct child_options *options,
@@ -158,7 +155,7 @@ int quern_process_spawn(quern_executor *executor, const quern_process_config *co
         status = spawn(runtime, &options, process);
     for (int i = 0; i < CHILD_STREAM_COUNT; i++) {
         if (piped[i])
-            local_close_descriptor(options.descriptors[i]);
+            descriptor_close(options.descriptors[i]);
         if (piped[i] && status < 0)
             quern_discard(piped[i]);
         if (streams)

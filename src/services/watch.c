@@ -1,5 +1,6 @@
 /* File watches. The queue is a ring of bytes, in which an event is its changes, its name and a
  * terminator. */
+#include "base/files.h"
 #include "services/service_handle.h"
 #include "services/watch_source.h"
 
@@ -124,15 +125,10 @@ static void stop(struct service_handle *base) {
 /* The path is looked up again and again, so it must not depend on the working directory. It stays
  * as it is if it means nothing below that directory: it may begin with a drive, for instance. */
 static void copy_as_absolute(char *copy, size_t size, const char *directory, const char *path) {
-    if (*directory != '\0') {
-        snprintf(copy, size, "%s/%s", directory, path);
-        uv_fs_t request;
-        int error = uv_fs_stat(NULL, &request, copy, NULL);
-        uv_fs_req_cleanup(&request);
-        if (error == 0)
-            return;
-    }
-    snprintf(copy, size, "%s", path);
+    uv_stat_t facts;
+    snprintf(copy, size, "%s/%s", directory, path);
+    if (*directory == '\0' || path_stat(copy, &facts) < 0)
+        snprintf(copy, size, "%s", path);
 }
 
 int quern_watch_create(quern_runtime *runtime, const char *path, size_t queue_size,

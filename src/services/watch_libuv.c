@@ -2,7 +2,7 @@
  *
  * libuv stays with the file that it first found, and not every OS tells it when that file loses its
  * name. So the path is looked up again soon after each event, and once a second. */
-#include "base/status.h"
+#include "base/files.h"
 #include "services/watch_source.h"
 
 #include <quern/types.h>
@@ -27,14 +27,6 @@ static const char *last_part(const char *path) {
     for (const char *separator; (separator = strpbrk(path, watch_path_separators)) != NULL;)
         path = separator + 1;
     return path;
-}
-
-static int look_up(const char *path, uv_stat_t *file) {
-    uv_fs_t request;
-    int status = status_from_uv(uv_fs_stat(NULL, &request, path, NULL));
-    *file = request.statbuf;
-    uv_fs_req_cleanup(&request);
-    return status;
 }
 
 static void check_path(uv_timer_t *timer);
@@ -94,7 +86,7 @@ static void check_path(uv_timer_t *timer) {
     struct watch_source *source = QUERN_CONTAINER_OF(timer, struct watch_source, timer);
     const struct watch_state *old = source->state;
     uv_stat_t file;
-    int status = look_up(source->path, &file);
+    int status = path_stat(source->path, &file);
     bool is_same =
         old && status == 0 && file.st_dev == old->file.st_dev && file.st_ino == old->file.st_ino;
     if (is_same && old->error == 0)
@@ -117,7 +109,7 @@ static void check_path(uv_timer_t *timer) {
 int watch_source_start(struct watch_source *source, const struct watch_source *sibling) {
     (void)sibling;
     uv_stat_t file;
-    int status = look_up(source->path, &file);
+    int status = path_stat(source->path, &file);
     if (status == 0)
         status = attach(source, &file);
     if (status == 0)

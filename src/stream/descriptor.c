@@ -1,7 +1,7 @@
 /* Handles for pipes, for copies of descriptors and for foreign descriptors. */
 #include "stream/descriptor.h"
 
-#include "base/pipe.h"
+#include "base/files.h"
 #include "stream/side.h"
 
 #include <quern/local.h>
@@ -15,15 +15,9 @@ static int copy_descriptor(quern_executor *executor, int descriptor, unsigned tr
     return status < 0 ? status : handle_create_or_close(executor, &endpoint, stream);
 }
 
-void local_close_descriptor(int descriptor) {
-    uv_fs_t request;
-    uv_fs_close(NULL, &request, descriptor, NULL);
-    uv_fs_req_cleanup(&request);
-}
-
 int local_take_pipe_end(quern_executor *executor, int descriptor, quern_handle **stream) {
     int status = copy_descriptor(executor, descriptor, TRAIT_PIPE, stream);
-    local_close_descriptor(descriptor);
+    descriptor_close(descriptor);
     return status;
 }
 
@@ -36,7 +30,7 @@ int quern_pipe(quern_executor *executor, quern_handle **reader, quern_handle **w
         return status;
     status = local_take_pipe_end(executor, ends[0], reader);
     if (status < 0) {
-        local_close_descriptor(ends[1]);
+        descriptor_close(ends[1]);
         return status;
     }
     status = local_take_pipe_end(executor, ends[1], writer);

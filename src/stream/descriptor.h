@@ -8,6 +8,4 @@
  * `descriptor`, whether it succeeds or not. */
 int local_take_pipe_end(quern_executor *executor, int descriptor, quern_handle **stream);
 
-void local_close_descriptor(int descriptor);
-
 #endif
