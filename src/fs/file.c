@@ -12,9 +12,9 @@ const size_t file_state_size = sizeof(struct file_state);
 
 const struct op_queue *file_queue(const quern_handle *file, size_t index) {
     const struct file_state *state = file->file;
-    const struct op_queue *queues[] = {&state->waiting,   &state->running, &state->parked,
-                                       &state->writes,    &state->appends, &state->syncs,
-                                       &state->sync_batch};
+    const struct op_queue *queues[] = {&state->waiting, &state->running, &state->parked,
+                                       &state->writes,  &state->appends, &state->sync_batch,
+                                       &state->syncs};
     return index < COUNT_OF(queues) ? queues[index] : NULL;
 }
 
@@ -266,13 +266,10 @@ void file_cancel(quern_handle *file, struct op_state *state, int status) {
 }
 
 void file_cancel_all(quern_handle *file, int status, bool spare_changes) {
-    struct file_state *queues = file->file;
-    struct op_queue *all[] = {&queues->waiting, &queues->running, &queues->parked,
-                              &queues->writes,  &queues->appends, &queues->sync_batch,
-                              &queues->syncs};
-    for (size_t i = 0; i < COUNT_OF(all); i++) {
-        for (struct op_state *state = all[i]->first, *next; state; state = next) {
-            next = op_queue_next(all[i], state);
+    const struct op_queue *queue;
+    for (size_t i = 0; (queue = file_queue(file, i)); i++) {
+        for (struct op_state *state = queue->first, *next; state; state = next) {
+            next = op_queue_next(queue, state);
             if (!spare_changes || !(changes_file(state) || state->kind == OP_SYNC))
                 cancel_one(file, state, status);
         }

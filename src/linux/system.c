@@ -98,10 +98,6 @@ void system_probe_open(struct thread_probe *probe) {
     *probe = (struct thread_probe){clock, syscall(SYS_gettid)};
 }
 
-void system_probe_close(struct thread_probe *probe) {
-    (void)probe;
-}
-
 uint64_t system_probe_cpu_ns(const struct thread_probe *probe) {
     struct timespec used = {0};
     clock_gettime((clockid_t)probe->clock, &used);

@@ -11,14 +11,6 @@ static bool may_be_local(const quern_handle *stream) {
            !(stream->endpoint.traits & (TRAIT_TCP | TRAIT_TRANSPORT | TRAIT_BLOCKING));
 }
 
-static int enqueue_or_refuse(quern_op *op, int status) {
-    if (status == 0)
-        return side_enqueue(op, KIND_BIT(ENDPOINT_STREAM));
-    if (handle_admit(op, KIND_BIT(ENDPOINT_STREAM)))
-        handle_refuse(op->handle, op_state(op), status);
-    return 0;
-}
-
 static int hold_passed(struct op_state *state, quern_handle *handle) {
     if (handle->endpoint.kind == ENDPOINT_FOREIGN || handle_has_transport(handle))
         return QUERN_ENOTSUP;
@@ -44,7 +36,9 @@ int quern_send_handle(quern_op *op, quern_handle *stream, quern_handle *handle, 
     struct op_state *state = op_state(op);
     state->size = 1;
     state->offset = 0;
-    return enqueue_or_refuse(op, may_be_local(stream) ? hold_passed(state, handle) : QUERN_ENOTSUP);
+    return side_enqueue_or_refuse(op, KIND_BIT(ENDPOINT_STREAM),
+                                  may_be_local(stream) ? hold_passed(state, handle)
+                                                       : QUERN_ENOTSUP);
 }
 
 int quern_receive_handle(quern_op *op, quern_handle *stream, quern_executor *executor,
@@ -56,7 +50,8 @@ int quern_receive_handle(quern_op *op, quern_handle *stream, quern_executor *exe
         return status;
     op->opened = NULL;
     op_hold_home(op, executor);
-    return enqueue_or_refuse(op, may_be_local(stream) ? 0 : QUERN_ENOTSUP);
+    return side_enqueue_or_refuse(op, KIND_BIT(ENDPOINT_STREAM),
+                                  may_be_local(stream) ? 0 : QUERN_ENOTSUP);
 }
 
 int quern_peer_credentials(quern_handle *stream, quern_credentials *credentials) {

@@ -84,11 +84,8 @@ int quern_send_message(quern_op *op, quern_handle *socket, const void *data, siz
     if (status < 0)
         return status;
     op_state(op)->message = (quern_message *)message;
-    if (can_be_sent(message))
-        return side_enqueue(op, KIND_BIT(ENDPOINT_DATAGRAM));
-    if (handle_admit(op, KIND_BIT(ENDPOINT_DATAGRAM)))
-        handle_refuse(socket, op_state(op), QUERN_EINVAL);
-    return 0;
+    return side_enqueue_or_refuse(op, KIND_BIT(ENDPOINT_DATAGRAM),
+                                  can_be_sent(message) ? 0 : QUERN_EINVAL);
 }
 
 static int receive_message(quern_op *op, quern_handle *socket, enum op_kind kind, void *data,

@@ -3,7 +3,7 @@
  * With TRAIT_OFFLOAD, a run of datagrams that have the same addresses, ECN and size is sent as one
  * message, which the kernel or the device splits again (GSO). The last of a run may be shorter. A
  * run goes whole or not at all, so one that is refused can be sent again singly. */
-#include "base/compiler.h"
+#include "base/slices.h"
 #include "net/address.h"
 #include "posix/udp.h"
 
@@ -43,17 +43,12 @@ struct batch {
 static NEVER_INLINE ssize_t send_joined(int socket, struct msghdr header,
                                         const struct datagram *datagram) {
     char whole[UINT16_MAX];
-    struct iovec joined = {whole, 0};
-    for (const quern_slice *slice = datagram->slices;
-         slice < datagram->slices + datagram->slice_count; slice++) {
-        if (slice->size > sizeof whole - joined.iov_len) {
-            errno = EMSGSIZE;
-            return -1;
-        }
-        if (slice->size != 0)
-            memcpy(whole + joined.iov_len, slice->data, slice->size);
-        joined.iov_len += slice->size;
+    if (datagram->size > sizeof whole) {
+        errno = EMSGSIZE;
+        return -1;
     }
+    struct iovec joined = {
+        whole, slices_join(whole, sizeof whole, datagram->slices, datagram->slice_count)};
     header.msg_iov = &joined;
     header.msg_iovlen = 1;
     return sendmsg(socket, &header, SEND_FLAGS);

@@ -63,6 +63,11 @@ void system_discard_pages(void *pages, size_t size) {
 #endif
 }
 
+/* No Unix probe holds anything. */
+void system_probe_close(struct thread_probe *probe) {
+    (void)probe;
+}
+
 void system_yield(void) {
     sched_yield();
 }

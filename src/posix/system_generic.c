@@ -26,11 +26,6 @@ bool system_barrier(void) {
     return false;
 }
 
-/* Neither kind of probe holds anything. */
-void system_probe_close(struct thread_probe *probe) {
-    (void)probe;
-}
-
 #if defined(__APPLE__)
 
 #include <mach/mach.h>

@@ -27,7 +27,7 @@ static quern_process *process_of(struct service_handle *base) {
 }
 
 static void close_child(quern_process *process) {
-    service_handle_close_handle(&process->base);
+    service_handle_close_handle(&process->base, &process->child.handle.any);
     child_release(&process->child);
 }
 

@@ -7,10 +7,10 @@ static void release(uv_handle_t *handle) {
     resource_release(&base->waiting.resource);
 }
 
-void service_handle_close_handle(struct service_handle *base) {
+void service_handle_close_handle(struct service_handle *base, uv_handle_t *handle) {
     resource_retain(&base->waiting.resource);
-    base->handle->data = base;
-    uv_close(base->handle, release);
+    handle->data = base;
+    uv_close(handle, release);
 }
 
 static void retire(struct service_handle *base) {
@@ -18,7 +18,7 @@ static void retire(struct service_handle *base) {
     if (base->type->stop)
         base->type->stop(base);
     if (!uv_is_closing(base->handle))
-        service_handle_close_handle(base);
+        service_handle_close_handle(base, base->handle);
     resource_release(&base->waiting.resource);
 }
 

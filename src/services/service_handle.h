@@ -51,7 +51,7 @@ void service_handle_serve_and_unlock(struct service_handle *base);
 
 /* On the service thread. Closes a handle that has nothing more to report; the service handle stays.
  */
-void service_handle_close_handle(struct service_handle *base);
+void service_handle_close_handle(struct service_handle *base, uv_handle_t *handle);
 
 /* On the service thread. Clears `lingers`, which may close the handle. */
 void service_handle_stop_lingering(struct service_handle *base);

@@ -59,18 +59,12 @@ static bool take(struct service_handle *base, quern_op *op) {
     return op->bytes != 0 || op->status < 0;
 }
 
-static void release(uv_handle_t *handle) {
-    resource_release(&QUERN_CONTAINER_OF(handle, quern_signal, hook.shared)->base.waiting.resource);
-}
-
 /* The hook's second handle keeps the watch allocated until libuv has closed it. */
 static void stop(struct service_handle *base) {
     struct signal_hook *hook = &watch_of(base)->hook;
     signal_hook_stop(hook);
-    if (hook->shared.loop) {
-        resource_retain(&base->waiting.resource);
-        uv_close((uv_handle_t *)&hook->shared, release);
-    }
+    if (hook->shared.loop)
+        service_handle_close_handle(base, (uv_handle_t *)&hook->shared);
 }
 
 static const struct resource_type simulated_type = {.free = wait_list_free};

@@ -1,7 +1,5 @@
 /* The simulated name service: one table, which all hosts share. */
-#include "sim/sim.h"
-
-#include "base/memory.h"
+#include "sim/socket.h"
 
 #include <quern/resolve.h>
 
@@ -19,11 +17,6 @@ static int spell(const char *name, char ascii[QUERN_HOST_NAME_SIZE]) {
     return status;
 }
 
-static bool is_same_host(const quern_address *a, const quern_address *b) {
-    return a->family == b->family &&
-           memcmp(a->bytes, b->bytes, a->family == QUERN_IPV4 ? 4 : 16) == 0;
-}
-
 int quern_sim_add_name(quern_sim *sim, const char *name, const char *address) {
     struct host_name added;
     if (!sim_is_current(sim) || !name || !address || spell(name, added.name) < 0 ||
@@ -31,7 +24,7 @@ int quern_sim_add_name(quern_sim *sim, const char *name, const char *address) {
         return QUERN_EINVAL;
     for (size_t i = 0; i < sim->name_count; i++)
         if (strcmp(sim->names[i].name, added.name) == 0 &&
-            is_same_host(&sim->names[i].address, &added.address))
+            sim_same_ip(&sim->names[i].address, &added.address))
             return 0;
     sim->names = sim_resize(sim->names, (sim->name_count + 1) * sizeof added);
     sim->names[sim->name_count++] = added;
@@ -79,7 +72,7 @@ int sim_find_name(const quern_address *address, char *name) {
     const quern_sim *sim = sim_current();
     int status = look_up();
     for (size_t i = 0; status == 0 && i < sim->name_count; i++) {
-        if (is_same_host(&sim->names[i].address, address)) {
+        if (sim_same_ip(&sim->names[i].address, address)) {
             memcpy(name, sim->names[i].name, strlen(sim->names[i].name) + 1);
             return 0;
         }

@@ -27,12 +27,12 @@ static bool is_loopback(const quern_address *address) {
                : memcmp(address->bytes, zeros, 15) == 0 && address->bytes[15] == 1;
 }
 
-static bool same_ip(const quern_address *a, const quern_address *b) {
+bool sim_same_ip(const quern_address *a, const quern_address *b) {
     return a->family == b->family && memcmp(a->bytes, b->bytes, size_of(a)) == 0;
 }
 
 bool sim_same_address(const quern_address *a, const quern_address *b) {
-    return same_ip(a, b) && a->port == b->port;
+    return sim_same_ip(a, b) && a->port == b->port;
 }
 
 static quern_address address_of_host(unsigned number, uint16_t family) {
@@ -45,7 +45,7 @@ static quern_address address_of_host(unsigned number, uint16_t family) {
 static unsigned host_at(const quern_address *address) {
     unsigned number = address->bytes[size_of(address) - 1];
     quern_address expected = address_of_host(number, address->family);
-    return number <= QUERN_SIM_HOSTS && same_ip(address, &expected) ? number : 0;
+    return number <= QUERN_SIM_HOSTS && sim_same_ip(address, &expected) ? number : 0;
 }
 
 static quern_address make_plain(const quern_address *address) {
@@ -95,7 +95,7 @@ int sim_socket_choose_source(const struct sim_socket *socket, const quern_addres
 
 static bool covers(const struct sim_socket *socket, const quern_address *address) {
     if (!is_any(&socket->local))
-        return same_ip(&socket->local, address);
+        return sim_same_ip(&socket->local, address);
     return socket->local.family == address->family ||
            (socket->local.family == QUERN_IPV6 && !socket->ipv6_only);
 }

@@ -108,6 +108,7 @@ struct sim_socket *sim_socket_find(struct host *host, enum endpoint_kind kind,
 /* `address` as `socket` reports it. */
 quern_address sim_socket_present(const struct sim_socket *socket, quern_address address);
 
+bool sim_same_ip(const quern_address *a, const quern_address *b);
 bool sim_same_address(const quern_address *a, const quern_address *b);
 
 /* When a packet that it sends now arrives: behind its earlier ones. */

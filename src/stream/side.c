@@ -169,6 +169,14 @@ int side_enqueue(quern_op *op, unsigned kinds) {
     return 0;
 }
 
+int side_enqueue_or_refuse(quern_op *op, unsigned kinds, int fault) {
+    if (fault == 0)
+        return side_enqueue(op, kinds);
+    if (handle_admit(op, kinds))
+        handle_refuse(op->handle, op_state(op), fault);
+    return 0;
+}
+
 void side_cancel(quern_handle *handle, struct op_state *state, int status) {
     struct side *side = side_of_op(handle, state);
     op_leave_reason(state, status);

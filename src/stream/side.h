@@ -61,7 +61,10 @@ struct request_room {
  * takes the lock itself. Returns 0. */
 int side_enqueue(quern_op *op, unsigned kinds);
 
-/* Its second half, for a send that handle_admit has admitted. It unlocks. */
+/* The same if `fault` is 0. Otherwise an admitted operation completes with that error. */
+int side_enqueue_or_refuse(quern_op *op, unsigned kinds, int fault);
+
+/* The second half of side_enqueue, for a send that handle_admit has admitted. It unlocks. */
 void side_enqueue_admitted(quern_op *op);
 
 void side_append(quern_handle *handle, struct side *side, struct op_state *state);

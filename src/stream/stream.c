@@ -57,12 +57,7 @@ int quern_send_file(quern_op *op, quern_handle *stream, quern_handle *file, uint
     struct op_state *state = op_state(op);
     state->size = size;
     state->offset = offset;
-    status = hold_file(state, file);
-    if (status == 0)
-        return side_enqueue(op, KIND_BIT(ENDPOINT_STREAM));
-    if (handle_admit(op, KIND_BIT(ENDPOINT_STREAM)))
-        handle_refuse(stream, state, status);
-    return 0;
+    return side_enqueue_or_refuse(op, KIND_BIT(ENDPOINT_STREAM), hold_file(state, file));
 }
 
 int quern_shutdown(quern_op *op, quern_handle *stream, quern_op_fn *done) {

@@ -29,12 +29,9 @@ static int why_not_opened(const wchar_t *path, unsigned flags) {
 /* CREATE_ALWAYS would refuse a hidden file, so truncating is a step of its own. */
 static int set_up(HANDLE file, unsigned flags) {
     DWORD type = GetFileType(file);
-    FILE_END_OF_FILE_INFO empty = {.EndOfFile.QuadPart = 0};
     if (type == FILE_TYPE_PIPE)
         return QUERN_ESPIPE;
-    if (type != FILE_TYPE_DISK || !(flags & QUERN_OPEN_TRUNCATE))
-        return 0;
-    return checked(SetFileInformationByHandle(file, FileEndOfFileInfo, &empty, sizeof empty));
+    return type == FILE_TYPE_DISK && (flags & QUERN_OPEN_TRUNCATE) ? win32_resize(file, 0) : 0;
 }
 
 /* As on Unix, an open file may be opened again, renamed and removed. */

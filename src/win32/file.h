@@ -9,6 +9,8 @@
 /* Fills in `info`, and returns a status. */
 int win32_stat_handle(HANDLE file, quern_file_info *info);
 
+int win32_resize(HANDLE file, uint64_t size);
+
 /* Closes a handle that may be a file's, and returns a status. It may block. */
 int win32_close_file(HANDLE file);
 

@@ -59,7 +59,7 @@ int win32_close_file(HANDLE file) {
     return flushed < 0 ? flushed : closed;
 }
 
-static int resize(HANDLE file, uint64_t size) {
+int win32_resize(HANDLE file, uint64_t size) {
     FILE_END_OF_FILE_INFO end = {.EndOfFile.QuadPart = (LONGLONG)size};
     return checked(SetFileInformationByHandle(file, FileEndOfFileInfo, &end, sizeof end));
 }
@@ -69,7 +69,7 @@ static int preallocate(HANDLE file, uint64_t size) {
     LARGE_INTEGER current;
     if (!GetFileSizeEx(file, &current))
         return last_status();
-    return (uint64_t)current.QuadPart < size ? resize(file, size) : 0;
+    return (uint64_t)current.QuadPart < size ? win32_resize(file, size) : 0;
 }
 
 static int change_lock(HANDLE file, unsigned mode) {
@@ -137,7 +137,7 @@ int win32_control_file(const struct endpoint *endpoint, const struct file_contro
     case ACTION_STAT:
         return win32_stat_handle(file, control->result);
     case ACTION_TRUNCATE:
-        return resize(file, control->size);
+        return win32_resize(file, control->size);
     case ACTION_MAP:
         return map(file, control);
     case ACTION_ADVISE:
