@@ -108,10 +108,8 @@ static inline void cpu_relax(void) {
 #ifdef THREAD_SANITIZER
 #include <sanitizer/tsan_interface.h>
 #define SANITIZER_RELEASE(address) __tsan_release(address)
-#define SANITIZER_ACQUIRE(address) __tsan_acquire(address)
 #else
 #define SANITIZER_RELEASE(address) ((void)(address))
-#define SANITIZER_ACQUIRE(address) ((void)(address))
 #endif
 
 #if defined(__SANITIZE_ADDRESS__)

@@ -13,8 +13,8 @@
  * before it is examined, and the old marks go only after the new ones are in place, so no change
  * falls in between. */
 #include "base/status.h"
-#include "services/watch_source.h"
 #include "linux/inotify.h"
+#include "services/watch_source.h"
 
 #include <limits.h>
 #include <quern/types.h>
@@ -58,7 +58,7 @@ static void follow_path_soon(struct watch_state *state) {
 static void fail(struct watch_state *state, int status) {
     uv_timer_stop(&state->source->timer);
     state->failed = true;
-    state->source->fail(state->source, status);
+    watch_source_fail(state->source, status);
 }
 
 static void note_event(struct inotify_mark *mark, const struct inotify_event *event) {
@@ -74,7 +74,7 @@ static void note_event(struct inotify_mark *mark, const struct inotify_event *ev
     unsigned changes = (event->mask & (ENTRY_EVENTS | IN_MOVE_SELF) ? QUERN_WATCH_RENAMED : 0) |
                        (event->mask & CONTENT_EVENTS ? QUERN_WATCH_CHANGED : 0);
     if (is_target && changes != 0)
-        state->source->report(state->source, changes, event->len != 0 ? event->name : state->name);
+        watch_source_report(state->source, changes, event->len != 0 ? event->name : state->name);
 }
 
 static void note_loss(struct inotify_user *user, int status) {
@@ -84,7 +84,7 @@ static void note_loss(struct inotify_user *user, int status) {
     if (status < 0) {
         fail(state, status);
     } else {
-        state->source->report(state->source, QUERN_WATCH_OVERFLOW, "");
+        watch_source_report(state->source, QUERN_WATCH_OVERFLOW, "");
         follow_path_soon(state);
     }
 }

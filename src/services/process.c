@@ -55,7 +55,7 @@ static int start(struct service_handle *base, uv_loop_t *loop, const void *optio
     return status;
 }
 
-static bool take(struct service_handle *base, quern_op *op) {
+static bool take(void *base, quern_op *op) {
     quern_process *process = process_of(base);
     if (process->ended) {
         *(quern_exit *)op_state(op)->data = process->result;

@@ -81,13 +81,8 @@ int service_handle_start(quern_runtime *runtime, struct service_handle *base,
     return start.status;
 }
 
-static bool take(void *context, quern_op *op) {
-    struct service_handle *base = context;
-    return base->type->take(base, op);
-}
-
 void service_handle_serve_and_unlock(struct service_handle *base) {
-    wait_list_serve(&base->waiting, take, base);
+    wait_list_serve(&base->waiting, base->type->take, base);
 }
 
 int service_handle_wait(struct service_handle *base, quern_op *op, void *result,

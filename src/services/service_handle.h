@@ -18,7 +18,7 @@ struct service_handle_type {
     /* Initialises the handle and starts it. Returns a status. */
     int (*start)(struct service_handle *base, uv_loop_t *loop, const void *arguments);
     /* With the lock held. Gives `op` its result and status, or returns false if it must wait. */
-    bool (*take)(struct service_handle *base, quern_op *op);
+    bool (*take)(void *base, quern_op *op);
     /* If set: shutdown has started cancelling. */
     void (*cancel)(struct service_handle *base);
     /* If set: the handle is about to be closed. */

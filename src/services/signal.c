@@ -50,7 +50,7 @@ static int start(struct service_handle *base, uv_loop_t *loop, const void *numbe
 }
 
 /* It waits for the service thread, which may be in the handler with an earlier signal. */
-static bool take(struct service_handle *base, quern_op *op) {
+static bool take(void *base, quern_op *op) {
     quern_signal *watch = watch_of(base);
     op->bytes = watch->woken ? atomic_load(&watch->hook.arrivals) - watch->taken : 0;
     watch->taken += op->bytes;

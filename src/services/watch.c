@@ -67,7 +67,7 @@ static char dequeue_byte(quern_watch *watch) {
     return byte;
 }
 
-static bool take(struct service_handle *base, quern_op *op) {
+static bool take(void *base, quern_op *op) {
     quern_watch *watch = watch_of(base);
     quern_watch_event *event = op_state(op)->data;
     if (watch->used != 0) {
@@ -86,14 +86,14 @@ static bool take(struct service_handle *base, quern_op *op) {
     return watch->error != 0;
 }
 
-static void note_event(struct watch_source *source, unsigned changes, const char *name) {
+void watch_source_report(struct watch_source *source, unsigned changes, const char *name) {
     quern_watch *watch = QUERN_CONTAINER_OF(source, quern_watch, source);
     spin_lock(&watch->base.waiting.lock);
     enqueue(watch, changes, name);
     service_handle_serve_and_unlock(&watch->base);
 }
 
-static void note_failure(struct watch_source *source, int status) {
+void watch_source_fail(struct watch_source *source, int status) {
     quern_watch *watch = QUERN_CONTAINER_OF(source, quern_watch, source);
     spin_lock(&watch->base.waiting.lock);
     watch->error = status;
@@ -153,8 +153,6 @@ int quern_watch_create(quern_runtime *runtime, const char *path, size_t queue_si
     copy_as_absolute(created->queue + size, path_size, directory, path);
     created->source.path = created->queue + size;
     created->source.allocator = allocator;
-    created->source.report = note_event;
-    created->source.fail = note_failure;
     status = service_handle_start(runtime, &created->base, &type, &created->source.timer, NULL);
     if (status == 0)
         *watch = created;

@@ -44,9 +44,10 @@ static void note_event(uv_fs_event_t *handle, const char *name, int events, int 
         state->error = status_from_uv(error);
     } else if (name) {
         /* On Windows, a directory's own removal comes with its whole path. */
-        source->report(source, changes, last_part(name));
+        watch_source_report(source, changes, last_part(name));
     } else {
-        source->report(source, watch_overflow_has_no_name ? QUERN_WATCH_OVERFLOW : changes, "");
+        watch_source_report(source, watch_overflow_has_no_name ? QUERN_WATCH_OVERFLOW : changes,
+                            "");
     }
 }
 
@@ -99,7 +100,7 @@ static void check_path(uv_timer_t *timer) {
         status = attach(source, &file);
     if (status < 0 && !means_absent(status)) {
         uv_timer_stop(timer);
-        source->fail(source, status);
+        watch_source_fail(source, status);
     } else if (existed || status == 0) {
         watch_source_report_replacement(source, last_part(source->path), status == 0,
                                         status == 0 && (file.st_mode & S_IFMT) == S_IFDIR);

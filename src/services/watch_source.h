@@ -18,10 +18,6 @@ struct watch_state;
 struct watch_source {
     const char *path;
     const quern_allocator *allocator;
-    /* `changes` is a set of quern_watch_change, in which an overflow stands alone. */
-    void (*report)(struct watch_source *source, unsigned changes, const char *name);
-    /* The path cannot be watched any longer, and nothing more will be reported. */
-    void (*fail)(struct watch_source *source, int status);
     uv_timer_t timer; /* For looking the path up again. */
     struct watch_state *state;
 };
@@ -32,14 +28,20 @@ int watch_source_start(struct watch_source *source, const struct watch_source *s
 /* Also needed after a start that failed. */
 void watch_source_stop(struct watch_source *source);
 
+/* A source calls these. `changes` is a set of quern_watch_change, in which an overflow stands
+ * alone. */
+void watch_source_report(struct watch_source *source, unsigned changes, const char *name);
+/* The path cannot be watched any longer, and nothing more will be reported. */
+void watch_source_fail(struct watch_source *source, int status);
+
 /* Reports that the path, whose last part is `name`, has come to name another file or none. What
  * happened in a new directory before it was watched is unknown, which is what an overflow says. */
 static inline void watch_source_report_replacement(struct watch_source *source, const char *name,
                                                    bool exists, bool is_directory) {
     bool is_file = exists && !is_directory;
-    source->report(source, QUERN_WATCH_RENAMED | (is_file ? QUERN_WATCH_CHANGED : 0), name);
+    watch_source_report(source, QUERN_WATCH_RENAMED | (is_file ? QUERN_WATCH_CHANGED : 0), name);
     if (exists && is_directory)
-        source->report(source, QUERN_WATCH_OVERFLOW, "");
+        watch_source_report(source, QUERN_WATCH_OVERFLOW, "");
 }
 
 /* What the libuv source must know about the OS. Each OS folder that uses it defines these. */

@@ -24,11 +24,6 @@ enum {
     MOST_UTF8_BYTES_A_UNIT = 3
 };
 
-bool win32_is_directory(const wchar_t *path) {
-    DWORD attributes = GetFileAttributesW(path);
-    return attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_DIRECTORY);
-}
-
 /* Symbolic links and junctions are links. Other reparse points, such as the placeholders of files
  * in a cloud, count as what they stand for. */
 static quern_file_type type_of(DWORD attributes, DWORD reparse_tag) {

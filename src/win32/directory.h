@@ -4,8 +4,6 @@
 
 #include "win32/iocp.h"
 
-bool win32_is_directory(const wchar_t *path);
-
 /* Members of `struct system_calls`. */
 extern const struct path_calls win32_path_calls;
 int win32_sync_directory(struct backend *backend, const char *path);

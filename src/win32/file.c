@@ -7,7 +7,6 @@
 #include "win32/file.h"
 
 #include "base/slices.h"
-#include "win32/directory.h"
 #include "win32/path.h"
 #include "win32/record.h"
 #include "win32/status.h"
@@ -21,7 +20,8 @@ enum {
 
 static int why_not_opened(const wchar_t *path, unsigned flags) {
     int status = last_status();
-    if (status == QUERN_EACCES && win32_is_directory(path))
+    DWORD attributes = status == QUERN_EACCES ? GetFileAttributesW(path) : INVALID_FILE_ATTRIBUTES;
+    if (attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_DIRECTORY))
         return flags & QUERN_OPEN_EXCLUSIVE ? QUERN_EEXIST : QUERN_EISDIR;
     return status == QUERN_EINVAL && (flags & QUERN_OPEN_DIRECT) ? QUERN_ENOTSUP : status;
 }

@@ -15,11 +15,12 @@
 #include "win32/pipe_listener.h"
 #include "win32/record.h"
 #include "win32/request.h"
-#include "win32/send_file.h"
 #include "win32/socket.h"
 #include "win32/status.h"
 #include "win32/timer.h"
 #include "win32/watch.h"
+
+#include <versionhelpers.h>
 
 enum packet_key {
     KEY_RECORD,
@@ -119,7 +120,7 @@ static int open_backend(struct backend *backend, const quern_config *config, con
         return status;
     }
     iocp->timer_ns = QUERN_FOREVER;
-    iocp->can_transmit = send_file_can_transmit();
+    iocp->can_transmit = IsWindowsServer();
     slab_init(&iocp->attachments, &config->allocator, sizeof(struct attachment), 0);
     slab_init(&iocp->records, &config->allocator, sizeof(struct record), 0);
     const char *failed = open_handles(iocp);

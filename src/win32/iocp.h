@@ -19,7 +19,7 @@ struct iocp {
     HANDLE timer_wait;
     _Atomic uint64_t timer_ns; /* What the timer is set to. */
     atomic_bool woken;         /* A wake-up packet is in the port. */
-    bool can_transmit;
+    bool can_transmit;         /* This edition of Windows is fit to use TransmitFile. */
     struct slab attachments;
     struct slab records;
     atomic_size_t records_out;

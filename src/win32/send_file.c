@@ -13,15 +13,9 @@
 #include "win32/waited.h"
 #include "win32/watch.h"
 
-#include <versionhelpers.h>
-
 enum {
     MOST_BYTES_A_TRANSMIT = 1024 * 1024
 };
-
-bool send_file_can_transmit(void) {
-    return IsWindowsServer();
-}
 
 /* If a cancelled call gives no count, some of it may still have gone, and nothing may follow. */
 static void end_transmit(struct record *record, DWORD error, struct event *event) {

@@ -4,9 +4,6 @@
 
 #include "win32/iocp.h"
 
-/* Whether this edition of Windows is fit to use TransmitFile. */
-bool send_file_can_transmit(void);
-
 /* For a socket. */
 void send_file_submit(struct iocp *iocp, struct request *request);
 
