@@ -2,7 +2,7 @@ option(QUERN_TINY_QUEUES "Shrink the internal queues, so that tests reach their 
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      base/*.c sched/*.c op/*.c stream/*.c fiber/*.c services/*.c observe/*.c net/*.c fs/*.c sync/*.c
-     port/*.c runtime/*.c prefetch/*.c)
+     port/*.c runtime/*.c prefetch/*.c sim/*.c sockets/*.c)
 list(REMOVE_ITEM sources services/watch_libuv.c) # The systems that need it add it.
 set(libraries PkgConfig::QUERN_LIBUV Threads::Threads)
 

@@ -1,1 +1,0 @@
-list(APPEND sources sockets/socket.c)
