@@ -65,6 +65,8 @@ else()
 endif()
 
 if(TARGET quern::tls)
+  add_executable(chat_server chat_server.c)
+  target_link_libraries(chat_server PRIVATE quern::tls)
   add_executable(https_get https_get.c)
   target_link_libraries(https_get PRIVATE quern::tls)
   # Standard output must be binary, as a page's body is.

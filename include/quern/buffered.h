@@ -58,8 +58,8 @@ QUERN_API int quern_send_buffered(quern_op *op, quern_handle *stream, const void
                                   quern_op_fn *done);
 
 /** Copies all @p size bytes as quern_send_buffered() does, unless that would take
- *  quern_queued_bytes() above @p limit. It suits a broadcast, which must not wait for one peer. Any
- *  thread.
+ *  quern_queued_bytes() above @p limit, which is on top of the megabytes that the OS may hold. It
+ *  suits a broadcast, which must not wait for one peer. Any thread.
  *  @return 0; `QUERN_EAGAIN` if they do not fit; `QUERN_ENOMEM`; or an error of quern_send(). */
 QUERN_API int quern_try_send_buffered(quern_handle *stream, const void *data, size_t size,
                                       size_t limit);

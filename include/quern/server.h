@@ -14,8 +14,9 @@ QUERN_BEGIN_DECLS
  *
  *  Once it has returned, and what it left in its scope has ended, the server closes @p client. If
  *  it returned an error, the close resets the connection, so that the peer cannot mistake half a
- *  reply for a whole one. Otherwise the queued sends get a minute to go out, and the close is
- *  graceful. A function that stacks a stream of its own on @p client closes that itself. */
+ *  reply for a whole one. Otherwise the queued sends get a minute to go out, and the peer 2 s to
+ *  end its side, unless quern_server_config::drain_ns runs out first. A function that stacks a
+ *  stream of its own on @p client closes that itself. */
 typedef int quern_client_fn(quern_handle *client, void *context);
 
 /** How to set up a server. Only #serve is needed; zero means the default in the others. */
@@ -36,9 +37,10 @@ typedef struct quern_server_config {
     /** Stacked on each connection before #serve runs. QUERN_TLS_FILES() or quern_tls_layer()
      *  gives TLS. */
     const quern_stream_layer *layer;
-    /** Operations on a client time out when no byte has moved for this long; never by default. */
+    /** Operations on a client time out when no byte has moved either way for this long; never by
+     *  default. To drop a client that only listens, give its receive a timeout. */
     uint64_t idle_timeout_ns;
-    /** How long clients may go on once the server has stopped accepting; 5 s by default. */
+    /** How long clients and handshakes may go on once accepting has stopped; 5 s by default. */
     uint64_t drain_ns;
     /** Runs once the server is listening. @p address is zeroed for a local listener. */
     void (*on_listen)(const quern_address *address, void *context);

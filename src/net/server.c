@@ -200,7 +200,12 @@ static int open_listener(struct server *server) {
     if (config->listener)
         return 0;
     int status = quern_address_parse(&address, config->host, config->port);
-    return status < 0 ? status : quern_listen(server->executor, &address, NULL, &config->listener);
+    if (status == 0)
+        status = quern_listen(server->executor, &address, NULL, &config->listener);
+    if (status < 0 && config->error_text_size)
+        snprintf(config->error_text, config->error_text_size, "cannot listen on %s port %d: %s",
+                 config->host ? config->host : "127.0.0.1", config->port, quern_strerror(status));
+    return status;
 }
 
 struct layer_opening {

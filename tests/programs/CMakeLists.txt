@@ -61,6 +61,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux AND epoll IN_LIST QUERN_BACKENDS AND NOT CMA
   add_program_test(tutorial_servers test_tutorial.Servers epoll)
   if(TARGET quern::tls)
     add_program_test(tutorial_tls test_tutorial.Tls epoll)
+    add_program_test(chat_server test_chat.Chat)
   endif()
   add_program_test(failed_output test_hard_conditions.FailedOutput)
   add_program_test(signals test_hard_conditions.Signals epoll)

@@ -173,7 +173,10 @@ TEST(a_server_that_has_loaded_its_files_may_fail_to_listen_or_be_cancelled) {
     server = new_server();
     config.port = listen_on(pool(), NULL).address.port;
     assert_completes(serve(server, config), QUERN_EADDRINUSE);
-    assert_string_equal(server->cause, quern_strerror(QUERN_EADDRINUSE));
+    char cause[128];
+    snprintf(cause, sizeof cause, "cannot listen on 127.0.0.1 port %d: %s", config.port,
+             quern_strerror(QUERN_EADDRINUSE));
+    assert_string_equal(server->cause, cause);
 }
 
 TEST(buffered_lines_and_a_file_keep_their_order_across_records) {
