@@ -14,7 +14,6 @@ enum {
 static THREAD_LOCAL struct service *current_service;
 
 int service_init(struct service *service, size_t stack_size) {
-    list_init(&service->handles);
     service->stack_size = stack_size;
     atomic_init(&service->started, false);
     list_init(&service->mailbox);

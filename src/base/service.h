@@ -23,7 +23,6 @@ struct message {
 };
 
 struct service {
-    struct link handles; /* The thread's own: those of services/service_handle.h. */
     uv_mutex_t mutex;
     uv_cond_t answered;
     size_t stack_size;

@@ -1,5 +1,6 @@
 #include "linux/inotify.h"
 
+#include "base/compiler.h"
 #include "base/status.h"
 
 #include <errno.h>
@@ -24,6 +25,9 @@ struct marked_file {
     int watch; /* The kernel's number, which it does not use again until the numbers wrap around. */
     struct link marks;
 };
+
+/* That of the calling thread's loop, while it has users. */
+static THREAD_LOCAL struct inotify *shared;
 
 static int compare_files(const void *left, const void *right) {
     return ((const struct marked_file *)left)->watch - ((const struct marked_file *)right)->watch;
@@ -71,8 +75,7 @@ static void read_events(uv_poll_t *poll, int poll_error, int events) {
     }
 }
 
-static int open_instance(uv_loop_t *loop, const quern_allocator *allocator,
-                         struct inotify **opened) {
+static int open_instance(uv_loop_t *loop, const quern_allocator *allocator) {
     struct inotify *instance = memory_zeroed(allocator, sizeof *instance);
     if (!instance)
         return QUERN_ENOMEM;
@@ -83,7 +86,7 @@ static int open_instance(uv_loop_t *loop, const quern_allocator *allocator,
                      ? status_from_system(errno)
                      : status_from_uv(uv_poll_init(loop, &instance->poll, instance->descriptor));
     if (status == 0) {
-        *opened = instance;
+        shared = instance;
         return 0;
     }
     if (instance->descriptor >= 0)
@@ -92,16 +95,14 @@ static int open_instance(uv_loop_t *loop, const quern_allocator *allocator,
     return status;
 }
 
-int inotify_join(struct inotify_user *user, const struct inotify_user *sibling, uv_loop_t *loop,
-                 const quern_allocator *allocator) {
-    struct inotify *instance = sibling ? sibling->instance : NULL;
-    int status = instance ? 0 : open_instance(loop, allocator, &instance);
-    if (!instance)
+int inotify_join(struct inotify_user *user, uv_loop_t *loop, const quern_allocator *allocator) {
+    int status = shared ? 0 : open_instance(loop, allocator);
+    if (!shared)
         return status;
-    if (!uv_is_active((uv_handle_t *)&instance->poll))
-        uv_poll_start(&instance->poll, UV_READABLE, read_events);
-    user->instance = instance;
-    list_append(&instance->users, &user->link);
+    if (!uv_is_active((uv_handle_t *)&shared->poll))
+        uv_poll_start(&shared->poll, UV_READABLE, read_events);
+    user->instance = shared;
+    list_append(&shared->users, &user->link);
     return 0;
 }
 
@@ -116,6 +117,7 @@ void inotify_leave(struct inotify_user *user) {
     if (list_is_empty(&user->instance->users)) {
         assert(!user->instance->files);
         uv_close((uv_handle_t *)&user->instance->poll, free_instance);
+        shared = NULL;
     }
 }
 

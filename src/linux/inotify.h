@@ -29,9 +29,8 @@ struct inotify_mark {
     void (*notify)(struct inotify_mark *mark, const struct inotify_event *event);
 };
 
-/* Joins the instance of `sibling`, or a new one if that is NULL. Returns a status. */
-int inotify_join(struct inotify_user *user, const struct inotify_user *sibling, uv_loop_t *loop,
-                 const quern_allocator *allocator);
+/* Returns a status. */
+int inotify_join(struct inotify_user *user, uv_loop_t *loop, const quern_allocator *allocator);
 
 /* The user's marks must have been removed. */
 void inotify_leave(struct inotify_user *user);

@@ -212,7 +212,7 @@ static void follow_path(uv_timer_t *timer) {
                                         stat(source->path, &file) == 0 && S_ISDIR(file.st_mode));
 }
 
-int watch_source_start(struct watch_source *source, const struct watch_source *sibling) {
+int watch_source_start(struct watch_source *source) {
     struct watch_state *state = memory_zeroed(source->allocator, sizeof *state);
     if (!state)
         return QUERN_ENOMEM;
@@ -221,8 +221,7 @@ int watch_source_start(struct watch_source *source, const struct watch_source *s
     const char *slash = strrchr(source->path, '/');
     state->name = slash ? slash + 1 : source->path;
     state->user.lost = note_loss;
-    int status = inotify_join(&state->user, sibling ? &sibling->state->user : NULL,
-                              source->timer.loop, source->allocator);
+    int status = inotify_join(&state->user, source->timer.loop, source->allocator);
     bool replaced;
     return status < 0 ? status : renew_marks(state, &replaced);
 }

@@ -14,7 +14,8 @@ void service_handle_close_handle(struct service_handle *base, uv_handle_t *handl
 }
 
 static void retire(struct service_handle *base) {
-    link_remove(&base->link);
+    assert(base->is_running);
+    base->is_running = false;
     if (base->type->stop)
         base->type->stop(base);
     if (!uv_is_closing(base->handle))
@@ -31,22 +32,20 @@ struct start {
 static void start_handle(void *argument, uv_loop_t *loop) {
     struct start *start = argument;
     struct service_handle *base = start->base;
-    list_append(&service_handle_service(base)->handles, &base->link);
     process_state_fill_standard_descriptors();
     start->status = base->type->start(base, loop, start->arguments);
     /* A handle whose own initialisation failed has no loop, and must not be closed. */
-    if (start->status < 0 && base->handle->loop) {
-        retire(base);
-    } else if (start->status < 0) {
-        link_remove(&base->link);
+    base->is_running = start->status == 0 || base->handle->loop;
+    if (!base->is_running)
         resource_release(&base->waiting.resource);
-    }
+    else if (start->status < 0)
+        retire(base);
 }
 
 static void follow_phase(void *argument, uv_loop_t *loop) {
     (void)loop;
     struct service_handle *base = argument;
-    if (!link_is_listed(&base->link))
+    if (!base->is_running)
         return;
     if (scheduler_phase(base->waiting.resource.scheduler) == PHASE_STOPPED)
         retire(base);

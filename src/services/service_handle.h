@@ -31,9 +31,9 @@ struct service_handle {
     const struct service_handle_type *type;
     /* The service thread's own. */
     uv_handle_t *handle;
-    struct link link;
-    bool destroyed; /* Its owner has given it up. */
-    bool lingers;   /* Its handle must stay open all the same. */
+    bool is_running; /* It has started, and has not been retired. */
+    bool destroyed;  /* Its owner has given it up. */
+    bool lingers;    /* Its handle must stay open all the same. */
 };
 
 /* Starts a zeroed service handle, whose handle is `handle`. On failure it is freed. Returns a

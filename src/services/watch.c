@@ -100,22 +100,11 @@ void watch_source_fail(struct watch_source *source, int status) {
     service_handle_serve_and_unlock(&watch->base);
 }
 
-/* The source of another of the runtime's watches, or NULL. */
-static struct watch_source *find_sibling(struct service_handle *base) {
-    struct link *handles = &service_handle_service(base)->handles;
-    for (struct link *link = handles->previous; link != handles; link = link->previous) {
-        struct service_handle *other = QUERN_CONTAINER_OF(link, struct service_handle, link);
-        if (other != base && other->type == base->type)
-            return &watch_of(other)->source;
-    }
-    return NULL;
-}
-
 static int start(struct service_handle *base, uv_loop_t *loop, const void *unused) {
     (void)unused;
     struct watch_source *source = &watch_of(base)->source;
     uv_timer_init(loop, &source->timer);
-    return watch_source_start(source, find_sibling(base));
+    return watch_source_start(source);
 }
 
 static void stop(struct service_handle *base) {

@@ -107,8 +107,7 @@ static void check_path(uv_timer_t *timer) {
     }
 }
 
-int watch_source_start(struct watch_source *source, const struct watch_source *sibling) {
-    (void)sibling;
+int watch_source_start(struct watch_source *source) {
     uv_stat_t file;
     int status = path_stat(source->path, &file);
     if (status == 0)

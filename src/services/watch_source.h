@@ -22,8 +22,8 @@ struct watch_source {
     struct watch_state *state;
 };
 
-/* `sibling` is any started source of the same loop, or NULL if there is none. Returns a status. */
-int watch_source_start(struct watch_source *source, const struct watch_source *sibling);
+/* Returns a status. */
+int watch_source_start(struct watch_source *source);
 
 /* Also needed after a start that failed. */
 void watch_source_stop(struct watch_source *source);
