@@ -200,24 +200,12 @@ enum {
     FIRST_NON_ASCII = 0x80
 };
 
-/* `used` also counts what did not fit. */
-struct output {
-    char *bytes;
-    size_t size, used;
-};
-
-static void put(struct output *output, uint32_t ascii) {
-    if (output->used < output->size)
-        output->bytes[output->used] = (char)ascii;
-    output->used++;
-}
-
-static void put_digit(struct output *output, uint32_t digit) {
-    put(output, digit < 26 ? 'a' + digit : '0' + digit - 26);
+static void put_digit(struct text *output, uint32_t digit) {
+    text_add(output, "%c", (int)(digit < 26 ? 'a' + digit : '0' + digit - 26));
 }
 
 /* A digit that is below the threshold of its place ends the number. */
-static void put_number(struct output *output, uint32_t number, uint32_t bias) {
+static void put_number(struct text *output, uint32_t number, uint32_t bias) {
     for (uint32_t place = BASE;; place += BASE) {
         uint32_t threshold =
             place <= bias ? LEAST_THRESHOLD : SMALLER(place - bias, (uint32_t)MOST_THRESHOLD);
@@ -240,18 +228,17 @@ static uint32_t next_bias(uint32_t distance, uint32_t encoded, bool is_first) {
 
 /* The ASCII characters come first. Each of the others, in the order of their codes, is then given
  * by its distance from the one before, counted in places where it could have been inserted. */
-static void put_label(struct output *output, const uint32_t *codes, uint32_t length) {
+static void put_label(struct text *output, const uint32_t *codes, uint32_t length) {
     _Static_assert(LAST_CODE + 1ULL <= UINT32_MAX / (CAPACITY + 1), "a distance cannot overflow");
     uint32_t ascii = 0;
     for (uint32_t i = 0; i < length; i++)
         ascii += codes[i] < FIRST_NON_ASCII;
-    for (const char *prefix = ascii == length ? "" : "xn--"; *prefix != '\0'; prefix++)
-        put(output, (uint8_t)*prefix);
+    text_add(output, "%s", ascii == length ? "" : "xn--");
     for (uint32_t i = 0; i < length; i++)
         if (codes[i] < FIRST_NON_ASCII)
-            put(output, codes[i]);
+            text_add(output, "%c", (int)codes[i]);
     if (ascii != 0 && ascii != length)
-        put(output, '-');
+        text_add(output, "-");
 
     uint32_t encoded = ascii, distance = 0, bias = FIRST_BIAS;
     for (uint32_t code = FIRST_NON_ASCII; encoded < length; code++, distance++) {
@@ -274,8 +261,7 @@ static void put_label(struct output *output, const uint32_t *codes, uint32_t len
 }
 
 int host_name_encode(const char *normal, char *ascii, size_t size) {
-    struct output output = {.size = size};
-    output.bytes = ascii;
+    struct text output = text_in(ascii, size);
     do {
         uint32_t codes[CAPACITY], length = 0;
         while (*normal != '.' && *normal != '\0') {
@@ -285,9 +271,9 @@ int host_name_encode(const char *normal, char *ascii, size_t size) {
                 return QUERN_EINVAL;
         }
         put_label(&output, codes, length);
-        put(&output, (uint8_t)*normal);
+        text_add(&output, "%.1s", normal);
     } while (*normal++ != '\0');
-    return output.used > size ? QUERN_ENAMETOOLONG : 0;
+    return output.length >= size ? QUERN_ENAMETOOLONG : 0;
 }
 
 int quern_host_name_to_ascii(const char *host, char ascii[QUERN_HOST_NAME_SIZE]) {

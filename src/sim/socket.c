@@ -1,6 +1,7 @@
 #include "sim/socket.h"
 
 #include "base/clock.h"
+#include "net/address.h"
 
 #include <stdlib.h>
 
@@ -49,10 +50,9 @@ static unsigned host_at(const quern_address *address) {
 }
 
 static quern_address make_plain(const quern_address *address) {
-    bool mapped = address->family == QUERN_IPV6 &&
-                  memcmp(address->bytes, mapped_prefix, sizeof mapped_prefix) == 0;
-    quern_address plain = {.family = mapped ? QUERN_IPV4 : address->family, .port = address->port};
-    memcpy(plain.bytes, address->bytes + (mapped ? sizeof mapped_prefix : 0), size_of(&plain));
+    const uint8_t *v4 = address_ipv4_bytes(address);
+    quern_address plain = {.family = v4 ? QUERN_IPV4 : address->family, .port = address->port};
+    memcpy(plain.bytes, v4 ? v4 : address->bytes, size_of(&plain));
     return plain;
 }
 
