@@ -62,18 +62,45 @@ static void run_main(void) {
     exit(__real_main(start.count, start.arguments, start.environment));
 }
 
-int __wrap_main(int count, char **arguments, char **environment) { /* NOLINT */
+/* Returns only if it fails. musl has no makecontext, so the common processors do without it. The
+ * null return address and frame pointer end a backtrace. */
+static void run_main_on(char *stack) {
+#if defined(__x86_64__)
+    __asm__ volatile("movq %0, %%rsp\n\t"
+                     "pushq $0\n\t"
+                     "xorl %%ebp, %%ebp\n\t"
+                     "jmpq *%1"
+                     :
+                     : "D"(stack + MAIN_STACK_BYTES), "S"(run_main)
+                     : "memory");
+#elif defined(__aarch64__)
+    __asm__ volatile("mov sp, %0\n\t"
+                     "mov x16, %1\n\t"
+                     "mov x29, xzr\n\t"
+                     "mov x30, xzr\n\t"
+                     "br x16"
+                     :
+                     : "r"(stack + MAIN_STACK_BYTES), "r"(run_main)
+                     : "x16", "memory");
+#else
     static ucontext_t context;
+    if (getcontext(&context) != 0)
+        return;
+    context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = MAIN_STACK_BYTES};
+    makecontext(&context, run_main, 0);
+    setcontext(&context);
+#endif
+}
+
+int __wrap_main(int count, char **arguments, char **environment) { /* NOLINT */
     char *stack =
         mmap(NULL, MAIN_STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (stack != MAP_FAILED && (uintptr_t)stack < LIMIT &&
-        mprotect(stack, PAGE_BYTES, PROT_NONE) == 0 && getcontext(&context) == 0) {
+        mprotect(stack, PAGE_BYTES, PROT_NONE) == 0) {
         start.count = count;
         start.arguments = arguments;
         start.environment = environment;
-        context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = MAIN_STACK_BYTES};
-        makecontext(&context, run_main, 0);
-        setcontext(&context);
+        run_main_on(stack);
     }
     fputs("This program cuts pointers to 32 bits, and its memory cannot be kept below 2 GiB\n",
           stderr);
