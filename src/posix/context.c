@@ -1,6 +1,8 @@
 /* Mapping fibers' stacks, each above a guard. */
 #include "posix/context.h"
 
+#include "base/system.h"
+
 #include <quern/status.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -82,5 +84,5 @@ void contexts_destroy(struct context *contexts, size_t count) {
 }
 
 void context_discard_pages(struct context *context) {
-    (void)madvise(context->bottom, whole_pages(context->size), MADV_DONTNEED);
+    system_discard_pages(context->bottom, whole_pages(context->size));
 }

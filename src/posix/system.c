@@ -10,6 +10,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifdef __sun
+/* Older headers hide it from a program that asks for the X/Open interfaces. */
+int madvise(void *address, size_t size, int advice);
+#endif
+
 unsigned system_fork_generation;
 
 static int fork_error;
