@@ -11,6 +11,8 @@ set(CMAKE_SYSTEM_PROCESSOR ${CMAKE_HOST_SYSTEM_PROCESSOR})
 set(CMAKE_C_COMPILER musl-gcc)
 # The compiler leaves out the system's headers, and so the kernel's too.
 set(CMAKE_C_STANDARD_INCLUDE_DIRECTORIES ${musl_root}/kernel)
+# An unwinder that works without glibc, and the index that it reads, which musl-gcc leaves out.
+set(CMAKE_C_STANDARD_LIBRARIES_INIT "\"${musl_root}/libgcc_eh.a\" -Wl,--eh-frame-hdr")
 
 set(CMAKE_FIND_ROOT_PATH ${musl_root})
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)

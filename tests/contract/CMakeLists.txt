@@ -43,7 +43,7 @@ if(NOT APPLE AND NOT MSVC)
   quern_add_suite(lookup_tests LABELS contract SOURCES lookup_test.c)
   foreach(mocked quern__resolver_find_addresses quern__resolver_free
                  quern__resolver_find_name quern_connect)
-    target_link_options(lookup_tests PRIVATE LINKER:--wrap=${mocked})
+    target_link_options(lookup_tests PRIVATE LINKER:-wrap,${mocked}) # zig knows only this form.
   endforeach()
 endif()
 
