@@ -175,6 +175,10 @@ void worker_run(struct worker *worker) {
         if (!worker_step(worker))
             idle(worker, QUERN_FOREVER);
     worker_exit(worker, NULL);
+    /* It may have requeued a job, for which it woke nobody. */
+    struct worker_group *general = &worker->scheduler->groups[GROUP_GENERAL];
+    if (queues_have_shared_work(worker->scheduler, general))
+        parking_notify(worker->scheduler, general);
     parking_find_poller(worker->scheduler);
 }
 

@@ -160,3 +160,22 @@ TEST(no_worker_idles_while_a_job_is_queued) {
             assert_ok(job_wait(&jobs[i]));
     }
 }
+
+/* Its first slice frees the worker, and lasts until the monitor has dismissed its own thread. */
+static int outlast_stand_in(quern_job *job) {
+    if (begin_slice(job) > 1)
+        return QUERN_OK;
+    struct hold *hold = test_job_of(job)->probe.op.context;
+    counter_add(&hold->gate);
+    for (uint64_t end_ns = quern_now() + 10 * SOON_NS; quern_now() < end_ns;)
+        continue;
+    return QUERN_JOB_MORE;
+}
+
+TEST(a_job_goes_on_when_the_stand_in_that_requeued_it_leaves) {
+    start_runtime((quern_config){.workers = 1});
+    struct test_job *job = NEW(struct test_job);
+    job->probe.op.context = hold_thread(pool(), BLOCKING);
+    submit_job(job, pool(), lasting(0), outlast_stand_in);
+    assert_ok(job_wait(job));
+}
