@@ -52,7 +52,8 @@ QUERN_API int quern_skip(quern_handle *stream, size_t size);
  *
  *  Copied bytes leave together, at the latest when the caller next waits. If they cannot be sent,
  *  every later send fails with the cause, and so do quern_flush() and quern_close_gracefully(). Use
- *  one of those last: a plain close drops what the OS does not take at once.
+ *  one of those last. A plain close does not wait: if it has to drop copied bytes, it resets the
+ *  connection and fails with the cause, or with `QUERN_ECANCELED`.
  *  @completion As for quern_send(), except that copied bytes count as sent. */
 QUERN_API int quern_send_buffered(quern_op *op, quern_handle *stream, const void *data, size_t size,
                                   quern_op_fn *done);

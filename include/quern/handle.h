@@ -21,7 +21,7 @@ QUERN_BEGIN_DECLS
  *  Operations started from now on complete with `QUERN_ECLOSED`. Close works during shutdown, and
  *  cannot be cancelled.
  *  @completion `op->status` is 0; `QUERN_ECLOSED` for a second close; or a late error of a write to
- *  a file, such as `QUERN_EIO`, after which the handle is closed too. */
+ *  a file or of a buffered send, such as `QUERN_EIO`, after which the handle is closed too. */
 QUERN_API int quern_close(quern_op *op, quern_handle *handle, quern_op_fn *done);
 
 /** Like quern_close(), but a connected stream first flushes its queued sends, sends FIN, and

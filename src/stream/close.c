@@ -48,11 +48,21 @@ static bool side_is_quiet(const struct side *side) {
     return !side->queue.first && !(side->flags & (SIDE_OWNED | SIDE_IN_FLIGHT));
 }
 
+/* The sends of those bytes have succeeded, so neither end may take the stream for whole. */
+static void report_dropped_copies(quern_handle *handle) {
+    if (handle->close_op && handle->close_op->status == 0 && !(handle->flags & HANDLE_RESET))
+        handle->close_op->status = handle->sides[DIRECTION_OUT].error;
+    if (!(handle->endpoint.traits & TRAIT_PIPE))
+        handle->flags |= HANDLE_RESET;
+}
+
 static bool try_to_detach(quern_handle *handle) {
     if ((handle->flags & HANDLE_GRACEFUL) || handle->users != 0 ||
         !side_is_quiet(&handle->sides[DIRECTION_IN]) ||
         !side_is_quiet(&handle->sides[DIRECTION_OUT]))
         return false;
+    if (UNLIKELY(handle->has_dropped_copies))
+        report_dropped_copies(handle);
     bool reset = handle->flags & HANDLE_RESET;
     handle->state = HANDLE_DETACHING;
     buffer_stop_waiting(handle);

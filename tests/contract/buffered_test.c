@@ -112,7 +112,7 @@ TEST(a_stream_with_buffered_input_cannot_be_stacked_on) {
 
 TEST(an_idle_stream_holds_no_buffer) {
     enum {
-        STREAMS = 20
+        STREAMS = 40
     };
     struct pair pairs[STREAMS];
     quern_op op = {0};
@@ -126,7 +126,7 @@ TEST(an_idle_stream_holds_no_buffer) {
         struct probe *probe = new_probe();
         assert_ok(
             quern_receive_until(&probe->op, pairs[i].theirs, "\n", scratch(8), 8, probe_done));
-        if (i == 0)
+        if (i == STREAMS / 2) /* By now, AddressSanitizer's quarantine of buffers is full. */
             before = atomic_load(&usage.live_bytes);
     }
     assert_eventually(atomic_load(&usage.live_bytes) < before + 8 * 30 * KIB);
@@ -168,6 +168,16 @@ TEST(a_writer_waits_once_the_buffer_is_full_and_learns_if_copied_bytes_are_dropp
     assert_status(QUERN_AWAIT(quern_send_buffered, &op, ours, "x", 1), QUERN_ECANCELED);
     assert_status(QUERN_AWAIT(quern_flush, &op, ours), QUERN_ECANCELED);
     assert_status(QUERN_AWAIT(quern_close_gracefully, &op, ours, NEVER_NS), QUERN_ECANCELED);
+}
+
+TEST(a_plain_close_that_drops_copied_bytes_says_so_to_both_ends) {
+    struct connection *connection = new_connection(pool());
+    quern_op op = {0};
+    fill_connection(connection);
+    assert_ok(quern_try_send_buffered(connection->stream, pattern_at(connection->sent),
+                                      STALLED_SIZE, SIZE_MAX));
+    assert_status(QUERN_AWAIT(quern_close, &op, connection->stream), QUERN_ECANCELED);
+    assert_int_equal(peer_receive_to_end(connection), OS_RESET);
 }
 
 TEST(a_graceful_close_learns_that_a_pipe_did_not_take_copied_bytes) {

@@ -4,6 +4,12 @@
 
 #include <time.h>
 
+#ifdef __GNUC__
+#define UNCHECKED_READS __attribute__((no_sanitize_address))
+#else
+#define UNCHECKED_READS
+#endif
+
 enum {
     WORKERS = 200,
     ROUNDS = 3,
@@ -55,7 +61,8 @@ static void release(void *context, void *block) {
     free(block);
 }
 
-static size_t bytes_touched(void) {
+/* It reads free objects too, which AddressSanitizer has poisoned. */
+UNCHECKED_READS static size_t bytes_touched(void) {
     size_t total = 0;
     for (size_t i = 0; i < memory.count; i++) {
         size_t size = memory.blocks[i].size;
