@@ -209,6 +209,9 @@ TEST(a_child_forked_while_libc_is_full_starts_afresh) {
     use_up_the_socket_share();
     for (size_t i = 0; i < COUNT_OF(reads); i++)
         reads[i] = start_read(new_probe(), file, 8, i);
+    /* A child inherits AddressSanitizer's allocator locks as they are, so no thread may hold one.
+     */
+    assert_true(census_falls_to(census_running_threads, 1));
     bool succeeded = child_succeeds(use_a_new_runtime, NULL);
     model_stall(false);
     assert_true(succeeded);
