@@ -42,6 +42,8 @@ const char *os_known_defect(const char *test) {
          "Wine ignores SO_UPDATE_ACCEPT_CONTEXT, and misreports an accepted socket's buffers."},
         {"a_computing_worker_gets_no_stand_in_for_equally_urgent_tasks",
          "Wine does not tell a thread's state, so a computing worker looks blocked."},
+        {"a_joiner_gets_no_stand_in_but_timers_and_the_high_lane_go_on",
+         "Wine does not tell a thread's state, so a computing worker looks blocked."},
         {"no_more_threads_work_at_once_than_the_limit",
          "Wine does not tell a thread's state, so a computing thread looks blocked."},
         {"appends_of_several_handles_neither_overwrite_nor_split_each_other",
