@@ -50,6 +50,17 @@ struct backlog_place *backlog_first(struct request *request, int status) {
     return first;
 }
 
+bool backlog_may_hold_clients(struct attachment *attachment) {
+    bool any = false;
+    spin_lock(&attachment->lock);
+    for (size_t i = 0; attachment->backlog && i < BACKLOG_PLACES; i++) {
+        const struct backlog_place *place = &attachment->backlog->places[i];
+        any |= place->record || (place->arrival != 0 && place->error == 0);
+    }
+    spin_unlock(&attachment->lock);
+    return any;
+}
+
 void backlog_leave(struct attachment *attachment, struct backlog_place *place) {
     spin_lock(&attachment->lock);
     assert(place->arrival != 0 && !place->record);

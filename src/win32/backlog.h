@@ -40,6 +40,9 @@ void backlog_end_call(struct record *record, bool arrived, DWORD error, struct e
  * QUERN_EAGAIN while any call is pending, and otherwise with `status`, the reason that none is. */
 struct backlog_place *backlog_first(struct request *request, int status);
 
+/* Whether a place has a client, or a call that may still bring one. Any thread. */
+bool backlog_may_hold_clients(struct attachment *attachment);
+
 /* Makes a waiting place idle. */
 void backlog_leave(struct attachment *attachment, struct backlog_place *place);
 

@@ -1,5 +1,6 @@
 #include "win32/connection.h"
 
+#include "base/clock.h"
 #include "net/address.h"
 #include "sockets/socket.h"
 #include "win32/backlog.h"
@@ -47,10 +48,16 @@ static int start_accepting(struct iocp *iocp, const struct request_name *name, u
     return SMALLER(request.outcome.status, 0);
 }
 
-/* The clients that have arrived already are still accepted first. */
+/* Clients that have arrived already belong to this copy, and its close would reset them. So this
+ * blocks until they have been accepted, unless the program does not seem to accept. */
 void connection_share_listener(const struct endpoint *endpoint) {
-    if (!atomic_exchange(&attachment_of(endpoint)->is_shared, true))
-        CancelIoEx(native_handle(endpoint), NULL);
+    struct attachment *attachment = attachment_of(endpoint);
+    if (atomic_exchange(&attachment->is_shared, true))
+        return;
+    CancelIoEx(native_handle(endpoint), NULL);
+    for (uint64_t end_ns = clock_after(2 * QUERN_SECOND);
+         backlog_may_hold_clients(attachment) && clock_until(end_ns) != 0;)
+        Sleep(1);
 }
 
 /* It takes a client only for an accept, so closing one copy of a listener resets nobody. */

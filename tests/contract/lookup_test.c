@@ -226,8 +226,13 @@ TEST(waiting_lookups_are_limited_and_a_cancelled_one_never_runs) {
     start_mock((quern_config){.blocking_threads = 1, .blocking_queue_limit = 1});
     start_resolve(new_probe(), "slow,127.0.0.1", 1);
     assert_reaches(&mock->entered, 1);
-    struct probe *waiting = start_resolve(ticketed_probe(), "missing", 1);
-    assert_completes(start_resolve(new_probe(), "missing", 1), QUERN_ENOBUFS);
+    /* Either may reach the queue first. */
+    struct probe *first = start_resolve(ticketed_probe(), "missing", 1);
+    struct probe *second = start_resolve(ticketed_probe(), "missing", 1);
+    assert_eventually(counter_value(&first->completions) + counter_value(&second->completions) !=
+                      0);
+    struct probe *waiting = counter_value(&first->completions) != 0 ? second : first;
+    assert_completes(waiting == first ? second : first, QUERN_ENOBUFS);
     quern_cancel(waiting->ticket);
     assert_completes(waiting, QUERN_ECANCELED);
     struct probe *last = start_resolve(new_probe(), "::1,", 1);
