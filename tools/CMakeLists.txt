@@ -5,3 +5,8 @@ target_link_libraries(quern-echo PRIVATE quern_tools_tls)
 
 add_executable(quern-load load/main.c load/pattern.c load/report.c load/traffic.c)
 target_link_libraries(quern-load PRIVATE quern_tools_tls)
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # Never built here: it puts the file in the linter's database.
+  add_library(quern_port_low_addresses OBJECT EXCLUDE_FROM_ALL port/low_addresses.c)
+endif()

@@ -20,3 +20,7 @@ endforeach()
 if(TARGET quern_curl_shared)
   target_compile_definitions(quern_curl_shared PRIVATE QUERN_BUILDING_SHARED)
 endif()
+
+# Never built: it puts the file in the linter's database.
+add_library(quern_curl_for_windows OBJECT EXCLUDE_FROM_ALL socket_copy_win32.c)
+target_link_libraries(quern_curl_for_windows PRIVATE quern_private quern_static PkgConfig::QUERN_LIBCURL)

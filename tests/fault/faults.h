@@ -55,9 +55,9 @@ int finished(quern_op *op);
 
 /* A scenario: a client's fiber exchanges a line with quern_serve(). */
 struct served_client {
-    const quern_stream_layer *layer; /* The server's, or NULL. */
+    const quern_stream_layer *layer;  /* The server's, or NULL. */
     int (*secure)(quern_op *connect); /* Stacks the client's, or is NULL. */
-    int truncated; /* The status of a stream that ends early. */
+    int truncated;                    /* The status of a stream that ends early. */
 };
 void use_server(const struct served_client *client);
 

@@ -48,7 +48,8 @@ static int ask(void *client) {
 void use_server(const struct served_client *client) {
     quern_op *op;
     served = (struct served){0};
-    quern_server_config config = {.serve = echo_line, .on_listen = note_address, .layer = client->layer};
+    quern_server_config config = {
+        .serve = echo_line, .on_listen = note_address, .layer = client->layer};
     assert_ok(quern_serve(&served.op, pool(), &config, on_served));
     assert_reaches(&served.is_settled, 1);
     if (served.address.port == 0) {

@@ -32,7 +32,7 @@ int throw_and_await(void *argument) {
     int uncaught = 0;
     try {
         try {
-            AwaitsWhileUnwinding guard{uncaught};
+            [[maybe_unused]] AwaitsWhileUnwinding guard{uncaught};
             throw std::runtime_error(own);
         } catch (...) {
             nap();

@@ -42,7 +42,8 @@ class Recovery(ProgramTest):
     def assert_refused(self, log: bytes, offset: str = r"\d+") -> None:
         self.path.write_bytes(log)
         result = run(command("write_ahead_log", self.path.parent, "more"))
-        self.assertRegex(result.stderr, rf"\Awrite_ahead_log: .* is damaged at byte {offset},.*\n\Z")
+        self.assertRegex(result.stderr,
+                         rf"\Awrite_ahead_log: .* is damaged at byte {offset},.*\n\Z")
         self.assertEqual(result.returncode, 1)
         self.assertNotIn("durable", result.stdout)
         self.assertEqual(self.path.read_bytes(), log)

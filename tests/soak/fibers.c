@@ -43,7 +43,8 @@ static int write_frames(void *argument) {
     const struct session *session = argument;
     quern_op op = {0};
     for (size_t i = 0; i < session->frames && op.status == 0; i++)
-        QUERN_AWAIT(quern_send_buffered, &op, session->stream, pattern_at(i * FRAME_BYTES), FRAME_BYTES);
+        QUERN_AWAIT(quern_send_buffered, &op, session->stream, pattern_at(i * FRAME_BYTES),
+                    FRAME_BYTES);
     return op.status < 0 ? op.status : QUERN_AWAIT(quern_shutdown, &op, session->stream);
 }
 
@@ -72,7 +73,8 @@ static int connect_to(quern_op *op, const struct target *target) {
     quern_executor *executor = quern_current_executor();
 #if WITH_TLS
     if (target->tls)
-        return QUERN_AWAIT(quern_tls_connect, op, executor, "127.0.0.1", target->address.port, target->tls);
+        return QUERN_AWAIT(quern_tls_connect, op, executor, "127.0.0.1", target->address.port,
+                           target->tls);
 #endif
     return QUERN_AWAIT(quern_connect, op, executor, &target->address, NULL);
 }
@@ -93,13 +95,15 @@ static int run_client(void *argument) {
     struct session *session = argument;
     quern_op op = {0};
     while (quern_now() < session->until_ns) {
-        session->frames = random_below(&session->random, (size_t)1 << random_below(&session->random, 11));
+        session->frames =
+            random_below(&session->random, (size_t)1 << random_below(&session->random, 11));
         if (random_below(&session->random, 3) == 0)
             quern_op_set_timeout(&op, random_below(&session->random, 3 * QUERN_MILLISECOND));
         QUERN_AWAIT(quern_fiber_run, &op, quern_current_executor(), run_session, session);
         require(op.status == 0 || was_interrupted(&op), "a fiber's session", op.status);
         tally.fiber_sessions++;
-        QUERN_AWAIT(quern_sleep, &op, quern_current_executor(), random_below(&session->random, 2 * PAUSE_NS));
+        QUERN_AWAIT(quern_sleep, &op, quern_current_executor(),
+                    random_below(&session->random, 2 * PAUSE_NS));
     }
     return 0;
 }
@@ -115,7 +119,8 @@ static void on_served(quern_op *op) {
 
 void fiber_servers_start(quern_executor *executor) {
     for (struct target *target = targets; target < targets + COUNT_OF(targets); target++) {
-        quern_server_config config = {.serve = echo_frames, .context = target, .on_listen = note_address};
+        quern_server_config config = {
+            .serve = echo_frames, .context = target, .on_listen = note_address};
 #if WITH_TLS
         if (target != targets) {
             config.layer = quern_tls_layer(new_server_context((quern_tls_config){0}));
@@ -133,7 +138,8 @@ quern_scope *fiber_clients_start(quern_executor *executor, uint64_t until_ns) {
     int status = quern_scope_create(quern_executor_runtime(executor), NULL, NULL, &scope);
     for (unsigned i = 0; i < FIBER_CLIENTS && status == 0; i++) {
         if (!sessions[i].target)
-            sessions[i] = (struct session){.target = &targets[i % COUNT_OF(targets)], .random = random_seed(CLIENTS + i)};
+            sessions[i] = (struct session){.target = &targets[i % COUNT_OF(targets)],
+                                           .random = random_seed(CLIENTS + i)};
         sessions[i].until_ns = until_ns;
         status = quern_fiber_spawn(executor, scope, run_client, &sessions[i], NULL);
     }

@@ -94,8 +94,8 @@ DWORD FormatMessageA(DWORD flags, LPCVOID source, DWORD error, DWORD language, L
                      DWORD size, va_list *inserts) {
     /* The system's messages need no source, are in one language and have no inserts. */
     (void)source, (void)language, (void)inserts;
-    const DWORD optional = FORMAT_MESSAGE_ALLOCATE_BUFFER | FORMAT_MESSAGE_IGNORE_INSERTS | FORMAT_MESSAGE_FROM_HMODULE |
-                           FORMAT_MESSAGE_MAX_WIDTH_MASK;
+    const DWORD optional = FORMAT_MESSAGE_ALLOCATE_BUFFER | FORMAT_MESSAGE_IGNORE_INSERTS |
+                           FORMAT_MESSAGE_FROM_HMODULE | FORMAT_MESSAGE_MAX_WIDTH_MASK;
     if (!text || (flags & ~optional) != FORMAT_MESSAGE_FROM_SYSTEM)
         return compat_fail(ERROR_INVALID_PARAMETER);
     if (HIWORD(error) == 0x8007)
