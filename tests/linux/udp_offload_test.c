@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <netinet/udp.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 ssize_t __real_sendmsg(int socket, const struct msghdr *header, int flags);
 ssize_t __wrap_sendmsg(int socket, const struct msghdr *header, int flags);
@@ -74,6 +75,24 @@ static void check_sends(struct station *from, size_t segment_size, int runs, int
     assert_pending(start_receive(new_probe(), to->socket, 1));
 }
 
+/* Debian's Linux 5.10 splits a run that crosses the loopback, even for a socket with UDP_GRO. */
+static bool loopback_keeps_runs_whole(void) {
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    struct sockaddr *name = (struct sockaddr *)&address;
+    socklen_t size = sizeof address;
+    char bytes[2] = {0};
+    int plain = socket(AF_INET, SOCK_DGRAM, 0);
+    assert_int_equal(bind(plain, name, size), 0);
+    assert_int_equal(getsockname(plain, name, &size), 0);
+    assert_ok(set_option(plain, IPPROTO_UDP, UDP_GRO, 1));
+    assert_ok(set_option(plain, IPPROTO_UDP, UDP_SEGMENT, 1));
+    assert_int_equal(sendto(plain, bytes, sizeof bytes, 0, name, size), sizeof bytes);
+    ssize_t received = recv(plain, bytes, sizeof bytes, 0);
+    close(plain);
+    assert_true(received > 0);
+    return received == sizeof bytes;
+}
+
 TEST(queued_datagrams_to_one_peer_leave_as_one_send_and_come_as_one_batch) {
     start_unaided_worker((quern_config){0});
     struct station *a = new_sender(0, 0), *b = new_station();
@@ -87,9 +106,11 @@ TEST(queued_datagrams_to_one_peer_leave_as_one_send_and_come_as_one_batch) {
     assert_transfers(&send_together(a, &b->address, sizes, COUNT_OF(sizes))[5], 7);
     assert_int_equal(runs_tried, 1);
     assert_int_equal(singles_sent, 0);
-    assert_transfers(batch, 6007);
-    assert_int_equal(message_of(batch)->segment_size, 1200);
-    assert_true(is_pattern(batch->data, 6007, 0));
+    size_t expected = loopback_keeps_runs_whole() ? 6007 : 1200;
+    assert_transfers(batch, expected);
+    if (expected > 1200)
+        assert_int_equal(message_of(batch)->segment_size, 1200);
+    assert_true(is_pattern(batch->data, expected, 0));
 }
 
 TEST(a_refused_run_is_sent_singly_and_that_socket_tries_no_other) {
