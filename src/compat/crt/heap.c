@@ -21,10 +21,8 @@ HANDLE GetProcessHeap(void) {
 
 static void destroy(struct object *object) {
     struct heap *heap = (struct heap *)object;
-    for (struct link *link = heap->blocks.next, *next; link != &heap->blocks; link = next) {
-        next = link->next;
-        free(link);
-    }
+    FOR_EACH_IN_LIST(struct block, block, &heap->blocks, link)
+        free(block);
     pthread_mutex_destroy(&heap->lock);
 }
 

@@ -1,11 +1,9 @@
 /* Clocks, thread-local slots, and facts about the process and the machine. */
 #include "compat/handle.h"
+#include "compat/system/calendar.h"
 
 #include <unistd.h>
 #include <uv.h>
-
-#define TICKS_A_SECOND 10000000
-#define SECONDS_FROM_1601_TO_1970 11644473600
 
 enum {
     TLS_SLOTS = 64
@@ -77,9 +75,7 @@ BOOL QueryPerformanceFrequency(LARGE_INTEGER *frequency) {
 void GetSystemTimeAsFileTime(LPFILETIME time) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    uint64_t ticks = (uint64_t)(now.tv_sec + SECONDS_FROM_1601_TO_1970) * TICKS_A_SECOND +
-                     (uint64_t)now.tv_nsec / 100;
-    *time = (FILETIME){(DWORD)ticks, (DWORD)(ticks >> 32)};
+    *time = compat_unix_time(now.tv_sec, now.tv_nsec);
 }
 
 static SYSTEMTIME time_by(struct tm *(*convert)(const time_t *, struct tm *)) {

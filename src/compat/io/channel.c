@@ -13,8 +13,9 @@ void *compat_channel_create(const struct channel_type *type, size_t size) {
     return channel;
 }
 
-static struct request *request_of(struct link *link) {
-    return CONTAINING_RECORD(link, struct request, in_channel);
+/* NULL if the list is empty. */
+static struct request *first_request(struct link *list) {
+    return FIRST_IN_LIST(struct request, list, in_channel);
 }
 
 void compat_channel_destroy(struct object *object) {
@@ -103,10 +104,8 @@ void compat_channel_settle(struct channel *channel) {
 
 void compat_channel_close(struct channel *channel) {
     channel->closed = true;
-    while (!list_is_empty(&channel->requests)) {
-        struct request *request = request_of(channel->requests.next);
+    for (struct request *request; (request = first_request(&channel->requests));)
         compat_request_cancel(request, request->status_at_close);
-    }
     compat_channel_settle(channel);
 }
 
@@ -150,19 +149,17 @@ static NTSTATUS cancel(HANDLE handle, struct selector selector) {
     /* They are set apart first, since cancelling one may finish another. */
     struct link chosen;
     list_init(&chosen);
-    for (struct link *link = channel->requests.next, *next; link != &channel->requests;
-         link = next) {
-        next = link->next;
-        if (!matches(request_of(link), selector))
+    FOR_EACH_IN_LIST(struct request, request, &channel->requests, in_channel) {
+        if (!matches(request, selector))
             continue;
-        link_remove(link);
-        list_append(&chosen, link);
+        link_remove(&request->in_channel);
+        list_append(&chosen, &request->in_channel);
         if (selector.overlapped)
             break;
     }
     NTSTATUS status = list_is_empty(&chosen) ? STATUS_OF(ERROR_NOT_FOUND) : STATUS_SUCCESS;
     while (!list_is_empty(&chosen))
-        compat_request_cancel(request_of(chosen.next), STATUS_CANCELLED);
+        compat_request_cancel(first_request(&chosen), STATUS_CANCELLED);
     if (channel->object.type->kind != KIND_FILE)
         compat_channel_settle(channel);
     return compat_channel_unlock(channel, status);

@@ -65,7 +65,7 @@ static NTSTATUS begin_connect(struct socket *socket, const struct sockaddr *addr
     (*request)->direction = OUTPUT;
     (*request)->step = connect_step;
     if (socket->selection)
-        compat_selection_rearm(socket, FD_CONNECT);
+        socket->selection->armed |= FD_CONNECT;
     return STATUS_SUCCESS;
 }
 

@@ -41,12 +41,9 @@ static void close_file(struct object *object) {
     struct file *file = (struct file *)object;
     struct channel *channel = &file->channel;
     pthread_mutex_lock(&channel->lock);
-    for (struct link *link = channel->requests.next; link != &channel->requests;
-         link = link->next) {
-        struct request *request = CONTAINING_RECORD(link, struct request, in_channel);
+    FOR_EACH_IN_LIST(struct request, request, &channel->requests, in_channel)
         if (request->direction == OUTPUT)
             request->ticket = (quern_ticket){0}; /* So that it cannot be cancelled. */
-    }
     quern_port_block_begin();
     compat_channel_close(channel);
     if (file->writable && atomic_load(&file->borrowers) == 0)

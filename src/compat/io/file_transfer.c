@@ -176,12 +176,14 @@ static NTSTATUS transfer_any(HANDLE handle, struct transfer transfer, struct not
             channel,
             compat_pipe_transfer((struct pipe *)channel, transfer.direction,
                                  (quern_slice){transfer.data, transfer.size}, notice, bytes));
-    return compat_channel_unlock(
-        channel,
-        channel->object.type->kind == KIND_FILE
-            ? transfer_file((struct file *)channel, &transfer, notice, bytes)
-            : compat_socket_transfer((struct socket *)channel, transfer.direction,
-                                     (WSABUF){transfer.size, transfer.data}, notice, bytes));
+    if (channel->object.type->kind == KIND_FILE)
+        return compat_channel_unlock(
+            channel, transfer_file((struct file *)channel, &transfer, notice, bytes));
+    WSABUF buffer = {transfer.size, transfer.data};
+    struct socket_transfer on_socket = {
+        .direction = transfer.direction, .buffers = &buffer, .count = 1, .notice = notice};
+    return compat_channel_unlock(channel,
+                                 compat_socket_start((struct socket *)channel, &on_socket, bytes));
 }
 
 BOOL ReadFile(HANDLE handle, LPVOID data, DWORD size, DWORD *bytes, LPOVERLAPPED overlapped) {

@@ -61,8 +61,7 @@ void compat_socket_resume(quern_op *op) {
     finish_if_over(socket, request, request->step(socket, request, status));
 
     while (!socket->exclusive[direction] && !list_is_empty(&socket->held[direction])) {
-        request = CONTAINING_RECORD(socket->held[direction].next, struct request, in_queue);
-        link_remove(&request->in_queue);
+        request = TAKE_FROM_LIST(struct request, &socket->held[direction], in_queue);
         finish_if_over(socket, request, start(socket, request));
     }
     compat_socket_changed(socket);
@@ -101,9 +100,9 @@ NTSTATUS compat_socket_issue(struct socket *socket, struct request *request, req
     else if (status == STATUS_PENDING)
         status = enqueue(socket, request);
     if (socket->selection) {
-        compat_selection_rearm(socket, direction == INPUT ? FD_READ | FD_ACCEPT
-                                       : is_short         ? FD_WRITE
-                                                          : 0);
+        socket->selection->armed |= direction == INPUT ? FD_READ | FD_ACCEPT
+                                    : is_short         ? FD_WRITE
+                                                       : 0;
         compat_socket_changed(socket);
     }
     DWORD timeout_ms =

@@ -17,10 +17,6 @@ void compat_selection_record(struct socket *socket, int bit, NTSTATUS status) {
     selection->armed &= ~event;
 }
 
-void compat_selection_rearm(struct socket *socket, unsigned events) {
-    socket->selection->armed |= events;
-}
-
 /* Returns whether to wait for readiness. */
 static bool look_for(struct socket *socket, int bit, enum direction direction) {
     if (!(socket->selection->asked & socket->selection->armed & 1u << bit))

@@ -158,8 +158,6 @@ struct socket_transfer {
 
 /* transfer.c */
 NTSTATUS compat_socket_start(struct socket *socket, struct socket_transfer *transfer, DWORD *bytes);
-NTSTATUS compat_socket_transfer(struct socket *socket, enum direction direction, WSABUF buffer,
-                                struct notice notice, DWORD *bytes);
 /* Why a transfer cannot be issued. */
 NTSTATUS compat_socket_refusal(const struct socket *socket, enum direction direction);
 void compat_request_set_buffer(struct request *request, void *data, size_t size);
@@ -198,7 +196,6 @@ void compat_socket_changed(struct socket *socket);
 /* Without the lock: waits until a receive would not. `timeout_ms` may be 0 for no limit. */
 int compat_socket_await_input(SOCKET handle, DWORD timeout_ms);
 void compat_selection_record(struct socket *socket, int bit, NTSTATUS status);
-void compat_selection_rearm(struct socket *socket, unsigned events);
 NTSTATUS compat_selection_set(struct socket *socket, struct waitable *event, unsigned events);
 
 #endif

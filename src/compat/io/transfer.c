@@ -88,13 +88,6 @@ NTSTATUS compat_socket_start(struct socket *socket, struct socket_transfer *tran
     return compat_socket_issue(socket, request, kinds[socket->datagram][direction].attempt, bytes);
 }
 
-NTSTATUS compat_socket_transfer(struct socket *socket, enum direction direction, WSABUF buffer,
-                                struct notice notice, DWORD *bytes) {
-    struct socket_transfer transfer = {
-        .direction = direction, .buffers = &buffer, .count = 1, .notice = notice};
-    return compat_socket_start(socket, &transfer, bytes);
-}
-
 /* No native operation peeks, so a peek that is to block waits for input and tries again. */
 static int call(SOCKET handle, struct socket_transfer *transfer, DWORD *bytes) {
     for (;;) {

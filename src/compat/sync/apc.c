@@ -32,13 +32,10 @@ bool compat_apc_queue(struct thread *thread, struct apc *apc) {
 bool compat_apcs_run(struct thread *thread, bool dropped) {
     for (bool any = false;; any = true) {
         pthread_mutex_lock(&thread->lock);
-        struct link *first = thread->apcs.next;
-        if (first != &thread->apcs)
-            link_remove(first);
+        struct apc *apc = TAKE_FROM_LIST(struct apc, &thread->apcs, link);
         pthread_mutex_unlock(&thread->lock);
-        if (first == &thread->apcs)
+        if (!apc)
             return any;
-        struct apc *apc = CONTAINING_RECORD(first, struct apc, link);
         apc->run(apc, dropped);
     }
 }

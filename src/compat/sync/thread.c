@@ -54,10 +54,7 @@ static void on_exit_of_thread(void *value) {
     }
     compat_release(thread->waited_port.port);
     compat_release(thread->posted_port.port);
-    compat_waitable_lock(&thread->waitable);
-    thread->waitable.count = 1;
-    compat_waitable_signalled(&thread->waitable);
-    compat_waitable_unlock(&thread->waitable);
+    compat_event_set(&thread->waitable, true);
     current = NULL;
     compat_release(thread);
 }
