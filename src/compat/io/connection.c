@@ -71,7 +71,7 @@ static NTSTATUS begin_connect(struct socket *socket, const struct sockaddr *addr
 
 /* Linux gives up a port that it chose, which Windows keeps. So that is bound again. */
 static NTSTATUS disconnect_datagrams(struct socket *socket) {
-    union address local;
+    union address local = {0};
     socklen_t size = sizeof local;
     if (socket->state != SOCKET_CONNECTED)
         return STATUS_SUCCESS;
@@ -95,6 +95,7 @@ static NTSTATUS connect_datagrams(struct socket *socket, const struct sockaddr *
     NTSTATUS status = compat_address_check(socket, address, size);
     if (status != STATUS_SUCCESS)
         return status;
+    assert(address);
     if (connect(socket->descriptor, address, compat_address_size(socket->family)) < 0)
         return compat_from_errno(errno);
     memcpy(&socket->peer, address, compat_address_size(socket->family));
