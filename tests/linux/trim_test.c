@@ -2,6 +2,7 @@
 #include "connection.h"
 
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 enum {
@@ -48,6 +49,8 @@ static void cancel_sleeps(const struct burst *burst) {
 }
 
 static struct burst *pass_burst(void) {
+    /* Where huge pages are always on, khugepaged may fill returned pages in again at any time. */
+    (void)prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL);
     start_runtime((quern_config){.thread_linger_ns = SOON_NS});
     struct burst *burst = start_sleeps();
     assert_int_equal(count_resident(burst->records, SLEEPS), SLEEPS);
