@@ -102,8 +102,9 @@ static void set_timer(struct poller *poller, uint64_t deadline_ns) {
     struct itimerspec setting = {
         .it_value = {.tv_sec = (time_t)SMALLER(deadline_ns / QUERN_SECOND, INT32_MAX),
                      .tv_nsec = (long)(deadline_ns % QUERN_SECOND)}};
-    timerfd_settime(poller->timer, TFD_TIMER_ABSTIME, &setting, NULL);
+    /* First, since the monitor may take the expiry at once, and its note of that must stand. */
     poller->timer_ns = deadline_ns;
+    timerfd_settime(poller->timer, TFD_TIMER_ABSTIME, &setting, NULL);
 }
 
 /* A TCP socket that has yet to connect reports a bare hang-up, which says nothing of its data. */
