@@ -13,7 +13,7 @@ static quern_channel *there, *back;
 static int serve(void *argument) {
     (void)argument;
     quern_op op = {0};
-    for (uint64_t number; QUERN_AWAIT(quern_channel_receive, &op, there, &number, pool) == 0;) {
+    for (uint64_t number = 0; QUERN_AWAIT(quern_channel_receive, &op, there, &number, pool) == 0;) {
         number++;
         bench_check(QUERN_AWAIT(quern_channel_send, &op, back, &number, pool), "send");
     }

@@ -70,7 +70,7 @@ static inline void cpu_relax(void) {
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define PREFETCH(address) __builtin_prefetch(address)
-#ifdef __MINGW32__
+#if defined(__MINGW32__) && !defined(__clang__)
 #define PRINTF_LIKE(format_index, first_index)                                                     \
     __attribute__((format(gnu_printf, format_index, first_index)))
 #else

@@ -62,7 +62,7 @@ static int find_addresses(quern_op *call) {
     int status = host_name_normalize(lookup->name, normal, sizeof normal);
     if (status == 0)
         status = host_name_encode(normal, host, sizeof host);
-    if (status < 0)
+    if (status != 0)
         return status;
     if (*host == '\0') /* It was all invisible characters. */
         return QUERN_ENONAME;

@@ -35,7 +35,7 @@ TEST(buffered_and_plain_receives_share_one_run_of_bytes) {
     say(pair.theirs, "one\r\r\ntwo\n123456789");
     assert_line(pair.ours, "\r\n", "one\r\r\n");
     quern_op op = {0};
-    quern_slice view;
+    quern_slice view = {0};
     assert_ok(QUERN_AWAIT(quern_peek, &op, pair.ours, 13, &view));
     assert_int_equal(view.size, 13);
     assert_memory_equal(view.data, "two\n123456789", 13);

@@ -48,8 +48,9 @@ static int overflow_by_recursion(void *argument) {
 /* Its lowest byte would lie in the middle of a neighbour's stack. */
 static __attribute__((noinline)) int use_large_frame(void) {
     volatile char frame[STACK_BYTES * 3 / 2];
-    frame[goes_on ? 0 : sizeof frame - 1] = 1;
-    return frame[0];
+    size_t index = goes_on ? 0 : sizeof frame - 1;
+    frame[index] = 1;
+    return frame[index];
 }
 
 static int overflow_by_one_frame(void *argument) {

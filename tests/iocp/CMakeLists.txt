@@ -84,3 +84,6 @@ if(IOCP_CXX_COMPILER)
 else()
   message(STATUS "Skipping the Win32 layer's C++ tests: they need a C++ compiler")
 endif()
+
+set_property(SOURCE machine_test.c APPEND PROPERTY COMPILE_DEFINITIONS
+             "EMULATED=$<BOOL:${CMAKE_CROSSCOMPILING_EMULATOR}>")

@@ -25,7 +25,7 @@ TEST(a_name_that_another_process_has_is_refused_until_that_ends) {
     pid_t child = fork();
     if (child == 0) {
         alarm(PATIENCE_MS / 1000);
-        byte = CreateMutexA(NULL, FALSE, name) != NULL;
+        byte = (char)(CreateMutexA(NULL, FALSE, name) != NULL);
         _exit(write(ends[1], &byte, 1) == 1 && pause());
     }
     close(ends[1]);

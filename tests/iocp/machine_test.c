@@ -51,7 +51,8 @@ TEST(the_machine_and_the_process_report_what_they_use) {
     PROCESS_MEMORY_COUNTERS counters;
     assert_succeeds(GlobalMemoryStatusEx(&memory));
     assert_succeeds(GetProcessMemoryInfo(GetCurrentProcess(), &counters, sizeof counters));
-    assert_in_range(counters.WorkingSetSize, 4096, memory.ullTotalPhys);
+    /* qemu-user makes up /proc/self/stat, with no resident pages. */
+    assert_in_range(counters.WorkingSetSize, EMULATED ? 0 : 4096, memory.ullTotalPhys);
     FILETIME created, idle, kernel, user, now;
     assert_succeeds(GetProcessTimes(GetCurrentProcess(), &created, &now, &kernel, &user));
     GetSystemTimeAsFileTime(&now);

@@ -45,8 +45,20 @@ const char *os_known_defect(const char *test) {
          strcmp(test, "using_a_descriptor_the_wrong_way_fails_and_does_not_wait") == 0) &&
         pipes_are_two_way())
         return "this system's pipes are two-way";
-    if (EMULATED && strcmp(test, "a_multicast_reaches_each_member_until_it_leaves") == 0)
-        return "qemu-user does not pass on IP_MULTICAST_IF";
+    static const char *const emulated[][2] = {
+        {"a_multicast_reaches_each_member_until_it_leaves",
+         "qemu-user does not pass on IP_MULTICAST_IF"},
+        {"dont_fragment_refuses_a_datagram_that_is_too_large_for_the_interface",
+         "qemu-user does not pass on IPV6_DONTFRAG"},
+        {"sending_with_ecn_keeps_the_socket_s_dscp",
+         "qemu-user does not pass on IP_RECVTOS's message"},
+        {"children_that_end_during_a_spawn_do_not_interrupt_the_program",
+         "qemu-user handles every signal itself"},
+        {"the_part_of_a_mapping_that_was_cut_off_fails_its_own_items",
+         "qemu-user accepts MADV_POPULATE_READ, and does nothing"}};
+    for (size_t i = 0; EMULATED && i < sizeof emulated / sizeof *emulated; i++)
+        if (strcmp(test, emulated[i][0]) == 0)
+            return emulated[i][1];
     return NULL;
 }
 

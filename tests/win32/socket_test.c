@@ -100,18 +100,23 @@ TEST(a_backlog_past_the_plain_limit_is_asked_for_as_a_hint) {
 }
 
 /* Each client is known by its port. */
-TEST(a_burst_of_clients_waits_and_is_accepted_in_order) {
+/* Accepts that are pending together may be noticed in any order. */
+TEST(a_burst_of_clients_waits_and_each_is_accepted_once) {
     struct listener listener = listen_on(pool(), NULL);
     struct connection *clients[300];
+    bool *is_waiting = NEW_ARRAY(bool, UINT16_MAX + 1);
     assert_completes(start_accept(timed_probe(SOON_NS), listener.handle), QUERN_ETIMEDOUT);
-    for (size_t i = 0; i < COUNT_OF(clients); i++)
+    for (size_t i = 0; i < COUNT_OF(clients); i++) {
         clients[i] = connect_peer(&listener);
+        is_waiting[os_local_port(clients[i]->peer)] = true;
+    }
     for (size_t i = 0; i < COUNT_OF(clients); i++) {
         struct probe *accept = start_accept(new_probe(), listener.handle);
         quern_address peer;
         assert_completes(accept, QUERN_OK);
         assert_ok(quern_peer_address(accept->op.opened, &peer));
-        assert_int_equal(peer.port, os_local_port(clients[i]->peer));
+        assert_true(is_waiting[peer.port]);
+        is_waiting[peer.port] = false;
     }
 }
 

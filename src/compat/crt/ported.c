@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-extern char **environ;
+extern char **environ; /* NOLINT(readability-redundant-declaration): only some systems have it. */
 
 static _Thread_local unsigned random_state = 1;
 static uint64_t start_ns;

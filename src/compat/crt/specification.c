@@ -24,7 +24,8 @@ struct specification compat_read_specification(const char *text, bool wide_forma
         text++;
     result.options_length = (size_t)(text - result.options);
     size_t index = is_one_of(*text, "IlwhLjzt") ? 0 : ARRAYSIZE(sizes) - 1;
-    while (strncmp(text, sizes[index][0], strlen(sizes[index][0])) != 0)
+    while (index < ARRAYSIZE(sizes) - 1 &&
+           strncmp(text, sizes[index][0], strlen(sizes[index][0])) != 0)
         index++;
     char written = sizes[index][0][0];
     text += strlen(sizes[index][0]);
@@ -111,6 +112,7 @@ static int put(FILE *output, const struct specification *specification, va_list 
         return fputc('%', output);
     if (is_one_of(type, "sp"))
         return PUT(void *);
+    /* NOLINTBEGIN(bugprone-branch-clone): the branches differ in the type that they take. */
     if (is_one_of(type, "aAeEfFgG"))
         return *size == 'L' ? PUT(long double) : PUT(double);
     if (type == 'c')
@@ -119,6 +121,7 @@ static int put(FILE *output, const struct specification *specification, va_list 
         return is_one_of(*size, "zt")    ? PUT(size_t)
                : is_one_of(*size, "ljL") ? PUT(int64_t)
                                          : PUT(int);
+    /* NOLINTEND(bugprone-branch-clone) */
     errno = EINVAL;
     return -1;
 }

@@ -69,7 +69,7 @@ DWORD FormatMessageW(DWORD flags, LPCVOID source, DWORD error, DWORD language, L
     char narrow[256];
     DWORD length = FormatMessageA(flags & ~(DWORD)FORMAT_MESSAGE_ALLOCATE_BUFFER, source, error,
                                   language, text ? narrow : NULL, sizeof narrow, inserts);
-    if (length == 0)
+    if (length == 0 || !text)
         return 0;
     if (flags & FORMAT_MESSAGE_ALLOCATE_BUFFER) {
         size = max(size, length + 1);

@@ -209,7 +209,7 @@ static NTSTATUS await(struct request *request, DWORD timeout_ms) {
     request->sleeper = sleeper.thread ? &sleeper : NULL;
     while (request->status == STATUS_PENDING) {
         bool in_time;
-        if (request->sleeper) {
+        if (sleeper.thread) {
             pthread_mutex_unlock(&channel->lock);
             in_time = compat_sleeper_sleep(&sleeper, deadline_ns);
             pthread_mutex_lock(&channel->lock);

@@ -66,7 +66,7 @@ NTSTATUS compat_address_check(const struct socket *socket, const struct sockaddr
                               int size);
 socklen_t compat_address_size(int family);
 quern_address compat_address_to_native(const struct sockaddr *address);
-union address compat_address_from_native(const quern_address *address);
+union address compat_address_from_native(const quern_address *native);
 
 /* socket.c */
 NTSTATUS compat_socket_absence(void); /* Why a handle could not be locked. */

@@ -48,6 +48,7 @@ static struct name **find(uint64_t key) {
 static struct waitable *share(const struct name *name) {
     if (!name)
         return NULL;
+    assert(name->waitable);
     compat_retain(name->waitable);
     if (compat_handle_count(name->waitable))
         return name->waitable;

@@ -88,10 +88,12 @@ static bool is_ready(const struct waitable *waitable, const struct thread *threa
 static DWORD take(struct waitable *waitable, struct thread *thread) {
     DWORD result = waitable->abandoned ? WAIT_ABANDONED_0 : WAIT_OBJECT_0;
     waitable->abandoned = false;
-    if (waitable->object.type->kind == KIND_MUTEX)
+    if (waitable->object.type->kind == KIND_MUTEX) {
+        assert(thread); /* A wait of the thread pool refuses a mutex. */
         compat_mutex_take(waitable, thread);
-    else if (!waitable->stays_signalled)
+    } else if (!waitable->stays_signalled) {
         waitable->count--;
+    }
     return result;
 }
 

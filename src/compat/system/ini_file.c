@@ -43,7 +43,7 @@ bool compat_ini_load(const char *path, struct ini *ini) {
         ReadFile(file, ini->text, size.LowPart, &count, NULL);
     CloseHandle(file);
     ini->size = count;
-    if (loaded && decode(ini))
+    if (loaded && ini->text && decode(ini))
         return true;
     free(ini->text);
     *ini = (struct ini){0};

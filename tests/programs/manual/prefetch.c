@@ -13,7 +13,7 @@ static int print_files(void *argument) {
         return status;
 
     quern_op op = {0};
-    quern_result result;
+    quern_result result = {0};
     while (QUERN_AWAIT(quern_window_take, &op, window, &result) == 0) {
         if (result.status < 0)
             fprintf(stderr, "%s: %s\n", result.key, quern_strerror(result.status));
