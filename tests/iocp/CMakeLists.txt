@@ -19,6 +19,8 @@ quern_add_suite(iocp_tests HARNESS iocp_test_support LABELS compat TIMEOUT 300 S
                 system_test.c socket_rules_test.c pipe_test.c address_text_test.c probing_test.c
                 pool_test.c timer_test.c named_test.c process_test.c path_test.c ini_test.c
                 machine_test.c)
+set_property(SOURCE machine_test.c APPEND PROPERTY COMPILE_DEFINITIONS
+             "EMULATED=$<BOOL:${CMAKE_CROSSCOMPILING_EMULATOR}>")
 if(NOT WIN32)
   quern_add_suite(iocp_layer_tests HARNESS iocp_test_support LABELS compat TIMEOUT 300
                   SOURCES layer_test.c migration_test.c layer_process_test.c layer_system_test.c
@@ -84,6 +86,3 @@ if(IOCP_CXX_COMPILER)
 else()
   message(STATUS "Skipping the Win32 layer's C++ tests: they need a C++ compiler")
 endif()
-
-set_property(SOURCE machine_test.c APPEND PROPERTY COMPILE_DEFINITIONS
-             "EMULATED=$<BOOL:${CMAKE_CROSSCOMPILING_EMULATOR}>")
