@@ -55,7 +55,12 @@ static void with_go(const bench_trial *trial, double *values) {
 }
 
 static const bench_variant variants[] = {
-    {.name = "main", .quern = with_quern, .peer = with_go, .peer_name = "Go", .limit = 5 * 1024},
+    {.name = "main",
+     .quern = with_quern,
+     .peer = with_go,
+     .peer_name = "Go",
+     .target = 0.5,
+     .limit = 5 * 1024},
 };
 
 static const bench_case fiber_memory = {

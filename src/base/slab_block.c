@@ -12,9 +12,9 @@ enum {
     LEAST_BLOCK_BYTES = 16 * 1024,
     LEAST_CHUNK_BYTES = 32 * 1024,
     MOST_CHUNK_BYTES = 64 * 1024 * 1024,
-    /* A new chunk adds this fraction, so there are few chunks to search. Its pages are not touched
-     * until they are needed. */
-    GROWTH = 16,
+    /* A new chunk adds this fraction, so there are few chunks to search, and few pages of headers.
+     * Its other pages are not touched until they are needed. */
+    GROWTH = 2,
     MOST_WASTE = 16 /* The fraction of a block that may be left over behind its objects. */
 };
 
