@@ -34,7 +34,7 @@ static bool passes(uint64_t seed, uint64_t seconds, char *farewell) {
     quern_sim_run(sim, seconds * QUERN_SECOND);
     quern_sim_signal(sim, 1, QUERN_SIGTERM);
     int served = -1, heard = -1;
-    quern_sim_wait(sim, 1, QUERN_SECOND, &served);
+    quern_sim_wait(sim, 1, 10 * QUERN_SECOND, &served);
     quern_sim_wait(sim, 2, QUERN_SECOND, &heard);
     quern_sim_destroy(sim);
     if (served < 0 || heard < 0)

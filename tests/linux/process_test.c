@@ -89,45 +89,6 @@ TEST(spawning_does_not_fork) {
     assert_int_equal(atomic_load(&forks), 0);
 }
 
-static atomic_bool refuses_polls;
-static atomic_int polls_closed_late;
-
-int __real_uv_poll_start(uv_poll_t *poll, int events, uv_poll_cb ready);
-int __wrap_uv_poll_start(uv_poll_t *poll, int events, uv_poll_cb ready);
-void __real_uv_close(uv_handle_t *handle, uv_close_cb closed);
-void __wrap_uv_close(uv_handle_t *handle, uv_close_cb closed);
-
-int __wrap_uv_poll_start(uv_poll_t *poll, int events, uv_poll_cb ready) {
-    return atomic_exchange(&refuses_polls, false) ? UV_ENOMEM
-                                                  : __real_uv_poll_start(poll, events, ready);
-}
-
-void __wrap_uv_close(uv_handle_t *handle, uv_close_cb closed) {
-    int descriptor;
-    if (handle->type == UV_POLL && uv_fileno(handle, &descriptor) == 0 &&
-        fcntl(descriptor, F_GETFD) < 0)
-        atomic_fetch_add(&polls_closed_late, 1);
-    __real_uv_close(handle, closed);
-}
-
-TEST(the_descriptor_of_a_child_that_fails_or_is_left_running_is_closed_after_its_handle) {
-    quern_process_config config = {.arguments = (const char *[]){"true", NULL}};
-    quern_process *process;
-    quern_handle *input;
-    runtime();
-    atomic_store(&polls_closed_late, 0);
-    atomic_store(&refuses_polls, true);
-    assert_status(quern_process_spawn(pool(), &config, &process, NULL), QUERN_ENOMEM);
-    assert_int_equal(atomic_load(&polls_closed_late), 0);
-
-    process = spawn_reader(&input);
-    pid_t id = (pid_t)quern_process_id(process);
-    quern_process_destroy(process);
-    assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
-    assert_int_equal(atomic_load(&polls_closed_late), 0);
-    assert_eventually(kill(id, 0) < 0); /* Its input has ended. */
-}
-
 static void refuse_pidfds(void) {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -220,4 +181,44 @@ TEST(neither_a_kill_nor_shutdown_reaches_a_process_that_has_a_childs_old_id) {
     assert_true(child_succeeds(enter_pid_namespace, &(bool){false}));
 #endif
     assert_true(child_succeeds(enter_pid_namespace, &(bool){true}));
+}
+
+static atomic_bool refuses_polls;
+static atomic_int polls_closed_late;
+
+int __real_uv_poll_start(uv_poll_t *poll, int events, uv_poll_cb ready);
+int __wrap_uv_poll_start(uv_poll_t *poll, int events, uv_poll_cb ready);
+void __real_uv_close(uv_handle_t *handle, uv_close_cb closed);
+void __wrap_uv_close(uv_handle_t *handle, uv_close_cb closed);
+
+int __wrap_uv_poll_start(uv_poll_t *poll, int events, uv_poll_cb ready) {
+    return atomic_exchange(&refuses_polls, false) ? UV_ENOMEM
+                                                  : __real_uv_poll_start(poll, events, ready);
+}
+
+void __wrap_uv_close(uv_handle_t *handle, uv_close_cb closed) {
+    int descriptor;
+    if (handle->type == UV_POLL && uv_fileno(handle, &descriptor) == 0 &&
+        fcntl(descriptor, F_GETFD) < 0)
+        atomic_fetch_add(&polls_closed_late, 1);
+    __real_uv_close(handle, closed);
+}
+
+/* Last, since it leaves a detached thread, whose work a later fork would not be ordered after. */
+TEST(the_descriptor_of_a_child_that_fails_or_is_left_running_is_closed_after_its_handle) {
+    quern_process_config config = {.arguments = (const char *[]){"true", NULL}};
+    quern_process *process;
+    quern_handle *input;
+    runtime();
+    atomic_store(&polls_closed_late, 0);
+    atomic_store(&refuses_polls, true);
+    assert_status(quern_process_spawn(pool(), &config, &process, NULL), QUERN_ENOMEM);
+    assert_int_equal(atomic_load(&polls_closed_late), 0);
+
+    process = spawn_reader(&input);
+    pid_t id = (pid_t)quern_process_id(process);
+    quern_process_destroy(process);
+    assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
+    assert_int_equal(atomic_load(&polls_closed_late), 0);
+    assert_eventually(kill(id, 0) < 0); /* Its input has ended. */
 }
