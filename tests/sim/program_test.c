@@ -84,7 +84,7 @@ static void a_silent_client_is_reset_when_the_drain_ends(void **state) {
     (void)state;
     begin(1, (quern_sim_faults){0});
     assert_int_equal(quern_sim_start(sim, 1, NULL, run_server, NULL), 0);
-    assert_int_equal(quern_sim_wait(sim, 1, 10 * QUERN_SECOND, NULL), QUERN_ETIMEDOUT);
+    assert_int_equal(quern_sim_wait(sim, 1, QUERN_SECOND, NULL), QUERN_ETIMEDOUT);
     quern_executor *pool = start_host(2);
     quern_address address = address_of("10.0.0.1", ECHO_PORT);
     assert_int_equal(QUERN_AWAIT(quern_connect, &op, pool, &address, NULL), 0);
