@@ -76,12 +76,17 @@ static void wake(struct backend *backend) {
         atomic_store(&iocp->woken, false);
 }
 
+#define LAST_PACKET_NS (5 * QUERN_SECOND)
+
 static void close_backend(struct backend *backend) {
     struct iocp *iocp = iocp_of(backend);
-    /* The kernel still writes to the records of watches that were cancelled. */
+    /* The kernel still writes to the records of watches that were cancelled. Their handles are
+     * closed, so they end at once, but Wine loses some receives that race with a close. */
     struct event ignored;
-    while (LOAD_RELAXED(&iocp->records_out) != 0)
-        poll_port(backend, 0, QUERN_FOREVER, &ignored, 1);
+    for (uint64_t end_ns = clock_after(LAST_PACKET_NS);
+         LOAD_RELAXED(&iocp->records_out) != 0 && clock_until(end_ns) != 0;)
+        if (poll_port(backend, 0, end_ns, &ignored, 1) != 0)
+            end_ns = clock_after(LAST_PACKET_NS);
     if (iocp->timer_wait)
         UnregisterWaitEx(iocp->timer_wait, INVALID_HANDLE_VALUE);
     watch_close_drivers(iocp);
