@@ -107,7 +107,9 @@ class Observing(ProgramTest):
 
     def test_the_trace_names_fibers_and_connections_and_can_be_symbolized(self):
         port = self.output("fiber", self.path)
-        spans = {event["cat"]: event for event in self.events() if event["ph"] == "X"}
+        # The last of each kind to begin. Threads write their spans in any order.
+        spans = {event["cat"]: event for event in sorted(
+            (event for event in self.events() if event["ph"] == "X"), key=lambda span: span["ts"])}
         self.assertEqual(spans["fiber"]["name"], NAMES[0])
         self.assertRegex(spans["receive"]["name"], rf"^stream \d+ at \S+ with 127.0.0.1:{port}$")
         program, offset = spans["fiber"]["args"]["code"].rsplit("+", 1)
