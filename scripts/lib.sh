@@ -11,7 +11,7 @@ BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkgconf libuv1-dev liburing-dev 
     libhiredis-dev libssl-dev libcurl4-openssl-dev libpq-dev)
 # shellcheck disable=SC2034 # The scripts that source this file use it.
 TEST_PACKAGES=("${BUILD_PACKAGES[@]}" libcmocka-dev python3 python3-prometheus-client socat curl
-    openssl gnutls-bin redis-tools postgresql g++ libfmt-dev)
+    openssl gnutls-bin redis-tools postgresql g++ clang libfmt-dev)
 
 # Messages go to standard error, so that a script's own output can be piped.
 say() {
