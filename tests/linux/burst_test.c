@@ -79,12 +79,20 @@ TEST(a_burst_of_one_signal_is_counted_and_hides_no_other) {
     assert_true(child_succeeds(run_signal_burst, NULL));
 }
 
-static const quern_watch_event *next_event(quern_watch *watch) {
-    struct probe *probe = new_probe();
-    quern_watch_event *event = NEW(quern_watch_event);
-    assert_ok(quern_watch_next(&probe->op, watch, event, pool(), probe_done));
-    assert_completes(probe, QUERN_OK);
-    return event;
+struct awaited_event {
+    struct probe *probe;
+    quern_watch_event *event;
+};
+
+static struct awaited_event ask_for_event(quern_watch *watch) {
+    struct awaited_event next = {new_probe(), NEW(quern_watch_event)};
+    assert_ok(quern_watch_next(&next.probe->op, watch, next.event, pool(), probe_done));
+    return next;
+}
+
+static unsigned changes_of(struct awaited_event next) {
+    assert_completes(next.probe, QUERN_OK);
+    return next.event->changes;
 }
 
 static long kernel_queue_length;
@@ -93,12 +101,14 @@ static void await_overflow(void) {
     quern_watch *busy, *quiet;
     assert_ok(quern_watch_create(runtime(), "busy", 0, &busy));
     assert_ok(quern_watch_create(runtime(), "quiet", 0, &quiet));
+    /* Asked for in advance, since an overflow that nobody has taken covers later events too. */
+    struct awaited_event first = ask_for_event(quiet), second = ask_for_event(quiet);
     raise(SIGSTOP);
-    assert_int_equal(next_event(quiet)->changes, QUERN_WATCH_OVERFLOW);
+    assert_int_equal(changes_of(first), QUERN_WATCH_OVERFLOW);
     /* The file's replacement was among the lost events. */
-    assert_true(next_event(quiet)->changes & QUERN_WATCH_RENAMED);
+    assert_true(changes_of(second) & QUERN_WATCH_RENAMED);
     make_file("quiet", 1);
-    assert_int_equal(next_event(quiet)->changes, QUERN_WATCH_CHANGED);
+    assert_int_equal(changes_of(ask_for_event(quiet)), QUERN_WATCH_CHANGED);
 }
 
 static void flood_kernel_queue(void) {
