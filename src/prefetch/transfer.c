@@ -7,22 +7,17 @@ static const quern_source_type *type_of(const struct transfer *transfer) {
     return transfer->first->item.source.type;
 }
 
+/* `request` is zeroed. */
 static void request_init(struct request *request, struct transfer *transfer) {
     const quern_item *item = &transfer->first->item;
     quern_fetch *fetch = &request->fetch;
     request->transfer = transfer;
-    request->pending = false;
-    request->granted = request->unused = 0;
-    fetch->op = (quern_op){0};
     fetch->source = item->source;
     fetch->key = item->key;
     fetch->part = item->part;
     fetch->strand = transfer->window->strand;
     fetch->pool = transfer->window->pool;
-    fetch->object = fetch->buffer = NULL;
     fetch->object_size = item->source.size;
-    fetch->wants_size = false;
-    fetch->offset = fetch->size = 0;
 }
 
 /* Returns whether it is over already. */
@@ -91,10 +86,9 @@ static void on_read(struct request *piece) {
 }
 
 struct transfer *transfer_start(quern_window *window, struct entry *first) {
-    struct transfer *transfer = spare_take(window, &window->spare_transfers, sizeof *transfer);
+    struct transfer *transfer = memory_zeroed(window->allocator, sizeof *transfer);
     if (!transfer)
         return NULL;
-    memset(transfer, 0, offsetof(struct transfer, control));
     transfer->window = window;
     transfer->first = first;
     transfer->planned = first->item.offset;
@@ -123,14 +117,14 @@ void transfer_read_again(struct request *piece, uint64_t offset, size_t size) {
 
 static struct request *new_piece(struct transfer *transfer, size_t size) {
     quern_window *window = transfer->window;
-    struct request *piece = spare_take(window, &window->spare_pieces, sizeof *piece);
+    struct request *piece = memory_zeroed(window->allocator, sizeof *piece);
     if (!piece)
         return NULL;
     request_init(piece, transfer);
     if (!type_of(transfer)->lends) {
         piece->fetch.buffer = memory_allocate(window->allocator, size);
         if (!piece->fetch.buffer) {
-            spare_give(&window->spare_pieces, piece);
+            memory_release(window->allocator, piece);
             return NULL;
         }
     }
@@ -150,7 +144,7 @@ void transfer_free_piece(struct request *piece) {
     window->stats.held_requests -= --piece->transfer->piece_count != 0;
     link_remove(&piece->link);
     memory_release(window->allocator, piece->fetch.buffer);
-    spare_give(&window->spare_pieces, piece);
+    memory_release(window->allocator, piece);
 }
 
 void transfers_plan(quern_window *window) {
@@ -173,8 +167,8 @@ void transfers_plan(quern_window *window) {
 }
 
 static void transfer_free(struct transfer *transfer) {
-    entry_free(transfer->window, transfer->first);
-    spare_give(&transfer->window->spare_transfers, transfer);
+    memory_release(transfer->window->allocator, transfer->first);
+    memory_release(transfer->window->allocator, transfer);
 }
 
 static void close_if_idle(struct transfer *transfer) {

@@ -10,8 +10,7 @@ enum {
     MOST_DEPTH = 65536,
     DEFAULT_BYTE_LIMIT = 4 << 20,
     DEFAULT_ITEM_LIMIT = 1 << 20,
-    PIECES_IN_LIMIT = 4,
-    USUAL_TEXT_SIZE = 128
+    PIECES_IN_LIMIT = 4
 };
 
 static void run(quern_op *op);
@@ -110,17 +109,11 @@ static bool can_join(const quern_window *window, const quern_item *item) {
 static struct entry *new_entry(quern_window *window, const quern_item *item) {
     size_t key_size = item->key ? strlen(item->key) : 0;
     size_t part_size = item->part ? strlen(item->part) : 0;
-    size_t text_size = key_size + part_size + 2;
-    bool oversized = text_size > USUAL_TEXT_SIZE;
     struct entry *entry =
-        oversized ? memory_allocate(window->allocator, sizeof *entry + text_size)
-                  : spare_take(window, &window->spare_entries, sizeof *entry + USUAL_TEXT_SIZE);
+        memory_allocate(window->allocator, sizeof *entry + key_size + part_size + 2);
     if (!entry)
         return NULL;
-    entry->next = NULL;
-    entry->transfer = NULL;
-    entry->oversized = oversized;
-    entry->item = *item;
+    *entry = (struct entry){.item = *item};
     entry->item.key = key_size ? memcpy(entry->text, item->key, key_size + 1) : "";
     entry->item.part =
         part_size ? memcpy(entry->text + key_size + 1, item->part, part_size + 1) : "";
@@ -248,7 +241,7 @@ static void remove_first(quern_window *window) {
     window->first = entry->next;
     window->entry_count--;
     if (!transfer || entry->follows)
-        entry_free(window, entry);
+        memory_release(window->allocator, entry);
     if (transfer && !(window->first && window->first->follows))
         transfer_drop(transfer);
 }
@@ -366,23 +359,12 @@ void quern_window_close(quern_window *window, quern_window_fn *on_closed) {
     wake(window, NULL);
 }
 
-static void free_spares(quern_window *window, struct spare *spare) {
-    while (spare) {
-        struct spare *next = spare->next;
-        memory_release(window->allocator, spare);
-        spare = next;
-    }
-}
-
 /* Entries are left only in a window that the program never closed. */
 static void free_window(quern_cleanup *cleanup) {
     quern_window *window = QUERN_CONTAINER_OF(cleanup, quern_window, cleanup);
     window->abandoned = true;
     while (window->first)
         remove_first(window);
-    free_spares(window, window->spare_entries);
-    free_spares(window, window->spare_transfers);
-    free_spares(window, window->spare_pieces);
     memory_release(window->allocator, window);
 }
 

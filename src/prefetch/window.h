@@ -27,11 +27,6 @@ enum {
     WINDOW_ERROR_SIZE = 384
 };
 
-/* Freed blocks of one size, kept for reuse. */
-struct spare {
-    struct spare *next;
-};
-
 struct entry {
     struct entry *next;
     quern_item item; /* Its range is cut so that its end does not overflow. */
@@ -39,7 +34,6 @@ struct entry {
     struct transfer *transfer;
     uint64_t run_end; /* In the first of a merged run: where the run ends. */
     bool follows;     /* It is merged with the entry before. */
-    bool oversized;   /* Its text did not fit a block of the usual size. */
     char text[];
 };
 
@@ -97,7 +91,6 @@ struct quern_window {
     uint32_t entry_count;
     struct link unplanned;
     uint32_t closing_count; /* Closes that are pending. */
-    struct spare *spare_entries, *spare_transfers, *spare_pieces;
 
     quern_result current;
     bool has_current;
@@ -119,29 +112,8 @@ struct quern_window {
     quern_op wake_up;
 };
 
-static inline void *spare_take(quern_window *window, struct spare **spares, size_t size) {
-    struct spare *spare = *spares;
-    if (!spare)
-        return memory_allocate(window->allocator, size);
-    *spares = spare->next;
-    return spare;
-}
-
-static inline void spare_give(struct spare **spares, void *block) {
-    struct spare *spare = block;
-    spare->next = *spares;
-    *spares = spare;
-}
-
 static inline uint64_t entry_end(const struct entry *entry) {
     return entry->item.offset + entry->item.size;
-}
-
-static inline void entry_free(quern_window *window, struct entry *entry) {
-    if (entry->oversized)
-        memory_release(window->allocator, entry);
-    else
-        spare_give(&window->spare_entries, entry);
 }
 
 static inline struct request *transfer_first_piece(const struct transfer *transfer) {
