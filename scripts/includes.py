@@ -16,7 +16,7 @@ LAYERS = (
     ("base",),
 )
 # What an OS folder implements or calls. A folder that is not listed is taken for one.
-BACKEND = ("base/", "stream/backend.h", "net/address.h", "fs/file_info.h", "services/child.h",
+BACKEND = ("base/", "stream/backend.h", "net/address.h", "services/child.h",
            "stream/file_copy.h", "net/resolver.h", "services/signal_hook.h", "services/watch_source.h")
 ALLOWED = {
     **{folder: tuple(f"{lower}/" for row in LAYERS[index + 1:] for lower in row)

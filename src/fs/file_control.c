@@ -1,12 +1,10 @@
 /* Opening files, and the operations on them that move no data. All run on the blocking pool. */
 #include "fs/file.h"
 
-#include "fs/file_info.h"
 #include "op/blocking.h"
 #include "stream/watchdog.h"
 
 #include <quern/prefetch.h>
-#include <sys/stat.h>
 
 static struct endpoint file_endpoint(quern_native native, unsigned flags) {
     struct endpoint endpoint = {native, NULL, ENDPOINT_FILE, 0};
@@ -165,21 +163,4 @@ int quern_mapping_page_in(const quern_mapping *mapping, size_t offset, size_t si
     /* The advice asks for all the pages at once, so that their reads overlap. */
     quern_mapping_advise(mapping, offset, size, QUERN_ADVICE_NEEDED);
     return system_page_in((char *)mapping->data + offset, SMALLER(size, mapping->size - offset));
-}
-
-void file_info_from_uv(const uv_stat_t *stat, quern_file_info *info) {
-    uint64_t format = stat->st_mode & S_IFMT;
-    *info = (quern_file_info){
-        .type = format == S_IFREG   ? QUERN_FILE_REGULAR
-                : format == S_IFDIR ? QUERN_FILE_DIRECTORY
-                : format == S_IFLNK ? QUERN_FILE_LINK
-                                    : QUERN_FILE_OTHER,
-        .permissions = (uint32_t)(stat->st_mode & 07777),
-        .size = stat->st_size,
-        .modified_ns = (int64_t)((uint64_t)stat->st_mtim.tv_sec * QUERN_SECOND +
-                                 (uint64_t)stat->st_mtim.tv_nsec),
-        .device = stat->st_dev,
-        .inode = stat->st_ino,
-        .links = stat->st_nlink,
-    };
 }

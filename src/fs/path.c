@@ -1,30 +1,9 @@
-/* Operations on paths: libuv's synchronous calls, on the blocking pool. */
-#include "base/status.h"
-#include "fs/file_info.h"
+/* Operations on paths: the backend's calls, on the blocking pool. */
 #include "op/blocking.h"
 #include "stream/handle.h"
 
 #include <quern/path.h>
-#include <stdio.h>
 #include <stdlib.h>
-
-/* Systems differ in which of two errors they give for a denied permission. */
-static int status_of(int result) {
-    return result == UV_EPERM ? QUERN_EACCES : status_from_uv(SMALLER(result, 0));
-}
-
-static int finish(uv_fs_t *request, int result) {
-    uv_fs_req_cleanup(request);
-    return status_of(result);
-}
-
-static int stat_path(const char *path, bool follow_links, quern_file_info *info) {
-    uv_fs_t request;
-    int result = (follow_links ? uv_fs_stat : uv_fs_lstat)(NULL, &request, path, NULL);
-    if (result == 0)
-        file_info_from_uv(&request.statbuf, info);
-    return finish(&request, result);
-}
 
 static struct io *io_of_op(quern_op *op) {
     return io_of(op_state(op)->executor);
@@ -33,52 +12,24 @@ static struct io *io_of_op(quern_op *op) {
 static int do_stat(quern_op *op) {
     const struct path_arguments *given = blocking_path_arguments(op);
     struct io *io = io_of_op(op);
-    if (io->calls->paths)
-        return io->calls->paths->stat(io->backend, given->path, given->flags, given->result);
-    return stat_path(given->path, given->flags, given->result);
+    return io->calls->paths->stat(io->backend, given->path, given->flags, given->result);
 }
 
 static int do_rename(quern_op *op) {
     const struct path_arguments *given = blocking_path_arguments(op);
     struct io *io = io_of_op(op);
-    if (io->calls->paths)
-        return io->calls->paths->rename(io->backend, given->path, given->second_path);
-    uv_fs_t request;
-    return finish(&request, uv_fs_rename(NULL, &request, given->path, given->second_path, NULL));
+    return io->calls->paths->rename(io->backend, given->path, given->second_path);
 }
 
-/* Only Linux says EISDIR by itself. */
-static int do_unlink(quern_op *op) {
-    const char *path = blocking_path_arguments(op)->path;
+static int do_remove(quern_op *op) {
+    const struct path_arguments *given = blocking_path_arguments(op);
     struct io *io = io_of_op(op);
-    if (io->calls->paths)
-        return io->calls->paths->remove(io->backend, path, QUERN_FILE_REGULAR);
-    uv_fs_t request;
-    quern_file_info info = {0};
-    int status = finish(&request, uv_fs_unlink(NULL, &request, path, NULL));
-    if (status == QUERN_EACCES && stat_path(path, false, &info) == 0 &&
-        info.type == QUERN_FILE_DIRECTORY)
-        return QUERN_EISDIR;
-    return status;
+    return io->calls->paths->remove(io->backend, given->path, (quern_file_type)given->flags);
 }
 
 static int do_mkdir(quern_op *op) {
     struct io *io = io_of_op(op);
-    if (io->calls->paths)
-        return io->calls->paths->mkdir(io->backend, blocking_path_arguments(op)->path);
-    uv_fs_t request;
-    return finish(&request,
-                  uv_fs_mkdir(NULL, &request, blocking_path_arguments(op)->path, 0777, NULL));
-}
-
-static int do_rmdir(quern_op *op) {
-    const char *path = blocking_path_arguments(op)->path;
-    struct io *io = io_of_op(op);
-    if (io->calls->paths)
-        return io->calls->paths->remove(io->backend, path, QUERN_FILE_DIRECTORY);
-    uv_fs_t request;
-    int status = finish(&request, uv_fs_rmdir(NULL, &request, path, NULL));
-    return status == QUERN_EEXIST ? QUERN_ENOTEMPTY : status; /* POSIX allows either. */
+    return io->calls->paths->mkdir(io->backend, blocking_path_arguments(op)->path);
 }
 
 static int do_sync(quern_op *op) {
@@ -115,27 +66,6 @@ bool listing_add(struct listing *listing, const char *name, quern_file_type type
     return true;
 }
 
-/* Some file systems do not give types with their names. */
-static quern_file_type type_of(const char *directory, const uv_dirent_t *entry) {
-    char path[4096];
-    quern_file_info info = {0};
-    switch (entry->type) {
-    case UV_DIRENT_FILE:
-        return QUERN_FILE_REGULAR;
-    case UV_DIRENT_DIR:
-        return QUERN_FILE_DIRECTORY;
-    case UV_DIRENT_LINK:
-        return QUERN_FILE_LINK;
-    case UV_DIRENT_UNKNOWN:
-        if ((size_t)snprintf(path, sizeof path, "%s/%s", directory, entry->name) < sizeof path &&
-            stat_path(path, false, &info) == 0)
-            return info.type;
-        return QUERN_FILE_OTHER;
-    default:
-        return QUERN_FILE_OTHER;
-    }
-}
-
 static int compare_names(const void *a, const void *b) {
     return strcmp(((const quern_directory_entry *)a)->name,
                   ((const quern_directory_entry *)b)->name);
@@ -160,24 +90,6 @@ static int seal(struct listing *listing) {
     return 0;
 }
 
-static int fill(struct listing *listing, uv_fs_t *request, const char *directory) {
-    for (uv_dirent_t entry; uv_fs_scandir_next(request, &entry) == 0;)
-        if (!listing_add(listing, entry.name, type_of(directory, &entry)))
-            return QUERN_ENOMEM;
-    return 0;
-}
-
-static int list_by_libuv(struct listing *listing, const char *path) {
-    uv_fs_t request;
-    int count = uv_fs_scandir(NULL, &request, path, 0, NULL);
-    int status = count < 0 ? status_of(count) : fill(listing, &request, path);
-    /* libuv leaks the last name unless it is asked for one more. */
-    for (uv_dirent_t entry; count > 0 && uv_fs_scandir_next(&request, &entry) == 0;) {
-    }
-    uv_fs_req_cleanup(&request);
-    return status;
-}
-
 static int do_list(quern_op *op) {
     const struct path_arguments *given = blocking_path_arguments(op);
     const quern_allocator *allocator = given->copied.home->scheduler->allocator;
@@ -186,8 +98,7 @@ static int do_list(quern_op *op) {
         return QUERN_ENOMEM;
     listing->allocator = *allocator;
     struct io *io = io_of_op(op);
-    int status = io->calls->paths ? io->calls->paths->list(io->backend, given->path, listing)
-                                  : list_by_libuv(listing, given->path);
+    int status = io->calls->paths->list(io->backend, given->path, listing);
     if (status == 0)
         status = seal(listing);
     if (status < 0)
@@ -226,7 +137,8 @@ int quern_rename(quern_op *op, quern_executor *executor, const char *path, const
 }
 
 int quern_unlink(quern_op *op, quern_executor *executor, const char *path, quern_op_fn *done) {
-    return start(op, executor, do_unlink, (struct path_arguments){.path = path}, done);
+    struct path_arguments arguments = {.path = path, .flags = QUERN_FILE_REGULAR};
+    return start(op, executor, do_remove, arguments, done);
 }
 
 int quern_mkdir(quern_op *op, quern_executor *executor, const char *path, quern_op_fn *done) {
@@ -234,7 +146,8 @@ int quern_mkdir(quern_op *op, quern_executor *executor, const char *path, quern_
 }
 
 int quern_rmdir(quern_op *op, quern_executor *executor, const char *path, quern_op_fn *done) {
-    return start(op, executor, do_rmdir, (struct path_arguments){.path = path}, done);
+    struct path_arguments arguments = {.path = path, .flags = QUERN_FILE_DIRECTORY};
+    return start(op, executor, do_remove, arguments, done);
 }
 
 int quern_directory_sync(quern_op *op, quern_executor *executor, const char *path,

@@ -217,6 +217,7 @@ const struct system_calls posix_calls = {
     .copy_descriptor = posix_copy_descriptor,
     .connects_locally_at_once = true,
     .open_local = posix_open_local,
+    .paths = &posix_path_calls,
     .sync_directory = posix_sync_directory,
     .control_file = posix_control_file,
     .open_file = posix_open_file,

@@ -6,8 +6,10 @@
 #include "stream/backend.h"
 
 #include <sys/uio.h>
+#include <uv.h>
 
 extern const struct system_calls posix_calls;
+extern const struct path_calls posix_path_calls;
 
 _Static_assert(sizeof(quern_slice) == sizeof(struct iovec) &&
                    offsetof(quern_slice, size) == offsetof(struct iovec, iov_len),
@@ -53,6 +55,8 @@ void posix_remove_name(struct backend *backend, const struct endpoint *endpoint)
 
 /* Has that leave the name, which another process now uses too. */
 void posix_keep_name(struct backend *backend, const struct endpoint *endpoint);
+
+void posix_file_info(const uv_stat_t *stat, quern_file_info *info);
 
 /* Members of `struct system_calls`. */
 int posix_adopt_received(struct backend *backend, struct endpoint *endpoint);

@@ -1,7 +1,6 @@
 /* Files on Unix systems. */
 #include "base/compiler.h"
 #include "base/status.h"
-#include "fs/file_info.h"
 #include "posix/calls.h"
 #include "posix/facilities.h"
 
@@ -135,7 +134,7 @@ static int stat_file(int file, quern_file_info *info) {
     uv_fs_t request;
     int result = uv_fs_fstat(NULL, &request, file, NULL);
     if (result == 0)
-        file_info_from_uv(&request.statbuf, info);
+        posix_file_info(&request.statbuf, info);
     uv_fs_req_cleanup(&request);
     return -result;
 }

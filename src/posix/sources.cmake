@@ -3,7 +3,7 @@ if(UNIX)
   list(APPEND sources posix/calls.c posix/datagram.c posix/file.c posix/local.c posix/pipe.c
        posix/signal_hook.c posix/socket.c posix/system.c posix/udp.c)
   set(context_header posix/context.h)
-  list(APPEND sources posix/context.c posix/page_in.c posix/passing.c posix/resolver.c posix/shared_sigpipe.c)
+  list(APPEND sources posix/context.c posix/page_in.c posix/passing.c posix/path.c posix/resolver.c posix/shared_sigpipe.c)
   list(APPEND sources posix/symbol.c)
   list(APPEND libraries ${CMAKE_DL_LIBS})
 endif()

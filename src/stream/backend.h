@@ -280,7 +280,7 @@ struct listing;
 /* Copies `name` into the listing. Returns false if memory has run out. */
 bool listing_add(struct listing *listing, const char *name, quern_file_type type);
 
-/* The functions of quern/path.h, for a backend that does not use libuv's. */
+/* The functions of quern/path.h. */
 struct path_calls {
     int (*stat)(struct backend *backend, const char *path, bool follow_links,
                 quern_file_info *info);
@@ -322,7 +322,7 @@ struct system_calls {
     /* Listens or connects, by `endpoint->kind`. May add traits. */
     int (*open_local)(struct backend *backend, const char *path, const quern_socket_config *config,
                       struct endpoint *endpoint);
-    const struct path_calls *paths; /* NULL for libuv's. */
+    const struct path_calls *paths;
     int (*sync_directory)(struct backend *backend, const char *path);
     int (*control_file)(const struct endpoint *endpoint, const struct file_control *control);
     int (*open_file)(struct backend *backend, const char *path, unsigned flags,
