@@ -78,14 +78,11 @@ static int seal(struct listing *listing) {
     if (!listing->entries)
         return QUERN_ENOMEM;
     const char *name = listing->names;
-    bool sorted = true; /* On Unix, libuv has seen to that. */
     for (size_t i = 0; i < count; i++, name += strlen(name) + 1) {
         listing->entries[i].type = (quern_file_type)*name++;
         listing->entries[i].name = name;
-        sorted = sorted && (i == 0 || strcmp(listing->entries[i - 1].name, name) < 0);
     }
-    if (!sorted)
-        qsort(listing->entries, count, sizeof *listing->entries, compare_names);
+    qsort(listing->entries, count, sizeof *listing->entries, compare_names);
     listing->head.entries = listing->entries;
     return 0;
 }

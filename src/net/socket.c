@@ -14,15 +14,6 @@ bool socket_config_is_valid(const quern_socket_config *config) {
            config->send_buffer <= INT32_MAX && config->receive_buffer <= INT32_MAX;
 }
 
-static int check_plan(const struct socket_plan *plan, const quern_address *address) {
-    const quern_socket_config *config = plan->config;
-    if (!address_is_known(address))
-        return QUERN_EAFNOSUPPORT;
-    if (!socket_config_is_valid(config) || (plan->local && plan->local->family != address->family))
-        return QUERN_EINVAL;
-    return 0;
-}
-
 int socket_open(quern_executor *executor, enum endpoint_kind kind, const quern_address *address,
                 const quern_socket_config *config, quern_handle **handle) {
     struct io *io = io_of(executor);
@@ -34,9 +25,11 @@ int socket_open(quern_executor *executor, enum endpoint_kind kind, const quern_a
                                config,
                                address};
     struct endpoint endpoint = {NO_NATIVE, NULL, (uint8_t)kind, plan.datagram ? 0 : TRAIT_TCP};
-    int status = check_plan(&plan, address);
-    if (status == 0)
-        status = io->calls->open_socket(io->backend, &plan, &endpoint);
+    if (!address_is_known(address))
+        return QUERN_EAFNOSUPPORT;
+    if (!socket_config_is_valid(config) || (plan.local && plan.local->family != address->family))
+        return QUERN_EINVAL;
+    int status = io->calls->open_socket(io->backend, &plan, &endpoint);
     return status < 0 ? status : handle_create_or_close(executor, &endpoint, handle);
 }
 

@@ -68,13 +68,6 @@ static int flush(void) {
     return status;
 }
 
-static void append(const struct text *event) {
-    if (trace.used + event->length > BUFFER_BYTES)
-        flush();
-    memcpy(trace.buffer + trace.used, event->data, event->length);
-    trace.used += event->length;
-}
-
 /* A later runtime of the same process goes on where the last left off. */
 static int open_file(const char *path) {
     bool again = strcmp(path, trace.path) == 0;
@@ -143,7 +136,10 @@ static void trace_flush(void) {
 static void add_event(struct text *event) {
     text_add(event, ",\"pid\":%d,\"tid\":%u}", trace.process, thread_number());
     lock_trace();
-    append(event);
+    if (trace.used + event->length > BUFFER_BYTES)
+        flush();
+    memcpy(trace.buffer + trace.used, event->data, event->length);
+    trace.used += event->length;
     process_unlock(&trace.lock);
 }
 

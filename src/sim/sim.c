@@ -158,13 +158,9 @@ static bool step(uint64_t deadline_ns) {
     return false;
 }
 
-static bool may_overlap(const quern_sim *sim) {
-    return sim->hooks.depth < MOST_OVERLAP_DEPTH && sim_chance(sim->config.faults.overlaps);
-}
-
 void sim_overlap(uint64_t most_ns) {
     quern_sim *sim = sim_current();
-    if (may_overlap(sim))
+    if (sim->hooks.depth < MOST_OVERLAP_DEPTH && sim_chance(sim->config.faults.overlaps))
         run_until(sim, clock_add(sim->now_ns, sim_below(most_ns)));
 }
 
