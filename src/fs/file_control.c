@@ -24,10 +24,10 @@ int quern_file_adopt(quern_executor *executor, quern_native native, unsigned fla
 
 static int open_file(quern_op *op) {
     const struct path_arguments *open = blocking_path_arguments(op);
-    struct io *io = io_of(open->copied.home);
+    struct io *io = io_of(open->home);
     struct endpoint endpoint = file_endpoint(NO_NATIVE, open->flags);
     int status = io->calls->open_file(io->backend, open->path, open->flags, &endpoint);
-    return status < 0 ? status : handle_create_or_close(open->copied.home, &endpoint, &op->opened);
+    return status < 0 ? status : handle_create_or_close(open->home, &endpoint, &op->opened);
 }
 
 int quern_file_open(quern_op *op, quern_executor *executor, const char *path, unsigned flags,

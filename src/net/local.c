@@ -31,8 +31,7 @@ int quern_local_listen(quern_executor *executor, const char *path, quern_handle 
 
 static int connect_local(quern_op *op) {
     const struct path_arguments *given = blocking_path_arguments(op);
-    return open_local(given->copied.home, given->path, &socket_defaults, ENDPOINT_STREAM,
-                      &op->opened);
+    return open_local(given->home, given->path, &socket_defaults, ENDPOINT_STREAM, &op->opened);
 }
 
 int quern_local_connect_with(quern_op *op, quern_executor *executor, const char *path,

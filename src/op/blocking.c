@@ -60,15 +60,18 @@ int blocking_start_with_path(quern_op *op, quern_executor *home, quern_blocking_
                              const struct path_arguments *arguments) {
     size_t size = strlen(arguments->path) + 1;
     size_t second_size = arguments->second_path ? strlen(arguments->second_path) + 1 : 0;
-    struct path_arguments *copy = op_hold_arguments(op, home, sizeof *copy + size + second_size);
+    struct path_arguments *copy =
+        memory_allocate(home->scheduler->allocator, sizeof *copy + size + second_size);
     if (!copy)
         return op_finish_early(op, QUERN_ENOMEM);
     char *text = (char *)(copy + 1);
+    *copy = *arguments;
+    copy->home = quern_executor_retain(home);
     copy->path = memcpy(text, arguments->path, size);
     if (arguments->second_path)
         copy->second_path = memcpy(text + size, arguments->second_path, second_size);
-    copy->flags = arguments->flags;
-    copy->result = arguments->result;
+    op_state(op)->arguments = copy;
+    op_state(op)->flags |= OP_HOLDS_ARGUMENTS;
     blocking_start(op, &home->scheduler->operations->blocking, work);
     return 0;
 }

@@ -21,21 +21,12 @@ void blocking_queue_init(struct blocking_queue *queue, struct scheduler *schedul
 /* Runs `work` for a prepared operation on the blocking pool, and completes it with the result. */
 void blocking_start(quern_op *op, struct blocking_queue *queue, quern_blocking_fn *work);
 
-/* The arguments of an operation on a path. */
-struct path_arguments {
-    struct copied_arguments copied;
-    const char *path;
-    const char *second_path; /* Or NULL. */
-    unsigned flags;
-    void *result;
-};
-
 /* blocking_start, with a copy of `arguments` and of their paths. Returns 0. */
 int blocking_start_with_path(quern_op *op, quern_executor *home, quern_blocking_fn *work,
                              const struct path_arguments *arguments);
 
 static inline const struct path_arguments *blocking_path_arguments(quern_op *op) {
-    return QUERN_CONTAINER_OF(op_state(op)->copied, struct path_arguments, copied);
+    return op_state(op)->arguments;
 }
 
 #endif

@@ -139,16 +139,6 @@ void op_hold_home(quern_op *op, quern_executor *home) {
     op_state(op)->flags |= OP_HOLDS_HOME;
 }
 
-void *op_hold_arguments(quern_op *op, quern_executor *home, size_t size) {
-    struct op_state *state = op_state(op);
-    state->copied = memory_zeroed(state->executor->scheduler->allocator, size);
-    if (state->copied) {
-        state->copied->home = quern_executor_retain(home);
-        state->flags |= OP_HOLDS_ARGUMENTS;
-    }
-    return state->copied;
-}
-
 int op_finish_early(quern_op *op, int status) {
     op_hold_executor(op);
     cancel_slot_skip(op);
@@ -181,8 +171,8 @@ static NEVER_INLINE void release_arguments(struct op_state *state) {
     if (state->flags & OP_HOLDS_LIST)
         resource_release(&state->list->resource);
     if (state->flags & OP_HOLDS_ARGUMENTS) {
-        quern_executor_release(state->copied->home);
-        memory_release(state->executor->scheduler->allocator, state->copied);
+        quern_executor_release(state->arguments->home);
+        memory_release(state->executor->scheduler->allocator, state->arguments);
     }
 }
 

@@ -62,12 +62,12 @@ enum op_kind {
 
 /* Fixed before anyone else can see the operation. */
 enum op_flag {
-    OP_HAS_DEADLINE = 1 << 0,   /* While idle: `deadline_ns` is for the next start. */
-    OP_DIRECTED = 1 << 1,       /* `executor` is from quern_op_set_executor. */
-    OP_HOLDS_EXECUTOR = 1 << 2, /* `executor` is retained. */
-    OP_HOLDS_HOME = 1 << 3,     /* `home` is retained. */
-    OP_HOLDS_LIST = 1 << 4,     /* `list` is retained. */
-    OP_HOLDS_ARGUMENTS = 1 << 5,
+    OP_HAS_DEADLINE = 1 << 0,    /* While idle: `deadline_ns` is for the next start. */
+    OP_DIRECTED = 1 << 1,        /* `executor` is from quern_op_set_executor. */
+    OP_HOLDS_EXECUTOR = 1 << 2,  /* `executor` is retained. */
+    OP_HOLDS_HOME = 1 << 3,      /* `home` is retained. */
+    OP_HOLDS_LIST = 1 << 4,      /* `list` is retained. */
+    OP_HOLDS_ARGUMENTS = 1 << 5, /* It owns `arguments`. */
     OP_VECTORED = 1 << 6,
     OP_HOLDS_FILE = 1 << 7 /* It is a user of `file`. */
 };
@@ -85,9 +85,13 @@ enum cancel_reason {
     REASON_TIMED_OUT
 };
 
-/* The head of copied arguments that do not fit in the operation. */
-struct copied_arguments {
-    quern_executor *home; /* Retained. */
+/* The arguments of an operation on a path, which do not fit in the operation. */
+struct path_arguments {
+    quern_executor *home; /* Retained by the operation's copy. */
+    const char *path;
+    const char *second_path; /* Or NULL. */
+    unsigned flags;
+    void *result;
 };
 
 /* Lies in quern_op.internal. */
@@ -113,7 +117,7 @@ struct op_state {
             union {
                 void *data;
                 quern_executor *home; /* Of the handle to be opened. */
-                struct copied_arguments *copied;
+                struct path_arguments *arguments;
                 quern_handle *file;          /* To send from, or the handle to pass. */
                 const struct endpoint *pipe; /* The end to splice with. */
             };
@@ -254,10 +258,6 @@ void op_hold_executor(quern_op *op);
 
 /* Keeps the executor that a new handle will have. */
 void op_hold_home(quern_op *op, quern_executor *home);
-
-/* Gives the operation a zeroed copy of its arguments of `size` bytes until it is delivered, or
- * returns NULL. */
-void *op_hold_arguments(quern_op *op, quern_executor *home, size_t size);
 
 /* The rare cases of op_prepare: a directed operation, or one without a callback. */
 int op_choose_executor(struct op_state *state, quern_executor *executor, quern_op_fn *done);
