@@ -121,11 +121,7 @@ static void on_job_done(quern_op *op) {
 }
 
 static NEVER_INLINE void submit_job(quern_fiber *fiber) {
-    struct scheduler *scheduler = fiber->executor->scheduler;
-    quern_executor *lane = scheduler_pool(scheduler);
-    for (int i = 0; i < QUERN_LANE_COUNT; i++)
-        if (executor_base(fiber->executor) == &scheduler->lanes[i].executor)
-            lane = &scheduler->lanes[i].executor;
+    quern_executor *lane = &fork_lane_of(fiber->executor)->executor;
     quern_job *job = &fiber->job->job;
     quern_op_set_scope(&job->op, fiber->current_scope);
     quern_op_set_executor(&job->op, fiber->executor);

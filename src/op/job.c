@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "op/operations.h"
+#include "sched/fork.h"
 #include "sched/queues.h"
 
 #include <quern/job.h>
@@ -48,9 +49,8 @@ static quern_job *job_of_entry(const quern_fair_entry *entry) {
     return QUERN_CONTAINER_OF(entry, quern_job, entry);
 }
 
-static quern_job *job_of_link(struct link *link) {
-    return QUERN_CONTAINER_OF(QUERN_CONTAINER_OF(link, struct job_state, running), quern_job,
-                              internal);
+static quern_job *job_of_state(struct job_state *state) {
+    return QUERN_CONTAINER_OF(state, quern_job, internal);
 }
 
 static struct scheduler *lane_scheduler(const struct job_lane *lane) {
@@ -82,12 +82,11 @@ static void stop_and_unlock(struct job_lane *lane, quern_job *job, int status) {
 static void preempt_for(struct job_lane *lane, const quern_job *arrival) {
     int64_t worst_key = fair_key(&lane->queue, entry_of(&arrival->entry));
     struct job_state *worst = NULL;
-    for (struct link *link = lane->running.next; link != &lane->running; link = link->next) {
-        quern_job *job = job_of_link(link);
-        int64_t key = fair_key(&lane->queue, entry_of(&job->entry));
-        if (key > worst_key && !LOAD_RELAXED(&job_state(job)->should_yield)) {
+    FOR_EACH_IN_LIST(struct job_state, state, &lane->running, running) {
+        int64_t key = fair_key(&lane->queue, entry_of(&job_of_state(state)->entry));
+        if (key > worst_key && !LOAD_RELAXED(&state->should_yield)) {
             worst_key = key;
-            worst = job_state(job);
+            worst = state;
         }
     }
     if (worst)
@@ -113,21 +112,13 @@ static void cancel(quern_op *op, int status) {
     spin_unlock(&lane->lock);
 }
 
-static struct job_lane *find_lane(quern_executor *executor) {
-    struct scheduler *scheduler = executor->scheduler;
-    for (int i = 0; i < QUERN_LANE_COUNT; i++)
-        if (executor == &scheduler->operations->jobs[i].lane->executor)
-            return &scheduler->operations->jobs[i];
-    return NULL;
-}
-
 int quern_job_submit(quern_job *job, quern_executor *lane, const quern_job_spec *spec,
                      quern_job_fn *run, quern_op_fn *done) {
     int status = job && run ? op_prepare(&job->op, OP_JOB, lane, done) : BAD_ARGUMENT;
     if (status < 0)
         return status;
-    struct job_lane *jobs = find_lane(lane);
-    if (!jobs)
+    struct job_lane *jobs = &lane->scheduler->operations->jobs[fork_lane_of(lane)->index];
+    if (lane != &jobs->lane->executor)
         return op_finish_early(&job->op, QUERN_EINVAL);
     struct job_state *state = job_state(job);
     state->lane = jobs;
@@ -152,19 +143,15 @@ int quern_job_submit(quern_job *job, quern_executor *lane, const quern_job_spec 
     return 0;
 }
 
-static void finish_and_unlock(struct job_lane *lane, quern_job *job, int status, uint64_t now_ns) {
-    quern_fair_finish(&lane->queue, &job->entry, now_ns);
-    unlock(lane);
-    op_post(&job->op, status > 0 ? QUERN_EINVAL : status);
-}
-
 static void end_slice(struct job_lane *lane, quern_job *job, int step) {
     struct job_state *state = job_state(job);
     uint64_t now_ns = clock_now();
     spin_lock(&lane->lock);
     link_remove(&state->running);
     if (step != QUERN_JOB_MORE && step != QUERN_JOB_WAIT) {
-        finish_and_unlock(lane, job, step, now_ns);
+        quern_fair_finish(&lane->queue, &job->entry, now_ns);
+        unlock(lane);
+        op_post(&job->op, step > 0 ? QUERN_EINVAL : step);
     } else if (step == QUERN_JOB_WAIT && !state->resumed) {
         quern_fair_suspend(&lane->queue, &job->entry, now_ns);
         unlock(lane);
@@ -294,8 +281,8 @@ void jobs_visit(struct scheduler *scheduler,
     for (int i = 0; i < QUERN_LANE_COUNT; i++) {
         struct job_lane *lane = &scheduler->operations->jobs[i];
         spin_lock(&lane->lock);
-        for (struct link *link = lane->running.next; link != &lane->running; link = link->next)
-            visit(job_of_link(link), true, context);
+        FOR_EACH_IN_LIST(struct job_state, state, &lane->running, running)
+            visit(job_of_state(state), true, context);
         for (uint32_t position = 0; position < lane->queue.waiting; position++)
             visit(job_of_entry(entry_public(lane->queue.heap[position].entry)), false, context);
         spin_unlock(&lane->lock);
@@ -306,8 +293,8 @@ void jobs_cancel_all(struct scheduler *scheduler) {
     for (int i = 0; i < QUERN_LANE_COUNT; i++) {
         struct job_lane *lane = &scheduler->operations->jobs[i];
         spin_lock(&lane->lock);
-        for (struct link *link = lane->running.next; link != &lane->running; link = link->next)
-            STORE_RELAXED(&job_state(job_of_link(link))->should_yield, true);
+        FOR_EACH_IN_LIST(struct job_state, state, &lane->running, running)
+            STORE_RELAXED(&state->should_yield, true);
         while (lane->queue.waiting != 0) {
             const struct entry *last = lane->queue.heap[lane->queue.waiting - 1].entry;
             stop_and_unlock(lane, job_of_entry(entry_public(last)), QUERN_ECANCELED);
