@@ -30,17 +30,13 @@ struct waker {
 struct quern_uv_bridge {
     quern_executor executor;
     struct resource resource;
-    atomic_bool is_open;
-    const void *thread; /* The loop's, as the address of its `running_bridge`. */
-
-    /* The loop's thread's own. */
-    int64_t unsettled; /* Changes that the tasks being run have made to `pending`. */
-    struct worker guest;
+    const void *thread;  /* The loop's, as the address of its `running_bridge`. */
+    struct worker guest; /* The loop's thread's own. */
 
     atomic_uint waking;
     struct spin lock;
     /* Guarded by the lock. */
-    struct waker *waker; /* NULL once it is closed. */
+    struct waker *waker; /* NULL once it is closed. Only the loop's thread changes it. */
     struct task_list queue;
     int64_t pending;
     bool awake; /* The loop has been woken or is running tasks, so settle_and_unlock follows. */
@@ -128,10 +124,6 @@ static void post(quern_executor *executor, quern_task *task, enum post_kind kind
 
 static void count_pending(quern_executor *executor, int change) {
     quern_uv_bridge *bridge = bridge_of(executor);
-    if (running_bridge == bridge) {
-        bridge->unsettled += change;
-        return;
-    }
     spin_lock(&bridge->lock);
     bridge->pending += change;
     if (bridge->waker && is_loop_thread(bridge) && !bridge->closing)
@@ -152,7 +144,6 @@ static void finish_closing(quern_uv_bridge *bridge, struct waker *waker) {
     for (unsigned tries = 0; LOAD_ACQUIRE(&bridge->waking) != 0; tries++)
         spin_pause(tries);
     uv_close((uv_handle_t *)&waker->async, free_waker);
-    atomic_store(&bridge->is_open, false);
     release(&bridge->executor);
     atomic_fetch_sub(&scheduler->open_bridges, 1);
 }
@@ -202,8 +193,6 @@ static void run_turn(uv_async_t *async) {
 
     spin_lock(&bridge->lock);
     bridge->awake = false;
-    bridge->pending += bridge->unsettled;
-    bridge->unsettled = 0;
     settle_and_unlock(bridge);
 }
 
@@ -232,7 +221,6 @@ int quern_uv_bridge_create(quern_runtime *runtime, uv_loop_t *loop, quern_uv_bri
     created->thread = &running_bridge;
     worker_prepare_guest(&created->guest, scheduler_of(runtime));
     STORE_RELAXED(&scheduler_of(runtime)->counts_pending, true);
-    atomic_init(&created->is_open, true);
     atomic_fetch_add(&scheduler_of(runtime)->open_bridges, 1);
     resource_add(&created->resource, &resource_type, scheduler_of(runtime));
     *bridge = created;
@@ -273,8 +261,7 @@ void quern_uv_bridge_close(quern_uv_bridge *bridge, quern_uv_closed_fn *closed, 
 static bool is_open_on_this_thread(struct resource *resource, void *unused) {
     (void)unused;
     quern_uv_bridge *bridge = bridge_of_resource(resource);
-    return resource->type == &resource_type && atomic_load(&bridge->is_open) &&
-           is_loop_thread(bridge);
+    return resource->type == &resource_type && is_loop_thread(bridge) && bridge->waker;
 }
 
 bool bridges_need_this_thread(struct scheduler *scheduler) {
