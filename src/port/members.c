@@ -63,11 +63,6 @@ void members_grant(quern_port *port) {
     }
 }
 
-void members_wake_all(quern_port *port) {
-    FOR_EACH_IN_LIST(struct member, member, &port->waiters, in_waiters)
-        parking_dismiss(&member->worker);
-}
-
 /* A member that seemed blocked and has woken takes its slot back, even beyond the limit. */
 bool members_examine(quern_port *port, uint64_t elapsed_ns) {
     FOR_EACH_IN_LIST(struct member, member, &port->members, in_port) {

@@ -16,22 +16,17 @@ enum {
     POLL_PERIOD_NS = 400000 /* Well within a tick of the monitor. */
 };
 
-struct waiter {
-    quern_port *port;
-    struct port_batch batch;
-};
-
-static THREAD_LOCAL struct waiter *current_waiter;
+static THREAD_LOCAL struct port_batch *current_batch;
 
 static quern_port *port_of(quern_executor *executor) {
     return QUERN_CONTAINER_OF(executor, quern_port, executor);
 }
 
 static bool give_to_waiter(quern_port *port, quern_packet packet) {
-    struct waiter *waiter = current_waiter;
-    if (!waiter || waiter->port != port || waiter->batch.count == waiter->batch.capacity)
+    struct port_batch *batch = current_batch;
+    if (!batch || batch->port != port || batch->count == batch->capacity)
         return false;
-    waiter->batch.packets[waiter->batch.count++] = packet;
+    batch->packets[batch->count++] = packet;
     return true;
 }
 
@@ -163,12 +158,10 @@ int quern_port_emit(quern_port *port, void *key, size_t bytes, void *pointer) {
 
 /* Takes one callback at a time, so that none waits behind a slow one here while other threads are
  * idle; and only as many as were queued at first, so that it ends. */
-static int run_queued(struct waiter *waiter) {
-    quern_port *port = waiter->port;
-    struct port_batch *batch = &waiter->batch;
-    struct waiter *outer_waiter = current_waiter;
+static int run_queued(quern_port *port, struct port_batch *batch) {
+    struct port_batch *outer_batch = current_batch;
     struct scheduler *scheduler = port->executor.scheduler;
-    current_waiter = waiter;
+    current_batch = batch;
     struct caller caller = callbacks_begin(scheduler);
     uint64_t ran = 0;
     do {
@@ -181,7 +174,7 @@ static int run_queued(struct waiter *waiter) {
              port_queue_take(&port->queue, batch, false));
     if (ran != 0)
         scheduler_count(scheduler, COUNTER_PORT_TASKS_ENDED, ran);
-    current_waiter = outer_waiter;
+    current_batch = outer_batch;
     callbacks_end(caller);
     return batch->count;
 }
@@ -259,11 +252,11 @@ int quern_port_wait(quern_port *port, quern_packet *packets, int capacity, uint6
         mutex_lock_soon(&port->mutex);
         poll_if_overdue(port, member);
         STORE_RELAXED(&member->returning, false);
-        struct waiter waiter = {port, {packets, capacity, .allowance = SIZE_MAX}};
-        status = await_work(port, member, &waiter.batch, timeout_ns);
+        struct port_batch batch = {port, packets, capacity, .allowance = SIZE_MAX};
+        status = await_work(port, member, &batch, timeout_ns);
         uv_mutex_unlock(&port->mutex);
         if (status == 0)
-            status = run_queued(&waiter);
+            status = run_queued(port, &batch);
     }
 
     release(&port->executor);
@@ -279,7 +272,8 @@ void quern_port_close(quern_port *port) {
     uv_mutex_lock(&port->mutex);
     port->closed = true;
     struct task_list left = port_queue_close(&port->queue);
-    members_wake_all(port);
+    FOR_EACH_IN_LIST(struct member, member, &port->waiters, in_waiters)
+        parking_dismiss(&member->worker);
     uv_mutex_unlock(&port->mutex);
     for (quern_task *task; (task = task_list_pop(&left));)
         move_to_pool(scheduler, task, POST_EVENT);

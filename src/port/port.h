@@ -75,7 +75,6 @@ void members_forget(quern_port *port);
 /* With the port's mutex held. */
 void member_set_state(quern_port *port, struct member *member, enum member_state state);
 void members_grant(quern_port *port);
-void members_wake_all(quern_port *port);
 
 /* The same, from the monitor. Returns whether the port needs watching still. */
 bool members_examine(quern_port *port, uint64_t elapsed_ns);

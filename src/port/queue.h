@@ -34,6 +34,7 @@ struct port_queue {
 
 /* A thread's share of the queue: the packets that it has so far, and tasks still to run. */
 struct port_batch {
+    quern_port *port;
     quern_packet *packets;
     int capacity;
     int count;
