@@ -292,11 +292,6 @@ quern_scope *cancel_slot_release(struct cancel_slot *slot, bool has_callback) {
     return held;
 }
 
-void cancel_slot_visit(void *object, void *context) {
-    (void)context;
-    cancel_slot_cancel(object, QUERN_ECANCELED);
-}
-
 void quern_cancel(quern_ticket ticket) {
     struct cancel_slot *slot = ticket.record;
     struct scheduler *scheduler = slot ? LOAD_RELAXED(&slot->scheduler) : NULL;

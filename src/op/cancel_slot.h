@@ -72,7 +72,4 @@ void cancel_slot_drop_spare(quern_scope *scope);
  * a scope, `op_state::slot` becomes that scope, which it holds. */
 void cancel_slot_skip(quern_op *op);
 
-/* For slab_visit. */
-void cancel_slot_visit(void *object, void *context);
-
 #endif

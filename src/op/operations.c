@@ -2,10 +2,15 @@
 
 #include "op/scope.h"
 
+static void cancel_for_shutdown(void *slot, void *context) {
+    (void)context;
+    cancel_slot_cancel(slot, QUERN_ECANCELED);
+}
+
 /* An operation that waits anywhere but on a handle or as a job always has a cancel slot. */
 static void on_phase(struct resource *resource, enum phase phase) {
     if (phase == PHASE_CANCELLING) {
-        slab_visit(&resource->scheduler->operations->cancel_slots, cancel_slot_visit, NULL);
+        slab_visit(&resource->scheduler->operations->cancel_slots, cancel_for_shutdown, NULL);
         jobs_cancel_all(resource->scheduler);
     }
 }

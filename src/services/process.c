@@ -6,7 +6,7 @@
 #include "base/process_state.h"
 #include "services/child.h"
 #include "services/service_handle.h"
-#include "stream/descriptor.h"
+#include "stream/handle.h"
 
 #include <assert.h>
 #include <quern/process.h>
@@ -104,7 +104,7 @@ static int open_pipe(quern_executor *executor, bool child_reads, int *child_end,
     if (status < 0)
         return status;
     *child_end = ends[!child_reads];
-    status = local_take_pipe_end(executor, ends[child_reads], stream);
+    status = handle_take_pipe_end(executor, ends[child_reads], stream);
     if (status < 0)
         descriptor_close(*child_end);
     return status;

@@ -175,7 +175,8 @@ static int start_close(quern_op *op, quern_handle *handle, enum close_mode mode,
     if (status < 0)
         return status;
     struct op_state *state = op_state(op);
-    status = handle_arm(op, deadline_ns);
+    status = deadline_ns == QUERN_FOREVER ? op_arm(op, handle_cancel_op)
+                                          : op_arm_cancellable(op, handle_cancel_op, deadline_ns);
 
     handle_lock(handle);
     if (handle->state != HANDLE_OPEN || transport_upper(handle)) {

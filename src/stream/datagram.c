@@ -1,5 +1,5 @@
 /* A backend sees only single datagrams to send: a message is cut into its segments here. */
-#include "stream/datagram.h"
+#include "stream/side.h"
 
 #include "stream/buffer.h"
 #include "stream/spill.h"

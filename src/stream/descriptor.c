@@ -1,6 +1,4 @@
 /* Handles for pipes, for copies of descriptors and for foreign descriptors. */
-#include "stream/descriptor.h"
-
 #include "base/files.h"
 #include "stream/side.h"
 
@@ -15,7 +13,7 @@ static int copy_descriptor(quern_executor *executor, int descriptor, unsigned tr
     return status < 0 ? status : handle_create_or_close(executor, &endpoint, stream);
 }
 
-int local_take_pipe_end(quern_executor *executor, int descriptor, quern_handle **stream) {
+int handle_take_pipe_end(quern_executor *executor, int descriptor, quern_handle **stream) {
     int status = copy_descriptor(executor, descriptor, TRAIT_PIPE, stream);
     descriptor_close(descriptor);
     return status;
@@ -28,12 +26,12 @@ int quern_pipe(quern_executor *executor, quern_handle **reader, quern_handle **w
         status = pipe_create(ends, UV_NONBLOCK_PIPE, UV_NONBLOCK_PIPE);
     if (status < 0)
         return status;
-    status = local_take_pipe_end(executor, ends[0], reader);
+    status = handle_take_pipe_end(executor, ends[0], reader);
     if (status < 0) {
         descriptor_close(ends[1]);
         return status;
     }
-    status = local_take_pipe_end(executor, ends[1], writer);
+    status = handle_take_pipe_end(executor, ends[1], writer);
     if (status < 0)
         quern_discard(*reader);
     return status;

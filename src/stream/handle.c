@@ -156,7 +156,7 @@ void handle_advance_and_unlock(quern_handle *handle) {
         pump_schedule(&handle->sides[DIRECTION_IN]);
 }
 
-static void cancel_op(quern_op *op, int status) {
+void handle_cancel_op(quern_op *op, int status) {
     quern_handle *handle = op->handle;
     struct op_state *state = op_state(op);
     handle_lock(handle);
@@ -169,11 +169,6 @@ static void cancel_op(quern_op *op, int status) {
     else
         side_cancel(handle, state, status);
     handle_advance_and_unlock(handle);
-}
-
-int handle_arm(quern_op *op, uint64_t deadline_ns) {
-    return deadline_ns == QUERN_FOREVER ? op_arm(op, cancel_op)
-                                        : op_arm_cancellable(op, cancel_op, deadline_ns);
 }
 
 static NEVER_INLINE int refusal(quern_handle *handle, struct op_state *state, unsigned kinds) {
@@ -190,7 +185,7 @@ static NEVER_INLINE int refusal(quern_handle *handle, struct op_state *state, un
 bool handle_admit(quern_op *op, unsigned kinds) {
     quern_handle *handle = op->handle;
     struct op_state *state = op_state(op);
-    int status = op_arm(op, cancel_op);
+    int status = op_arm(op, handle_cancel_op);
     handle_lock(handle);
     assert(handle->strand.references != 0 && "the handle was used after its close had completed");
     bool open = handle->state == HANDLE_OPEN;

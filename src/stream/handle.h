@@ -156,6 +156,10 @@ int handle_create(quern_executor *executor, const struct endpoint *endpoint, que
 int handle_create_or_close(quern_executor *executor, const struct endpoint *endpoint,
                            quern_handle **handle);
 
+/* Makes a stream of one end of a uv_pipe() that was created with UV_NONBLOCK_PIPE. It closes
+ * `descriptor`, whether it succeeds or not. */
+int handle_take_pipe_end(quern_executor *executor, int descriptor, quern_handle **stream);
+
 static inline void handle_lock(quern_handle *handle) {
     spin_lock(&handle->strand.lock);
 }
@@ -187,8 +191,8 @@ static inline int handle_prepare(quern_handle *handle, quern_op *op, enum op_kin
  * been completed instead: `kinds` has the KIND_BIT of each that the handle may be. */
 bool handle_admit(quern_op *op, unsigned kinds);
 
-/* op_arm for an operation on a handle, with a deadline of at most `deadline_ns`. */
-int handle_arm(quern_op *op, uint64_t deadline_ns);
+/* The op_cancel_fn of every operation on a handle. */
+void handle_cancel_op(quern_op *op, int status);
 
 /* Completes an admitted operation without queueing it, and unlocks. */
 void handle_refuse(quern_handle *handle, struct op_state *state, int status);

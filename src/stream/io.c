@@ -21,11 +21,6 @@ void io_dispatch(const struct event *event) {
         pump_on_finished(&event->name, &event->outcome);
 }
 
-static size_t take_events(struct io *io, uint32_t queue, uint64_t deadline_ns,
-                          struct event *events) {
-    return io->backend->type->poll(io->backend, queue, deadline_ns, events, EVENTS_A_POLL);
-}
-
 static void dispatch_events(struct io *io, const struct event *events, size_t count) {
     struct io_batch batch;
     io_batch_begin(&batch, io);
@@ -40,12 +35,13 @@ static void dispatch_events(struct io *io, const struct event *events, size_t co
 static void poll_queue(struct driver *driver, uint32_t queue) {
     struct event events[EVENTS_A_POLL];
     struct io *io = io_of_driver(driver);
-    dispatch_events(io, events, take_events(io, queue, 0, events));
+    dispatch_events(io, events,
+                    io->backend->type->poll(io->backend, queue, 0, events, EVENTS_A_POLL));
 }
 
 static size_t wait_for_events(struct driver *driver, uint64_t deadline_ns) {
     struct io *io = io_of_driver(driver);
-    return take_events(io, 0, deadline_ns, io->events);
+    return io->backend->type->poll(io->backend, 0, deadline_ns, io->events, EVENTS_A_POLL);
 }
 
 static void dispatch(struct driver *driver, size_t count) {

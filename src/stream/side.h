@@ -77,6 +77,14 @@ bool side_prepare(quern_handle *handle, struct side *side, struct request *reque
 void side_finish(quern_handle *handle, const struct request_name *name,
                  const struct outcome *outcome, quern_handle *opened);
 
+/* The part of side_prepare for datagrams. The first operation's pooled buffer is already lent.
+ * Returns false if it has completed that operation instead. */
+bool datagram_prepare(quern_handle *handle, struct side *side, struct request *request,
+                      const struct request_room *room);
+
+/* That of side_finish. Completes what the outcome covers, and returns the status of the next. */
+int datagram_finish(quern_handle *handle, struct side *side, const struct outcome *outcome);
+
 /* The `try` form of quern_shutdown. It takes the lock itself. */
 int stream_try_shutdown(quern_handle *stream);
 

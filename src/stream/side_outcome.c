@@ -3,7 +3,6 @@
 
 #include "stream/buffer.h"
 #include "stream/close.h"
-#include "stream/datagram.h"
 #include "stream/input.h"
 #include "stream/transport.h"
 #include "stream/vector.h"
