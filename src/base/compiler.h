@@ -20,30 +20,22 @@
 #define PREFETCH(address) ((void)(address))
 #define PRINTF_LIKE(format_index, first_index)
 
-/* Only 64-bit processors have the 64-bit scans. Elsewhere each half is scanned by itself. */
+/* Only 64-bit processors have the 64-bit scans, so each half is scanned by itself. */
 static inline unsigned lowest_bit(uint64_t bits) {
     unsigned long index;
-#ifdef _WIN64
-    _BitScanForward64(&index, bits);
-#else
     if (!_BitScanForward(&index, (unsigned long)bits)) {
         _BitScanForward(&index, (unsigned long)(bits >> 32));
         index += 32;
     }
-#endif
     return index;
 }
 
 static inline unsigned highest_bit(uint64_t bits) {
     unsigned long index;
-#ifdef _WIN64
-    _BitScanReverse64(&index, bits);
-#else
     if (_BitScanReverse(&index, (unsigned long)(bits >> 32)))
         index += 32;
     else
         _BitScanReverse(&index, (unsigned long)bits);
-#endif
     return index;
 }
 
