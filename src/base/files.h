@@ -13,11 +13,8 @@ static inline int pipe_create(uv_file ends[2], int read_flags, int write_flags) 
     return error > 0 ? status_from_system(error) : status_from_uv(error);
 }
 
-static inline void descriptor_close(uv_file descriptor) {
-    uv_fs_t request;
-    uv_fs_close(NULL, &request, descriptor, NULL);
-    uv_fs_req_cleanup(&request);
-}
+/* Each OS folder implements it. */
+void descriptor_close(uv_file descriptor);
 
 /* Follows links. Returns a status. */
 static inline int path_stat(const char *path, uv_stat_t *facts) {

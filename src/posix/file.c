@@ -1,5 +1,6 @@
 /* Files on Unix systems. */
 #include "base/compiler.h"
+#include "base/files.h"
 #include "base/status.h"
 #include "posix/calls.h"
 #include "posix/facilities.h"
@@ -9,6 +10,12 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* uv_fs_close() makes a raw system call on Linux. ThreadSanitizer would miss that, and report a
+ * race when another thread got the same number. */
+void descriptor_close(uv_file descriptor) {
+    close(descriptor);
+}
 
 static int set_up_file(int file, unsigned flags) {
     struct stat facts;

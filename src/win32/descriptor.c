@@ -2,6 +2,7 @@
  * port, so a thread waits in each call. */
 #include "win32/descriptor.h"
 
+#include "base/files.h"
 #include "win32/blocked_call.h"
 #include "win32/console.h"
 #include "win32/status.h"
@@ -31,6 +32,13 @@ int win32_copy_descriptor(struct backend *backend, int descriptor, struct endpoi
         CloseHandle(copy);
     endpoint->native = (quern_native)copy;
     return status;
+}
+
+/* The descriptor belongs to libuv's C library, which may not be Quern's. */
+void descriptor_close(uv_file descriptor) {
+    uv_fs_t request;
+    uv_fs_close(NULL, &request, descriptor, NULL);
+    uv_fs_req_cleanup(&request);
 }
 
 /* The C library would end the process for a descriptor that is not open. */

@@ -31,11 +31,6 @@ static DWORD WINAPI spawn_until_told(void *argument) {
 
 /* `round` returns false if it failed. Each begins once another spawn has ended. */
 static void repeat_during_spawns(bool (*round)(void *argument), void *argument) {
-#ifdef __SANITIZE_THREAD__
-    /* It turns the spawn's vfork into a fork, and reports a race when a new socket gets the number
-     * that the spawn's pipe had. */
-    skip();
-#endif
     struct spawner *spawner = NEW(struct spawner);
     HANDLE thread = start_thread(spawn_until_told, spawner);
     int failures = 0;
