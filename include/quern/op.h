@@ -96,6 +96,11 @@ QUERN_API int quern_op_set_executor(quern_op *op, quern_executor *executor);
  *  does nothing, even if the operation was freed or started again. Any thread. */
 QUERN_API void quern_cancel(quern_ticket ticket);
 
+/** Like quern_cancel(), but what it ends at once on quern_io_executor() completes on this thread,
+ *  before the call returns. That saves waking a worker when the caller is going to wait for the
+ *  completion. The caller must hold no lock that those callbacks take. Any thread. */
+QUERN_API void quern_cancel_inline(quern_ticket ticket);
+
 /** Work that may block. It returns the operation's status, and may set `op->bytes`. */
 typedef int quern_blocking_fn(quern_op *op);
 

@@ -1,5 +1,7 @@
 #include "stream/io_executor.h"
 
+#include "op/cancel_slot.h"
+
 static THREAD_LOCAL struct io_batch *current_batch;
 
 /* A lane wakes nobody for a worker's first event, and that worker may be about to wait for it. */
@@ -26,6 +28,17 @@ void io_batch_end(struct io_batch *batch) {
     for (quern_task *task; (task = task_list_pop(&batch->completions));)
         scheduler_run(&batch->io->scheduler, task);
     callbacks_end(caller);
+}
+
+void quern_cancel_inline(quern_ticket ticket) {
+    const struct cancel_slot *slot = ticket.record;
+    struct scheduler *scheduler = slot ? LOAD_RELAXED(&slot->scheduler) : NULL;
+    if (!scheduler)
+        return;
+    struct io_batch batch;
+    io_batch_begin(&batch, io_of(scheduler_pool(scheduler)));
+    quern_cancel(ticket);
+    io_batch_end(&batch);
 }
 
 quern_executor *quern_io_executor(quern_runtime *runtime) {

@@ -1,8 +1,8 @@
 /* The executor of quern_io_executor().
  *
- * What a batch of events or transfers completes is kept until the batch ends, when the thread holds
- * no lock and is inside no call that starts an operation. What is posted at any other time,
- * also by those callbacks, goes to a lane. */
+ * What a batch of events or transfers, or an inline cancel, completes is kept until that ends, when
+ * the thread holds no lock and is inside no call that starts an operation. What is posted at any
+ * other time, also by those callbacks, goes to a lane. */
 #ifndef STREAM_IO_EXECUTOR_H
 #define STREAM_IO_EXECUTOR_H
 

@@ -98,8 +98,20 @@ void compat_channel_wake(struct channel *channel) {
 }
 
 void compat_channel_settle(struct channel *channel) {
-    while (!list_is_empty(&channel->cancelled))
-        compat_channel_pause(channel);
+    for (struct request *request; (request = first_request(&channel->cancelled));) {
+        if (!request->needs_cancel) {
+            compat_channel_pause(channel);
+            continue;
+        }
+        /* It goes to the back, so that all are cancelled before any is waited for. */
+        quern_ticket ticket = request->ticket;
+        request->needs_cancel = false;
+        link_remove(&request->in_channel);
+        list_append(&channel->cancelled, &request->in_channel);
+        pthread_mutex_unlock(&channel->lock);
+        quern_cancel_inline(ticket);
+        pthread_mutex_lock(&channel->lock);
+    }
 }
 
 void compat_channel_close(struct channel *channel) {

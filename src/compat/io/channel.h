@@ -81,6 +81,7 @@ struct request {
     /* The native operation that it waits for. */
     quern_op op;
     quern_ticket ticket;
+    bool needs_cancel; /* Which compat_channel_settle() sees to, since that may unlock. */
 
     /* Of a socket. */
     bool counted;   /* In the socket's `pending`. */
@@ -113,7 +114,7 @@ struct request {
 
 struct channel_type {
     struct object_type object;
-    /* With the lock held: ends a pending request, now or soon. */
+    /* With the lock held: ends a pending request, now or soon, or sets its `needs_cancel`. */
     void (*cancel)(struct request *request, NTSTATUS status);
 };
 
@@ -167,7 +168,7 @@ void compat_sleeper_wake(struct sleeper *sleeper);
 void compat_channel_pause(struct channel *channel);
 void compat_channel_wake(struct channel *channel);
 
-/* Waits until the requests that have been cancelled have finished. */
+/* Waits, unlocked, until the requests that have been cancelled have finished. */
 void compat_channel_settle(struct channel *channel);
 
 /* Marks the channel closed, cancels its requests, and waits until they have finished. */
@@ -193,7 +194,8 @@ void compat_request_finish(struct request *request, NTSTATUS status);
 /* Gives the result to the completion queue of Registered I/O. */
 void compat_registered_complete(struct registered_request *request, NTSTATUS status, size_t bytes);
 
-/* Does nothing if it has been cancelled already. */
+/* Does nothing if it has been cancelled already. On a socket, the caller must go on to
+ * compat_channel_settle(), or cancel the ticket itself. */
 void compat_request_cancel(struct request *request, NTSTATUS status);
 
 #endif

@@ -155,8 +155,10 @@ static NTSTATUS disconnected(struct socket *socket, struct request *request, NTS
     for (struct link *link = requests->previous, *earlier; link != requests; link = earlier) {
         earlier = link->previous;
         struct request *other = CONTAINING_RECORD(link, struct request, in_channel);
-        if (other->direction == INPUT)
+        if (other->direction == INPUT) {
+            quern_cancel(other->ticket); /* A callback may not wait for it. */
             compat_request_cancel(other, STATUS_CONNECTION_ABORTED);
+        }
     }
     return compat_socket_renew(socket);
 }

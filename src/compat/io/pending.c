@@ -74,7 +74,7 @@ void compat_socket_cancel(struct request *request, NTSTATUS status) {
         link_remove(&request->in_queue);
         finish_if_over(socket, request, request->step(socket, request, status));
     } else {
-        quern_cancel(request->ticket);
+        request->needs_cancel = true;
     }
 }
 

@@ -220,7 +220,7 @@ static NTSTATUS await(struct request *request, DWORD timeout_ms) {
         }
         if (!in_time && request->status == STATUS_PENDING) {
             compat_request_cancel(request, STATUS_IO_TIMEOUT);
-            deadline_ns = QUERN_FOREVER;
+            compat_channel_settle(channel);
         }
     }
     request->sleeper = NULL;
