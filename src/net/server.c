@@ -24,13 +24,15 @@ struct server {
     quern_ticket ticket; /* Of `op`. */
     quern_server_config config;
     quern_executor *executor;
-    const quern_allocator *allocator;
     quern_semaphore *places;
     quern_scope *clients;
     const quern_stream_layer *opened_layer;
+    /* A copy, since the config's layer may be gone when a simulation frees the server. */
+    void (*close_layer)(const quern_stream_layer *opened);
 };
 
 struct client {
+    struct resource resource;
     quern_op op;
     struct server *server;
     quern_handle *stream; /* Retained, since its function may close it. */
@@ -51,19 +53,19 @@ static void report(const struct server *server, const char *name, int status) {
         server->config.on_client_error(name, status, server->config.context);
 }
 
-static void free_client(quern_op *op) {
+static void end_client(quern_op *op) {
     struct client *client = client_of(op);
     quern_handle_release(client->stream);
     quern_semaphore_release(client->server->places, 1);
-    memory_release(client->server->allocator, client);
+    resource_release(&client->resource);
 }
 
 static void on_flushed(quern_op *op) {
     struct client *client = client_of(op);
     if (op->status < 0)
-        quern_close_abortively(next_step(client), client->stream, free_client);
+        quern_close_abortively(next_step(client), client->stream, end_client);
     else
-        quern_close_gracefully(next_step(client), client->stream, LINGER_NS, free_client);
+        quern_close_gracefully(next_step(client), client->stream, LINGER_NS, end_client);
 }
 
 static void on_served(quern_op *op) {
@@ -109,18 +111,26 @@ static void on_stacked(quern_op *op) {
         spawn_client(client, op->opened);
     } else {
         report(client->server, client->name, op->status);
-        free_client(op);
+        end_client(op);
     }
 }
 
+static void free_client(struct resource *resource) {
+    memory_release(resource->scheduler->allocator,
+                   QUERN_CONTAINER_OF(resource, struct client, resource));
+}
+
 static void start_client(struct server *server, quern_handle *stream) {
-    struct client *client = memory_zeroed(server->allocator, sizeof *client);
+    static const struct resource_type type = {.free = free_client};
+    struct scheduler *scheduler = server->resource.scheduler;
+    struct client *client = memory_zeroed(scheduler->allocator, sizeof *client);
     if (!client) {
         report(server, "client", QUERN_ENOMEM);
         quern_discard(stream);
         quern_semaphore_release(server->places, 1);
         return;
     }
+    resource_add(&client->resource, &type, scheduler);
     client->server = server;
     quern_address peer;
     if (quern_peer_address(stream, &peer) == 0)
@@ -220,6 +230,7 @@ static int call_open(quern_op *op) {
     int status =
         config->layer->open(config->layer, &opened, config->error_text, config->error_text_size);
     server->opened_layer = status < 0 ? NULL : opened;
+    server->close_layer = config->layer->close;
     return status;
 }
 
@@ -229,6 +240,12 @@ static int open_layer(struct server *server) {
     if (!server->config.layer || !server->config.layer->open)
         return 0;
     return QUERN_AWAIT(quern_run_blocking, &opening.op, server->executor, call_open);
+}
+
+static void close_layer(struct server *server) {
+    if (server->opened_layer && server->close_layer)
+        server->close_layer(server->opened_layer);
+    server->opened_layer = NULL;
 }
 
 static void explain(const quern_server_config *config, int status) {
@@ -257,8 +274,7 @@ static int run_server(void *argument) {
     if (server->clients)
         drain(server);
     quern_semaphore_destroy(server->places);
-    if (server->opened_layer && server->config.layer->close)
-        server->config.layer->close(server->opened_layer);
+    close_layer(server);
     return status;
 }
 
@@ -277,20 +293,20 @@ static void on_phase(struct resource *resource, enum phase phase) {
         quern_cancel(QUERN_CONTAINER_OF(resource, struct server, resource)->ticket);
 }
 
+/* The layer is still open only if the end of a simulation frees a server that runs. */
 static void free_server(struct resource *resource) {
-    memory_release(resource->scheduler->allocator,
-                   QUERN_CONTAINER_OF(resource, struct server, resource));
+    struct server *server = QUERN_CONTAINER_OF(resource, struct server, resource);
+    close_layer(server);
+    memory_release(resource->scheduler->allocator, server);
 }
 
 static int spawn_server(quern_op *op, quern_executor *executor, const quern_server_config *config) {
     static const struct resource_type type = {.on_phase = on_phase, .free = free_server};
     quern_runtime *runtime = quern_executor_runtime(executor);
-    const quern_allocator *allocator = quern_runtime_allocator(runtime);
-    struct server *server = memory_allocate(allocator, sizeof *server);
+    struct server *server = memory_allocate(executor->scheduler->allocator, sizeof *server);
     if (!server)
         return QUERN_ENOMEM;
-    *server =
-        (struct server){.op = op, .config = *config, .executor = executor, .allocator = allocator};
+    *server = (struct server){.op = op, .config = *config, .executor = executor};
     server->config.client_limit =
         config->client_limit ? config->client_limit : DEFAULT_CLIENT_LIMIT;
     server->config.error_text_size = config->error_text ? config->error_text_size : 0;

@@ -18,6 +18,7 @@ enum {
 };
 
 struct handshake {
+    quern_cleanup cleanup; /* The end of a simulation may free it while it is under way. */
     quern_op *op;
     quern_op step;
     quern_task task;
@@ -46,13 +47,19 @@ static quern_op *next_step(struct handshake *handshake) {
     return &handshake->step;
 }
 
-/* `opened` is NULL if the handshake has failed. */
-static void complete(struct handshake *handshake, quern_handle *opened) {
+static void free_handshake(quern_cleanup *cleanup) {
+    struct handshake *handshake = QUERN_CONTAINER_OF(cleanup, struct handshake, cleanup);
     const quern_allocator *allocator = quern_runtime_allocator(handshake->runtime);
-    quern_op *op = handshake->op;
-    int status = handshake->status;
+    tls_stream_free(handshake->stream);
     tls_settings_release(handshake->settings);
     allocator->release(allocator->context, handshake);
+}
+
+/* `opened` is NULL if the handshake has failed. */
+static void complete(struct handshake *handshake, quern_handle *opened) {
+    quern_op *op = handshake->op;
+    int status = handshake->status;
+    quern_cleanup_run(&handshake->cleanup);
     if (opened)
         quern_op_complete_opened(op, opened);
     else
@@ -67,6 +74,7 @@ static void fail(struct handshake *handshake, int status) {
     bool trusts_nobody = status == QUERN_ECERTSIGNER && handshake->settings->trusts_nobody;
     handshake->status = trusts_nobody ? QUERN_ENOTRUST : status;
     tls_stream_free(handshake->stream);
+    handshake->stream = NULL;
     if (!handshake->lower) {
         complete(handshake, NULL);
         return;
@@ -270,6 +278,7 @@ static struct handshake *begin(quern_op *op, quern_executor *executor, quern_han
                                     .settings = context ? tls_settings_acquire(context) : NULL,
                                     .deadline_ns = QUERN_FOREVER,
                                     .is_server = !name};
+    quern_cleanup_add(&handshake->cleanup, runtime, free_handshake);
     int refusal = name ? copy_name(handshake->name, name) : 0;
     if (refusal < 0)
         fail(handshake, refusal);

@@ -99,6 +99,51 @@ static void a_silent_client_is_reset_when_the_drain_ends(void **state) {
     assert_int_equal(QUERN_AWAIT(quern_receive, &op, server, &byte, 1), QUERN_ECONNRESET);
 }
 
+static int open_layers;
+
+static int pass_through(quern_op *start, quern_handle *stream, const quern_stream_layer *layer,
+                        quern_op_fn *done) {
+    (void)layer;
+    int status;
+    if (quern_op_begin(start, quern_handle_executor(stream), "layer", done, &status))
+        quern_op_complete_opened(start, stream);
+    return status;
+}
+
+static int open_layer(const quern_stream_layer *layer, const quern_stream_layer **opened,
+                      char *error_text, size_t size) {
+    if (size != 0)
+        *error_text = '\0';
+    open_layers++;
+    *opened = layer;
+    return 0;
+}
+
+static void close_layer(const quern_stream_layer *opened) {
+    (void)opened;
+    open_layers--;
+}
+
+static void a_server_that_still_runs_is_freed_with_its_clients_and_its_layer(void **state) {
+    (void)state;
+    static const quern_stream_layer layer = {pass_through, open_layer, close_layer};
+    begin(1, (quern_sim_faults){0});
+    quern_server_config config = {
+        .serve = echo, .host = "0.0.0.0", .port = ECHO_PORT, .layer = &layer};
+    quern_op serve = {0};
+    assert_int_equal(quern_serve(&serve, start_counted_host(1), &config, note_done), 0);
+    quern_sim_run(sim, QUERN_SECOND);
+    quern_executor *pool = start_host(2);
+    quern_address address = address_of("10.0.0.1", ECHO_PORT);
+    for (int i = 0; i < 3; i++)
+        assert_int_equal(AWAIT(quern_connect, pool, &address, NULL), 0);
+    quern_sim_run(sim, QUERN_SECOND);
+    assert_int_equal(open_layers, 1);
+    assert_int_equal(end(NULL), 0);
+    assert_int_equal(live_blocks, 0);
+    assert_int_equal(open_layers, 0);
+}
+
 static int talk_then_signal(void *name) {
     int status = run_client(name);
     return quern_sim_signal(sim, 1, QUERN_SIGTERM) < 0 ? QUERN_ESRCH : status;
@@ -165,6 +210,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SIM_TEST(a_signalled_server_lets_its_client_finish_and_a_seed_replays),
         SIM_TEST(a_silent_client_is_reset_when_the_drain_ends),
+        SIM_TEST(a_server_that_still_runs_is_freed_with_its_clients_and_its_layer),
         SIM_TEST(quern_main_runs_unchanged),
         SIM_TEST(a_program_ends_at_a_power_loss_and_can_start_again),
         SIM_TEST(waiting_for_a_program_that_never_ends_is_a_hang),

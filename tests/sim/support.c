@@ -2,7 +2,7 @@
 
 quern_sim *sim;
 quern_op op;
-size_t echo_connections;
+size_t echo_connections, live_blocks;
 static bool is_done;
 
 void begin(uint64_t seed, quern_sim_faults faults) {
@@ -18,11 +18,32 @@ int end(void **state) {
     return status;
 }
 
-quern_executor *start_host(unsigned host) {
+static quern_executor *start_with(unsigned host, const quern_config *config) {
     quern_runtime *runtime;
     assert_int_equal(quern_sim_use_host(sim, host), 0);
-    assert_int_equal(quern_runtime_create(NULL, &runtime), 0);
+    assert_int_equal(quern_runtime_create(config, &runtime), 0);
     return quern_pool(runtime);
+}
+
+quern_executor *start_host(unsigned host) {
+    return start_with(host, NULL);
+}
+
+static void *allocate(void *context, size_t size) {
+    (void)context;
+    live_blocks++;
+    return malloc(size);
+}
+
+static void release(void *context, void *block) {
+    (void)context;
+    live_blocks--;
+    free(block);
+}
+
+quern_executor *start_counted_host(unsigned host) {
+    live_blocks = 0;
+    return start_with(host, &(quern_config){.allocator = {allocate, release, NULL}});
 }
 
 quern_address address_of(const char *host, long port) {

@@ -20,6 +20,10 @@ int end(void **state);
 /* The pool of a new runtime. */
 quern_executor *start_host(unsigned host);
 
+/* The same, with an allocator that counts its blocks. */
+quern_executor *start_counted_host(unsigned host);
+extern size_t live_blocks;
+
 quern_address address_of(const char *host, long port);
 uint64_t number_from_environment(const char *name, uint64_t otherwise);
 

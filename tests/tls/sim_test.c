@@ -160,10 +160,39 @@ static void a_silent_client_is_dropped_after_ten_seconds(void **state) {
     assert_int_equal(quern_runtime_destroy(quern_executor_runtime(server)), 0);
 }
 
+static int serve_nothing(quern_handle *client, void *context) {
+    (void)client, (void)context;
+    return 0;
+}
+
+static void a_server_is_freed_in_the_middle_of_its_handshakes(void **state) {
+    (void)state;
+    begin(1, (quern_sim_faults){0});
+    create_contexts();
+    quern_server_config config = {.serve = serve_nothing,
+                                  .host = "::",
+                                  .port = PORT,
+                                  .layer = quern_tls_layer(server_context)};
+    quern_op serve = {0};
+    assert_int_equal(quern_serve(&serve, start_counted_host(1), &config, ignore), 0);
+    quern_sim_run(sim, QUERN_SECOND);
+    quern_executor *pool = start_host(2);
+    quern_address address = address_of("10.0.0.1", PORT);
+    for (int i = 0; i < 2; i++)
+        assert_int_equal(AWAIT(quern_connect, pool, &address, NULL), 0);
+    /* One stays silent, and the other stops inside its first record. */
+    quern_handle *stream = op.opened;
+    assert_int_equal(AWAIT(quern_send, stream, "\x16\x03", 2), 0);
+    quern_sim_run(sim, QUERN_SECOND);
+    assert_int_equal(end(NULL), 0);
+    assert_int_equal(live_blocks, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(every_byte_arrives_through_stalls_and_short_transfers, end_tls),
         cmocka_unit_test_teardown(a_reset_never_looks_like_the_end, end_tls),
+        cmocka_unit_test_teardown(a_server_is_freed_in_the_middle_of_its_handshakes, end_tls),
         cmocka_unit_test_teardown(a_seed_replays, end_tls),
         cmocka_unit_test_teardown(a_silent_client_is_dropped_after_ten_seconds, end_tls)};
     return cmocka_run_group_tests(tests, NULL, NULL);
