@@ -31,6 +31,10 @@ QUERN_API CURLM *quern_curl_multi(const quern_curl *curl);
  *  @p executor. Until then @p easy is the adapter's, and so is its `CURLOPT_PRIVATE`; afterwards it
  *  may be read, reused or cleaned up. `CURLOPT_NOSIGNAL` is turned on, as threads require. On Unix,
  *  a socket takes a second descriptor while it is watched.
+ *
+ *  libcurl's threaded resolver cannot be interrupted, so a transfer that is cancelled during a
+ *  lookup completes when that ends; on Unix the others go on meanwhile. To see those lookups, the
+ *  adapter replaces `CURLOPT_RESOLVER_START_FUNCTION`, and leaves it unset.
  *  @completion If libcurl ended the transfer, `op->flags` is its `CURLcode`, and `op->status` is 0
  *  or the nearest status: `QUERN_ENONAME`, `QUERN_ETIMEDOUT` or `QUERN_ECONNREFUSED`, say, and
  *  `QUERN_EIO` if none is near. A reply such as 404 is a success, unless `CURLOPT_FAILONERROR` is

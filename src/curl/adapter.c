@@ -2,7 +2,12 @@
  *
  * Everything happens on the strand: adding and cancelling transfers, the polls, the timer and the
  * end. libcurl's callbacks only set polls and the timer, which never call back on the same stack.
- * So libcurl is never entered twice, and the adapter outlives every call of it. */
+ * So libcurl is never entered twice, and the adapter outlives every call of it.
+ *
+ * Removing a transfer joins its resolver thread, which would block the strand. So a transfer that
+ * is cancelled during a lookup stays until that thread's wake-up descriptor is ready, or libcurl
+ * lets it go. CURLOPT_QUICK_EXIT would detach the thread, but before 8.14 that can use freed
+ * memory. */
 #include "base/list.h"
 #include "curl/socket_copy.h"
 
@@ -13,9 +18,15 @@ struct quern_curl {
     const quern_allocator *allocator;
     CURLM *multi;
     quern_timer *timer;
+    bool has_resolver_threads;
+    /* The transfer that began a lookup last, or NULL; and its CURLINFO_NAMELOOKUP_TIME_T then,
+     * which grows when the lookup ends. */
+    struct transfer *announced;
+    curl_off_t announced_time_us;
     struct link transfers;
     struct link sockets;
     struct link unwatched; /* Sockets that libcurl waits for in vain, until collect(). */
+    struct link due;       /* Cancelled transfers whose lookups have ended, until collect(). */
     quern_task destroy;
     quern_cleanup cleanup;
 };
@@ -26,7 +37,9 @@ struct transfer {
     quern_curl *curl;
     quern_op *op;
     CURL *easy;
-    char *own_private; /* The program's CURLOPT_PRIVATE. */
+    char *own_private;             /* The program's CURLOPT_PRIVATE. */
+    struct watched_socket *lookup; /* The wake-up descriptor of a lookup that is under way. */
+    int cancel_status;             /* Not 0 if a cancel waits for that. */
 };
 
 struct watched_socket {
@@ -36,7 +49,8 @@ struct watched_socket {
     quern_native copy; /* While it has a poll. */
     quern_poll *poll;
     unsigned events;
-    CURL *blamed; /* The handle that asked for it, or NULL. Only for comparing. */
+    CURL *blamed;                /* The handle that asked for it, or NULL. Only for comparing. */
+    struct transfer *looking_up; /* The one whose `lookup` this is, or NULL. */
 };
 
 static void *allocate(const quern_curl *curl, size_t size) {
@@ -86,10 +100,54 @@ static void complete(struct transfer *transfer, int status) {
     quern_op_complete(op, status);
 }
 
+static curl_off_t lookup_time_us(const struct transfer *transfer) {
+    curl_off_t time_us = 0;
+    curl_easy_getinfo(transfer->easy, CURLINFO_NAMELOOKUP_TIME_T, &time_us);
+    return time_us;
+}
+
+static int on_lookup_started(void *resolver, void *reserved, void *context) {
+    (void)resolver, (void)reserved;
+    struct transfer *transfer = context;
+    transfer->curl->announced = transfer;
+    transfer->curl->announced_time_us = lookup_time_us(transfer);
+    return 0;
+}
+
+/* libcurl also announces lookups that need no thread, and those for SOCKS and FTP leave the time
+ * as it is. What it then asks to watch is a connection. */
+static void note_if_lookup(struct watched_socket *watched, const CURL *easy) {
+    struct transfer *transfer = watched->curl->announced;
+    if (transfer && transfer->easy == easy && !transfer->lookup &&
+        watched->curl->announced_time_us == lookup_time_us(transfer) &&
+        socket_is_wake_up(watched->socket)) {
+        transfer->lookup = watched;
+        watched->looking_up = transfer;
+    }
+}
+
+static void end_lookup(struct watched_socket *watched) {
+    struct transfer *transfer = watched ? watched->looking_up : NULL;
+    if (!transfer)
+        return;
+    watched->looking_up = NULL;
+    transfer->lookup = NULL;
+    if (transfer->cancel_status < 0) {
+        link_remove(&transfer->link);
+        list_append(&transfer->curl->due, &transfer->link);
+    }
+}
+
 /* Ends a transfer that libcurl has. */
 static void finish(struct transfer *transfer, int status) {
+    end_lookup(transfer->lookup);
     curl_multi_remove_handle(transfer->curl->multi, transfer->easy);
     curl_easy_setopt(transfer->easy, CURLOPT_PRIVATE, transfer->own_private);
+    if (transfer->curl->has_resolver_threads)
+        curl_easy_setopt(transfer->easy, CURLOPT_RESOLVER_START_FUNCTION,
+                         (curl_resolver_start_callback)NULL);
+    if (transfer->curl->announced == transfer)
+        transfer->curl->announced = NULL;
     link_remove(&transfer->link);
     complete(transfer, status);
 }
@@ -113,6 +171,7 @@ static void stop_watching(struct watched_socket *watched) {
 }
 
 static void forget(struct watched_socket *watched) {
+    end_lookup(watched);
     stop_watching(watched);
     link_remove(&watched->link);
     release(watched->curl, watched);
@@ -165,9 +224,13 @@ static void collect(quern_curl *curl) {
         char *pointer = NULL;
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &pointer);
         struct transfer *transfer = (void *)pointer;
-        transfer->op->flags = (uint32_t)message->data.result;
-        finish(transfer, status_of(message->data.result));
+        CURLcode code = message->data.result;
+        bool is_cancelled = transfer->cancel_status < 0 && code != CURLE_OK;
+        transfer->op->flags = is_cancelled ? 0 : (uint32_t)code;
+        finish(transfer, is_cancelled ? transfer->cancel_status : status_of(code));
     }
+    for (struct transfer *transfer; (transfer = FIRST_IN_LIST(struct transfer, &curl->due, link));)
+        finish(transfer, transfer->cancel_status);
     fail_unwatched(curl);
 }
 
@@ -182,11 +245,20 @@ static void act(quern_curl *curl, curl_socket_t socket, int events) {
         fail_transfers(curl, NULL, QUERN_EIO);
 }
 
+static void cancel(struct transfer *transfer) {
+    quern_curl *curl = transfer->curl;
+    finish(transfer, transfer->cancel_status);
+    collect(curl);
+}
+
 static void on_ready(quern_poll *poll, int events, void *context) {
     (void)poll;
-    const struct watched_socket *watched = context;
+    struct watched_socket *watched = context;
+    struct transfer *transfer = watched->looking_up;
     if (events < 0)
         fail_transfers(watched->curl, NULL, events);
+    else if (transfer && transfer->cancel_status < 0)
+        cancel(transfer);
     else
         act(watched->curl, watched->socket,
             (events & QUERN_READABLE ? CURL_CSELECT_IN : 0) |
@@ -212,6 +284,7 @@ static int on_socket(CURL *easy, curl_socket_t socket, int what, void *context, 
         *watched = (struct watched_socket){.curl = curl, .socket = socket};
         list_append(&curl->sockets, &watched->link);
         curl_multi_assign(curl->multi, socket, watched);
+        note_if_lookup(watched, easy);
     }
     watched->events =
         (what & CURL_POLL_IN ? QUERN_READABLE : 0) | (what & CURL_POLL_OUT ? QUERN_WRITABLE : 0);
@@ -234,9 +307,9 @@ static int on_timeout_changed(CURLM *multi, long timeout_ms, void *context) {
 static void on_cancel(quern_op *op, int status, void *context) {
     (void)op;
     struct transfer *transfer = context;
-    quern_curl *curl = transfer->curl;
-    finish(transfer, status);
-    collect(curl);
+    transfer->cancel_status = status;
+    if (!transfer->lookup)
+        cancel(transfer);
 }
 
 static void start(quern_task *task) {
@@ -255,6 +328,10 @@ static void start(quern_task *task) {
     curl_easy_getinfo(transfer->easy, CURLINFO_PRIVATE, &transfer->own_private);
     curl_easy_setopt(transfer->easy, CURLOPT_PRIVATE, transfer);
     curl_easy_setopt(transfer->easy, CURLOPT_NOSIGNAL, 1L);
+    if (curl->has_resolver_threads) {
+        curl_easy_setopt(transfer->easy, CURLOPT_RESOLVER_START_FUNCTION, on_lookup_started);
+        curl_easy_setopt(transfer->easy, CURLOPT_RESOLVER_START_DATA, transfer);
+    }
     list_append(&curl->transfers, &transfer->link);
     quern_op_on_cancel(transfer->op, curl->strand, on_cancel, transfer);
 }
@@ -319,6 +396,8 @@ static int set_up(quern_curl *curl, quern_executor *executor) {
         return status;
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         return QUERN_EIO;
+    const curl_version_info_data *version = curl_version_info(CURLVERSION_NOW);
+    curl->has_resolver_threads = (version->features & CURL_VERSION_ASYNCHDNS) && !version->ares;
     if (!(curl->multi = curl_multi_init()))
         return QUERN_ENOMEM;
     status = quern_timer_create(curl->strand, on_timer, curl, &curl->timer);
@@ -343,6 +422,7 @@ int quern_curl_create(quern_executor *executor, quern_curl **curl) {
     list_init(&created->transfers);
     list_init(&created->sockets);
     list_init(&created->unwatched);
+    list_init(&created->due);
     int status = quern_cleanup_add(&created->cleanup, runtime, free_adapter);
     if (status < 0)
         release(created, created);

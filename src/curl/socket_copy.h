@@ -11,4 +11,8 @@
 int socket_copy_open(curl_socket_t socket, quern_native *copy);
 void socket_copy_close(quern_native copy);
 
+/* Whether it is of a kind that one thread wakes another with: a pipe, an eventfd, or one of a pair
+ * of sockets. False if that cannot be told from a connection. */
+bool socket_is_wake_up(curl_socket_t socket);
+
 #endif

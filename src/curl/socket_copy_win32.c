@@ -9,3 +9,9 @@ int socket_copy_open(curl_socket_t socket, quern_native *copy) {
 void socket_copy_close(quern_native copy) {
     (void)copy;
 }
+
+/* libcurl's pairs are TCP connections here. */
+bool socket_is_wake_up(curl_socket_t socket) {
+    (void)socket;
+    return false;
+}
