@@ -82,6 +82,16 @@ typedef void quern_cleanup_fn(quern_cleanup *cleanup);
 QUERN_API int quern_cleanup_add(quern_cleanup *cleanup, quern_runtime *runtime,
                                 quern_cleanup_fn *run);
 
+/** Has the object around @p cleanup close what it holds, while the runtime still works: it may post
+ *  tasks and close handles, but other operations are cancelled. It must not block.
+ *  @return Whether shutdown must go on waiting for the object. */
+typedef bool quern_cleanup_close_fn(quern_cleanup *cleanup);
+
+/** Has shutdown call @p close on its own thread, whenever it has cancelled everything and finds no
+ *  task or operation left. Call it after quern_cleanup_add(), and before quern_cleanup_run(). Any
+ *  thread. */
+QUERN_API void quern_cleanup_set_close(quern_cleanup *cleanup, quern_cleanup_close_fn *close);
+
 /** Calls the function of @p cleanup now; during a shutdown, perhaps a little later on another
  *  thread. At most once. Any thread. */
 QUERN_API void quern_cleanup_run(quern_cleanup *cleanup);

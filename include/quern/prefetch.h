@@ -188,8 +188,8 @@ typedef struct quern_window_stats {
 } quern_window_stats;
 
 /** Creates an empty window. If @p executor is a strand the window shares it; otherwise it gets a
- *  strand of its own there. @p config, which may be NULL, is copied. Shutdown frees a window that
- *  is still open, but calls none of its sources to close their objects. Any thread.
+ *  strand of its own there. @p config, which may be NULL, is copied. Once its last callback has
+ *  returned, shutdown closes a window that is still open, and waits for its sources. Any thread.
  *  @return 0; `QUERN_EINVAL`; `QUERN_ENOMEM`; `QUERN_EFORKED`. */
 QUERN_API int quern_window_create(quern_executor *executor, const quern_window_config *config,
                                   quern_window **window);

@@ -150,7 +150,7 @@ QUERN_API void quern_runtime_drain(quern_runtime *runtime);
 
 /** What kept a shutdown from finishing. */
 typedef struct quern_shutdown_report {
-    uint64_t operations;    /**< Started and not yet delivered. */
+    uint64_t operations;    /**< Not yet delivered; and open bridges and closing windows. */
     uint32_t busy_workers;  /**< Workers and stand-ins that were not idle. */
     uint32_t blocking_jobs; /**< Running or queued on the blocking pool. */
     /** What quern_runtime_dump() gives, or NULL if memory has run out. It is valid until the next

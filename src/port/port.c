@@ -115,7 +115,8 @@ static void release(quern_executor *executor) {
 int quern_port_create(quern_runtime *runtime, uint32_t concurrency, quern_port **port) {
     static const struct executor_type type = {
         .post = post, .retain = retain, .release = release, .hand_out = hand_out};
-    static const struct resource_type resource_type = {on_phase, on_tick, free_port};
+    static const struct resource_type resource_type = {
+        .on_phase = on_phase, .on_tick = on_tick, .free = free_port};
     int status = port ? runtime_check(runtime) : QUERN_EINVAL;
     if (status < 0)
         return status;

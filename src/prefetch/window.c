@@ -14,6 +14,7 @@ enum {
 };
 
 static void run(quern_op *op);
+static bool close_for_shutdown(quern_cleanup *cleanup);
 static void free_window(quern_cleanup *cleanup);
 
 int quern_window_create(quern_executor *executor, const quern_window_config *config,
@@ -53,17 +54,13 @@ int quern_window_create(quern_executor *executor, const quern_window_config *con
     created->piece_size = LARGER(shared_bytes / PIECES_IN_LIMIT, 1);
     created->stats.depth = own->adaptive ? SMALLER(own->depth, DEFAULT_DEPTH) : own->depth;
     list_init(&created->unplanned);
+    quern_cleanup_set_close(&created->cleanup, close_for_shutdown);
     *window = created;
     return 0;
 }
 
-/* Makes sure that `run` follows, and hands it `finished` unless that is NULL. */
-static void wake(quern_window *window, struct request *finished) {
-    spin_lock(&window->lock);
-    if (finished) {
-        finished->next_finished = LOAD_RELAXED(&window->finished);
-        STORE_RELAXED(&window->finished, finished);
-    }
+/* Makes sure that `run` follows. */
+static void wake_and_unlock(quern_window *window) {
     bool was_posted = LOAD_RELAXED(&window->posted);
     STORE_RELAXED(&window->posted, true);
     spin_unlock(&window->lock);
@@ -77,7 +74,11 @@ void quern_fetch_done(quern_fetch *fetch, int status) {
     struct request *request = QUERN_CONTAINER_OF(fetch, struct request, fetch);
     request->status = status;
     request->finished_ns = request->started_ns != 0 ? quern_now() : 0;
-    wake(request->transfer->window, request);
+    quern_window *window = request->transfer->window;
+    spin_lock(&window->lock);
+    request->next_finished = LOAD_RELAXED(&window->finished);
+    STORE_RELAXED(&window->finished, request);
+    wake_and_unlock(window);
 }
 
 static void take_finished(quern_window *window, bool in_task) {
@@ -148,8 +149,10 @@ int quern_window_ask(quern_window *window, const quern_item *item) {
     window->stats.items++;
     window->stats.merged += entry->follows;
     /* Only this strand clears the flag. */
-    if (!LOAD_RELAXED(&window->posted))
-        wake(window, NULL);
+    if (!LOAD_RELAXED(&window->posted)) {
+        spin_lock(&window->lock);
+        wake_and_unlock(window);
+    }
     return 0;
 }
 
@@ -345,21 +348,40 @@ void quern_window_skip(quern_window *window) {
     }
 }
 
-void quern_window_close(quern_window *window, quern_window_fn *on_closed) {
-    if (!window || window->closed)
-        return;
+static void drop_all(quern_window *window) {
     window->closed = true;
-    window->on_closed = on_closed;
     window->has_current = false;
     set_waiting(window, false);
     if (window->taker)
         stop_taker(window->taker, QUERN_ECLOSED, window);
     while (window->first)
         remove_first(window);
-    wake(window, NULL);
 }
 
-/* Entries are left only in a window that the program never closed. */
+void quern_window_close(quern_window *window, quern_window_fn *on_closed) {
+    if (!window || window->released)
+        return;
+    window->released = true;
+    window->on_closed = on_closed;
+    drop_all(window);
+    spin_lock(&window->lock);
+    STORE_RELAXED(&window->closing, true);
+    wake_and_unlock(window);
+}
+
+/* A window that is closing already may have let its strand go, so it is not woken. */
+static bool close_for_shutdown(quern_cleanup *cleanup) {
+    quern_window *window = QUERN_CONTAINER_OF(cleanup, quern_window, cleanup);
+    spin_lock(&window->lock);
+    bool must_wait = !window->sources_closed;
+    if (atomic_exchange_explicit(&window->closing, true, memory_order_relaxed))
+        spin_unlock(&window->lock);
+    else
+        wake_and_unlock(window);
+    return must_wait;
+}
+
+/* Entries are left only at the end of a simulation. */
 static void free_window(quern_cleanup *cleanup) {
     quern_window *window = QUERN_CONTAINER_OF(cleanup, quern_window, cleanup);
     window->abandoned = true;
@@ -368,10 +390,17 @@ static void free_window(quern_cleanup *cleanup) {
     memory_release(window->allocator, window);
 }
 
-/* With no request left, no other thread can post the task. */
-static void free_if_idle(quern_window *window) {
+/* With no request left, no other thread can post the task. A window that only shutdown has closed
+ * stays, since that shutdown may time out and leave it to the program. */
+static void finish_close(quern_window *window) {
     if (window->stats.held_requests != 0 || window->closing_count != 0)
         return;
+    if (!window->released) {
+        spin_lock(&window->lock);
+        window->sources_closed = true;
+        spin_unlock(&window->lock);
+        return;
+    }
     if (window->on_closed)
         window->on_closed(window, window->config.context);
     quern_executor_release(window->strand);
@@ -381,8 +410,9 @@ static void free_if_idle(quern_window *window) {
 static void run(quern_op *op) {
     quern_window *window = QUERN_CONTAINER_OF(op, quern_window, wake_up);
     take_finished(window, true);
-    if (window->closed) {
-        free_if_idle(window);
+    if (LOAD_RELAXED(&window->closing)) {
+        drop_all(window);
+        finish_close(window);
         return;
     }
     advance(window);

@@ -98,8 +98,9 @@ struct quern_window {
     uint64_t waiting_since_ns;
     quern_op *taker; /* The quern_window_take() that waits, or NULL. */
     quern_result *taker_result;
-    bool closed;
-    bool abandoned; /* The runtime is being freed, so no source may be called. */
+    bool closed;    /* By the program or by shutdown. */
+    bool released;  /* By the program, so it frees itself once its sources are closed. */
+    bool abandoned; /* A simulation frees it without a shutdown, so no source may be called. */
     quern_window_fn *on_closed;
     struct pace pace;
     quern_window_stats stats;
@@ -109,6 +110,8 @@ struct quern_window {
     struct spin lock;
     _Atomic(struct request *) finished;
     atomic_bool posted;
+    atomic_bool closing; /* The program or shutdown has asked for that. */
+    bool sources_closed; /* For shutdown, which waits for it unless the window goes. */
     quern_op wake_up;
 };
 

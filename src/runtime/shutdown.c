@@ -113,9 +113,28 @@ static bool is_quiet(quern_runtime *runtime) {
            after.port_tasks_posted == before.port_tasks_posted;
 }
 
-static bool wait_until_quiet(quern_runtime *runtime, uint64_t timeout_ns) {
+static bool close_resource(struct resource *resource, void *count) {
+    bool is_closing = resource->type->on_quiet && resource->type->on_quiet(resource);
+    *(uint64_t *)count += is_closing;
+    return is_closing;
+}
+
+/* Objects close what the program has left open once everything is cancelled and quiet, when no
+ * callback can be using it. Stores how many are still closing. */
+static bool is_finished(quern_runtime *runtime, uint64_t *closing) {
+    struct scheduler *scheduler = scheduler_of(runtime);
+    if (!is_quiet(runtime))
+        return false;
+    if (!scheduler_is_cancelling(scheduler))
+        return true;
+    *closing = 0;
+    /* One that has just finished may have left a task behind. */
+    return !resources_visit(scheduler, false, close_resource, closing) && is_quiet(runtime);
+}
+
+static bool wait_until_quiet(quern_runtime *runtime, uint64_t timeout_ns, uint64_t *closing) {
     uint64_t deadline_ns = clock_after(timeout_ns);
-    for (uint64_t pause_ns = FIRST_PAUSE_NS; !is_quiet(runtime);) {
+    for (uint64_t pause_ns = FIRST_PAUSE_NS; !is_finished(runtime, closing);) {
         uint64_t left_ns = clock_until(deadline_ns);
         if (left_ns == 0)
             return false;
@@ -144,22 +163,24 @@ int quern_runtime_shutdown(quern_runtime *runtime, uint64_t drain_ns, uint64_t c
         return status;
     struct scheduler *scheduler = &runtime->io.scheduler;
     uint64_t deadline_ns = clock_add(clock_after(drain_ns), cancel_ns);
+    uint64_t closing = 0;
     memory_release(scheduler->allocator, runtime->dump);
     runtime->dump = NULL;
     STORE_RELAXED(&scheduler->shutting_down, true);
     if (!scheduler_is_cancelling(scheduler)) {
         quern_runtime_drain(runtime);
-        wait_until_quiet(runtime, drain_ns);
+        wait_until_quiet(runtime, drain_ns, &closing);
         atomic_store(&scheduler->phase, PHASE_CANCELLING);
         resources_enter_phase(scheduler, PHASE_CANCELLING);
     }
-    if (wait_until_quiet(runtime, clock_until(deadline_ns))) {
+    if (wait_until_quiet(runtime, clock_until(deadline_ns), &closing)) {
         runtime_free(runtime);
         return 0;
     }
     if (report) {
         struct look look = take_look(runtime);
-        report->operations = undelivered(scheduler) + atomic_load(&scheduler->open_bridges);
+        report->operations =
+            undelivered(scheduler) + atomic_load(&scheduler->open_bridges) + closing;
         report->busy_workers = look.workers.awake;
         report->blocking_jobs = look.blocking.unfinished;
         report->dump = runtime->dump = dump_create(&runtime->io);

@@ -26,6 +26,9 @@ struct resource_type {
     void (*on_phase)(struct resource *resource, enum phase phase);
     /* From the monitor. Returns whether it needs another tick, even if every worker sleeps. */
     bool (*on_tick)(struct resource *resource, uint64_t elapsed_ns);
+    /* Shutdown is cancelling, and has found the runtime quiet. This may post tasks, and returns
+     * whether shutdown must wait and ask again. */
+    bool (*on_quiet)(struct resource *resource);
     /* The last reference has gone, or the runtime is being freed. */
     void (*free)(struct resource *resource);
 };
