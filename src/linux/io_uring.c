@@ -21,13 +21,11 @@
 
 enum {
     BATCH_ENTRIES = 32,
-    FEWEST_ENTRIES = 4,
     FEWEST_WORTH_A_BATCH = 3
 };
 
 struct ring {
     struct io_uring queues;
-    unsigned entries;
     /* The kernel once took only part of a batch. The rest is still queued, and points to requests
      * that have ended, so the ring must never be entered again. Its worker makes plain calls. */
     bool retired;
@@ -43,15 +41,10 @@ static struct uring *uring_of(struct backend *backend) {
     return QUERN_CONTAINER_OF(backend, struct uring, poller.backend);
 }
 
-/* The ring is smaller if locked memory is short. Returns a status. */
+/* A smaller ring would take the same two pages of locked memory. Returns a status. */
 static int create_ring(struct ring *ring, const char **step) {
-    struct io_uring_params parameters;
-    int error;
-    ring->entries = 2 * BATCH_ENTRIES;
-    do {
-        parameters = (struct io_uring_params){0};
-        error = io_uring_queue_init_params(ring->entries /= 2, &ring->queues, &parameters);
-    } while (error == -ENOMEM && ring->entries > FEWEST_ENTRIES);
+    struct io_uring_params parameters = {0};
+    int error = io_uring_queue_init_params(BATCH_ENTRIES, &ring->queues, &parameters);
     *step = "io_uring_setup";
     if (error < 0)
         return status_from_system(-error);
@@ -170,7 +163,7 @@ static void submit(struct backend *backend, struct request *requests, size_t cou
         }
         prepare(io_uring_get_sqe(&ring->queues), request, &messages[prepared]);
         batch[prepared++] = request;
-        if (prepared == ring->entries) {
+        if (prepared == BATCH_ENTRIES) {
             run_batch(ring, backend, batch, prepared);
             prepared = 0;
         }
