@@ -76,22 +76,13 @@ int socket_access_integer(uv_os_sock_t socket, int level, int name, bool set, ui
                : get_integer(socket, level, name, value);
 }
 
-static int access_switch(uv_os_sock_t socket, int level, int name, bool set, uint64_t *value) {
-    uint64_t on = set && *value != 0;
-    int status = socket_access_integer(socket, level, name, set, &on);
-    if (!set)
-        *value = on != 0;
-    return status;
-}
-
 static int access_keep_alive(const struct endpoint *endpoint, bool set, uint64_t *idle_ns) {
-    uint64_t seconds = set ? *idle_ns / QUERN_SECOND + (*idle_ns % QUERN_SECOND != 0) : 0;
-    uint64_t on = seconds;
+    uint64_t seconds = *idle_ns / QUERN_SECOND + (*idle_ns % QUERN_SECOND != 0);
+    uint64_t on = seconds != 0;
     int status = set && !on ? 0 : socket_access_keep_idle(endpoint, set, &seconds);
     if (status == 0)
-        status = access_switch(socket_of(endpoint), SOL_SOCKET, SO_KEEPALIVE, set, &on);
-    if (!set)
-        *idle_ns = on * seconds * QUERN_SECOND;
+        status = socket_access_integer(socket_of(endpoint), SOL_SOCKET, SO_KEEPALIVE, set, &on);
+    *idle_ns = on ? seconds * QUERN_SECOND : 0;
     return status;
 }
 
@@ -100,35 +91,23 @@ static bool is_ipv6(const struct endpoint *endpoint) {
     return socket_address(endpoint, false, &local) == 0 && local.family == QUERN_IPV6;
 }
 
-static int access_multicast(const struct endpoint *endpoint, bool is_loop, bool set,
+static int access_multicast(const struct endpoint *endpoint, int v4_name, int v6_name, bool set,
                             uint64_t *value) {
-    uv_os_sock_t socket = socket_of(endpoint);
-    uint64_t wanted = is_loop ? set && *value != 0 : set ? *value : 0;
-    if (wanted > UINT8_MAX)
+    if (*value > UINT8_MAX)
         return QUERN_EINVAL;
-    int status = is_ipv6(endpoint)
-                     ? socket_access_integer(socket, IPPROTO_IPV6,
-                                             is_loop ? IPV6_MULTICAST_LOOP : IPV6_MULTICAST_HOPS,
-                                             set, &wanted)
-                     : socket_access_byte(socket, is_loop ? IP_MULTICAST_LOOP : IP_MULTICAST_TTL,
-                                          set, &wanted);
-    if (!set)
-        *value = wanted;
-    return status;
+    return is_ipv6(endpoint)
+               ? socket_access_integer(socket_of(endpoint), IPPROTO_IPV6, v6_name, set, value)
+               : socket_access_byte(socket_of(endpoint), v4_name, set, value);
 }
 
-static int access_dont_fragment(const struct endpoint *endpoint, bool set, uint64_t *value) {
+static int access_dont_fragment(const struct endpoint *endpoint, bool set, uint64_t *on) {
     if (endpoint->kind != ENDPOINT_DATAGRAM)
         return QUERN_ENOPROTOOPT;
     quern_family family = is_ipv6(endpoint) ? QUERN_IPV6 : QUERN_IPV4;
-    uint64_t on = set && *value != 0;
     /* For IPv4 peers. A system refuses this if there can be none, or if one option covers both. */
     if (set && family == QUERN_IPV6)
-        socket_access_dont_fragment(socket_of(endpoint), QUERN_IPV4, true, &on);
-    int status = socket_access_dont_fragment(socket_of(endpoint), family, set, &on);
-    if (!set)
-        *value = on != 0;
-    return status;
+        socket_access_dont_fragment(socket_of(endpoint), QUERN_IPV4, true, on);
+    return socket_access_dont_fragment(socket_of(endpoint), family, set, on);
 }
 
 bool socket_sends_ipv4(const struct endpoint *endpoint, const struct datagram *datagram) {
@@ -140,11 +119,13 @@ bool socket_sends_ipv4(const struct endpoint *endpoint, const struct datagram *d
     return address_ipv4_bytes(&peer) != NULL;
 }
 
-int socket_option(const struct endpoint *endpoint, quern_option option, bool set, uint64_t *value) {
+/* `*value` is 0 for a read, and 0 or 1 for setting a switch. */
+static int access_option(const struct endpoint *endpoint, quern_option option, bool set,
+                         uint64_t *value) {
     uv_os_sock_t socket = socket_of(endpoint);
     switch (option) {
     case QUERN_OPTION_NO_DELAY:
-        return access_switch(socket, IPPROTO_TCP, TCP_NODELAY, set, value);
+        return socket_access_integer(socket, IPPROTO_TCP, TCP_NODELAY, set, value);
     case QUERN_OPTION_KEEP_ALIVE_NS:
         return access_keep_alive(endpoint, set, value);
     case QUERN_OPTION_SEND_BUFFER:
@@ -158,15 +139,27 @@ int socket_option(const struct endpoint *endpoint, quern_option option, bool set
     case QUERN_OPTION_UNSENT_LIMIT:
         return socket_access_unsent_limit(socket, set, value);
     case QUERN_OPTION_BROADCAST:
-        return access_switch(socket, SOL_SOCKET, SO_BROADCAST, set, value);
+        return socket_access_integer(socket, SOL_SOCKET, SO_BROADCAST, set, value);
     case QUERN_OPTION_DONT_FRAGMENT:
         return access_dont_fragment(endpoint, set, value);
     case QUERN_OPTION_MULTICAST_LOOP:
+        return access_multicast(endpoint, IP_MULTICAST_LOOP, IPV6_MULTICAST_LOOP, set, value);
     case QUERN_OPTION_MULTICAST_HOPS:
-        return access_multicast(endpoint, option == QUERN_OPTION_MULTICAST_LOOP, set, value);
+        return access_multicast(endpoint, IP_MULTICAST_TTL, IPV6_MULTICAST_HOPS, set, value);
     default:
         return QUERN_ENOPROTOOPT;
     }
+}
+
+/* A system may take only 1 for a switch that is on, and give any other number but 0 for it. */
+int socket_option(const struct endpoint *endpoint, quern_option option, bool set, uint64_t *value) {
+    bool is_switch = option == QUERN_OPTION_NO_DELAY || option == QUERN_OPTION_BROADCAST ||
+                     option == QUERN_OPTION_DONT_FRAGMENT || option == QUERN_OPTION_MULTICAST_LOOP;
+    uint64_t own = !set ? 0 : is_switch ? *value != 0 : *value;
+    int status = access_option(endpoint, option, set, &own);
+    if (!set && status == 0)
+        *value = is_switch ? own != 0 : own;
+    return status;
 }
 
 static int set_bytes(uv_os_sock_t socket, int level, int name, const void *value, size_t size) {
