@@ -97,17 +97,6 @@ static void on_ready(uv_poll_t *poll, int error, int events) {
     report(watch, ready & before);
 }
 
-/* Returns the copy, or libuv's error. */
-static int watch_copy(uv_poll_t *poll, uv_loop_t *loop, int descriptor) {
-    int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    if (copy < 0)
-        return uv_translate_sys_error(errno);
-    int error = uv_poll_init(loop, poll, copy);
-    if (error < 0)
-        close(copy);
-    return error < 0 ? error : copy;
-}
-
 /* Only a descriptor that is shared with others can be blocking, or a named FIFO. */
 static bool needs_selector(const struct endpoint *endpoint) {
     if (endpoint->kind != ENDPOINT_FOREIGN && !(endpoint->traits & TRAIT_BLOCKING))
@@ -129,12 +118,16 @@ static bool needs_selector(const struct endpoint *endpoint) {
 static int enter_loop(struct poll_watch *watch, uv_loop_t *loop) {
     int descriptor = (int)watch->endpoint->native;
     bool copies = endpoint_is_shared(watch->endpoint);
-    int result = copies ? watch_copy(&watch->poll, loop, descriptor)
-                        : uv_poll_init(loop, &watch->poll, descriptor);
-    if (result < 0)
-        return result;
+    if (copies && (descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) < 0)
+        return uv_translate_sys_error(errno);
+    int error = uv_poll_init(loop, &watch->poll, descriptor);
+    if (error < 0) {
+        if (copies)
+            close(descriptor);
+        return error;
+    }
     watch->in_loop = true;
-    watch->copy = copies ? result : -1;
+    watch->copy = copies ? descriptor : -1;
     uv_mutex_lock(&watch->portable->mutex);
     watch->portable->watches_in_loop++;
     uv_mutex_unlock(&watch->portable->mutex);
@@ -150,7 +143,7 @@ static int arm_in_loop(struct poll_watch *watch, uv_loop_t *loop) {
         if (wanted & ~armed)
             error = uv_poll_start(&watch->poll, (int)(wanted | armed), on_ready);
     }
-    return error < 0 ? status_from_uv(error) : 0;
+    return status_from_uv(error);
 }
 
 static void refuse(struct poll_watch *watch, int status, unsigned directions) {
