@@ -3,15 +3,22 @@
  * A request that blocks in libc holds up all that libc has queued behind it. So libc gets only what
  * soon ends by itself: transfers of non-blocking streams, and of files on a disk. The rest are
  * plain calls, on the blocking pool if they can block. */
+#include "base/slices.h"
 #include "posix/calls.h"
 #include "solaris/event_port.h"
 #include "solaris/reaper.h"
 
 #include <sys/stat.h>
 
+/* Copying this much costs less than the two thread hand-offs of a further aiowrite. */
+enum {
+    BLOCK_BYTES = 16 * 1024
+};
+
 struct aio {
     struct event_port port;
-    struct transfer_pool pool;
+    struct slab transfers;
+    struct slab blocks;
     struct mailbox mailbox;
 };
 
@@ -29,7 +36,8 @@ static int open_backend(struct backend *backend, const quern_config *config, con
         return status;
     }
     struct aio *aio = aio_of(backend);
-    transfer_pool_init(&aio->pool, &config->allocator);
+    slab_init(&aio->transfers, &config->allocator, sizeof(struct transfer), 0);
+    slab_init(&aio->blocks, &config->allocator, 0, BLOCK_BYTES);
     aio->mailbox.backend = backend;
     list_init(&aio->mailbox.ended);
     return 0;
@@ -37,7 +45,8 @@ static int open_backend(struct backend *backend, const quern_config *config, con
 
 static void close_backend(struct backend *backend) {
     reaper_leave();
-    transfer_pool_destroy(&aio_of(backend)->pool);
+    slab_destroy(&aio_of(backend)->blocks);
+    slab_destroy(&aio_of(backend)->transfers);
     event_port_close(backend);
 }
 
@@ -79,12 +88,28 @@ static atomic_bool *shortage_of(const struct request *request) {
                : NULL;
 }
 
+/* Covers a leading part of `request`. NULL when memory has run out. */
+static struct transfer *create_transfer(struct aio *aio, const struct request *request) {
+    struct transfer *transfer = slab_take(&aio->transfers);
+    if (!transfer)
+        return NULL;
+    transfer->mailbox = &aio->mailbox;
+    request_copy(&transfer->request, request, &transfer->slice, 1);
+    bool joins = request->slice_count > 1 && request->slices[0].size < BLOCK_BYTES;
+    transfer->block = joins ? slab_take(&aio->blocks) : NULL;
+    if (transfer->block) {
+        transfer->request.size =
+            slices_join(transfer->block, BLOCK_BYTES, request->slices, request->slice_count);
+        transfer->slice = (quern_slice){transfer->block, transfer->request.size};
+    }
+    return transfer;
+}
+
 static void start(struct backend *backend, struct request *request) {
-    struct aio *aio = aio_of(backend);
     atomic_bool *shortage = shortage_of(request);
     bool uses_libc =
         suits_libc(request) && !reaper_has_rival() && !(shortage && LOAD_RELAXED(shortage));
-    struct transfer *transfer = uses_libc ? transfer_create(&aio->pool, request) : NULL;
+    struct transfer *transfer = uses_libc ? create_transfer(aio_of(backend), request) : NULL;
     if (!transfer) {
         event_port_submit(backend, request);
         if (shortage)
@@ -93,7 +118,6 @@ static void start(struct backend *backend, struct request *request) {
     }
     if (request->name.verb == VERB_RECEIVE)
         ((struct association *)request->name.endpoint->data)->last_receive = transfer;
-    transfer->mailbox = &aio->mailbox;
     request->outcome.status = STATUS_PENDING;
     reaper_submit(transfer);
 }
@@ -152,7 +176,9 @@ static struct event finish(struct backend *backend, struct transfer *transfer) {
         request->outcome.status = QUERN_ECANCELED;
     }
     struct event event = {EVENT_FINISHED, request->name, request->outcome};
-    transfer_release(&aio_of(backend)->pool, transfer);
+    if (transfer->block)
+        slab_give(&aio_of(backend)->blocks, transfer->block);
+    slab_give(&aio_of(backend)->transfers, transfer);
     return event;
 }
 

@@ -78,7 +78,7 @@ static void set_up(void) {
 }
 
 static struct share *share_of(const struct transfer *transfer) {
-    return transfer_is_for_file(transfer) ? &reaper.files : &reaper.sockets;
+    return transfer->request.name.endpoint->kind == ENDPOINT_FILE ? &reaper.files : &reaper.sockets;
 }
 
 /* With the lock held, which keeps the runtime from leaving before it has been woken. */

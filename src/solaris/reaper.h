@@ -2,7 +2,8 @@
 #ifndef SOLARIS_REAPER_H
 #define SOLARIS_REAPER_H
 
-#include "solaris/transfer.h"
+#include "base/list.h"
+#include "stream/backend.h"
 
 /* How many transfers of each kind may be inside libc at once. */
 enum {
@@ -15,6 +16,17 @@ struct mailbox {
     struct backend *backend; /* Woken when the first arrives. */
     struct spin lock;
     struct link ended;
+};
+
+/* A request in the form that aioread and aiowrite take: one run of memory, kept until it ends. It
+ * is type-stable, so that a late cancel may look at one that has ended. */
+struct transfer {
+    struct link link;
+    struct mailbox *mailbox; /* Where it goes when it has ended. */
+    struct request request;  /* Its one slice is `slice`. */
+    quern_slice slice;
+    char *block;  /* What its slices were joined in, or NULL. */
+    bool waiting; /* For its turn in libc. Guarded by the reaper's lock. */
 };
 
 /* The reaper's thread runs from the first join to the last leave. To leave, a runtime must have
