@@ -99,21 +99,23 @@ static void close_backend(struct backend *backend) {
     WSACleanup();
 }
 
-/* Returns the step that failed, or NULL. */
-static const char *open_handles(struct iocp *iocp) {
+static int open_handles(struct iocp *iocp, const char **step) {
+    *step = "creating a completion port";
     /* A thread that has polled counts as running until it blocks, and must not hold up the next. */
     iocp->port = CreateIoCompletionPort(INVALID_HANDLE_VALUE, NULL, 0, MAXLONG);
     if (!iocp->port)
-        return "creating a completion port";
-    if (watch_open_driver(iocp) < 0)
-        return "opening Winsock's driver";
+        return last_status();
+    *step = "opening Winsock's driver";
+    int status = watch_open_driver(iocp);
+    if (status < 0)
+        return status;
+    *step = "creating a high-resolution timer (Windows 10 version 1803 or later)";
     iocp->timer = fine_timer_create();
     if (!iocp->timer)
-        return "creating a high-resolution timer (Windows 10 version 1803 or later)";
-    if (!RegisterWaitForSingleObject(&iocp->timer_wait, iocp->timer, post_timer_packet, iocp->port,
-                                     INFINITE, WT_EXECUTEINWAITTHREAD))
-        return "registering a wait for the timer";
-    return NULL;
+        return last_status();
+    *step = "registering a wait for the timer";
+    return checked(RegisterWaitForSingleObject(&iocp->timer_wait, iocp->timer, post_timer_packet,
+                                               iocp->port, INFINITE, WT_EXECUTEINWAITTHREAD));
 }
 
 static int open_backend(struct backend *backend, const quern_config *config, const char **step) {
@@ -128,14 +130,10 @@ static int open_backend(struct backend *backend, const quern_config *config, con
     iocp->can_transmit = IsWindowsServer();
     slab_init(&iocp->attachments, &config->allocator, sizeof(struct attachment), 0);
     slab_init(&iocp->records, &config->allocator, sizeof(struct record), 0);
-    const char *failed = open_handles(iocp);
-    if (failed) {
-        status = last_status();
-        *step = failed;
+    status = open_handles(iocp, step);
+    if (status < 0)
         close_backend(backend);
-        return status;
-    }
-    return 0;
+    return status;
 }
 
 int iocp_join(struct iocp *iocp, HANDLE handle, bool skip_port) {

@@ -27,9 +27,7 @@ int watch_open_driver(struct iocp *iocp) {
         return last_status();
     int status = iocp_join(iocp, driver, false);
     if (status < 0) {
-        DWORD error = GetLastError();
         CloseHandle(driver);
-        SetLastError(error);
         return status;
     }
     iocp->driver = driver;

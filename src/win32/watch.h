@@ -13,7 +13,7 @@ enum {
     SOCKETS_A_DRIVER_HANDLE = 128
 };
 
-/* Opens `iocp->driver`. Returns a status, and on failure leaves the thread's last error set. */
+/* Opens `iocp->driver`. Returns a status. */
 int watch_open_driver(struct iocp *iocp);
 /* Gives a socket's attachment a handle of the driver, unless it has one. Returns a status. */
 int watch_choose_driver(struct iocp *iocp, struct attachment *attachment);
