@@ -1,9 +1,9 @@
-#include "win32/connection.h"
-
+/* Accepting and making connections. */
 #include "base/clock.h"
 #include "net/address.h"
 #include "sockets/socket.h"
 #include "win32/backlog.h"
+#include "win32/calls.h"
 #include "win32/socket.h"
 #include "win32/status.h"
 #include "win32/watch.h"

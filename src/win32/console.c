@@ -4,9 +4,8 @@
  * So a receive first waits for a key, which can be given up at no cost, and only then reads. If it
  * is cancelled while a line is being edited, it ends the read by pressing Enter itself. It delivers
  * what had been typed, without that line end. */
-#include "win32/console.h"
-
 #include "win32/blocked_call.h"
+#include "win32/calls.h"
 #include "win32/status.h"
 #include "win32/waited.h"
 

@@ -1,9 +1,8 @@
 /* One non-blocking call for each datagram, behind a watch: Windows has no call for a batch. */
-#include "win32/datagram.h"
-
 #include "base/slices.h"
 #include "net/address.h"
 #include "sockets/socket.h"
+#include "win32/calls.h"
 #include "win32/status.h"
 #include "win32/udp.h"
 #include "win32/watch.h"

@@ -1,10 +1,8 @@
 /* A handle that is shared with other programs may or may not be overlapped, and must not join the
  * port, so a thread waits in each call. */
-#include "win32/descriptor.h"
-
 #include "base/files.h"
 #include "win32/blocked_call.h"
-#include "win32/console.h"
+#include "win32/calls.h"
 #include "win32/status.h"
 #include "win32/waited.h"
 

@@ -4,8 +4,7 @@
  * Renaming and removing ask for POSIX semantics, under which a name goes at once, even if its file
  * is open or read-only. NTFS has them. Other file systems refuse the request, and get the classic
  * one. */
-#include "win32/directory.h"
-
+#include "win32/calls.h"
 #include "win32/file.h"
 #include "win32/path.h"
 #include "win32/status.h"

@@ -1,13 +1,12 @@
-/* A passed socket is a record in the pipe, from which the peer makes its copy.
+/* Passing sockets over named pipes, and the peer's credentials.
+ *
+ * A passed socket is a record in the pipe, from which the peer makes its copy.
  *
  * Both copies are one object of the kernel, which stays with the sender's completion port. So the
  * receiver makes no overlapped call on it, and uses non-blocking calls behind a watch. Files and
  * pipes have no such calls, and are not passed. */
-#include "win32/passing.h"
-
 #include "sockets/socket.h"
-#include "win32/connection.h"
-#include "win32/descriptor.h"
+#include "win32/calls.h"
 #include "win32/socket.h"
 #include "win32/status.h"
 #include "win32/waited.h"

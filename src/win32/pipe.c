@@ -2,8 +2,7 @@
  * was read; but nothing tells when a pipe has room. So a send writes what fits with the pipe in its
  * non-blocking mode, and waits in an overlapped write of one byte, which goes whole or not at all.
  */
-#include "win32/pipe.h"
-
+#include "win32/calls.h"
 #include "win32/record.h"
 #include "win32/status.h"
 #include "win32/waited.h"

@@ -1,12 +1,12 @@
-/* A client connects to an instance of the pipe that already exists, so a listener keeps a backlog
+/* Named pipes as local listeners, and connecting to them.
+ *
+ * A client connects to an instance of the pipe that already exists, so a listener keeps a backlog
  * of them. Once accepts are wanted each has a ConnectNamedPipe pending. An accept takes the one
  * whose client came first, and makes another. */
-#include "win32/pipe_listener.h"
-
 #include "base/clock.h"
 #include "win32/backlog.h"
+#include "win32/calls.h"
 #include "win32/path.h"
-#include "win32/pipe.h"
 #include "win32/status.h"
 
 enum {

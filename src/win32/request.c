@@ -1,17 +1,9 @@
-#include "win32/request.h"
-
+/* Hands each request to the code for its verb and its kind of endpoint. */
 #include "sockets/socket.h"
 #include "win32/blocked_call.h"
-#include "win32/connection.h"
-#include "win32/datagram.h"
-#include "win32/descriptor.h"
+#include "win32/calls.h"
 #include "win32/file.h"
-#include "win32/passing.h"
-#include "win32/pipe.h"
-#include "win32/pipe_listener.h"
 #include "win32/record.h"
-#include "win32/send_file.h"
-#include "win32/stream.h"
 #include "win32/watch.h"
 
 static void submit_to_socket(struct iocp *iocp, struct request *request) {

@@ -1,15 +1,11 @@
 /* TransmitFile sends without a copy, but desktop editions of Windows run only two at a time, so two
  * slow peers would hold up all others. There, and for pipes, the blocking pool reads and sends. */
-#include "win32/send_file.h"
-
 #include "sockets/socket.h"
 #include "stream/file_copy.h"
-#include "win32/descriptor.h"
-#include "win32/pipe.h"
+#include "win32/calls.h"
 #include "win32/record.h"
 #include "win32/socket.h"
 #include "win32/status.h"
-#include "win32/stream.h"
 #include "win32/waited.h"
 #include "win32/watch.h"
 

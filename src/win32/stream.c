@@ -4,9 +4,8 @@
  * So is every send. Windows does not promise that a cancelled overlapped send counts the bytes that
  * went, or that the connection survives it. A non-blocking send costs the same one call and one
  * copy while there is room, and leaves nothing to cancel. */
-#include "win32/stream.h"
-
 #include "sockets/socket.h"
+#include "win32/calls.h"
 #include "win32/record.h"
 #include "win32/socket.h"
 #include "win32/status.h"
