@@ -12,6 +12,7 @@ static struct resolver {
     bool finds;
 } * resolver;
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): each libc has its own.
 /* Waits for the gate, and then gives 127.0.0.1 or nothing. */
 __attribute__((visibility("default"))) int getaddrinfo(const char *name, const char *service,
                                                        const struct addrinfo *hints,
@@ -37,6 +38,7 @@ __attribute__((visibility("default"))) int getaddrinfo(const char *name, const c
 __attribute__((visibility("default"))) void freeaddrinfo(struct addrinfo *entries) {
     free(entries);
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 struct site {
     quern_curl *curl;
