@@ -62,13 +62,6 @@ static void count_request(quern_handle *file, struct op_state *state) {
                     op_of(state)->bytes);
 }
 
-/* Completes a transfer without the lock, so not in order with others. It still counts as a user of
- * the descriptor, and as a change, until the caller takes it off. */
-static void post_early(quern_handle *file, struct op_state *state, int status) {
-    count_request(file, state);
-    op_post(op_of(state), status);
-}
-
 void file_complete(quern_handle *file, struct op_state *state, int status) {
     count_request(file, state);
     if (changes_file(state))
@@ -115,7 +108,9 @@ static void conclude(struct op_state *state, int status) {
         return;
     quern_handle *file = op_of(state)->handle;
     if (status != STATUS_UNSUPPORTED && state->kind == OP_READ) {
-        post_early(file, state, status);
+        /* Reads have no order, so this need not wait its turn in the handle's outbox. */
+        count_request(file, state);
+        op_post(op_of(state), status);
         handle_end_use(file);
         return;
     }
@@ -133,37 +128,28 @@ void file_on_finished(struct op_state *state, const struct outcome *outcome) {
 }
 
 /* The pooled task is a user of the descriptor. It takes a few small writes at a time, so that it
- * seldom meets their starters at the lock, but posts each as it ends: a burst would wake more
- * workers. */
+ * seldom meets their starters at the lock, and one wake-up serves all their completions. */
 static void run_writes(void *context) {
     quern_handle *file = context;
     struct op_queue *writes = &file->file->writes;
     handle_lock(file);
     while (writes->first) {
         struct op_state *batch[WRITES_A_BATCH];
-        uint8_t epochs[WRITES_A_BATCH];
+        int statuses[WRITES_A_BATCH];
         size_t count = 0;
         for (size_t size = 0; writes->first && count < WRITES_A_BATCH && size < BATCH_BYTES;
              count++) {
             batch[count] = writes->first;
-            epochs[count] = batch[count]->epoch;
             size += batch[count]->flags & OP_VECTORED ? BATCH_BYTES : batch[count]->size;
             op_queue_remove(writes, batch[count]);
         }
         handle_advance_and_unlock(file);
-        uint32_t finished[2] = {0, 0};
-        for (size_t i = 0; i < count; i++) {
-            int status = transfer(batch[i], true);
-            if (status != STATUS_PENDING) {
-                post_early(file, batch[i], status);
-                finished[epochs[i]]++;
-            }
-        }
+        for (size_t i = 0; i < count; i++)
+            statuses[i] = transfer(batch[i], true);
         handle_lock(file);
-        file->file->changes[0] -= finished[0];
-        file->file->changes[1] -= finished[1];
-        file->users -= finished[0] + finished[1];
-        file_advance_syncs(file);
+        for (size_t i = 0; i < count; i++)
+            if (statuses[i] != STATUS_PENDING)
+                file_complete(file, batch[i], statuses[i]);
     }
     file->file->writing = false;
     file->users--;
