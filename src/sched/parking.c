@@ -95,7 +95,25 @@ static struct worker *sleeping_worker(struct scheduler *scheduler) {
     return NULL;
 }
 
+static THREAD_LOCAL struct wake_batch *current_batch;
+
+void parking_begin_batch(struct wake_batch *batch) {
+    assert(!current_batch);
+    batch->group = NULL;
+    current_batch = batch;
+}
+
+void parking_end_batch(struct scheduler *scheduler, struct wake_batch *batch) {
+    current_batch = NULL;
+    if (batch->group)
+        parking_wake_one(scheduler, batch->group);
+}
+
 void parking_wake_one(struct scheduler *scheduler, struct worker_group *group) {
+    if (current_batch && (!current_batch->group || current_batch->group == group)) {
+        current_batch->group = group;
+        return;
+    }
     struct worker *chosen = NULL, *waker = scheduler_own_worker(scheduler);
     if (waker && waker->group != group)
         parking_leave_polling_to_others(scheduler);

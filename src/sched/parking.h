@@ -20,6 +20,15 @@ static inline void parking_notify(struct scheduler *scheduler, struct worker_gro
     parking_notify_unfenced(scheduler, group);
 }
 
+/* Around several posts to one scheduler, with nothing in between that blocks. They share one
+ * wake-up, at the end. A worker that was woken for the first would often preempt the poster, and
+ * be asleep again before the second. */
+struct wake_batch {
+    struct worker_group *group; /* The first that needs a wake-up. Others get theirs at once. */
+};
+void parking_begin_batch(struct wake_batch *batch);
+void parking_end_batch(struct scheduler *scheduler, struct wake_batch *batch);
+
 /* Counts the worker as searching, unless enough of its group already are. */
 bool parking_begin_search(struct worker *worker);
 

@@ -2,9 +2,10 @@
  *
  * A callback that makes a task or a completion usually returns at once, and its worker then gets to
  * that hand-off sooner than another could wake. So a worker whose recent tasks were all brief keeps
- * its first few: it wakes nobody, and thieves pass it by. It shares its queues again, and wakes a
- * sleeper, when they grow or a task turns out long. Until that task returns, the monitor is what
- * moves the kept ones to other workers.
+ * its first few: it wakes nobody, and thieves pass it by. It does the same with a batch of
+ * completions from another thread, if it expects to finish them that soon. It shares its queues
+ * again, and wakes a sleeper, when they grow or a task turns out long. Until that task returns, the
+ * monitor is what moves the kept ones to other workers.
  *
  * Adding to a queue that is shared and not empty skips the fence, a third of a small task's cost.
  * That can miss a worker that falls asleep just as the queue is stolen empty. The task is then as
@@ -72,11 +73,15 @@ static size_t most_kept(const struct worker *worker, enum post_kind kind) {
     return worker->running ? MOST_KEPT_EVENTS : IO_WORTH_A_WAKE_UP - 1;
 }
 
+static bool may_keep(struct worker *worker) {
+    return worker->brief_tasks >= BRIEF_TASKS_TO_KEEP && !LOAD_RELAXED(&worker->hurry);
+}
+
 /* A task has been added to an empty queue. Keeping begins only with all queues empty, since a thief
  * may be on its way for what they hold. */
 static void offer_first(struct worker *worker) {
     bool is_alone = queues_own_count(worker) <= 1;
-    if (is_alone && worker->brief_tasks >= BRIEF_TASKS_TO_KEEP && !LOAD_RELAXED(&worker->hurry))
+    if (is_alone && may_keep(worker))
         STORE_RELAXED(&worker->keeps_tasks, true);
     else if (!is_alone || worker->running)
         parking_notify(worker->scheduler, worker->group);
@@ -125,10 +130,10 @@ static void push_all(struct deque *deque, void **items, size_t count) {
         deque_push(deque, items[i]);
 }
 
-/* Queues all of a batch but the first, where others can steal them. */
-static void queue_rest(struct worker *worker, int kind, void **tasks, size_t count) {
+/* Queues all of a batch but the first. Others can steal them, unless it `keeps` them. */
+static void queue_rest(struct worker *worker, int kind, void **tasks, size_t count, bool keeps) {
     if (count > 1) {
-        STORE_RELAXED(&worker->keeps_tasks, false);
+        STORE_RELAXED(&worker->keeps_tasks, keeps);
         push_all(&worker->queues[kind], tasks + 1, count - 1);
     }
 }
@@ -141,11 +146,13 @@ quern_task *queues_take_shared(struct worker *worker, struct lane *lane, enum po
     size_t count = inbox_take(&lane->queues[kind], tasks, extra + 1);
     if (count == 0)
         return NULL;
-    queue_rest(worker, kind, tasks, count);
+    bool keeps = kind == POST_EVENT && count * worker->task_ns < BRIEF_TASK_NS &&
+                 may_keep(worker) && queues_own_count(worker) == 0;
+    queue_rest(worker, kind, tasks, count, keeps);
     /* The inbox looked empty for a moment, in which others may have gone to sleep. A searcher
      * wakes one when its search ends. */
     bool wakes_later = worker->searching && worker->group == lane->group;
-    if (!wakes_later && (count > 1 || !inbox_is_empty(&lane->queues[kind])))
+    if (!wakes_later && ((count > 1 && !keeps) || !inbox_is_empty(&lane->queues[kind])))
         parking_notify(worker->scheduler, lane->group);
     return tasks[0];
 }
@@ -211,7 +218,7 @@ static quern_task *steal_task(struct worker *thief, struct worker *victim) {
         size_t count = deque_take(&victim->queues[kind], tasks, SMALLER(most, extra + 1));
         if (count == 0)
             continue;
-        queue_rest(thief, kind, tasks, count);
+        queue_rest(thief, kind, tasks, count, false);
         if (count > 1 && !thief->searching)
             parking_notify(thief->scheduler, thief->group);
         return tasks[0];

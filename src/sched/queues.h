@@ -15,8 +15,10 @@ void queues_post(quern_executor *executor, quern_task *task, enum post_kind kind
 /* Posts to the lane's shared queues, for a task that is meant for another worker. */
 void queues_post_shared(struct lane *lane, quern_task *task, enum post_kind kind);
 
-/* How many brief tasks in a row a worker must run before it keeps hand-offs to itself. */
 enum {
+    /* Another worker could have been woken within a longer task. */
+    BRIEF_TASK_NS = 20000,
+    /* How many brief tasks in a row a worker must run before it keeps hand-offs to itself. */
     BRIEF_TASKS_TO_KEEP = 128
 };
 

@@ -127,6 +127,7 @@ struct worker {
     bool was_busy_long;
     enum poll_offer poll_offer; /* While it sleeps, guarded by the parking mutex. */
     uint32_t brief_tasks;       /* How many it has run since the last long one, up to a limit. */
+    uint64_t task_ns;           /* The mean time of those that it timed last. */
     struct idle_history idle_history;
     uint64_t now_ns; /* A recent reading of the clock. */
     uint64_t poll_due_ns;

@@ -17,8 +17,6 @@ enum {
     MOST_TASKS_UNTIMED = 128,
     /* And at this one while I/O work waits, in case the tasks have turned slow. */
     MOST_TASKS_UNTIMED_BEFORE_IO = 4,
-    /* Another worker could have been woken within a longer task. */
-    BRIEF_TASK_NS = 20000,
     /* A thread that was last busy for longer finds another to poll before it is busy again. */
     LONG_BUSY_NS = 50000
 };
@@ -41,6 +39,7 @@ static ALWAYS_INLINE void run_task(struct worker *worker, struct pick pick) {
 static void time_tasks(struct worker *worker, unsigned count) {
     uint64_t elapsed_ns = clock_now() - worker->now_ns;
     worker->now_ns += elapsed_ns;
+    worker->task_ns = elapsed_ns / count;
     if (elapsed_ns > SMALLER((uint64_t)count * BRIEF_TASK_NS, ROUND_NS))
         queues_share(worker);
     else if (worker->brief_tasks < BRIEF_TASKS_TO_KEEP)

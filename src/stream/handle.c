@@ -1,6 +1,7 @@
 #include "stream/handle.h"
 
 #include "base/sharding.h"
+#include "sched/parking.h"
 #include "sched/pooled_task.h"
 #include "stream/close.h"
 #include "stream/file.h"
@@ -107,10 +108,13 @@ static void empty_outbox(quern_handle *handle) {
     handle->strand.references++;
     spin_unlock(&handle->strand.lock);
 
+    struct wake_batch wake_ups;
+    parking_begin_batch(&wake_ups);
     for (quern_task *task; (task = task_list_pop(&batch));)
         executor_post(task->run == op_deliver ? op_state(op_of_task(task))->executor
                                               : handle_io(handle)->scheduler.blocking,
                       task, POST_EVENT);
+    parking_end_batch(&handle_io(handle)->scheduler, &wake_ups);
 
     handle_lock(handle);
     handle->strand.references--;

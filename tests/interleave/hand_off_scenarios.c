@@ -1,7 +1,8 @@
 /* Hand-offs that a worker keeps, between tasks and between fibers. */
 #include "scenarios.h"
 
-#include "sched/scheduler.h"
+#include "sched/parking.h"
+#include "sched/queues.h"
 
 enum {
     MOST_CHILDREN = 5,
@@ -17,7 +18,7 @@ static struct handing_off {
     quern_channel *channel;
     quern_op op;
     char byte;
-    int steps, started, party, finished, thread;
+    int steps, started, party, finished, thread, quiet_tasks;
 } state;
 
 static void begin(int workers) {
@@ -110,6 +111,75 @@ static void hand_offs_stay_on_their_worker(void) {
     run_after_brief_tasks(stay_on_thread);
 }
 
+/* As if another thread had completed them while this worker was the one awake. */
+static void add_completions(quern_task_fn *run) {
+    state.thread = explorer_self();
+    for (int i = 0; i < state.party; i++) {
+        state.children[i].run = run;
+        inbox_post(&current_worker->home->queues[POST_EVENT], &state.children[i]);
+    }
+}
+
+static void count_on_same_thread(quern_task *task) {
+    (void)task;
+    REQUIRE(explorer_self() == state.thread);
+    state.finished += ++state.started == state.party;
+}
+
+/* First the others must be asleep, one of them in the driver, or they would take the batch. It
+ * waits in brief tasks, since one long task would end the keeping. */
+static void add_brief_completions(quern_task *task) {
+    (void)task;
+    struct worker_group *group = current_worker->group;
+    bool is_quiet = atomic_load(&group->sleeping) == group->size - 1 &&
+                    LOAD_RELAXED(&current_worker->scheduler->sleeping_poller);
+    state.quiet_tasks = is_quiet ? state.quiet_tasks + 1 : 0;
+    explorer_yield();
+    if (state.quiet_tasks < 2 * BRIEF_TASKS_TO_KEEP)
+        hand_on(add_brief_completions);
+    else
+        add_completions(count_on_same_thread);
+}
+
+static void brief_completions_stay_on_their_worker(void) {
+    begin(2 + choose(2));
+    hold_deadlines(true);
+    state.party = 3;
+    run_after_brief_tasks(add_brief_completions);
+}
+
+static void meet_and_finish(quern_task *task) {
+    slow_clock(false);
+    meet(task);
+    state.finished += task == state.children;
+}
+
+static void add_completions_that_meet(quern_task *task) {
+    (void)task;
+    add_completions(meet_and_finish);
+}
+
+static void kept_batch_against_the_monitor(void) {
+    begin(2 + choose(2));
+    state.party = 2 + choose(2);
+    run_after_brief_tasks(add_completions_that_meet);
+}
+
+/* Each of the tasks gets a worker. */
+static void posts_that_share_a_wake_up(void) {
+    int party = 2 + choose(2);
+    begin(party);
+    hold_deadlines(true);
+    state.party = party;
+    struct wake_batch batch;
+    parking_begin_batch(&batch);
+    for (int i = 0; i < party; i++)
+        post(&state.children[i], meet_and_finish);
+    parking_end_batch(state.pool->scheduler, &batch);
+    await(&state.finished, 1);
+    end_runtime(state.runtime);
+}
+
 static void finish_group(quern_task *task) {
     (void)task;
     REQUIRE(quern_wait_group_done(state.op.context) == QUERN_OK);
@@ -200,6 +270,9 @@ const struct scenario hand_off_scenarios[] = {
     {"kept_hand_off_against_a_wait", kept_hand_off_against_a_wait},
     {"hand_offs_without_the_monitor", hand_offs_without_the_monitor},
     {"hand_offs_stay_on_their_worker", hand_offs_stay_on_their_worker},
+    {"brief_completions_stay_on_their_worker", brief_completions_stay_on_their_worker},
+    {"kept_batch_against_the_monitor", kept_batch_against_the_monitor},
+    {"posts_that_share_a_wake_up", posts_that_share_a_wake_up},
     {"io_behind_tasks_that_turn_slow", io_behind_tasks_that_turn_slow},
     {"fibers_that_hand_off", fibers_that_hand_off},
     {NULL, NULL}};
