@@ -139,17 +139,20 @@ TEST(a_cancel_after_the_lookup_does_not_wait) {
     assert_completes(probe, QUERN_ECANCELED);
 }
 
-/* libcurl announces a lookup for the SOCKS server's target, when it has a connection already. */
+/* libcurl announces a lookup for the SOCKS server's target, when it has a connection already. A
+ * local one is made at once, so that is the next thing that it asks to watch. */
 TEST(a_silent_socks_server_is_not_taken_for_a_lookup) {
     struct site *site = new_site(false);
-    struct listener listener = listen_on(pool(), "127.0.0.1");
-    char proxy[80];
-    snprintf(proxy, sizeof proxy, "socks4://127.0.0.1:%u", listener.address.port);
+    const char *path = temporary_path("socks");
+    quern_handle *listener;
+    assert_ok(quern_local_listen(pool(), path, &listener));
+    char proxy[200];
+    snprintf(proxy, sizeof proxy, "socks4://localhost%s", path);
     CURL *easy = new_easy(site, "127.0.0.1", "");
     curl_easy_setopt(easy, CURLOPT_PROXY, proxy);
     curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
     struct probe *probe = perform(site, easy), *accept = new_probe(), *request = new_probe();
-    assert_ok(quern_accept(&accept->op, listener.handle, NULL, probe_done));
+    assert_ok(quern_accept(&accept->op, listener, NULL, probe_done));
     assert_completes(accept, QUERN_OK);
     assert_ok(quern_receive(&request->op, accept->op.opened, scratch(1), 1, probe_done));
     assert_transfers(request, 1);
