@@ -86,21 +86,10 @@ struct waitable *compat_channel_signal(HANDLE handle) {
     return signal;
 }
 
-void compat_channel_pause(struct channel *channel) {
-    channel->sleepers++;
-    uv_cond_wait(&channel->changed, &channel->lock);
-    channel->sleepers--;
-}
-
-void compat_channel_wake(struct channel *channel) {
-    if (channel->sleepers != 0)
-        uv_cond_broadcast(&channel->changed);
-}
-
 void compat_channel_settle(struct channel *channel) {
     for (struct request *request; (request = first_request(&channel->cancelled));) {
         if (!request->needs_cancel) {
-            compat_channel_pause(channel);
+            uv_cond_wait(&channel->changed, &channel->lock);
             continue;
         }
         /* It goes to the back, so that all are cancelled before any is waited for. */
@@ -126,7 +115,7 @@ static void on_native_closed(quern_op *op) {
     compat_retain(channel);
     pthread_mutex_lock(&channel->lock);
     channel->closing--;
-    compat_channel_wake(channel);
+    uv_cond_broadcast(&channel->changed);
     compat_channel_unlock(channel, STATUS_SUCCESS);
 }
 
@@ -194,11 +183,9 @@ static NTSTATUS await_result(HANDLE handle, const OVERLAPPED *overlapped) {
     struct channel *channel = compat_channel_lock(handle, KINDS_CHANNEL);
     if (!channel)
         return STATUS_INVALID_HANDLE;
-    channel->sleepers++;
     while (!HasOverlappedIoCompleted(overlapped) &&
            !(list_is_empty(&channel->requests) && list_is_empty(&channel->cancelled)))
         compat_sleep_until(&channel->changed, &channel->lock, QUERN_FOREVER);
-    channel->sleepers--;
     return compat_channel_unlock(channel, STATUS_SUCCESS);
 }
 

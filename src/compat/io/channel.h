@@ -121,8 +121,8 @@ struct channel_type {
 struct channel {
     struct object object;
     pthread_mutex_t lock;
-    uv_cond_t changed; /* When a request finishes. */
-    uint32_t sleepers;
+    /* When a request or close ends. A thread that waits only briefly keeps its port slot. */
+    uv_cond_t changed;
     uint32_t closing; /* Native handles whose close has yet to complete. */
     bool overlapped, closed, skips_success, skips_signal;
     bool signalled;
@@ -163,10 +163,6 @@ bool compat_sleeper_sleep(struct sleeper *sleeper, uint64_t deadline_ns);
 void compat_sleeper_wake(struct sleeper *sleeper);
 
 /* The rest need the lock, and a reference to the channel besides those of its requests. */
-
-/* Waits, unlocked, for something that takes only moments, and so keeps its slot in a port. */
-void compat_channel_pause(struct channel *channel);
-void compat_channel_wake(struct channel *channel);
 
 /* Waits, unlocked, until the requests that have been cancelled have finished. */
 void compat_channel_settle(struct channel *channel);

@@ -2,7 +2,7 @@
 #include "compat/io/socket.h"
 
 static NTSTATUS connected(struct socket *socket, struct request *request, NTSTATUS status) {
-    compat_channel_wake(&socket->channel);
+    uv_cond_broadcast(&socket->channel.changed);
     if (socket->selection)
         compat_selection_record(socket, FD_CONNECT_BIT, status);
     if (status != STATUS_SUCCESS) {

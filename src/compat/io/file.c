@@ -33,7 +33,7 @@ static void close_routes_now(struct file *file) {
         *routes[i] = (struct route){.descriptor = -1};
     }
     while (file->channel.closing != 0)
-        compat_channel_pause(&file->channel);
+        uv_cond_wait(&file->channel.changed, &file->channel.lock);
 }
 
 /* A program may close right after a write, open the file again and expect the data there. */

@@ -88,7 +88,7 @@ static void end(struct request *request, NTSTATUS status) {
     link_remove(&request->in_channel);
     if (request->thread)
         atomic_fetch_sub(&request->thread->bound_requests, 1);
-    compat_channel_wake(request->channel);
+    uv_cond_broadcast(&request->channel->changed);
 }
 
 static void write_result(const struct request *request) {
@@ -214,9 +214,7 @@ static NTSTATUS await(struct request *request, DWORD timeout_ms) {
             in_time = compat_sleeper_sleep(&sleeper, deadline_ns);
             pthread_mutex_lock(&channel->lock);
         } else {
-            channel->sleepers++;
             in_time = compat_sleep_until(&channel->changed, &channel->lock, deadline_ns);
-            channel->sleepers--;
         }
         if (!in_time && request->status == STATUS_PENDING) {
             compat_request_cancel(request, STATUS_IO_TIMEOUT);

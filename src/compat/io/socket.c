@@ -74,7 +74,7 @@ struct socket *compat_socket_lock(SOCKET handle) {
     if (!socket || socket->state != SOCKET_CONNECTING)
         return socket;
     while (socket->state == SOCKET_CONNECTING && compat_socket_is_ready(socket, OUTPUT))
-        compat_channel_pause(&socket->channel);
+        uv_cond_wait(&socket->channel.changed, &socket->channel.lock);
     if (!socket->channel.closed)
         return socket;
     compat_channel_unlock(&socket->channel, STATUS_SUCCESS);
@@ -149,7 +149,7 @@ static void close_socket(struct object *object) {
     compat_socket_replace(socket, -1, NULL);
     compat_socket_changed(socket);
     while (socket->channel.closing != 0)
-        compat_channel_pause(&socket->channel);
+        uv_cond_wait(&socket->channel.changed, &socket->channel.lock);
     pthread_mutex_unlock(&socket->channel.lock);
 }
 

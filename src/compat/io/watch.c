@@ -77,7 +77,7 @@ static void on_closed(quern_op *op) {
     free(watch);
     pthread_mutex_lock(&socket->channel.lock);
     socket->channel.closing--;
-    compat_channel_wake(&socket->channel);
+    uv_cond_broadcast(&socket->channel.changed);
     compat_channel_unlock(&socket->channel, STATUS_SUCCESS);
 }
 
