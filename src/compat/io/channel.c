@@ -13,11 +13,6 @@ void *compat_channel_create(const struct channel_type *type, size_t size) {
     return channel;
 }
 
-/* NULL if the list is empty. */
-static struct request *first_request(struct link *list) {
-    return FIRST_IN_LIST(struct request, list, in_channel);
-}
-
 void compat_channel_destroy(struct object *object) {
     struct channel *channel = (struct channel *)object;
     compat_release(channel->signal);
@@ -87,7 +82,8 @@ struct waitable *compat_channel_signal(HANDLE handle) {
 }
 
 void compat_channel_settle(struct channel *channel) {
-    for (struct request *request; (request = first_request(&channel->cancelled));) {
+    struct request *request;
+    while ((request = FIRST_IN_LIST(struct request, &channel->cancelled, in_channel))) {
         if (!request->needs_cancel) {
             uv_cond_wait(&channel->changed, &channel->lock);
             continue;
@@ -105,7 +101,7 @@ void compat_channel_settle(struct channel *channel) {
 
 void compat_channel_close(struct channel *channel) {
     channel->closed = true;
-    for (struct request *request; (request = first_request(&channel->requests));)
+    FOR_EACH_IN_LIST(struct request, request, &channel->requests, in_channel)
         compat_request_cancel(request, request->status_at_close);
     compat_channel_settle(channel);
 }
@@ -147,20 +143,15 @@ static NTSTATUS cancel(HANDLE handle, struct selector selector) {
     struct channel *channel = compat_channel_lock(handle, KINDS_CHANNEL);
     if (!channel)
         return STATUS_INVALID_HANDLE;
-    /* They are set apart first, since cancelling one may finish another. */
-    struct link chosen;
-    list_init(&chosen);
+    NTSTATUS status = STATUS_OF(ERROR_NOT_FOUND);
     FOR_EACH_IN_LIST(struct request, request, &channel->requests, in_channel) {
         if (!matches(request, selector))
             continue;
-        link_remove(&request->in_channel);
-        list_append(&chosen, &request->in_channel);
+        status = STATUS_SUCCESS;
+        compat_request_cancel(request, STATUS_CANCELLED);
         if (selector.overlapped)
             break;
     }
-    NTSTATUS status = list_is_empty(&chosen) ? STATUS_OF(ERROR_NOT_FOUND) : STATUS_SUCCESS;
-    while (!list_is_empty(&chosen))
-        compat_request_cancel(first_request(&chosen), STATUS_CANCELLED);
     if (channel->object.type->kind != KIND_FILE)
         compat_channel_settle(channel);
     return compat_channel_unlock(channel, status);

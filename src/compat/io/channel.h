@@ -114,7 +114,7 @@ struct request {
 
 struct channel_type {
     struct object_type object;
-    /* With the lock held: ends a pending request, now or soon, or sets its `needs_cancel`. */
+    /* With the lock held: ends this request and no other, now or soon, or sets `needs_cancel`. */
     void (*cancel)(struct request *request, NTSTATUS status);
 };
 
