@@ -228,6 +228,8 @@ int quern_close_abortively(quern_op *op, quern_handle *handle, quern_op_fn *done
 }
 
 void quern_discard(quern_handle *handle) {
+    if (handle_is_forked(handle))
+        return;
     handle_lock(handle);
     assert(handle->state == HANDLE_OPEN && !transport_upper(handle));
     begin_closing(handle, NULL);

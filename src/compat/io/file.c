@@ -56,16 +56,10 @@ static void close_file(struct object *object) {
         compat_claim_remove(&file->claim);
 }
 
-static void on_route_closed(quern_op *op) {
-    free(op);
-}
-
-/* Without memory for the close, the descriptor stays open. */
 static void close_route(const struct route *route) {
-    quern_op *op = route->native ? calloc(1, sizeof *op) : NULL;
-    if (op && quern_close(op, route->native, on_route_closed) < 0)
-        free(op);
-    if (!route->native && route->descriptor >= 0)
+    if (route->native)
+        quern_discard(route->native);
+    else if (route->descriptor >= 0)
         close(route->descriptor);
 }
 
