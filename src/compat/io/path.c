@@ -72,20 +72,6 @@ BOOL DeleteFileA(LPCSTR given) {
     return done;
 }
 
-DWORD GetFileAttributesA(LPCSTR given) {
-    struct stat facts;
-    char *path = compat_path(given);
-    DWORD attributes = INVALID_FILE_ATTRIBUTES;
-    if (path && stat(path, &facts) < 0)
-        compat_path_fail(path, errno);
-    else if (path)
-        attributes = S_ISDIR(facts.st_mode)    ? FILE_ATTRIBUTE_DIRECTORY
-                     : facts.st_mode & S_IWUSR ? FILE_ATTRIBUTE_NORMAL
-                                               : FILE_ATTRIBUTE_READONLY;
-    free(path);
-    return attributes;
-}
-
 DWORD GetTempPathA(DWORD size, LPSTR path) {
     char folder[4096];
     size_t length = sizeof folder;

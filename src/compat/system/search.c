@@ -50,6 +50,12 @@ BOOL GetFileAttributesExA(LPCSTR given, GET_FILEEX_INFO_LEVELS level, LPVOID dat
     return done;
 }
 
+DWORD GetFileAttributesA(LPCSTR path) {
+    WIN32_FILE_ATTRIBUTE_DATA data = {.dwFileAttributes = INVALID_FILE_ATTRIBUTES};
+    GetFileAttributesExA(path, GetFileExInfoStandard, &data);
+    return data.dwFileAttributes;
+}
+
 BOOL GetFileAttributesExW(LPCWSTR path, GET_FILEEX_INFO_LEVELS level, LPVOID data) {
     WITH_NARROW(BOOL, path, FALSE, GetFileAttributesExA(narrow, level, data));
 }
