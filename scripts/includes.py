@@ -25,7 +25,8 @@ ALLOWED = {
     "tls": (),
     "curl": ("base/list.h",),
     # A library of its own, so only headers that need no symbol of the other.
-    "compat": ("base/compiler.h", "base/list.h", "posix/facilities.h", "posix/new_socket.h"),
+    "compat": ("base/compiler.h", "base/list.h", "net/address.h", "posix/facilities.h",
+               "posix/new_socket.h"),
     "sockets": BACKEND,
     "win32": (*BACKEND, "sockets/"),
     "posix": (*BACKEND, "sockets/"),
