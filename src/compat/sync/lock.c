@@ -4,6 +4,10 @@
 
 #include "base/compiler.h"
 
+enum {
+    BUCKETS = 251
+};
+
 BOOL InitializeCriticalSectionAndSpinCount(LPCRITICAL_SECTION section, DWORD spins) {
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
@@ -91,76 +95,71 @@ void ReleaseSRWLockShared(PSRWLOCK lock) {
     pthread_rwlock_unlock(&lock->lock);
 }
 
-/* A condition variable points to the oldest of a ring of these, guarded by guard_of(). */
-struct sleeper {
-    struct link link;
-    struct thread *thread;
-    const volatile void *address; /* NULL on a condition variable. */
-    bool woken;
+/* A condition variable has no room for a lock of its own, and is never destroyed. So only its
+ * address counts, and addresses share these. */
+struct bucket {
+    _Alignas(CACHE_LINE_BYTES) pthread_mutex_t lock;
+    struct link sleepers; /* The oldest first. */
 };
 
-/* It has no room for a lock of its own, and is never destroyed. */
-static pthread_mutex_t *guard_of(PCONDITION_VARIABLE condition) {
-    enum {
-        GUARDS = 251
-    };
-    static struct {
-        _Alignas(CACHE_LINE_BYTES) pthread_mutex_t lock;
-    } guards[] = {[0 ... GUARDS - 1] = {PTHREAD_MUTEX_INITIALIZER}};
-    return &guards[(uintptr_t)condition % GUARDS].lock;
+static struct bucket *lock_bucket(const volatile void *address) {
+    static struct bucket buckets[] = {[0 ... BUCKETS - 1] = {.lock = PTHREAD_MUTEX_INITIALIZER}};
+    struct bucket *bucket = &buckets[(uintptr_t)address % BUCKETS];
+    pthread_mutex_lock(&bucket->lock);
+    if (!link_is_listed(&bucket->sleepers))
+        list_init(&bucket->sleepers);
+    return bucket;
+}
+
+/* With the bucket's lock, once compat_thread() has succeeded. Returns whether it was woken. */
+static bool await_wake(struct bucket *bucket, const volatile void *address, DWORD timeout_ms) {
+    struct thread *self = compat_thread();
+    uint64_t deadline_ns = compat_deadline(timeout_ms);
+    self->awaited_address = address;
+    list_append(&bucket->sleepers, &self->in_sleepers);
+    while (link_is_listed(&self->in_sleepers)) {
+        if (!compat_sleep_until(&self->wake, &bucket->lock, deadline_ns)) {
+            link_remove(&self->in_sleepers);
+            return false;
+        }
+    }
+    return true;
+}
+
+static void wake(const void *address, bool all) {
+    struct bucket *bucket = lock_bucket(address);
+    FOR_EACH_IN_LIST(struct thread, thread, &bucket->sleepers, in_sleepers) {
+        if (thread->awaited_address != address)
+            continue;
+        link_remove(&thread->in_sleepers);
+        uv_cond_signal(&thread->wake);
+        if (!all)
+            break;
+    }
+    pthread_mutex_unlock(&bucket->lock);
 }
 
 void InitializeConditionVariable(PCONDITION_VARIABLE condition) {
     condition->Ptr = NULL;
 }
 
-static void remove_sleeper(PCONDITION_VARIABLE condition, struct sleeper *sleeper) {
-    if (condition->Ptr == sleeper)
-        condition->Ptr = list_is_empty(&sleeper->link) ? NULL : sleeper->link.next;
-    link_remove(&sleeper->link);
-}
-
-static void add_sleeper(PCONDITION_VARIABLE condition, struct sleeper *sleeper) {
-    list_init(&sleeper->link);
-    if (condition->Ptr)
-        list_append(condition->Ptr, &sleeper->link);
-    else
-        condition->Ptr = sleeper;
-}
-
-/* With the guard. Returns whether it was woken; either way it has left the ring. */
-static bool await_wake(PCONDITION_VARIABLE condition, struct sleeper *sleeper,
-                       uint64_t deadline_ns) {
-    while (!sleeper->woken &&
-           compat_sleep_until(&sleeper->thread->wake, guard_of(condition), deadline_ns)) {
-    }
-    if (!sleeper->woken)
-        remove_sleeper(condition, sleeper);
-    return sleeper->woken;
-}
-
 /* Gives up `section` or else `lock`, sleeps, and takes it again. */
 static BOOL sleep_on(PCONDITION_VARIABLE condition, PCRITICAL_SECTION section, PSRWLOCK lock,
                      bool shared, DWORD timeout_ms) {
-    struct sleeper sleeper = {.thread = compat_thread()};
-    uint64_t deadline_ns = compat_deadline(timeout_ms);
-    if (!sleeper.thread)
+    if (!compat_thread())
         return FALSE;
-    pthread_mutex_t *guard = guard_of(condition);
-    pthread_mutex_lock(guard);
-    add_sleeper(condition, &sleeper);
+    struct bucket *bucket = lock_bucket(condition);
     if (section)
         LeaveCriticalSection(section);
     else
         pthread_rwlock_unlock(&lock->lock);
-    await_wake(condition, &sleeper, deadline_ns);
-    pthread_mutex_unlock(guard);
+    bool woken = await_wake(bucket, condition, timeout_ms);
+    pthread_mutex_unlock(&bucket->lock);
     if (section)
         EnterCriticalSection(section);
     else
         acquire(lock, shared);
-    /* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): it has left the ring. */
-    return sleeper.woken || compat_fail(ERROR_TIMEOUT);
+    return woken || compat_fail(ERROR_TIMEOUT);
 }
 
 BOOL SleepConditionVariableCS(PCONDITION_VARIABLE condition, PCRITICAL_SECTION section,
@@ -176,36 +175,12 @@ BOOL SleepConditionVariableSRW(PCONDITION_VARIABLE condition, PSRWLOCK lock, DWO
     return sleep_on(condition, NULL, lock, flags != 0, timeout_ms);
 }
 
-static void wake(PCONDITION_VARIABLE condition, const void *address, size_t most) {
-    pthread_mutex_t *guard = guard_of(condition);
-    pthread_mutex_lock(guard);
-    struct sleeper *next = condition->Ptr;
-    const struct link *last = next ? next->link.previous : NULL;
-    while (next && most > 0) {
-        struct sleeper *sleeper = next;
-        next = &sleeper->link == last ? NULL : (struct sleeper *)sleeper->link.next;
-        if (sleeper->address != address)
-            continue;
-        most--;
-        remove_sleeper(condition, sleeper);
-        sleeper->woken = true;
-        uv_cond_signal(&sleeper->thread->wake);
-    }
-    pthread_mutex_unlock(guard);
-}
-
 void WakeConditionVariable(PCONDITION_VARIABLE condition) {
-    wake(condition, NULL, 1);
+    wake(condition, false);
 }
 
 void WakeAllConditionVariable(PCONDITION_VARIABLE condition) {
-    wake(condition, NULL, SIZE_MAX);
-}
-
-/* Addresses share these. */
-static PCONDITION_VARIABLE ring_of(const volatile void *address) {
-    static CONDITION_VARIABLE rings[251];
-    return &rings[(uintptr_t)address % ARRAYSIZE(rings)];
+    wake(condition, true);
 }
 
 static bool still_holds(const volatile void *address, const void *value, size_t size) {
@@ -221,25 +196,18 @@ static bool still_holds(const volatile void *address, const void *value, size_t 
 BOOL WaitOnAddress(volatile void *address, PVOID unwanted, SIZE_T size, DWORD timeout_ms) {
     if (size != 1 && size != 2 && size != 4 && size != 8)
         return compat_fail(ERROR_INVALID_PARAMETER);
-    struct sleeper sleeper = {.thread = compat_thread(), .address = address};
-    uint64_t deadline_ns = compat_deadline(timeout_ms);
-    if (!sleeper.thread)
+    if (!compat_thread())
         return FALSE;
-    PCONDITION_VARIABLE ring = ring_of(address);
-    pthread_mutex_lock(guard_of(ring));
-    bool woken = !still_holds(address, unwanted, size);
-    if (!woken) {
-        add_sleeper(ring, &sleeper);
-        woken = await_wake(ring, &sleeper, deadline_ns);
-    }
-    pthread_mutex_unlock(guard_of(ring));
+    struct bucket *bucket = lock_bucket(address);
+    bool woken = !still_holds(address, unwanted, size) || await_wake(bucket, address, timeout_ms);
+    pthread_mutex_unlock(&bucket->lock);
     return woken || compat_fail(ERROR_TIMEOUT);
 }
 
 void WakeByAddressSingle(PVOID address) {
-    wake(ring_of(address), address, 1);
+    wake(address, false);
 }
 
 void WakeByAddressAll(PVOID address) {
-    wake(ring_of(address), address, SIZE_MAX);
+    wake(address, true);
 }

@@ -66,6 +66,10 @@ struct thread {
     struct link mutexes; /* While it waits, whoever satisfies the wait adds to them. */
     struct kept_port waited_port, posted_port;
 
+    /* While it sleeps on a condition variable or an address. Guarded by a lock of lock.c. */
+    struct link in_sleepers;
+    const volatile void *awaited_address;
+
     /* Guards the rest, and the result of its wait. */
     pthread_mutex_t lock;
     uv_cond_t wake;
