@@ -103,6 +103,13 @@ int compat_to_winsock(NTSTATUS status) {
     return cause_of(status).winsock;
 }
 
+int compat_error_to_quern(DWORD error) {
+    for (const struct cause *cause = causes; cause != end; cause++)
+        if (cause->quern != 0 && (cause->win32 == error || (DWORD)cause->winsock == error))
+            return cause->quern;
+    return 0;
+}
+
 BOOL compat_fail(DWORD error) {
     last_error = error;
     return FALSE;

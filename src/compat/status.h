@@ -14,6 +14,8 @@ NTSTATUS compat_from_errno(int error);
 NTSTATUS compat_from_quern(int status);
 DWORD compat_to_win32(NTSTATUS status);
 int compat_to_winsock(NTSTATUS status);
+/* For a Win32 or Winsock error. Gives 0 if Quern has no such status. */
+int compat_error_to_quern(DWORD error);
 
 /* Sets the last error, and returns FALSE. */
 BOOL compat_fail(DWORD error);
