@@ -97,13 +97,8 @@ static int scan_narrow(FILE *file, const char *text, bool checked, const char *f
 }
 
 static int scan_wide(const WCHAR *text, bool checked, const WCHAR *format, va_list values) {
-    char *narrow_text = NULL, *narrow_format = NULL;
-    int result = compat_narrow(text, &narrow_text) && compat_narrow(format, &narrow_format)
-                     ? scan_narrow(NULL, narrow_text, checked, narrow_format, true, values)
-                     : EOF;
-    free(narrow_text);
-    free(narrow_format);
-    return result;
+    WITH_TWO_NARROW(int, text, format, EOF,
+                    scan_narrow(NULL, first, checked, second, true, values));
 }
 
 int quern_iocp_scanf(const char *format, ...) {

@@ -63,13 +63,7 @@ size_t quern_iocp_fread_s(void *to, size_t size, size_t item_size, size_t count,
 }
 
 FILE *_wfopen(const WCHAR *path, const WCHAR *mode) {
-    char *narrow_path = NULL, *narrow_mode = NULL;
-    FILE *file = compat_narrow(path, &narrow_path) && compat_narrow(mode, &narrow_mode)
-                     ? quern_iocp_fopen(narrow_path, narrow_mode)
-                     : NULL;
-    free(narrow_path);
-    free(narrow_mode);
-    return file;
+    WITH_TWO_NARROW(FILE *, path, mode, NULL, quern_iocp_fopen(first, second));
 }
 
 errno_t _wfopen_s(FILE **file, const WCHAR *path, const WCHAR *mode) {

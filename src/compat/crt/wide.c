@@ -75,13 +75,6 @@ struct conversion compat_utf8_to_utf16(const char *from, size_t count, WCHAR *to
     return result;
 }
 
-size_t compat_wide_length(const WCHAR *text) {
-    size_t length = 0;
-    while (text[length])
-        length++;
-    return length;
-}
-
 size_t compat_copy_wide(const char *text, WCHAR *to, size_t size) {
     size_t count = strlen(text) + 1, needed = compat_utf8_to_utf16(text, count, NULL, 0).needed;
     if (to && needed <= size)
@@ -90,7 +83,7 @@ size_t compat_copy_wide(const char *text, WCHAR *to, size_t size) {
 }
 
 bool compat_narrow(const WCHAR *text, char **copy) {
-    size_t count = text ? compat_wide_length(text) + 1 : 0;
+    size_t count = text ? quern_iocp_wcslen(text) + 1 : 0;
     *copy = text ? calloc(count, 3) : NULL;
     if (*copy)
         compat_utf16_to_utf8(text, count, *copy, count * 3);

@@ -16,8 +16,6 @@ struct conversion {
 struct conversion compat_utf16_to_utf8(const WCHAR *from, size_t count, char *to, size_t room);
 struct conversion compat_utf8_to_utf16(const char *from, size_t count, WCHAR *to, size_t room);
 
-size_t compat_wide_length(const WCHAR *text);
-
 /* Converts terminated text into `to` if all of it fits in `size` units, with its terminator.
  * Returns its length in units either way. */
 size_t compat_copy_wide(const char *text, WCHAR *to, size_t size);
@@ -32,6 +30,15 @@ bool compat_widen(const char *text, WCHAR **copy);
     char *narrow;                                                                                  \
     type result = compat_narrow(text, &narrow) ? (call) : (failure);                               \
     free(narrow);                                                                                  \
+    return result
+
+/* WITH_NARROW for a call that uses `first` and `second`. */
+#define WITH_TWO_NARROW(type, one, other, failure, call)                                           \
+    char *first, *second = NULL;                                                                   \
+    type result =                                                                                  \
+        compat_narrow(one, &first) && compat_narrow(other, &second) ? (call) : (failure);          \
+    free(first);                                                                                   \
+    free(second);                                                                                  \
     return result
 
 /* Ends a call that gives text: returns its length, or the size that it needs if that is more. */

@@ -48,13 +48,7 @@ BOOL WriteConsoleW(HANDLE console, LPCVOID text, DWORD count, DWORD *written, LP
 }
 
 int MessageBoxW(HWND owner, LPCWSTR text, LPCWSTR caption, UINT type) {
-    char *narrow_text = NULL, *narrow_caption = NULL;
-    int result = compat_narrow(text, &narrow_text) && compat_narrow(caption, &narrow_caption)
-                     ? MessageBoxA(owner, narrow_text, narrow_caption, type)
-                     : 0;
-    free(narrow_text);
-    free(narrow_caption);
-    return result;
+    WITH_TWO_NARROW(int, text, caption, 0, MessageBoxA(owner, first, second, type));
 }
 
 void OutputDebugStringW(LPCWSTR text) {

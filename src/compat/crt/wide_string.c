@@ -6,7 +6,7 @@
 extern char **environ;
 
 size_t quern_iocp_wcslen(const WCHAR *text) {
-    return compat_wide_length(text);
+    return quern_iocp_wcsnlen(text, SIZE_MAX);
 }
 
 size_t quern_iocp_wcsnlen(const WCHAR *text, size_t most) {
@@ -38,7 +38,7 @@ int quern_iocp_wmemcmp(const WCHAR *a, const WCHAR *b, size_t count) {
 }
 
 WCHAR *quern_iocp_wcscpy(WCHAR *to, const WCHAR *from) {
-    return quern_iocp_wmemmove(to, from, compat_wide_length(from) + 1);
+    return quern_iocp_wmemmove(to, from, quern_iocp_wcslen(from) + 1);
 }
 
 WCHAR *quern_iocp_wcsncpy(WCHAR *to, const WCHAR *from, size_t count) {
@@ -49,7 +49,7 @@ WCHAR *quern_iocp_wcsncpy(WCHAR *to, const WCHAR *from, size_t count) {
 
 WCHAR *quern_iocp_wcsncat(WCHAR *to, const WCHAR *from, size_t most) {
     size_t length = quern_iocp_wcsnlen(from, most);
-    quern_iocp_wmemmove(to + compat_wide_length(to), from, length)[length] = 0;
+    quern_iocp_wmemmove(to + quern_iocp_wcslen(to), from, length)[length] = 0;
     return to;
 }
 
@@ -104,14 +104,14 @@ WCHAR *quern_iocp_wcschr(const WCHAR *text, WCHAR unit) {
 }
 
 WCHAR *quern_iocp_wcsrchr(const WCHAR *text, WCHAR unit) {
-    for (size_t i = compat_wide_length(text) + 1; i-- > 0;)
+    for (size_t i = quern_iocp_wcslen(text) + 1; i-- > 0;)
         if (text[i] == unit)
             return (WCHAR *)text + i;
     return NULL;
 }
 
 WCHAR *quern_iocp_wcsstr(const WCHAR *text, const WCHAR *part) {
-    for (size_t length = compat_wide_length(part); quern_iocp_wcsncmp(text, part, length) != 0;)
+    for (size_t length = quern_iocp_wcslen(part); quern_iocp_wcsncmp(text, part, length) != 0;)
         if (!*text++)
             return NULL;
     return (WCHAR *)text;
@@ -147,7 +147,7 @@ WCHAR *wcstok_s(WCHAR *text, const WCHAR *separators, WCHAR **rest) {
 }
 
 WCHAR *_wcsdup(const WCHAR *text) {
-    WCHAR *copy = text ? calloc(compat_wide_length(text) + 1, sizeof *copy) : NULL;
+    WCHAR *copy = text ? calloc(quern_iocp_wcslen(text) + 1, sizeof *copy) : NULL;
     return copy ? quern_iocp_wcscpy(copy, text) : NULL;
 }
 
@@ -181,7 +181,7 @@ int WideCharToMultiByte(UINT page, DWORD flags, LPCWCH from, int count, LPSTR to
     (void)substitute;
     if (!can_convert(page, from, count, to, size))
         return compat_fail(ERROR_INVALID_PARAMETER);
-    size_t length = count < 0 ? compat_wide_length(from) + 1 : (size_t)count;
+    size_t length = count < 0 ? quern_iocp_wcslen(from) + 1 : (size_t)count;
     struct conversion result = compat_utf16_to_utf8(from, length, to, (size_t)size);
     if (substituted)
         *substituted = result.replaced;
@@ -197,7 +197,7 @@ size_t quern_iocp_mbstowcs(WCHAR *to, const char *from, size_t size) {
 
 size_t quern_iocp_wcstombs(char *to, const WCHAR *from, size_t size) {
     struct conversion result =
-        compat_utf16_to_utf8(from, compat_wide_length(from), to, to ? size : 0);
+        compat_utf16_to_utf8(from, quern_iocp_wcslen(from), to, to ? size : 0);
     if (to && result.written < size)
         to[result.written] = '\0';
     return to ? result.written : result.needed;
@@ -228,15 +228,12 @@ errno_t wcstombs_s(size_t *count, char *to, size_t size, const WCHAR *from, size
     if (!from || !to != (size == 0))
         return errno = EINVAL;
     size_t room = to ? min(most, size - 1) : 0;
-    return end_checked(compat_utf16_to_utf8(from, compat_wide_length(from), to, room), count, to,
+    return end_checked(compat_utf16_to_utf8(from, quern_iocp_wcslen(from), to, room), count, to,
                        size, most, sizeof *to);
 }
 
 char *quern_iocp_wsetlocale(int category, const WCHAR *name) {
-    char *narrow;
-    char *result = compat_narrow(name, &narrow) ? setlocale(category, narrow) : NULL;
-    free(narrow);
-    return result;
+    WITH_NARROW(char *, name, NULL, setlocale(category, narrow));
 }
 
 static WCHAR **widen_list(char **list) {

@@ -36,10 +36,7 @@ HMODULE GetModuleHandleA(LPCSTR name) {
 }
 
 HMODULE GetModuleHandleW(LPCWSTR wide) {
-    char *name;
-    HMODULE module = compat_narrow(wide, &name) ? GetModuleHandleA(name) : NULL;
-    free(name);
-    return module;
+    WITH_NARROW(HMODULE, wide, NULL, GetModuleHandleA(narrow));
 }
 
 /* The flags say where to search and how to map, and neither is done. */

@@ -18,7 +18,7 @@ static struct name *buckets[1024];
 const char *compat_name_narrow(const WCHAR *wide, char name[NAME_SIZE]) {
     if (!wide)
         return NULL;
-    size_t length = compat_wide_length(wide);
+    size_t length = quern_iocp_wcslen(wide);
     name[compat_utf16_to_utf8(wide, min(length, MAX_PATH), name, NAME_SIZE - 1).written] = '\0';
     return name;
 }

@@ -246,7 +246,7 @@ DWORD GetPriorityClass(HANDLE process) {
 HRESULT SetThreadDescription(HANDLE handle, PCWSTR wide) {
     char name[16] = ""; /* All that the system keeps. */
     if (wide)
-        compat_utf16_to_utf8(wide, compat_wide_length(wide), name, sizeof name - 1);
+        compat_utf16_to_utf8(wide, quern_iocp_wcslen(wide), name, sizeof name - 1);
     struct thread *thread = lock_thread(handle);
     return thread && unlock_thread(thread, thread->exiting
                                                ? 0

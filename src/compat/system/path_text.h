@@ -5,15 +5,6 @@
 
 #include "compat/crt/wide.h"
 
-/* WITH_NARROW for a call that uses `first` and `second`. */
-#define WITH_TWO_NARROW(type, one, other, failure, call)                                           \
-    char *first, *second = NULL;                                                                   \
-    type result =                                                                                  \
-        compat_narrow(one, &first) && compat_narrow(other, &second) ? (call) : (failure);          \
-    free(first);                                                                                   \
-    free(second);                                                                                  \
-    return result
-
 static inline bool compat_is_slash(int unit) {
     return unit == '\\' || unit == '/';
 }
