@@ -7,20 +7,14 @@ struct pipe_message {
     char data[];
 };
 
-static struct pipe_message *message_of(struct link *link) {
-    return CONTAINING_RECORD(link, struct pipe_message, link);
-}
-
 void compat_inbox_init(struct pipe_inbox *inbox) {
     *inbox = (struct pipe_inbox){0};
     list_init(&inbox->messages);
 }
 
 void compat_inbox_clear(struct pipe_inbox *inbox) {
-    for (struct link *link = inbox->messages.next, *next; link != &inbox->messages; link = next) {
-        next = link->next;
-        free(message_of(link));
-    }
+    FOR_EACH_IN_LIST(struct pipe_message, message, &inbox->messages, link)
+        free(message);
     free(inbox->partial);
     compat_inbox_init(inbox);
 }
@@ -79,14 +73,12 @@ size_t compat_inbox_copy(struct pipe_inbox *inbox, quern_slice to, bool one_mess
                          size_t *left) {
     size_t copied = 0;
     *left = 0;
-    for (struct link *link = inbox->messages.next; link != &inbox->messages;) {
-        struct pipe_message *message = message_of(link);
+    FOR_EACH_IN_LIST(struct pipe_message, message, &inbox->messages, link) {
         size_t part = min(to.size - copied, message->size - message->done);
         if (part != 0)
             memcpy((char *)to.data + copied, message->data + message->done, part);
         copied += part;
         *left = message->size - message->done - part;
-        link = link->next;
         if (consumes) {
             message->done += part;
             inbox->unread -= part;

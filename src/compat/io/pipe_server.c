@@ -28,12 +28,6 @@ struct visitor {
 static pthread_mutex_t names_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct link names = {&names, &names};
 
-static struct visitor *first_waiter(struct pipe_name *name) {
-    return list_is_empty(&name->waiters)
-               ? NULL
-               : CONTAINING_RECORD(name->waiters.next, struct visitor, in_waiters);
-}
-
 /* A socket that is new has room for this. If it fails, the client has gone. */
 static bool answer(struct visitor *visitor, NTSTATUS status, const struct pipe_facts *facts) {
     size_t sent;
@@ -42,7 +36,7 @@ static bool answer(struct visitor *visitor, NTSTATUS status, const struct pipe_f
 }
 
 static void answer_waiters(struct pipe_name *name, NTSTATUS status) {
-    for (struct visitor *visitor; (visitor = first_waiter(name));) {
+    FOR_EACH_IN_LIST(struct visitor, visitor, &name->waiters, in_waiters) {
         link_remove(&visitor->in_waiters);
         answer(visitor, status, &name->facts);
     }
@@ -66,8 +60,7 @@ static void on_waiter_left(quern_op *op) {
 
 /* The instance that has listened longest, locked; or NULL. */
 static struct pipe *lock_listening(struct pipe_name *name) {
-    while (!list_is_empty(&name->listening)) {
-        struct pipe *pipe = CONTAINING_RECORD(name->listening.next, struct pipe, in_name);
+    FOR_EACH_IN_LIST(struct pipe, pipe, &name->listening, in_name) {
         pthread_mutex_lock(&pipe->channel.lock);
         if (pipe->state == PIPE_IS_LISTENING)
             return pipe;
@@ -160,11 +153,9 @@ static NTSTATUS add_name(const struct pipe *first, struct pipe_name **added) {
 }
 
 static struct pipe_name *find_name(const struct sockaddr_un *address) {
-    for (struct link *link = names.next; link != &names; link = link->next) {
-        struct pipe_name *name = CONTAINING_RECORD(link, struct pipe_name, in_names);
+    FOR_EACH_IN_LIST(struct pipe_name, name, &names, in_names)
         if (strcmp(name->address.sun_path, address->sun_path) == 0)
             return name;
-    }
     return NULL;
 }
 

@@ -56,10 +56,8 @@ static bool post_frame(struct pipe_connection *connection, struct frame frame, c
 }
 
 static void cancel_all(struct pipe *pipe, NTSTATUS status) {
-    struct link *requests = &pipe->channel.requests;
-    while (!list_is_empty(requests))
-        compat_request_cancel(CONTAINING_RECORD(requests->next, struct request, in_channel),
-                              status);
+    FOR_EACH_IN_LIST(struct request, request, &pipe->channel.requests, in_channel)
+        compat_request_cancel(request, status);
 }
 
 static void on_closed(quern_op *op) {
@@ -117,8 +115,7 @@ static NTSTATUS read_inbox(struct pipe *pipe, struct request *request) {
 }
 
 static struct request *first_of(struct link *requests) {
-    return list_is_empty(requests) ? NULL
-                                   : CONTAINING_RECORD(requests->next, struct request, in_queue);
+    return FIRST_IN_LIST(struct request, requests, in_queue);
 }
 
 static void serve(struct pipe *pipe) {

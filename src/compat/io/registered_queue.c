@@ -22,12 +22,9 @@ static void unlock_queue(struct completion_queue *queue) {
 /* `results` may be NULL. */
 static ULONG take_results(struct completion_queue *queue, RIORESULT *results, ULONG capacity) {
     ULONG count = 0;
-    for (struct link *link = queue->results.next; count < capacity && link != &queue->results;
-         count++) {
+    for (; count < capacity && !list_is_empty(&queue->results); count++) {
         struct registered_request *request =
-            CONTAINING_RECORD(link, struct registered_request, in_results);
-        link = link->next;
-        link_remove(&request->in_results);
+            TAKE_FROM_LIST(struct registered_request, &queue->results, in_results);
         queue->notifying -= request->notifies;
         if (results)
             results[count] = request->result;

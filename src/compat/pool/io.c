@@ -40,8 +40,7 @@ static void deliver(struct port *port, const OVERLAPPED_ENTRY *result) {
 
 static void take_completion(struct pool_object *object, OVERLAPPED_ENTRY *result) {
     struct completion *first =
-        CONTAINING_RECORD(((PTP_IO)object)->completions.next, struct completion, link);
-    link_remove(&first->link);
+        TAKE_FROM_LIST(struct completion, &((PTP_IO)object)->completions, link);
     *result = first->result;
     free(first);
 }

@@ -195,19 +195,15 @@ void CloseThreadpoolCleanupGroup(PTP_CLEANUP_GROUP group) {
     compat_release(group);
 }
 
-static struct pool_object *member_at(struct link *link) {
-    return CONTAINING_RECORD(link, struct pool_object, in_group);
-}
-
 /* Moves the members to `taken`, with a reference each. Returns whether there were any. */
 static bool take_members(PTP_CLEANUP_GROUP group, struct link *taken) {
     list_init(taken);
     pthread_mutex_lock(&group->lock);
     if (!list_is_empty(&group->members))
         list_move(&group->members, taken);
-    for (struct link *link = taken->next; link != taken; link = link->next) {
-        compat_retain(member_at(link));
-        member_at(link)->grouped = false;
+    FOR_EACH_IN_LIST(struct pool_object, object, taken, in_group) {
+        compat_retain(object);
+        object->grouped = false;
     }
     pthread_mutex_unlock(&group->lock);
     return !list_is_empty(taken);
@@ -216,17 +212,15 @@ static bool take_members(PTP_CLEANUP_GROUP group, struct link *taken) {
 void CloseThreadpoolCleanupGroupMembers(PTP_CLEANUP_GROUP group, BOOL cancel, PVOID context) {
     /* The callbacks that it waits for may add members. */
     for (struct link taken; take_members(group, &taken);) {
-        for (struct link *link = taken.next; link != &taken; link = link->next) {
-            stop(member_at(link));
+        FOR_EACH_IN_LIST(struct pool_object, object, &taken, in_group) {
+            stop(object);
             if (cancel)
-                cancel_pending(member_at(link));
+                cancel_pending(object);
         }
         /* A running callback may still use any member, so none is closed before all are idle. */
-        for (struct link *link = taken.next; link != &taken; link = link->next)
-            await_callbacks(member_at(link), true);
-        for (struct link *link = taken.next, *next; link != &taken; link = next) {
-            struct pool_object *object = member_at(link);
-            next = link->next;
+        FOR_EACH_IN_LIST(struct pool_object, object, &taken, in_group)
+            await_callbacks(object, true);
+        FOR_EACH_IN_LIST(struct pool_object, object, &taken, in_group) {
             if (await_callbacks(object, true) && cancel &&
                 object->environment.CleanupGroupCancelCallback)
                 object->environment.CleanupGroupCancelCallback(object->context, context);

@@ -33,11 +33,9 @@ static struct pool_object *dequeue(PTP_POOL pool) {
     struct link *queue = pool->queues;
     while (list_is_empty(queue))
         queue++;
-    struct link *first = queue->next;
-    link_remove(first);
     pool->queued--;
     pool->dequeued_lately++;
-    return CONTAINING_RECORD(first, struct pool_object, in_pool);
+    return TAKE_FROM_LIST(struct pool_object, queue, in_pool);
 }
 
 /* Returns false if the thread is to exit. One whose exit would cancel a transfer stays. */
