@@ -36,7 +36,7 @@ class Pipes(ProgramTest):
         value = 0xCBF29CE484222325
         for byte in self.stem.encode():
             value = (value ^ byte) * 0x100000001B3 % 2**64
-        return f"/tmp/quern-pipes-{os.geteuid()}/{value:016x}"
+        return f"/tmp/quern-iocp-{os.geteuid()}/{(value ^ value >> 62) % 2**62:016x}"
 
     def test_a_name_belongs_to_one_process_until_that_dies(self) -> None:
         self.assertEqual(self.output_of("hello"), b"hello\n")

@@ -1,13 +1,11 @@
-/* Where a pipe's name is in the file system: a socket, named by a hash, in a folder of the user's.
- * The folder does not depend on the environment, which may differ between server and client. */
+/* Where a pipe's name is in the file system: a socket, in the folder of the user's names. */
 #include "compat/io/pipe.h"
 
+#include "compat/sync/claim.h"
 #include "posix/new_socket.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -24,35 +22,25 @@ bool compat_is_pipe_name(const char *name) {
     return name;
 }
 
-/* Another user who made the folder first could pose as any server, so that is refused. */
-static NTSTATUS find_folder(char *path, size_t size) {
-    struct stat facts;
-    snprintf(path, size, "/tmp/quern-pipes-%ju", (uintmax_t)geteuid());
-    if ((mkdir(path, S_IRWXU) < 0 && errno != EEXIST) || lstat(path, &facts) < 0)
-        return compat_from_errno(errno);
-    bool is_private = S_ISDIR(facts.st_mode) && facts.st_uid == geteuid() &&
-                      !(facts.st_mode & (S_IRWXG | S_IRWXO));
-    return is_private ? STATUS_SUCCESS : STATUS_ACCESS_DENIED;
-}
-
 NTSTATUS compat_pipe_address(const char *name, struct sockaddr_un *address) {
     if (!name || !*name)
         return STATUS_OF(ERROR_PATH_NOT_FOUND);
     if (!compat_is_pipe_name(name) || !name[PREFIX_LENGTH])
         return STATUS_OF(ERROR_INVALID_NAME);
-    uint64_t hash = 0xCBF29CE484222325u; /* FNV-1a. */
-    size_t characters = PREFIX_LENGTH;
-    for (const unsigned char *next = (const unsigned char *)name + PREFIX_LENGTH; *next; next++) {
-        unsigned byte = *next >= 'A' && *next <= 'Z' ? *next | 0x20u : *next == '/' ? '\\' : *next;
-        hash = (hash ^ byte) * 0x100000001B3u;
-        if ((characters += (byte & 0xC0) != 0x80) > MOST_NAME_CHARACTERS)
+    char folded[4 * MOST_NAME_CHARACTERS];
+    size_t characters = PREFIX_LENGTH, length = 0;
+    for (const char *next = name + PREFIX_LENGTH; *next; next++) {
+        characters += (*next & 0xC0) != 0x80;
+        if (characters > MOST_NAME_CHARACTERS || length == sizeof folded - 1)
             return STATUS_OF(ERROR_FILENAME_EXCED_RANGE);
+        folded[length++] = (char)(*next >= 'A' && *next <= 'Z' ? *next | 0x20
+                                  : *next == '/'               ? '\\'
+                                                               : *next);
     }
-    char folder[48];
+    folded[length] = '\0';
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    NTSTATUS status = find_folder(folder, sizeof folder);
-    snprintf(address->sun_path, sizeof address->sun_path, "%s/%016" PRIx64, folder, hash);
-    return status;
+    DWORD error = compat_name_path(compat_name_key(folded), address->sun_path);
+    return error == 0 ? STATUS_SUCCESS : STATUS_OF(error);
 }
 
 /* A socket of the wrong type is told of the mismatch only if the name still has a server. */
