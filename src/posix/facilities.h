@@ -73,6 +73,21 @@ static inline ssize_t transfer_with_flags(long call, int descriptor, const struc
 #define WRITE_WITHOUT_SIGPIPE(pipe, vectors, count) (errno = EOPNOTSUPP, -1)
 #endif
 
+/* One write that does not wait, whatever the descriptor's mode. Linux has it for sockets, and since
+ * 6.4 for pipes without a name. */
+#if defined(__linux__) && !defined(QUERN_BASIC_POSIX)
+#define WRITE_WITHOUT_WAITING(descriptor, vectors, count)                                          \
+    pwritev2(descriptor, vectors, count, -1, RWF_NOWAIT)
+#else
+#define WRITE_WITHOUT_WAITING(descriptor, vectors, count) (errno = EOPNOTSUPP, -1)
+#endif
+
+/* Where a name from ttyname() shows the slave of a pseudo-terminal. Elsewhere a master may give the
+ * same name. */
+#ifdef __linux__
+#define SLAVE_TERMINAL_FOLDER "/dev/pts/"
+#endif
+
 /* recvmmsg and sendmmsg. */
 #if (defined(__linux__) || defined(__FreeBSD__) || defined(__NetBSD__)) &&                         \
     !defined(QUERN_BASIC_POSIX)

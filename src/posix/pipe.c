@@ -2,6 +2,7 @@
  * splicing. */
 #include "posix/calls.h"
 #include "posix/facilities.h"
+#include "posix/shared_output.h"
 #include "stream/file_copy.h"
 
 #include <errno.h>
@@ -72,7 +73,12 @@ static ssize_t copy_file(const struct request *request) {
             return errno == EINVAL ? 0 : -1;
         slice.size = (size_t)count;
     }
-    return slice.size == 0 ? 0 : write(posix_descriptor(request), slice.data, slice.size);
+    if (slice.size == 0)
+        return 0;
+    if (is_shared_output(request->name.endpoint))
+        return shared_output_write(
+            &(struct request){.name = request->name, .slices = &slice, .slice_count = 1});
+    return write(posix_descriptor(request), slice.data, slice.size);
 }
 
 static ssize_t send_file(const struct request *request) {
@@ -96,6 +102,8 @@ static ssize_t send_file(const struct request *request) {
 }
 
 ssize_t posix_write_pipe(const struct request *request) {
+    if (is_shared_output(request->name.endpoint))
+        return without_sigpipe(shared_output_write, request);
     ssize_t count = WRITE_WITHOUT_SIGPIPE(posix_descriptor(request), posix_vectors(request),
                                           posix_vector_count(request));
     return count < 0 && errno == EOPNOTSUPP ? without_sigpipe(write_slices, request) : count;
@@ -119,7 +127,8 @@ static ssize_t send_from_source(ssize_t (*call)(const struct request *request),
 }
 
 ssize_t posix_send_file(struct request *request) {
-    return send_from_source(send_file, request);
+    return send_from_source(is_shared_output(request->name.endpoint) ? copy_file : send_file,
+                            request);
 }
 
 #ifdef HAVE_SPLICE

@@ -381,8 +381,9 @@ struct backend_type {
 struct backend {
     const struct backend_type *type;
     const quern_allocator *allocator;
-    struct service *service; /* The runtime's, set after `open`. */
-    uint32_t queue_count;    /* Of events. There is one, unless `open` sets one for each shard. */
+    struct service *service;   /* The runtime's, set after `open`. */
+    uint32_t queue_count;      /* Of events. There is one, unless `open` sets one for each shard. */
+    atomic_bool is_cancelling; /* Shutdown is, so a request may end with its progress unknown. */
     /* For the system calls: the names that local listeners have created. */
     struct spin local_names_lock;
     struct local_name *local_names;

@@ -72,9 +72,11 @@ static void cancel_for_shutdown(void *object, void *context) {
 }
 
 static void on_phase(struct resource *resource, enum phase phase) {
+    struct io *io = QUERN_CONTAINER_OF(resource, struct io, resource);
+    if (phase == PHASE_CANCELLING)
+        STORE_RELAXED(&io->backend->is_cancelling, true);
     if (phase != PHASE_STOPPED)
-        slab_visit(&QUERN_CONTAINER_OF(resource, struct io, resource)->handles, cancel_for_shutdown,
-                   NULL);
+        slab_visit(&io->handles, cancel_for_shutdown, NULL);
 }
 
 int io_init(struct io *io, const quern_config *config, struct backend *backend) {

@@ -11,13 +11,17 @@ static void CALLBACK interrupt(PTP_CALLBACK_INSTANCE instance, void *context, PT
     call->interrupt(call);
 }
 
+static void start_interrupting(PTP_TIMER timer) {
+    FILETIME now = {0, 0};
+    SetThreadpoolTimer(timer, &now, CANCEL_PERIOD_MS, 0);
+}
+
 void blocked_call_want_cancel(struct attachment *attachment, enum direction direction,
                               bool wanted) {
-    FILETIME now = {0, 0};
     spin_lock(&attachment->lock);
     attachment->cancel_wanted[direction] = wanted;
     if (wanted && attachment->canceller[direction])
-        SetThreadpoolTimer(attachment->canceller[direction], &now, CANCEL_PERIOD_MS, 0);
+        start_interrupting(attachment->canceller[direction]);
     spin_unlock(&attachment->lock);
 }
 
@@ -36,7 +40,10 @@ DWORD blocked_call_run(struct blocked_call *call, const struct request *request)
     PTP_TIMER timer = CreateThreadpoolTimer(interrupt, call, NULL);
     if (!timer)
         return ERROR_NOT_ENOUGH_MEMORY;
-    DWORD error = set_canceller(request, timer) ? ERROR_OPERATION_ABORTED : call->run(call);
+    bool wanted = set_canceller(request, timer);
+    if (wanted && call->always_begins)
+        start_interrupting(timer);
+    DWORD error = wanted && !call->always_begins ? ERROR_OPERATION_ABORTED : call->run(call);
     set_canceller(request, NULL);
     SetThreadpoolTimer(timer, NULL, 0, 0);
     WaitForThreadpoolTimerCallbacks(timer, TRUE);

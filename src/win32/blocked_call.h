@@ -13,6 +13,7 @@ struct blocked_call {
     DWORD (*run)(struct blocked_call *call);
     /* Runs on other threads, any number of times, from just before `run` until just after it. */
     void (*interrupt)(struct blocked_call *call);
+    bool always_begins; /* Also after a cancel, which is then left to `interrupt`. */
 };
 
 /* Makes the call for `request`, unless it is cancelled already, and returns a Windows error code or

@@ -118,7 +118,7 @@ static size_t follow_line(const char *data, size_t size) {
 
 /* QUERN_ECANCELED has the request made again, unless its operation really is cancelled. */
 void console_receive(struct request *request) {
-    struct console_read read = {.call = {run_read, interrupt_read},
+    struct console_read read = {.call = {run_read, interrupt_read, false},
                                 .console = native_handle(request->name.endpoint),
                                 .cancelled = CreateEventW(NULL, TRUE, FALSE, NULL)};
     if (!read.cancelled) {

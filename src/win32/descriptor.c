@@ -16,6 +16,7 @@ struct blocked_transfer {
     quern_slice slice;
     OVERLAPPED overlapped;
     DWORD bytes;
+    const struct backend *backend; /* Of a write that only shutdown interrupts. */
 };
 
 int win32_copy_descriptor(struct backend *backend, int descriptor, struct endpoint *endpoint) {
@@ -64,7 +65,7 @@ static void set_outcome(struct request *request, DWORD error, DWORD bytes) {
 }
 
 void descriptor_transfer_cancellably(struct request *request, quern_slice slice) {
-    struct blocked_transfer transfer = {.call = {run_transfer, interrupt_transfer},
+    struct blocked_transfer transfer = {.call = {run_transfer, interrupt_transfer, false},
                                         .handle = native_handle(request->name.endpoint),
                                         .direction = verb_direction(request->name.verb),
                                         .slice = slice};
@@ -72,9 +73,27 @@ void descriptor_transfer_cancellably(struct request *request, quern_slice slice)
     set_outcome(request, error, transfer.bytes);
 }
 
+static void interrupt_at_shutdown(struct blocked_call *call) {
+    struct blocked_transfer *transfer = QUERN_CONTAINER_OF(call, struct blocked_transfer, call);
+    if (LOAD_RELAXED(&transfer->backend->is_cancelling))
+        interrupt_transfer(call);
+}
+
+/* A cancelled write does not say how much of it was read, and the way round that in pipe.c would
+ * change a mode that others share. So only shutdown, after which nothing is sent, ends it. */
+static void send_to_pipe(const struct backend *backend, struct request *request) {
+    struct blocked_transfer transfer = {.call = {run_transfer, interrupt_at_shutdown, true},
+                                        .handle = native_handle(request->name.endpoint),
+                                        .direction = DIRECTION_OUT,
+                                        .slice = request->slices[0],
+                                        .backend = backend};
+    DWORD error = blocked_call_run(&transfer.call, request);
+    set_outcome(request, error, transfer.bytes);
+}
+
 /* A file is used at its own position, which any OVERLAPPED would override. A read of no bytes waits
  * on a pipe, and on nothing else. */
-void descriptor_perform(struct request *request) {
+void descriptor_perform(const struct backend *backend, struct request *request) {
     HANDLE handle = native_handle(request->name.endpoint);
     enum verb verb = request->name.verb;
     quern_slice slice = verb == VERB_PEEK ? (quern_slice){request, 0} : request->slices[0];
@@ -84,6 +103,8 @@ void descriptor_perform(struct request *request) {
         bool succeeded = verb == VERB_SEND ? WriteFile(handle, slice.data, size, &bytes, NULL)
                                            : ReadFile(handle, slice.data, size, &bytes, NULL);
         set_outcome(request, succeeded ? 0 : GetLastError(), bytes);
+    } else if (verb == VERB_SEND && type == FILE_TYPE_PIPE) {
+        send_to_pipe(backend, request);
     } else if (verb == VERB_SEND) {
         OVERLAPPED call;
         DWORD error = waited_transfer(&call, handle, DIRECTION_OUT, slice, 0, &bytes);

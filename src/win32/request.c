@@ -80,7 +80,7 @@ void win32_perform(struct backend *backend, struct request *request) {
     else if (request->name.verb == VERB_SEND_HANDLE)
         passing_send(request);
     else
-        descriptor_perform(request);
+        descriptor_perform(backend, request);
 }
 
 void win32_cancel(struct backend *backend, struct endpoint *endpoint, enum direction direction) {

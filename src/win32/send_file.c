@@ -63,7 +63,7 @@ void send_file_submit(struct iocp *iocp, struct request *request) {
 static void send_block(struct iocp *iocp, struct request *send) {
     unsigned traits = send->name.endpoint->traits;
     if (traits & TRAIT_BLOCKING) {
-        descriptor_perform(send);
+        descriptor_perform(&iocp->backend, send);
     } else if (traits & TRAIT_PIPE) {
         pipe_send(iocp, send);
         if (send->outcome.status == QUERN_ECANCELED) {

@@ -287,6 +287,37 @@ TEST(a_read_of_a_silent_descriptor_ends_by_cancel_deadline_close_or_shutdown) {
     close_descriptor(ends[1]);
 }
 
+TEST(shutdown_ends_a_send_to_a_descriptor_that_nobody_reads) {
+    for (int from_file = 0; from_file < 2; from_file++) {
+        uv_file ends[2];
+        assert_int_equal(uv_pipe(ends, 0, 0), 0);
+        quern_handle *writer = copy_of(ends[1]);
+        struct probe *send =
+            from_file ? start_send_file(new_probe(), writer, pattern_file(pool(), MIB), 0, MIB)
+                      : start_sending(new_probe(), writer, MIB, 0);
+        assert_int_equal(read_descriptor(ends[0], scratch(1), 1), 1); /* So it has begun. */
+        int status = end_runtime(runtime(), 0, PATIENCE_NS, NULL);
+        close_descriptor(ends[0]);
+        close_descriptor(ends[1]);
+        assert_ok(status);
+        assert_completes(send, QUERN_ECANCELED);
+    }
+}
+
+TEST(a_send_that_a_descriptor_has_room_for_outlasts_a_close) {
+    uv_file ends[2];
+    char *data = scratch(100);
+    assert_int_equal(uv_pipe(ends, 0, 0), 0);
+    quern_handle *writer = copy_of(ends[1]);
+    struct probe *send = start_sending(new_probe(), writer, 100, 0);
+    assert_completes(start_close(writer), QUERN_OK);
+    assert_transfers(send, 100);
+    assert_int_equal(read_descriptor(ends[0], data, 100), 100);
+    assert_true(is_pattern(data, 100, 0));
+    close_descriptor(ends[0]);
+    close_descriptor(ends[1]);
+}
+
 TEST(what_is_not_open_cannot_be_copied_or_waited_on) {
     quern_handle *handle;
     assert_status(quern_descriptor_open(pool(), -1, &handle), QUERN_EBADF);

@@ -100,6 +100,21 @@ TEST(a_shared_terminal_is_never_non_blocking) {
     check_stream(name ? open(name, O_RDWR | O_NOCTTY) : -1, keyboard);
 }
 
+TEST(shutdown_ends_a_send_to_a_terminal_that_nobody_reads) {
+    int screen = posix_openpt(O_RDWR | O_NOCTTY);
+    assert_true(screen >= 0 && grantpt(screen) == 0 && unlockpt(screen) == 0);
+    const char *name = ptsname(screen);
+    int terminal = name ? open(name, O_RDWR | O_NOCTTY) : -1;
+    own_peer(screen);
+    struct connection *output = own_peer(terminal);
+    assert_ok(quern_descriptor_open(pool(), terminal, &output->stream));
+    struct probe *send = start_send(new_probe(), output, MIB);
+    assert_int_equal(read(screen, scratch(1), 1), 1); /* So it has begun. */
+    assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
+    assert_completes(send, QUERN_ECANCELED);
+    assert_int_equal(fcntl(terminal, F_GETFL) & O_NONBLOCK, 0);
+}
+
 TEST(a_named_fifo_ends_though_poll_misses_its_last_close) {
     const char *path = temporary_path("fifo");
     assert_int_equal(mkfifo(path, 0600), 0);

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static void close_later(void *descriptor) {
@@ -141,6 +142,46 @@ TEST(using_a_descriptor_the_wrong_way_fails_and_does_not_wait) {
     assert_ok(quern_descriptor_open(pool(), *own(ends[1]), &writer));
     assert_completes(start_receive(new_probe(), writer, 1), QUERN_EBADF);
     assert_completes(start_send(new_probe(), reader, 1), QUERN_EBADF);
+}
+
+/* Cancels a send that has begun. The reader must get exactly the bytes that it reports. */
+static void check_output(int *reader, int *writer) {
+    struct connection *output = NEW(struct connection);
+    char *data = scratch(PATTERN_SPAN);
+    assert_ok(quern_descriptor_open(pool(), *writer, &output->stream));
+    struct probe *send = start_send(ticketed_probe(), output, PATTERN_SPAN);
+    assert_int_equal(read(*reader, data, 1), 1);
+    quern_cancel(send->ticket);
+    assert_completes(send, QUERN_ECANCELED);
+    assert_int_equal(fcntl(*writer, F_GETFL) & O_NONBLOCK, 0);
+    assert_completes(start_close(output->stream), QUERN_OK);
+    close_now(writer);
+    size_t total = 1;
+    for (ssize_t count; (count = read(*reader, data + total, PATTERN_SPAN - total)) > 0;)
+        total += (size_t)count;
+    assert_int_equal(total, send->op.bytes);
+    assert_true(is_pattern(data, total, 0));
+}
+
+TEST(a_send_to_a_pipe_that_nobody_reads_can_be_cancelled) {
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    check_output(own(ends[0]), own(ends[1]));
+}
+
+TEST(a_send_to_a_socket_that_nobody_reads_can_be_cancelled) {
+    int ends[2], size = 64 * KIB;
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    assert_int_equal(setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &size, sizeof size), 0);
+    check_output(own(ends[0]), own(ends[1]));
+}
+
+TEST(a_send_to_a_named_fifo_that_nobody_reads_can_be_cancelled) {
+    const char *path = temporary_path("fifo");
+    assert_int_equal(mkfifo(path, 0600), 0);
+    int *reader = own(open(path, O_RDONLY | O_NONBLOCK));
+    assert_int_equal(fcntl(*reader, F_SETFL, 0), 0);
+    check_output(reader, own(open(path, O_WRONLY)));
 }
 
 static struct probe *start_waiting_to_write(quern_handle *foreign) {
