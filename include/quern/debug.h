@@ -22,8 +22,9 @@ typedef void quern_dump_fn(const char *text, void *context);
 QUERN_API int quern_runtime_dump(quern_runtime *runtime, quern_dump_fn *receive, void *context);
 
 /** Is called when an operation cannot be started, or a task is posted twice. It runs inside the
- *  call that is about to return @p status, so a backtrace shows the mistake. @p message is one
- *  line, and is valid until it returns. */
+ *  call that is about to return @p status, so a backtrace shows the mistake. It is also called,
+ *  with `QUERN_EINFLIGHT`, when a fiber waits or ends after it has left a pending operation in a
+ *  function that has returned. @p message is one line, and is valid until it returns. */
 typedef void quern_misuse_fn(int status, const char *message, void *context);
 
 /** Sets the hook of the whole process, since a call that is given NULL has no runtime. NULL

@@ -18,6 +18,7 @@
 #define LIKELY(condition) (condition)
 #define UNLIKELY(condition) (condition)
 #define PREFETCH(address) ((void)(address))
+#define FRAME_ADDRESS() _AddressOfReturnAddress()
 #define PRINTF_LIKE(format_index, first_index)
 
 /* Only 64-bit processors have the 64-bit scans, so each half is scanned by itself. */
@@ -62,6 +63,7 @@ static inline void cpu_relax(void) {
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define PREFETCH(address) __builtin_prefetch(address)
+#define FRAME_ADDRESS() __builtin_frame_address(0)
 #if defined(__MINGW32__) && !defined(__clang__)
 #define PRINTF_LIKE(format_index, first_index)                                                     \
     __attribute__((format(gnu_printf, format_index, first_index)))

@@ -106,6 +106,8 @@ static ALWAYS_INLINE quern_op *deliver_next(struct mailbox *mailbox, quern_op *a
             return NULL;
         }
     }
+    if (QUERN_CHECKS && fiber)
+        local_ops_remove(fiber->locals, op);
     if (LIKELY(fiber) && UNLIKELY(--fiber->awaits_left == 0))
         fiber_suspend(fiber, SUSPEND_TO_YIELD);
     return op;
@@ -128,6 +130,7 @@ static ALWAYS_INLINE int wait_for(struct mailbox *mailbox, quern_op *op) {
 
 bool quern_await_prepare(quern_op *op) {
     static const struct executor_type thread_type = {.post = post_to_thread};
+    fiber_check_locals(current_fiber);
     struct mailbox *mailbox = current_mailbox();
     if (UNLIKELY(!mailbox || !op || is_in_flight(op)))
         return false;
@@ -167,6 +170,8 @@ int quern_await_note_start(quern_op *op, int status) {
     if (UNLIKELY(status < 0))
         return undo_prepare(op, status);
     current_mailbox()->pending++;
+    if (QUERN_CHECKS && current_fiber)
+        local_ops_add(current_fiber->locals, op, FRAME_ADDRESS());
     return 0;
 }
 
@@ -183,6 +188,7 @@ int quern_await_started(quern_op *op, int status) {
 }
 
 int quern_await(quern_op *op) {
+    fiber_check_locals(current_fiber);
     struct mailbox *mailbox = current_mailbox();
     return op && may_wait_for(mailbox, op) ? wait_for(mailbox, op) : QUERN_EINVAL;
 }
@@ -225,11 +231,13 @@ static bool may_race(struct mailbox *mailbox, quern_op *const *ops, size_t count
 }
 
 int quern_await_any(quern_op *const *ops, size_t count) {
+    fiber_check_locals(current_fiber);
     struct mailbox *mailbox = current_mailbox();
     return may_race(mailbox, ops, count) ? find_winner(mailbox, ops, count, false) : QUERN_EINVAL;
 }
 
 static int race(quern_op *const *ops, size_t count, bool must_succeed) {
+    fiber_check_locals(current_fiber);
     struct mailbox *mailbox = current_mailbox();
     if (!may_race(mailbox, ops, count))
         return QUERN_EINVAL;

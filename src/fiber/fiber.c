@@ -17,7 +17,8 @@ static struct fibers *find_fibers(struct scheduler *scheduler) {
     if (LIKELY(!created))
         return fibers;
     created->step = fiber_step;
-    slab_init(&created->records, scheduler->allocator, sizeof(quern_fiber), 0);
+    slab_init(&created->records, scheduler->allocator,
+              sizeof(quern_fiber) + QUERN_CHECKS * sizeof(struct local_ops), 0);
     const struct slab *scopes = &scheduler->operations->scopes; /* A fiber begins with one. */
     slab_manage(&created->records, &scopes->layout, scopes->on_surplus, scopes->context);
     stack_pool_init(&created->stacks, scheduler);

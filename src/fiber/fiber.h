@@ -12,6 +12,7 @@
 
 #define QUERN_KEEP_ERRNO
 
+#include "fiber/locals.h"
 #include "fiber/mailbox.h"
 #include "fiber/stack.h"
 #include "op/operations.h"
@@ -62,6 +63,8 @@ struct quern_fiber {
     uint8_t awaits_left; /* Before it must yield. */
     bool is_computing;
     bool has_ended; /* Guarded by its scope's lock. */
+
+    struct local_ops locals[]; /* One if QUERN_CHECKS, and otherwise none. */
 };
 
 /* What the fibers of one runtime share. */
@@ -84,6 +87,12 @@ static inline struct fibers *fibers_of(const quern_fiber *fiber) {
 static ALWAYS_INLINE void fiber_suspend(quern_fiber *fiber, enum suspension why) {
     fiber->suspension = (uint8_t)why;
     context_leave(fiber->stack->context);
+}
+
+/* In a function that the program calls in order to wait. `fiber` may be NULL. */
+static ALWAYS_INLINE void fiber_check_locals(quern_fiber *fiber) {
+    if (QUERN_CHECKS && fiber)
+        local_ops_check(fiber->locals, &fiber->mailbox.executor, FRAME_ADDRESS());
 }
 
 /* The function of `step`, and the type of a fiber's mailbox. */

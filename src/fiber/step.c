@@ -66,6 +66,8 @@ static void enter(void *argument) {
     context_begin(fiber->stack->context);
     void *given = fiber->argument;
     fiber->awaited = NULL;
+    if (QUERN_CHECKS)
+        *fiber->locals = (struct local_ops){.stack_top = (uintptr_t)FRAME_ADDRESS()};
     fiber->result = context_exit_uses_stack() ? run_below_room(fiber, given) : fiber->run(given);
     fiber->suspension = SUSPEND_FOR_GOOD;
     context_exit(fiber->stack->context);
@@ -141,6 +143,8 @@ static NEVER_INLINE void drain_mailbox(quern_fiber *fiber) {
 /* Its function has returned. Its stack is kept until all that it started has ended. */
 static void end_function(quern_fiber *fiber) {
     quern_scope *own = &fiber->scope;
+    if (QUERN_CHECKS)
+        local_ops_check(fiber->locals, &fiber->mailbox.executor, NULL);
     for (quern_scope *scope; (scope = fiber->current_scope) != own;) {
         fiber->current_scope = scope_parent(scope);
         quern_scope_cancel(scope);
@@ -184,6 +188,7 @@ int quern_yield(void) {
     quern_fiber *fiber = current_fiber;
     if (!fiber)
         return 0;
+    fiber_check_locals(fiber);
     if (!current_forks && (!fiber->job || quern_job_should_yield(&fiber->job->job)))
         fiber_suspend(fiber, SUSPEND_TO_YIELD);
     return quern_scope_cancelled(fiber->current_scope);

@@ -7,7 +7,7 @@ quern_add_suite(fiber_tests LABELS contract LIBRARIES quern_private
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   quern_add_suite(fiber_stack_tests LABELS os LIBRARIES quern_private
-    SOURCES fibers.c migrating.c stack_test.c)
+    SOURCES fibers.c migrating.c locals_test.c stack_test.c)
   string(COMPARE NOTEQUAL "${QUERN_SANITIZE}${CMAKE_CROSSCOMPILING_EMULATOR}" "" instrumented)
   target_compile_definitions(fiber_stack_tests PRIVATE INSTRUMENTED=${instrumented}
     "HAS_STACK_PROBES=$<BOOL:${QUERN_HAS_STACK_PROBES}>" "DEFERS_SIGNALS=$<IN_LIST:thread,${sanitizers}>")
