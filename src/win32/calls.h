@@ -25,8 +25,9 @@ void passing_receive(struct iocp *iocp, struct request *request);
 /* Parts of win32_perform, which runs on the blocking pool. */
 void send_file_perform(struct iocp *iocp, struct request *request);
 void passing_send(struct request *request);
-void descriptor_perform(const struct backend *backend, struct request *request); /* For a stream with TRAIT_BLOCKING. */
-void console_receive(struct request *request);    /* For a handle that console_is_input(). */
+/* For a stream with TRAIT_BLOCKING. */
+void descriptor_perform(const struct backend *backend, struct request *request);
+void console_receive(struct request *request); /* For a handle that console_is_input(). */
 
 bool console_is_input(HANDLE handle);
 

@@ -85,11 +85,10 @@ ON_THE_STACK static int overwrite_operation(void *then_yield) {
     CHECK(start_sleeping(&op, NEVER_NS) == 0);
     reports.overwritten = &op;
     reports.saved = op;
-    memset(&op, 0, sizeof op);
-    if (then_yield)
-        CHECK(quern_yield() == 0 && reports.count == 1);
-    reports.overwritten = then_yield ? NULL : reports.overwritten;
-    return 0;
+    void *(*volatile fill)(void *, int, size_t) = memset; /* So that it is not optimised away. */
+    fill(&op, 0, sizeof op);
+    /* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): the stack outlasts the operation. */
+    return then_yield && (quern_yield() != 0 || reports.count != 1);
 }
 
 TEST(an_operation_that_was_overwritten_is_reported_at_the_next_wait_or_the_end) {
