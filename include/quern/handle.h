@@ -14,9 +14,9 @@
 QUERN_BEGIN_DECLS
 
 /** Starts closing @p handle. Sends that the OS takes at once still go out, and so do changes to a
- *  file. Everything else that is pending is cancelled. @p done runs last, after the handle's other
- *  callbacks have returned, even those of operations that they started. The handle is valid until
- *  @p done returns, unless retained.
+ *  file and all sends to a stream of quern_descriptor_open(). Everything else that is pending is
+ *  cancelled. @p done runs last, after the handle's other callbacks have returned, even those of
+ *  operations that they started. The handle is valid until @p done returns, unless retained.
  *
  *  Operations started from now on complete with `QUERN_ECLOSED`. Close works during shutdown, and
  *  cannot be cancelled.

@@ -58,7 +58,7 @@ enum quern_standard_descriptor {
  *
  *  Transfers therefore go through the blocking pool, and the `try` calls give `QUERN_ENOTSUP`. On
  *  Windows, only shutdown cancels a send that has begun. If the descriptor is a file, check the
- * status of the stream's close: some file systems report a failed write only then. Any thread.
+ *  status of the stream's close: some file systems report a failed write only then. Any thread.
  *  @return 0; `QUERN_EBADF`; `QUERN_EINVAL`; `QUERN_EFORKED`; or the OS's error. */
 QUERN_API int quern_descriptor_open(quern_executor *executor, int descriptor,
                                     quern_handle **stream);

@@ -165,7 +165,7 @@ static void cancel_for_close(quern_handle *handle, enum close_mode mode) {
     side_cancel_all(handle, &handle->sides[DIRECTION_IN], QUERN_ECANCELED);
     if (mode == CLOSE_ABORTIVE)
         side_cancel_all(handle, output, QUERN_ECANCELED);
-    else if (mode == CLOSE_PLAIN)
+    else if (handle_close_ends_waits(handle))
         side_stop_waiting(handle, output);
 }
 

@@ -204,8 +204,11 @@ void handle_abandon(void *object, void *context);
 
 void handle_check_invariants(const quern_handle *handle);
 
-static inline bool handle_is_closing_plainly(const quern_handle *handle) {
-    return handle->state != HANDLE_OPEN && !(handle->flags & HANDLE_GRACEFUL);
+/* Whether a close has begun that cancels sends which would have to wait. Those to a shared
+ * descriptor go on, as they would under fclose(): a slow reader of a program's output is normal. */
+static inline bool handle_close_ends_waits(const quern_handle *handle) {
+    return handle->state != HANDLE_OPEN && !(handle->flags & HANDLE_GRACEFUL) &&
+           !(handle->endpoint.traits & TRAIT_BLOCKING);
 }
 
 /* Has the close wait for this operation's callback. */

@@ -248,7 +248,7 @@ void side_finish(quern_handle *handle, const struct request_name *name,
     if (UNLIKELY(handle->extras) && side->direction == DIRECTION_OUT && status == QUERN_EAGAIN)
         side_enforce_send_limit(handle);
     if (UNLIKELY(handle->state != HANDLE_OPEN)) {
-        if (handle_is_closing_plainly(handle) && status == QUERN_EAGAIN)
+        if (handle_close_ends_waits(handle) && status == QUERN_EAGAIN)
             side_cancel_all(handle, side, QUERN_ECANCELED);
         close_check_grace(handle);
     }
@@ -265,7 +265,7 @@ int side_finish_try(quern_handle *handle, struct side *side, const struct outcom
     side_deactivate(handle, side);
     if (UNLIKELY(handle->extras) && outcome->bytes != 0)
         watchdog_note_progress(handle, side);
-    if (handle_is_closing_plainly(handle))
+    if (handle_close_ends_waits(handle))
         side_stop_waiting(handle, side);
     close_check_grace(handle);
     return status;

@@ -17,7 +17,7 @@ enum {
 static void serve_flush(quern_handle *handle, struct side *side) {
     if (!handle_has_transport(handle) || !transport_of(handle)->keeps_output)
         side_succeed(handle, side, side->queue.first);
-    else if (handle_is_closing_plainly(handle))
+    else if (handle_close_ends_waits(handle))
         side_cancel_all(handle, side, QUERN_ECANCELED);
     else
         side->flags &= ~SIDE_READY;
@@ -191,7 +191,7 @@ bool side_prepare(quern_handle *handle, struct side *side, struct request *reque
             request->name.cookie = state;
             side->asked = (uint32_t)request->size;
             side->flags = (side->flags & ~SIDE_READY) | SIDE_IN_FLIGHT | SIDE_CALLING;
-            if (UNLIKELY(handle_is_closing_plainly(handle)))
+            if (UNLIKELY(handle_close_ends_waits(handle)))
                 side->flags |= SIDE_WANTS_CANCEL;
             return true;
         }

@@ -42,7 +42,7 @@ static void leave(struct transport *transport, int flushed) {
     if (ends && flushed == QUERN_EAGAIN) {
         /* What the transport has taken cannot be taken back, so it counts as sent, unless a close
          * is about to drop it. */
-        bool dropped = handle_is_closing_plainly(handle);
+        bool dropped = handle_close_ends_waits(handle);
         outcome = (struct outcome){.status = dropped ? QUERN_EAGAIN : 0,
                                    .bytes = dropped ? 0 : transport->pending_bytes};
     }

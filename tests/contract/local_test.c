@@ -304,18 +304,38 @@ TEST(shutdown_ends_a_send_to_a_descriptor_that_nobody_reads) {
     }
 }
 
-TEST(a_send_that_a_descriptor_has_room_for_outlasts_a_close) {
+TEST(a_close_waits_for_the_sends_to_a_descriptor_whose_reader_is_behind) {
     uv_file ends[2];
-    char *data = scratch(100);
+    char *data = scratch(MIB + 100);
     assert_int_equal(uv_pipe(ends, 0, 0), 0);
     quern_handle *writer = copy_of(ends[1]);
-    struct probe *send = start_sending(new_probe(), writer, 100, 0);
-    assert_completes(start_close(writer), QUERN_OK);
-    assert_transfers(send, 100);
-    assert_int_equal(read_descriptor(ends[0], data, 100), 100);
-    assert_true(is_pattern(data, 100, 0));
+    close_descriptor(ends[1]);
+    struct probe *first = start_sending(new_probe(), writer, MIB, 0);
+    struct probe *second = start_sending(new_probe(), writer, 100, MIB);
+    struct probe *close = start_close(writer);
+    assert_pending(close);
+    size_t total = 0;
+    for (int count; total < MIB + 100; total += (size_t)count)
+        assert_true((count = read_descriptor(ends[0], data + total, MIB + 100 - total)) > 0);
+    assert_true(is_pattern(data, total, 0));
+    assert_transfers(first, MIB);
+    assert_transfers(second, 100);
+    assert_completes(close, QUERN_OK);
+    close_descriptor(ends[0]);
+}
+
+TEST(shutdown_ends_a_close_that_waits_for_a_descriptors_reader) {
+    uv_file ends[2];
+    assert_int_equal(uv_pipe(ends, 0, 0), 0);
+    quern_handle *writer = copy_of(ends[1]);
+    struct probe *send = start_sending(new_probe(), writer, MIB, 0), *close = start_close(writer);
+    assert_int_equal(read_descriptor(ends[0], scratch(1), 1), 1);
+    int status = end_runtime(runtime(), 0, PATIENCE_NS, NULL);
     close_descriptor(ends[0]);
     close_descriptor(ends[1]);
+    assert_ok(status);
+    assert_completes(send, QUERN_ECANCELED);
+    assert_completes(close, QUERN_OK);
 }
 
 TEST(what_is_not_open_cannot_be_copied_or_waited_on) {
