@@ -59,7 +59,7 @@ static struct scheduler *lane_scheduler(const struct job_lane *lane) {
 
 /* Every worker reads `jobs_waiting` between tasks, and asks only whether it is 0. */
 static void unlock(struct job_lane *lane) {
-    unsigned any = lane->queue.waiting != 0;
+    unsigned any = lane->queue.waiting.count != 0;
     if (LOAD_RELAXED(&lane->lane->jobs_waiting) != any)
         STORE_RELAXED(&lane->lane->jobs_waiting, any);
     spin_unlock(&lane->lock);
@@ -161,7 +161,7 @@ static void end_slice(struct job_lane *lane, quern_job *job, int step) {
         state->resumed &= step != QUERN_JOB_WAIT;
         quern_fair_requeue(&lane->queue, &job->entry, now_ns);
         /* A lone job is left for this worker, so that it does not move at every slice. */
-        bool others_wait = lane->queue.waiting > 1;
+        bool others_wait = lane->queue.waiting.count > 1;
         unlock(lane);
         if (others_wait)
             queues_announce_job(lane->lane);
@@ -283,8 +283,9 @@ void jobs_visit(struct scheduler *scheduler,
         spin_lock(&lane->lock);
         FOR_EACH_IN_LIST(struct job_state, state, &lane->running, running)
             visit(job_of_state(state), true, context);
-        for (uint32_t position = 0; position < lane->queue.waiting; position++)
-            visit(job_of_entry(entry_public(lane->queue.heap[position].entry)), false, context);
+        for (uint32_t position = 0; position < lane->queue.waiting.count; position++)
+            visit(job_of_entry(entry_public(fair_entry_at(&lane->queue, position))), false,
+                  context);
         spin_unlock(&lane->lock);
     }
 }
@@ -295,8 +296,8 @@ void jobs_cancel_all(struct scheduler *scheduler) {
         spin_lock(&lane->lock);
         FOR_EACH_IN_LIST(struct job_state, state, &lane->running, running)
             STORE_RELAXED(&state->should_yield, true);
-        while (lane->queue.waiting != 0) {
-            const struct entry *last = lane->queue.heap[lane->queue.waiting - 1].entry;
+        while (lane->queue.waiting.count != 0) {
+            const struct entry *last = fair_entry_at(&lane->queue, lane->queue.waiting.count - 1);
             stop_and_unlock(lane, job_of_entry(entry_public(last)), QUERN_ECANCELED);
             spin_lock(&lane->lock);
         }

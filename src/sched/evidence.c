@@ -22,7 +22,7 @@ static double merit(const quern_candidate *candidate) {
 }
 
 static quern_candidate candidate_at(const quern_fair_queue *queue, size_t index) {
-    const struct entry *entry = queue->heap[index].entry;
+    const struct entry *entry = fair_entry_at(queue, index);
     bool overrun = entry->used_ns > entry->estimate_ns;
     quern_candidate candidate = {
         .entry = entry_public(entry),
@@ -56,7 +56,7 @@ static quern_reason find_reason(const quern_fair_queue *queue) {
     if (queue->config.mode == QUERN_FAIR_FIFO)
         return QUERN_REASON_FIFO;
     bool equalled = false, undercut = false;
-    for (size_t i = 1; i < queue->waiting; i++) {
+    for (size_t i = 1; i < queue->waiting.count; i++) {
         quern_candidate other = candidate_at(queue, i);
         if (merit(&other) > merit(&chosen) && aging(&queue->config) != 0)
             return QUERN_REASON_AGING;
@@ -70,12 +70,12 @@ static quern_reason find_reason(const quern_fair_queue *queue) {
 
 /* The runner-up is one of the root's children. */
 static quern_tie find_tie(const quern_fair_queue *queue) {
-    const struct heap_slot *heap = queue->heap;
+    const struct heap_slot *heap = queue->waiting.slots;
     quern_tie tie = QUERN_TIE_NONE;
-    for (size_t i = 1; i <= HEAP_CHILDREN && i < queue->waiting; i++) {
+    for (size_t i = 1; i <= HEAP_CHILDREN && i < queue->waiting.count; i++) {
         if (heap[i].key != heap[0].key)
             continue;
-        if (heap[i].entry->enqueued_ns == heap[0].entry->enqueued_ns)
+        if (fair_entry_at(queue, i)->enqueued_ns == fair_entry_at(queue, 0)->enqueued_ns)
             return QUERN_TIE_ORDER;
         tie = QUERN_TIE_EARLIER;
     }
@@ -83,8 +83,9 @@ static quern_tie find_tie(const quern_fair_queue *queue) {
 }
 
 void fair_explain(const quern_fair_queue *queue) {
-    quern_decision decision = {queue,           queue->name,   queue->now_ns, find_reason(queue),
-                               find_tie(queue), queue->waiting};
+    quern_decision decision = {queue,           queue->name,
+                               queue->now_ns,   find_reason(queue),
+                               find_tie(queue), queue->waiting.count};
     queue->config.on_decision(&decision, queue->config.context);
 }
 
@@ -110,7 +111,7 @@ size_t quern_decision_json(const quern_decision *decision, char *text, size_t si
     text_add(&line, "{\"time_ns\":%" PRIu64 ",\"queue\":", decision->time_ns);
     text_add_json_string(&line, decision->queue_name, SIZE_MAX);
     text_add(&line, ",\"chosen\":%" PRIu64 ",\"reason\":\"%s\",\"tie\":\"%s\",\"candidates\":[",
-             decision->queue->heap[0].entry->id, reasons[decision->reason], ties[decision->tie]);
+             fair_entry_at(decision->queue, 0)->id, reasons[decision->reason], ties[decision->tie]);
     for (size_t i = 0; i < decision->candidate_count; i++) {
         quern_candidate candidate = candidate_at(decision->queue, i);
         text_add(&line, "%s", i == 0 ? "" : ",");

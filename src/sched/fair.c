@@ -57,7 +57,7 @@ void fair_init(quern_fair_queue *queue, const quern_fair_config *config,
 }
 
 void fair_free(quern_fair_queue *queue) {
-    memory_release(queue->allocator, queue->heap);
+    memory_release(queue->allocator, queue->waiting.slots);
 }
 
 int quern_fair_create(const quern_fair_config *config, quern_fair_queue **queue) {
@@ -105,37 +105,6 @@ int64_t fair_key(const quern_fair_queue *queue, const struct entry *entry) {
     return key - (int64_t)SMALLER(head_start_ns, config->head_start_ns);
 }
 
-static bool goes_before(const struct heap_slot *a, const struct heap_slot *b) {
-    return a->key != b->key ? a->key < b->key : a->sequence < b->sequence;
-}
-
-static void place(quern_fair_queue *queue, size_t position, struct heap_slot slot) {
-    queue->heap[position] = slot;
-    slot.entry->position = (uint32_t)position;
-}
-
-/* Puts `slot` where it belongs, starting from the hole at `position`. */
-static void sift(quern_fair_queue *queue, size_t position, struct heap_slot slot) {
-    struct heap_slot *heap = queue->heap;
-    for (size_t parent; position > 0; position = parent) {
-        parent = (position - 1) / HEAP_CHILDREN;
-        if (!goes_before(&slot, &heap[parent]))
-            break;
-        place(queue, position, heap[parent]);
-    }
-    for (size_t first, best; (first = HEAP_CHILDREN * position + 1) < queue->waiting;
-         position = best) {
-        size_t end = SMALLER(first + HEAP_CHILDREN, queue->waiting);
-        best = first;
-        for (size_t child = first + 1; child < end; child++)
-            best = goes_before(&heap[child], &heap[best]) ? child : best;
-        if (!goes_before(&heap[best], &slot))
-            break;
-        place(queue, position, heap[best]);
-    }
-    place(queue, position, slot);
-}
-
 static void enqueue(quern_fair_queue *queue, struct entry *entry, bool keeps_place) {
     if (!keeps_place) {
         entry->enqueued_ns = queue->now_ns;
@@ -143,13 +112,8 @@ static void enqueue(quern_fair_queue *queue, struct entry *entry, bool keeps_pla
     }
     entry->state = ENTRY_WAITING;
     entry->since_ns = queue->now_ns;
-    sift(queue, queue->waiting++,
-         (struct heap_slot){fair_key(queue, entry), entry->sequence, entry});
-}
-
-static void dequeue(quern_fair_queue *queue, const struct entry *entry) {
-    if (entry->position != --queue->waiting)
-        sift(queue, entry->position, queue->heap[queue->waiting]);
+    heap_add(&queue->waiting,
+             (struct heap_slot){fair_key(queue, entry), entry->sequence, &entry->position});
 }
 
 static void set_time(quern_fair_queue *queue, uint64_t now_ns) {
@@ -167,10 +131,10 @@ static int make_room(quern_fair_queue *queue) {
         bytes == (size_t)bytes ? memory_allocate(queue->allocator, (size_t)bytes) : NULL;
     if (!heap)
         return QUERN_ENOMEM;
-    if (queue->waiting != 0)
-        memcpy(heap, queue->heap, queue->waiting * sizeof *heap);
+    if (queue->waiting.count != 0)
+        memcpy(heap, queue->waiting.slots, queue->waiting.count * sizeof *heap);
     fair_free(queue);
-    queue->heap = heap;
+    queue->waiting.slots = heap;
     queue->room = (uint32_t)room;
     return 0;
 }
@@ -208,7 +172,7 @@ static void describe(const quern_fair_config *config, struct entry *entry,
 
 static void remove_entry(quern_fair_queue *queue, struct entry *entry) {
     if (entry->state == ENTRY_WAITING)
-        dequeue(queue, entry);
+        heap_remove(&queue->waiting, entry->position);
     queue->yielded_is_first &= entry->id != queue->yielded_id;
     entry->state = ENTRY_UNUSED;
     queue->unfinished--;
@@ -256,12 +220,12 @@ int quern_fair_submit(quern_fair_queue *queue, quern_fair_entry *entry, const qu
 
 quern_fair_entry *quern_fair_pick(quern_fair_queue *queue, uint64_t now_ns) {
     set_time(queue, now_ns);
-    if (queue->waiting == 0)
+    if (queue->waiting.count == 0)
         return NULL;
     if (UNLIKELY(queue->config.on_decision))
         fair_explain(queue);
-    struct entry *entry = queue->heap[0].entry;
-    dequeue(queue, entry);
+    struct entry *entry = fair_entry_at(queue, 0);
+    heap_remove(&queue->waiting, entry->position);
     entry->state = ENTRY_RUNNING;
     entry->waited_ns += queue->now_ns - entry->since_ns;
     entry->since_ns = queue->now_ns;
@@ -279,12 +243,12 @@ static bool is_in(const quern_fair_queue *queue, const quern_fair_entry *entry,
 bool quern_fair_should_yield(quern_fair_queue *queue, const quern_fair_entry *running,
                              uint64_t now_ns) {
     set_time(queue, now_ns);
-    if (queue->waiting == 0 || !is_in(queue, running, ENTRY_RUNNING))
+    if (queue->waiting.count == 0 || !is_in(queue, running, ENTRY_RUNNING))
         return false;
     struct entry *entry = entry_of(running);
     uint64_t sequence = queue->config.mode == QUERN_FAIR_FIFO ? entry->sequence : UINT64_MAX;
-    return goes_before(&queue->heap[0],
-                       &(struct heap_slot){fair_key(queue, entry), sequence, entry});
+    return heap_goes_before(queue->waiting.slots,
+                            &(struct heap_slot){fair_key(queue, entry), sequence, NULL});
 }
 
 /* Charges a running job for its time so far. Returns NULL if it is not running. */
@@ -352,7 +316,7 @@ void quern_fair_get_stats(const quern_fair_queue *queue, quern_fair_stats *stats
                                 .completed = queue->response.count,
                                 .cancelled = queue->cancelled,
                                 .preempted = queue->preempted,
-                                .waiting = queue->waiting,
+                                .waiting = queue->waiting.count,
                                 .unfinished = queue->unfinished,
                                 .service_ns = queue->service_ns,
                                 .wait = distribution_summary(&queue->wait),
@@ -360,7 +324,7 @@ void quern_fair_get_stats(const quern_fair_queue *queue, quern_fair_stats *stats
 }
 
 size_t quern_fair_waiting(const quern_fair_queue *queue) {
-    return queue->waiting;
+    return queue->waiting.count;
 }
 
 quern_fair_entry *quern_fair_advance(quern_fair_queue *queue, uint64_t *now_ns, uint64_t until_ns) {

@@ -6,6 +6,7 @@
 #define SCHED_FAIR_H
 
 #include "base/distribution.h"
+#include "base/heap.h"
 #include "base/memory.h"
 
 #include <quern/fair.h>
@@ -39,25 +40,12 @@ struct entry {
 
 _Static_assert(sizeof(struct entry) <= sizeof(quern_fair_entry), "an entry must fit");
 
-/* The heap is shallow, since moving a slot writes to its job, which is seldom cached. */
-enum {
-    HEAP_CHILDREN = 4
-};
-
-/* Lower goes first, and then the lower sequence number. */
-struct heap_slot {
-    int64_t key;
-    uint64_t sequence;
-    struct entry *entry;
-};
-
 struct quern_fair_queue {
     quern_fair_config config; /* With its defaults filled in. */
     const quern_allocator *allocator;
     const char *name;
-    struct heap_slot *heap; /* Has room for every unfinished job, so requeueing cannot fail. */
+    struct heap waiting; /* Has room for every unfinished job, so requeueing cannot fail. */
     uint32_t room;
-    uint32_t waiting;
     uint32_t unfinished;
     uint64_t origin_ns; /* Keys count from here. */
     uint64_t now_ns;
@@ -79,6 +67,10 @@ static inline struct entry *entry_of(const quern_fair_entry *entry) {
 
 static inline quern_fair_entry *entry_public(const struct entry *entry) {
     return (quern_fair_entry *)(void *)entry;
+}
+
+static inline struct entry *fair_entry_at(const quern_fair_queue *queue, size_t position) {
+    return QUERN_CONTAINER_OF(queue->waiting.slots[position].position, struct entry, position);
 }
 
 /* Fills in defaults. Returns what is wrong, or NULL. */

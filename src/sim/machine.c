@@ -140,7 +140,7 @@ void sim_machine_start(quern_runtime *runtime) {
         go_on(self);
     }
     for (int i = 0; i < MOST_BLOCKING_THREADS; i++)
-        machine->threads[i] = (struct blocking_thread){{run_blocking_thread, 0}, machine, NULL};
+        machine->threads[i] = (struct blocking_thread){{.run = run_blocking_thread}, machine, NULL};
     machine->monitor.run = run_monitor;
     sim_soon(&machine->monitor);
 }

@@ -65,7 +65,19 @@ void sim_scatter(const quern_slice *slices, const void *data, size_t size) {
 
 void sim_at(struct actor *actor, uint64_t time_ns) {
     quern_sim *sim = sim_current();
-    agenda_set(&sim->agenda, actor, LARGER(time_ns, sim->now_ns));
+    time_ns = LARGER(time_ns, sim->now_ns);
+    if (actor->is_set && actor->time_ns <= time_ns)
+        return;
+    sim_unset(actor);
+    if (sim->agenda.count == sim->agenda_room) {
+        sim->agenda_room = 2 * sim->agenda_room + 64;
+        sim->agenda.slots =
+            sim_resize(sim->agenda.slots, sim->agenda_room * sizeof *sim->agenda.slots);
+    }
+    actor->is_set = true;
+    actor->time_ns = time_ns;
+    int64_t key = (int64_t)(time_ns ^ UINT64_C(1) << 63); /* Keys are signed. */
+    heap_add(&sim->agenda, (struct heap_slot){key, ++sim->times_set, &actor->position});
 }
 
 void sim_within(struct actor *actor, uint64_t most_ns) {
@@ -77,7 +89,9 @@ void sim_soon(struct actor *actor) {
 }
 
 void sim_unset(struct actor *actor) {
-    agenda_remove(&sim_current()->agenda, actor);
+    if (actor->is_set)
+        heap_remove(&sim_current()->agenda, actor->position);
+    actor->is_set = false;
 }
 
 void sim_note(const char *what, uint64_t id, int64_t value) {
@@ -113,12 +127,13 @@ static uint64_t read_clock(void) {
 
 /* Returns false if no actor is due by then. */
 static bool run_next(quern_sim *sim, uint64_t end_ns) {
-    const struct appointment *first = agenda_first(&sim->agenda);
-    if (!first || first->time_ns > end_ns)
+    if (sim->agenda.count == 0)
         return false;
-    struct actor *actor = first->actor;
-    sim->now_ns = LARGER(sim->now_ns, first->time_ns);
-    agenda_remove(&sim->agenda, actor);
+    struct actor *actor = QUERN_CONTAINER_OF(sim->agenda.slots->position, struct actor, position);
+    if (actor->time_ns > end_ns)
+        return false;
+    sim->now_ns = LARGER(sim->now_ns, actor->time_ns);
+    sim_unset(actor);
 
     struct worker *outer_worker = current_worker;
     current_worker = NULL;
@@ -231,7 +246,7 @@ int quern_sim_destroy(quern_sim *sim) {
     }
     current_simulator = NULL;
     free(sim->names);
-    free(sim->agenda.heap);
+    free(sim->agenda.slots);
     free(sim);
     return 0;
 }

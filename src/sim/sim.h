@@ -9,17 +9,25 @@
 #ifndef SIM_SIM_H
 #define SIM_SIM_H
 
+#include "base/heap.h"
 #include "base/list.h"
 #include "base/simulator.h"
 #include "base/slices.h"
 #include "runtime/main.h"
-#include "sim/agenda.h"
 
 #include <quern/sim.h>
 #include <quern/status.h>
 
 enum {
     PORT_BUCKETS = 64
+};
+
+/* Anything that acts by itself: a virtual thread, a packet on its way, a pending request. */
+struct actor {
+    void (*run)(struct actor *actor);
+    bool is_set;
+    uint32_t position; /* On the agenda, while it is set. */
+    uint64_t time_ns;
 };
 
 struct host {
@@ -38,7 +46,9 @@ struct host {
 struct quern_sim {
     struct simulator hooks;
     quern_sim_config config; /* With its defaults filled in. */
-    struct agenda agenda;
+    struct heap agenda;      /* Of actors, by time and then by the order in which they were set. */
+    size_t agenda_room;
+    uint64_t times_set;
     uint64_t now_ns;
     uint64_t limit_ns;
     uint64_t random;
