@@ -38,11 +38,7 @@ struct portable {
     struct selector selector;
     uv_mutex_t mutex;
     uv_cond_t condition;
-
-    /* Guarded by the mutex. */
-    bool woken;
-    bool closing;
-    size_t watches_in_loop;
+    bool woken; /* Guarded by the mutex. */
 };
 
 struct poll_watch {
@@ -128,9 +124,6 @@ static int enter_loop(struct poll_watch *watch, uv_loop_t *loop) {
     }
     watch->in_loop = true;
     watch->copy = copies ? descriptor : -1;
-    uv_mutex_lock(&watch->portable->mutex);
-    watch->portable->watches_in_loop++;
-    uv_mutex_unlock(&watch->portable->mutex);
     return 0;
 }
 
@@ -217,12 +210,7 @@ static int attach(struct backend *backend, struct endpoint *endpoint) {
 
 static void on_closed(uv_handle_t *poll) {
     struct poll_watch *watch = QUERN_CONTAINER_OF(poll, struct poll_watch, poll);
-    struct portable *portable = watch->portable;
-    slab_give(&portable->watches, watch);
-    uv_mutex_lock(&portable->mutex);
-    if (--portable->watches_in_loop == 0 && portable->closing)
-        uv_cond_signal(&portable->condition);
-    uv_mutex_unlock(&portable->mutex);
+    slab_give(&watch->portable->watches, watch);
 }
 
 /* The descriptor leaves the loop at once, though libuv keeps the handle a little longer. */
@@ -288,14 +276,8 @@ static int open_backend(struct backend *backend, const quern_config *config, con
     return status;
 }
 
-/* The service thread outlives the backend. A watch leaves the loop after its last event. */
 static void close_backend(struct backend *backend) {
     struct portable *portable = portable_of(backend);
-    uv_mutex_lock(&portable->mutex);
-    portable->closing = true;
-    while (portable->watches_in_loop != 0)
-        uv_cond_wait(&portable->condition, &portable->mutex);
-    uv_mutex_unlock(&portable->mutex);
     selector_destroy(&portable->selector);
     waitable_destroy(&portable->mutex, &portable->condition);
     slab_destroy(&portable->watches);

@@ -7,6 +7,7 @@
 #include "observe/trace.h"
 #include "runtime/config.h"
 #include "sched/parking.h"
+#include "stream/handle.h"
 
 static void run_worker(void *argument) {
     struct worker_record *record = argument;
@@ -57,14 +58,16 @@ static void take_down(quern_runtime *runtime, enum stage stage) {
         atomic_store(&scheduler->phase, PHASE_STOPPED);
         resources_enter_phase(scheduler, PHASE_STOPPED);
         stop_threads(runtime);
-        io_destroy(&runtime->io);
-        if (scheduler->tracer)
-            trace_close();
+        slab_visit(&runtime->io.handles, handle_abandon, NULL);
     }
     if (stage >= STAGE_SERVICE)
         service_destroy(&runtime->service);
-    if (stage >= STAGE_WHOLE)
+    if (stage >= STAGE_WHOLE) {
+        io_destroy(&runtime->io);
+        if (scheduler->tracer)
+            trace_close();
         resources_free(scheduler);
+    }
     if (stage >= STAGE_MONITOR)
         monitor_destroy(&runtime->monitor);
     if (stage >= STAGE_BLOCKING)

@@ -349,7 +349,7 @@ struct backend_type {
     /* `config` has its defaults filled in, and outlives the backend. On failure, `*step` may name
      * what failed. */
     int (*open)(struct backend *backend, const quern_config *config, const char **step);
-    /* Every endpoint has been detached. Joins the backend's threads. */
+    /* Every endpoint has been detached, and the service thread has ended. Joins its own threads. */
     void (*close)(struct backend *backend);
     int (*attach)(struct backend *backend, struct endpoint *endpoint);
     void (*detach)(struct backend *backend, struct endpoint *endpoint);

@@ -98,7 +98,6 @@ int io_init(struct io *io, const quern_config *config, struct backend *backend) 
 }
 
 void io_destroy(struct io *io) {
-    slab_visit(&io->handles, handle_abandon, NULL);
     splice_close_idle_pipes(io);
     backend_destroy(io->backend);
     slab_destroy(&io->buffers.slab);

@@ -81,7 +81,7 @@ static inline enum counter verb_counter(enum verb verb) {
 /* Takes over `backend` if it succeeds. `config` is as for scheduler_init. */
 int io_init(struct io *io, const quern_config *config, struct backend *backend);
 
-/* No worker is running. Closes the handles that are left, and the backend. */
+/* No thread is running, and no handle is open. Closes the backend. */
 void io_destroy(struct io *io);
 
 #endif
