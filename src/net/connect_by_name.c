@@ -14,6 +14,8 @@ enum {
 };
 
 struct race {
+    quern_cleanup cleanup; /* The end of a simulation may free it while it is under way. */
+    const quern_allocator *allocator;
     quern_executor *home; /* Of the handle to be opened; retained. */
     quern_executor *strand;
     quern_timer *stagger;
@@ -28,12 +30,16 @@ struct race {
     quern_address addresses[MOST_ADDRESSES];
 };
 
+static void free_race(quern_cleanup *cleanup) {
+    struct race *race = QUERN_CONTAINER_OF(cleanup, struct race, cleanup);
+    race->allocator->release(race->allocator->context, race);
+}
+
 static void destroy(struct race *race) {
-    const quern_allocator *allocator = quern_runtime_allocator(quern_executor_runtime(race->home));
     quern_timer_destroy(race->stagger);
     quern_executor_release(race->strand);
     quern_executor_release(race->home);
-    allocator->release(allocator->context, race);
+    quern_cleanup_run(&race->cleanup);
 }
 
 static quern_op *prepare_step(struct race *race, quern_op *step) {
@@ -142,6 +148,8 @@ static struct race *create(quern_executor *home, const quern_socket_config *conf
     if (!race)
         return NULL;
     memset(race, 0, sizeof *race);
+    race->allocator = allocator;
+    quern_cleanup_add(&race->cleanup, runtime, free_race);
     race->home = quern_executor_retain(home);
     if (config)
         race->config = *config;

@@ -83,6 +83,39 @@ static void lookups_fail_by_chance_and_bad_names_are_refused(void **state) {
     assert_int_equal(quern_sim_add_name(sim, "db.test", "localhost"), QUERN_EINVAL);
 }
 
+static void count_done(quern_op *done) {
+    ++*(int *)done->context;
+}
+
+/* Each round ends the simulation a little later, until all three have had the time to complete. */
+static void
+lookups_and_connects_by_name_are_freed_at_whatever_step_a_simulation_ends(void **state) {
+    (void)state;
+    int completed = 0;
+    for (uint64_t run_ns = 0; completed < 3; run_ns += run_ns / 4 + QUERN_MICROSECOND) {
+        assert_true(run_ns < QUERN_SECOND);
+        begin(1, (quern_sim_faults){0});
+        quern_handle *listener;
+        quern_address any = address_of("::", ECHO_PORT), known = address_of("10.0.0.3", 0), found;
+        assert_int_equal(quern_listen(start_host(3), &any, NULL, &listener), 0);
+        quern_sim_add_name(sim, "echo.test", "10.0.0.2");
+        quern_sim_add_name(sim, "echo.test", "10.0.0.3");
+        quern_sim_partition(sim, 1, 2, true);
+        quern_executor *pool = start_counted_host(1);
+        char name[QUERN_HOST_NAME_SIZE];
+        quern_op ops[] = {
+            {.context = &completed}, {.context = &completed}, {.context = &completed}};
+        completed = 0;
+        assert_int_equal(quern_resolve(&ops[0], pool, "echo.test", 5, 0, &found, 1, count_done), 0);
+        assert_int_equal(quern_resolve_address(&ops[1], pool, &known, name, count_done), 0);
+        assert_int_equal(
+            quern_connect_by_name(&ops[2], pool, "echo.test", ECHO_PORT, NULL, count_done), 0);
+        quern_sim_run(sim, run_ns);
+        assert_int_equal(end(NULL), 0);
+        assert_int_equal(live_blocks, 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SIM_TEST(at_first_only_localhost_has_a_name),
@@ -90,6 +123,7 @@ int main(void) {
         SIM_TEST(an_international_name_is_found_in_either_spelling),
         SIM_TEST(a_connect_by_name_passes_over_a_host_that_is_cut_off),
         SIM_TEST(lookups_fail_by_chance_and_bad_names_are_refused),
+        SIM_TEST(lookups_and_connects_by_name_are_freed_at_whatever_step_a_simulation_ends),
     };
     return cmocka_run_group_tests_name("sim_names", tests, NULL, NULL);
 }
