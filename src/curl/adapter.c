@@ -6,8 +6,8 @@
  *
  * Removing a transfer joins its resolver thread, which would block the strand. So a transfer that
  * is cancelled during a lookup stays until that thread's wake-up descriptor is ready, or libcurl
- * lets it go. CURLOPT_QUICK_EXIT would detach the thread, but before 8.14 that can use freed
- * memory. */
+ * lets it go, or shutdown cancels. CURLOPT_QUICK_EXIT would detach the thread, but before 8.14 that
+ * can use freed memory. */
 #include "base/list.h"
 #include "curl/socket_copy.h"
 
@@ -40,6 +40,7 @@ struct transfer {
     char *own_private;             /* The program's CURLOPT_PRIVATE. */
     struct watched_socket *lookup; /* The wake-up descriptor of a lookup that is under way. */
     int cancel_status;             /* Not 0 if a cancel waits for that. */
+    quern_op *wait;                /* Stands for that wait, so that shutdown can end it; or NULL. */
 };
 
 struct watched_socket {
@@ -96,6 +97,8 @@ static int status_of(CURLcode code) {
 
 static void complete(struct transfer *transfer, int status) {
     quern_op *op = transfer->op;
+    if (transfer->wait)
+        quern_op_complete(transfer->wait, 0);
     release(transfer->curl, transfer);
     quern_op_complete(op, status);
 }
@@ -304,11 +307,37 @@ static int on_timeout_changed(CURLM *multi, long timeout_ms, void *context) {
     return 0;
 }
 
+static void free_wait(quern_op *wait) {
+    const quern_allocator *allocator = wait->context;
+    allocator->release(allocator->context, wait);
+}
+
+static void stop_waiting(quern_op *wait, int status, void *transfer) {
+    (void)wait, (void)status;
+    cancel(transfer);
+}
+
+/* Shutdown stops the polls and the timer, after which nothing would tell of the lookup's end.
+ * Returns false if it has done so already, or if memory has run out. */
+static bool wait_for_lookup(struct transfer *transfer) {
+    quern_curl *curl = transfer->curl;
+    quern_op *wait = allocate(curl, sizeof *wait);
+    if (!wait)
+        return false;
+    *wait = (quern_op){.context = (void *)curl->allocator};
+    int status;
+    if (!quern_op_begin(wait, curl->strand, "curl_lookup", free_wait, &status))
+        return false;
+    transfer->wait = wait;
+    quern_op_on_cancel(wait, curl->strand, stop_waiting, transfer);
+    return true;
+}
+
 static void on_cancel(quern_op *op, int status, void *context) {
     (void)op;
     struct transfer *transfer = context;
     transfer->cancel_status = status;
-    if (!transfer->lookup)
+    if (!transfer->lookup || !wait_for_lookup(transfer))
         cancel(transfer);
 }
 

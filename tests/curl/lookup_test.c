@@ -130,6 +130,30 @@ TEST(the_lookup_of_a_redirect_does_not_stall_the_adapter_either) {
     cancel_during_lookup(true, "127.0.0.1", "away");
 }
 
+/* Shutdown stops the polls and the timer through which the adapter would learn of the end. */
+static void shut_down_during_lookup(bool is_cancelled_first) {
+    struct site *site = new_site(true);
+    struct probe *held = perform(site, new_easy(site, "held.invalid", "silent"));
+    assert_reaches(&resolver->lookups, 1);
+    if (is_cancelled_first) {
+        quern_cancel(held->ticket);
+        assert_completes(perform(site, new_easy(site, "127.0.0.1", "")), QUERN_OK);
+    }
+    int status = end_runtime(runtime(), 0, SOON_NS, NULL);
+    counter_add(&resolver->gate);
+    assert_status(status, QUERN_ETIMEDOUT);
+    assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
+    assert_completes(held, QUERN_ECANCELED);
+}
+
+TEST(shutdown_ends_a_transfer_once_its_lookup_has_ended) {
+    shut_down_during_lookup(false);
+}
+
+TEST(shutdown_ends_a_cancel_that_waits_for_a_lookup) {
+    shut_down_during_lookup(true);
+}
+
 TEST(a_cancel_after_the_lookup_does_not_wait) {
     struct site *site = new_site(true);
     counter_add(&resolver->gate);
