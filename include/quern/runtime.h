@@ -167,7 +167,7 @@ typedef struct quern_shutdown_report {
  *  still open and frees them, with every other object that the program has not destroyed.
  *
  *  One thread at a time may call it, and by then other threads of the program must have stopped
- *  using the runtime.
+ *  using the runtime, except for a quern_op_complete() or quern_fetch_done() that it waits for.
  *  @return 0; `QUERN_ETIMEDOUT` if work is stuck, in which case @p report (if not NULL) says what,
  *  and the runtime stays valid until a later call succeeds; `QUERN_EDEADLK` on one of the runtime's
  *  own threads; `QUERN_EFORKED`. */

@@ -8,11 +8,23 @@
 #include <assert.h>
 #include <quern/handle.h>
 
+/* The completion may be all that a shutdown waits for, and posting goes on using the scheduler
+ * after that has been delivered. So shutdown also waits for a thread of the program's. */
+static void post_from_any_thread(quern_op *op, int status) {
+    struct scheduler *scheduler = op_state(op)->executor->scheduler;
+    bool is_outside = current_scheduler != scheduler;
+    if (is_outside)
+        atomic_fetch_add(&scheduler->outside_posts, 1);
+    op_post(op, status);
+    if (is_outside)
+        atomic_fetch_sub(&scheduler->outside_posts, 1);
+}
+
 static void post_completion(quern_op *op) {
     struct op_state *state = op_state(op);
     quern_executor_release(state->on_cancel.executor);
     state->task.run = op_deliver;
-    op_post(op, op->status);
+    post_from_any_thread(op, op->status);
 }
 
 static void run_cancel(quern_task *task) {
@@ -57,7 +69,7 @@ bool quern_op_begin(quern_op *op, quern_executor *executor, const char *name, qu
     if (refusal == 0)
         refusal = quern_op_cancelled(op);
     if (refusal < 0)
-        op_post(op, refusal);
+        post_from_any_thread(op, refusal);
     return refusal == 0;
 }
 

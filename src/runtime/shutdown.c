@@ -98,7 +98,8 @@ static bool is_quiet(quern_runtime *runtime) {
         return false;
     struct look before = take_look(runtime);
     if (before.workers.awake != 0 || before.blocking.unfinished != 0 ||
-        port_tasks(scheduler) != 0 || undelivered(scheduler) != 0)
+        port_tasks(scheduler) != 0 || undelivered(scheduler) != 0 ||
+        atomic_load(&scheduler->outside_posts) != 0)
         return false;
     /* Ports are closed only once it is cancelling. */
     if (scheduler_is_cancelling(scheduler) &&

@@ -225,6 +225,7 @@ struct scheduler {
     struct resource_list resources;
     struct resource timer_resource;
     atomic_uint open_bridges;
+    atomic_uint outside_posts; /* The program's threads that are posting a custom completion. */
 };
 
 extern THREAD_LOCAL struct worker *current_worker;

@@ -108,3 +108,17 @@ TEST(shutdown_waits_for_a_window_that_is_closing) {
     assert_int_equal(counter_value(&store->on_closed_calls), 1);
     assert_int_equal(counter_value(&store->closes), 1);
 }
+
+static void finish_when_cancelled(void *context) {
+    struct store *store = context;
+    occupy_thread(&store->cancels, BLOCKING);
+    quern_fetch_done(store->read, QUERN_ECANCELED);
+}
+
+/* The sanitizers would see that thread use the runtime after it has been freed. */
+TEST(shutdown_waits_for_the_thread_that_finishes_a_fetch) {
+    struct store *store = start_reading();
+    start_thread(finish_when_cancelled, store);
+    assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
+    assert_int_equal(counter_value(&store->closes), 1);
+}
