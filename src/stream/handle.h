@@ -205,10 +205,12 @@ void handle_abandon(void *object, void *context);
 void handle_check_invariants(const quern_handle *handle);
 
 /* Whether a close has begun that cancels sends which would have to wait. Those to a shared
- * descriptor go on, as they would under fclose(): a slow reader of a program's output is normal. */
+ * descriptor go on, as they would under fclose(): a slow reader of a program's output is normal.
+ * They do not outlast a graceful close that has been cancelled or is out of time. */
 static inline bool handle_close_ends_waits(const quern_handle *handle) {
     return handle->state != HANDLE_OPEN && !(handle->flags & HANDLE_GRACEFUL) &&
-           !(handle->endpoint.traits & TRAIT_BLOCKING);
+           (!(handle->endpoint.traits & TRAIT_BLOCKING) ||
+            (handle->close_op && handle->close_op->status < 0));
 }
 
 /* Has the close wait for this operation's callback. */

@@ -184,6 +184,22 @@ TEST(a_send_to_a_named_fifo_that_nobody_reads_can_be_cancelled) {
     check_output(reader, own(open(path, O_WRONLY)));
 }
 
+TEST(a_graceful_close_does_not_wait_for_the_reader_beyond_its_deadline) {
+    for (int has_passed = 0; has_passed < 2; has_passed++) {
+        int ends[2];
+        assert_int_equal(pipe(ends), 0);
+        struct connection *output = NEW(struct connection);
+        own(ends[0]);
+        assert_ok(quern_descriptor_open(pool(), *own(ends[1]), &output->stream));
+        struct probe *send = start_send(new_probe(), output, PATTERN_SPAN), *close = new_probe();
+        if (has_passed)
+            assert_ok(quern_op_set_deadline(&close->op, 0));
+        assert_ok(quern_close_gracefully(&close->op, output->stream, SOON_NS, probe_done));
+        assert_completes(close, QUERN_ETIMEDOUT);
+        assert_completes(send, QUERN_ECANCELED);
+    }
+}
+
 static struct probe *start_waiting_to_write(quern_handle *foreign) {
     struct probe *probe = new_probe();
     assert_ok(quern_wait_writable(&probe->op, foreign, probe_done));
