@@ -14,6 +14,21 @@ quern_add_suite(stream_tests LABELS contract TIMEOUT 300 ENVIRONMENTS
   QUERN_TEST_TRANSPORT=plain QUERN_TEST_TRANSPORT=buffering ${over_tls} SOURCES
   buffer_test.c buffered_test.c cancel_test.c close_test.c gap_test.c late_start_test.c send_file_test.c
   relay_test.c stream_test.c)
+# The same program in the simulator. Further arguments are passed to it.
+function(simulate_streams transport seed)
+  set(test stream_tests.${transport}.sim.${seed})
+  add_test(NAME ${test} COMMAND stream_tests ${ARGN})
+  set_tests_properties(${test} PROPERTIES TIMEOUT 300 LABELS "contract;sim" ENVIRONMENT
+                       "QUERN_BACKEND=sim;QUERN_TEST_TRANSPORT=${transport};QUERN_TEST_SEED=${seed}")
+endfunction()
+simulate_streams(plain 1)
+simulate_streams(buffering 2)
+if(TARGET quern::tls)
+  simulate_streams(tls 3)
+  # The handshakes of this one test take most of the suite's time, so one seed does for it.
+  simulate_streams(tls 4 -streams_that_close_while_in_line*)
+  simulate_streams(tls 5 -streams_that_close_while_in_line*)
+endif()
 quern_add_suite(extending_tests LABELS contract SOURCES
   extending_test.c ../programs/manual/extending.c)
 quern_add_suite(poll_tests LABELS contract SOURCES poll_test.c)

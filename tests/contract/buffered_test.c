@@ -5,27 +5,29 @@ struct pair {
     quern_handle *ours, *theirs;
 };
 
-/* Both ends are Quern's. Ours has a transport if the suite asks for one. */
+/* Both ends are Quern's. Ours has a transport if the suite asks for one; TLS takes both. */
 static struct pair open_pair(void) {
     struct listener listener = listen_on(pool(), NULL);
     quern_op op = {0}, accept = {0};
-    assert_ok(QUERN_AWAIT(quern_connect, &op, pool(), &listener.address, NULL));
-    assert_ok(QUERN_AWAIT(quern_accept, &accept, listener.handle, NULL));
+    assert_ok(WAIT_FOR(quern_connect, &op, pool(), &listener.address, NULL));
+    assert_ok(WAIT_FOR(quern_accept, &accept, listener.handle, NULL));
     const char *transport = getenv("QUERN_TEST_TRANSPORT");
-    if (transport)
+    if (transport && strcmp(transport, "tls") == 0)
+        secure_pair(&accept.opened, &op.opened);
+    else if (transport)
         accept.opened = stack_transport(accept.opened, strcmp(transport, "buffering") == 0);
     return (struct pair){accept.opened, op.opened};
 }
 
 static void say(quern_handle *stream, const char *text) {
     quern_op op = {0};
-    assert_ok(QUERN_AWAIT(quern_send, &op, stream, text, strlen(text)));
+    assert_ok(WAIT_FOR(quern_send, &op, stream, text, strlen(text)));
 }
 
 static void assert_line(quern_handle *stream, const char *delimiter, const char *expected) {
     quern_op op = {0};
     char line[64];
-    assert_ok(QUERN_AWAIT(quern_receive_until, &op, stream, delimiter, line, sizeof line));
+    assert_ok(WAIT_FOR(quern_receive_until, &op, stream, delimiter, line, sizeof line));
     assert_int_equal(op.bytes, strlen(expected));
     assert_memory_equal(line, expected, op.bytes);
 }
@@ -36,18 +38,18 @@ TEST(buffered_and_plain_receives_share_one_run_of_bytes) {
     assert_line(pair.ours, "\r\n", "one\r\r\n");
     quern_op op = {0};
     quern_slice view = {0};
-    assert_ok(QUERN_AWAIT(quern_peek, &op, pair.ours, 13, &view));
+    assert_ok(WAIT_FOR(quern_peek, &op, pair.ours, 13, &view));
     assert_int_equal(view.size, 13);
     assert_memory_equal(view.data, "two\n123456789", 13);
     assert_status(quern_skip(pair.ours, 14), QUERN_EINVAL);
     assert_ok(quern_skip(pair.ours, 4));
     char data[7];
     size_t received;
-    assert_ok(QUERN_AWAIT(quern_receive_exactly, &op, pair.ours, data, 3));
-    assert_ok(QUERN_AWAIT(quern_receive, &op, pair.ours, data + 3, 2));
+    assert_ok(WAIT_FOR(quern_receive_exactly, &op, pair.ours, data, 3));
+    assert_ok(WAIT_FOR(quern_receive, &op, pair.ours, data + 3, 2));
     assert_ok(quern_try_receive(pair.ours, data + 5, 2, &received));
     assert_memory_equal(data, "1234567", 7);
-    assert_ok(QUERN_AWAIT(quern_receive_pooled, &op, pair.ours));
+    assert_ok(WAIT_FOR(quern_receive_pooled, &op, pair.ours));
     assert_int_equal(op.bytes, 2);
     assert_memory_equal(quern_buffer_data(op.buffer), "89", 2);
     quern_buffer_release(op.buffer);
@@ -58,15 +60,15 @@ TEST(a_line_that_is_too_long_or_unfinished_fails_and_stays_buffered) {
     quern_op op = {0};
     char line[8];
     say(pair.theirs, "12345678\nrest");
-    assert_status(QUERN_AWAIT(quern_receive_until, &op, pair.ours, "\n", line, 8), QUERN_EMSGSIZE);
+    assert_status(WAIT_FOR(quern_receive_until, &op, pair.ours, "\n", line, 8), QUERN_EMSGSIZE);
     assert_int_equal(op.bytes, 0);
     assert_line(pair.ours, "\n", "12345678\n");
-    assert_ok(QUERN_AWAIT(quern_shutdown, &op, pair.theirs));
-    assert_status(QUERN_AWAIT(quern_receive_until, &op, pair.ours, "\n", line, 8), QUERN_EEOF);
-    assert_status(QUERN_AWAIT(quern_receive_exactly, &op, pair.ours, line, 5), QUERN_EEOF);
+    assert_ok(WAIT_FOR(quern_shutdown, &op, pair.theirs));
+    assert_status(WAIT_FOR(quern_receive_until, &op, pair.ours, "\n", line, 8), QUERN_EEOF);
+    assert_status(WAIT_FOR(quern_receive_exactly, &op, pair.ours, line, 5), QUERN_EEOF);
     assert_line(pair.ours, "st", "rest");
     assert_line(pair.ours, "\n", "");
-    assert_status(QUERN_AWAIT(quern_receive_until, &op, pair.ours, "", line, 8), QUERN_EINVAL);
+    assert_status(WAIT_FOR(quern_receive_until, &op, pair.ours, "", line, 8), QUERN_EINVAL);
 }
 
 TEST(a_buffered_receive_that_times_out_loses_no_byte) {
@@ -80,13 +82,13 @@ TEST(a_buffered_receive_that_times_out_loses_no_byte) {
         assert_ok(quern_send(&send->op, pair.theirs, pattern_at(0), size - 1, probe_done));
         do {
             quern_op_set_timeout(&op, SOON_NS);
-            assert_status(QUERN_AWAIT(quern_receive_exactly, &op, pair.ours, data, size),
+            assert_status(WAIT_FOR(quern_receive_exactly, &op, pair.ours, data, size),
                           QUERN_ETIMEDOUT);
             assert_int_equal(op.bytes, 0);
         } while (counter_value(&send->completions) == 0);
         memset(data, 0, size);
-        assert_ok(QUERN_AWAIT(quern_send, &op, pair.theirs, pattern_at(size - 1), 1));
-        assert_ok(QUERN_AWAIT(quern_receive_exactly, &op, pair.ours, data, size));
+        assert_ok(WAIT_FOR(quern_send, &op, pair.theirs, pattern_at(size - 1), 1));
+        assert_ok(WAIT_FOR(quern_receive_exactly, &op, pair.ours, data, size));
         assert_true(op.bytes == size && is_pattern(data, size, 0));
     }
 }
@@ -120,9 +122,9 @@ TEST(an_idle_stream_holds_no_buffer) {
     for (int i = 0; i < STREAMS; i++)
         pairs[i] = open_pair();
     for (int i = 0; i < STREAMS; i++) {
-        assert_ok(QUERN_AWAIT(quern_send_buffered, &op, pairs[i].ours, pattern_at(0), 30 * KIB));
+        assert_ok(WAIT_FOR(quern_send_buffered, &op, pairs[i].ours, pattern_at(0), 30 * KIB));
         assert_ok(
-            QUERN_AWAIT(quern_receive_exactly, &op, pairs[i].theirs, scratch(30 * KIB), 30 * KIB));
+            WAIT_FOR(quern_receive_exactly, &op, pairs[i].theirs, scratch(30 * KIB), 30 * KIB));
         struct probe *probe = new_probe();
         assert_ok(
             quern_receive_until(&probe->op, pairs[i].theirs, "\n", scratch(8), 8, probe_done));
@@ -146,18 +148,18 @@ TEST(copied_sends_leave_without_a_flush_and_in_order_with_plain_ones) {
     quern_op op = {0};
     char *data = scratch(10010);
     memcpy(data, pattern_at(10005), 5);
-    assert_ok(QUERN_AWAIT(quern_send_buffered, &op, pair.ours, data, 5));
+    assert_ok(WAIT_FOR(quern_send_buffered, &op, pair.ours, data, 5));
     memset(data, 0, 5);
-    assert_ok(QUERN_AWAIT(quern_receive_exactly, &op, pair.theirs, data, 10010));
+    assert_ok(WAIT_FOR(quern_receive_exactly, &op, pair.theirs, data, 10010));
     assert_true(is_pattern(data, 10010, 0));
-    assert_ok(QUERN_AWAIT(quern_flush, &op, pair.ours));
+    assert_ok(WAIT_FOR(quern_flush, &op, pair.ours));
 }
 
 TEST(a_writer_waits_once_the_buffer_is_full_and_learns_if_copied_bytes_are_dropped) {
     quern_handle *ours, *theirs;
     assert_ok(quern_stream_pair(pool(), 16, &ours, &theirs));
     quern_op op = {0};
-    assert_ok(QUERN_AWAIT(quern_send_buffered, &op, ours, pattern_at(0), QUERN_SEND_BUFFER_SIZE));
+    assert_ok(WAIT_FOR(quern_send_buffered, &op, ours, pattern_at(0), QUERN_SEND_BUFFER_SIZE));
     assert_status(quern_try_send_buffered(ours, pattern_at(0), 100, QUERN_SEND_BUFFER_SIZE),
                   QUERN_EAGAIN);
     struct probe *held = new_probe();
@@ -165,9 +167,9 @@ TEST(a_writer_waits_once_the_buffer_is_full_and_learns_if_copied_bytes_are_dropp
     assert_pending(held);
     quern_cancel_all(ours);
     assert_completes(held, QUERN_ECANCELED);
-    assert_status(QUERN_AWAIT(quern_send_buffered, &op, ours, "x", 1), QUERN_ECANCELED);
-    assert_status(QUERN_AWAIT(quern_flush, &op, ours), QUERN_ECANCELED);
-    assert_status(QUERN_AWAIT(quern_close_gracefully, &op, ours, NEVER_NS), QUERN_ECANCELED);
+    assert_status(WAIT_FOR(quern_send_buffered, &op, ours, "x", 1), QUERN_ECANCELED);
+    assert_status(WAIT_FOR(quern_flush, &op, ours), QUERN_ECANCELED);
+    assert_status(WAIT_FOR(quern_close_gracefully, &op, ours, NEVER_NS), QUERN_ECANCELED);
 }
 
 TEST(a_plain_close_that_drops_copied_bytes_says_so_to_both_ends) {
@@ -176,7 +178,7 @@ TEST(a_plain_close_that_drops_copied_bytes_says_so_to_both_ends) {
     fill_connection(connection);
     assert_ok(quern_try_send_buffered(connection->stream, pattern_at(connection->sent),
                                       STALLED_SIZE, SIZE_MAX));
-    assert_status(QUERN_AWAIT(quern_close, &op, connection->stream), QUERN_ECANCELED);
+    assert_status(WAIT_FOR(quern_close, &op, connection->stream), QUERN_ECANCELED);
     assert_int_equal(peer_receive_to_end(connection), OS_RESET);
 }
 
@@ -185,9 +187,9 @@ TEST(a_graceful_close_learns_that_a_pipe_did_not_take_copied_bytes) {
     quern_op op = {0};
     assert_ok(quern_pipe(pool(), &reader, &writer));
     assert_completes(start_close(reader), QUERN_OK);
-    assert_ok(QUERN_AWAIT(quern_send_buffered, &op, writer, "x", 1));
+    assert_ok(WAIT_FOR(quern_send_buffered, &op, writer, "x", 1));
     assert_eventually(quern_queued_bytes(writer) == 0);
-    assert_status(QUERN_AWAIT(quern_close_gracefully, &op, writer, NEVER_NS), QUERN_EPIPE);
+    assert_status(WAIT_FOR(quern_close_gracefully, &op, writer, NEVER_NS), QUERN_EPIPE);
 }
 
 TEST(a_pooled_receive_that_waited_for_a_buffer_gets_buffered_bytes_from_a_silent_socket) {
@@ -197,7 +199,7 @@ TEST(a_pooled_receive_that_waited_for_a_buffer_gets_buffered_bytes_from_a_silent
     settle(); /* So that no event is still to come. */
     quern_op op = {0};
     quern_slice view;
-    assert_ok(QUERN_AWAIT(quern_peek, &op, connection->stream, 40, &view));
+    assert_ok(WAIT_FOR(quern_peek, &op, connection->stream, 40, &view));
     struct probe *first = start_pooled_receive(new_probe(), connection->stream);
     assert_transfers(first, 16);
     assert_transfers(start_pooled_receive(new_probe(), connection->stream), 16);
@@ -258,14 +260,14 @@ TEST(random_buffered_receives_with_timeouts_get_each_byte_once) {
         if (random_below(&random, 2) && size > 2 && *pattern_at(got + size - 2))
             memcpy(delimiter, pattern_at(got + size - 2), 2);
         if (kind == 0) {
-            QUERN_AWAIT(quern_receive_exactly, &op, pair.ours, data, size);
+            WAIT_FOR(quern_receive_exactly, &op, pair.ours, data, size);
         } else if (kind == 1) {
-            QUERN_AWAIT(quern_receive_until, &op, pair.ours, delimiter, data, size);
+            WAIT_FOR(quern_receive_until, &op, pair.ours, delimiter, data, size);
             expected = length_through(got, size, delimiter);
         } else if (kind == 2) {
-            QUERN_AWAIT(quern_peek, &op, pair.ours, size, &view);
+            WAIT_FOR(quern_peek, &op, pair.ours, size, &view);
         } else {
-            QUERN_AWAIT(quern_receive, &op, pair.ours, data, size);
+            WAIT_FOR(quern_receive, &op, pair.ours, data, size);
             expected = op.bytes ? op.bytes : 1;
         }
         if (op.status == QUERN_ETIMEDOUT)

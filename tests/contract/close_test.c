@@ -169,7 +169,7 @@ TEST(a_reused_descriptor_gets_none_of_the_old_handles_io) {
         assert_completes(receive, QUERN_ECANCELED);
         assert_completes(send, QUERN_ECANCELED);
         assert_int_equal(peer_receive_to_end(old), 0);
-        assert_false(os_readable(fresh->peer));
+        assert_false(peer_sockets()->readable(fresh->peer));
         assert_transfers(start_receive(new_probe(), fresh->stream, 8), 1);
         old = fresh;
     }

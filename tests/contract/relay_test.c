@@ -43,7 +43,7 @@ static void send_bulk(void *argument) {
 /* Even a graceful close must not look like the end of the stream. */
 static void check_is_cut(struct connection *end) {
     quern_op op = {0};
-    QUERN_AWAIT(quern_close_gracefully, &op, end->stream, NEVER_NS);
+    WAIT_FOR(quern_close_gracefully, &op, end->stream, NEVER_NS);
     assert_int_not_equal(peer_receive_to_end(end), 0);
 }
 
@@ -82,7 +82,7 @@ TEST(a_relay_sends_buffered_input_first_and_behind_queued_sends) {
     peer_send(source, 40000);
     quern_op op = {0};
     quern_slice view;
-    assert_ok(QUERN_AWAIT(quern_peek, &op, source->stream, 40000, &view));
+    assert_ok(WAIT_FOR(quern_peek, &op, source->stream, 40000, &view));
     start_relay(tunnel, new_probe(), (quern_relay_config){0});
     pass(tunnel, 0, 30000);
     assert_transfers(queued, STALLED_SIZE);
@@ -148,7 +148,7 @@ TEST(a_relay_ends_at_its_idle_timeout_its_deadline_or_its_scopes_cancel) {
     assert_ok(quern_op_set_scope(&member->op, scope));
     pass(start_relay(new_tunnel(), member, (quern_relay_config){0}), 1, 7);
     quern_scope_cancel(scope);
-    assert_ok(QUERN_AWAIT(quern_scope_close, &close, scope, pool()));
+    assert_ok(WAIT_FOR(quern_scope_close, &close, scope, pool()));
     assert_completes(member, QUERN_ECANCELED);
 }
 
@@ -184,9 +184,9 @@ TEST(a_relay_into_a_pipe_ends_without_a_half_close) {
     assert_ok(quern_pipe(pool(), &reader, &writer));
     peer_send(source, sizeof data);
     shut_down_peer(source);
-    assert_ok(QUERN_AWAIT(quern_relay, &op, source->stream, writer,
-                          &(quern_relay_config){.one_way = true}));
-    assert_ok(QUERN_AWAIT(quern_receive_exactly, &op, reader, data, sizeof data));
+    assert_ok(
+        WAIT_FOR(quern_relay, &op, source->stream, writer, &(quern_relay_config){.one_way = true}));
+    assert_ok(WAIT_FOR(quern_receive_exactly, &op, reader, data, sizeof data));
     assert_true(is_pattern(data, sizeof data, 0));
 }
 
@@ -197,7 +197,7 @@ TEST(a_relay_ends_when_a_stream_is_closed_and_refuses_a_listener) {
     assert_completes(tunnel->probe, QUERN_ECANCELED);
     quern_op op = {0};
     quern_handle *listener = listen_on(pool(), NULL).handle;
-    assert_status(QUERN_AWAIT(quern_relay, &op, tunnel->ends[0]->stream, listener, NULL),
+    assert_status(WAIT_FOR(quern_relay, &op, tunnel->ends[0]->stream, listener, NULL),
                   QUERN_ENOTSUP);
     check_is_cut(tunnel->ends[0]);
 }

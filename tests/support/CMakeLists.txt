@@ -1,5 +1,5 @@
 add_library(quern_test_support STATIC connection.c counter.c files.c harness.c no_tls.c
-            pass_through.c probe.c runtimes.c station.c)
+            pass_through.c peer_sockets.c probe.c runtimes.c simulation.c station.c)
 target_include_directories(quern_test_support PUBLIC .)
 target_link_libraries(quern_test_support PUBLIC quern_static PkgConfig::CMOCKA PkgConfig::LIBUV)
 if(UNIX)

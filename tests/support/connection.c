@@ -20,28 +20,28 @@ struct listener listen_on(quern_executor *executor, const char *host) {
 void shut_down_peer(struct connection *connection) {
     if (connection->calls)
         connection->calls->end(connection);
-    os_shutdown(connection->peer);
+    peer_sockets()->shutdown(connection->peer);
 }
 
 bool peer_write(struct connection *connection, const void *data, size_t size) {
     return connection->calls ? connection->calls->send(connection, data, size)
-                             : os_send(connection->peer, data, size);
+                             : peer_sockets()->send(connection->peer, data, size);
 }
 
 long peer_read(struct connection *connection, void *data, size_t size) {
     return connection->calls ? connection->calls->receive(connection, data, size)
-                             : os_receive(connection->peer, data, size);
+                             : peer_sockets()->receive(connection->peer, data, size);
 }
 
 void close_peer(struct connection *connection) {
     if (connection->calls)
         connection->calls->end(connection);
-    os_close(connection->peer);
+    peer_sockets()->close(connection->peer);
     connection->peer = OS_NO_SOCKET;
 }
 
 void reset_peer(struct connection *connection) {
-    os_reset(connection->peer);
+    peer_sockets()->reset(connection->peer);
     connection->peer = OS_NO_SOCKET;
 }
 
@@ -61,7 +61,7 @@ struct connection *own_peer(quern_native socket) {
 }
 
 struct connection *connect_peer(const struct listener *listener) {
-    return own_peer(os_connect(&listener->address));
+    return own_peer(peer_sockets()->connect(&listener->address));
 }
 
 struct connection *accept_peer(const struct listener *listener, quern_executor *executor) {

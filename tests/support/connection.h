@@ -26,6 +26,18 @@ struct connection {
     struct tls_peer *tls;
 };
 
+/* The calls of os.h that peers use, or their counterparts in a simulation. Any thread. */
+struct peer_sockets {
+    quern_native (*connect)(const quern_address *address);
+    bool (*send)(quern_native socket, const void *data, size_t size);
+    long (*receive)(quern_native socket, void *data, size_t size);
+    bool (*readable)(quern_native socket);
+    void (*shutdown)(quern_native socket);
+    void (*close)(quern_native socket);
+    void (*reset)(quern_native socket);
+};
+const struct peer_sockets *peer_sockets(void);
+
 quern_address address_of(const char *host);
 /* A name for a local listener, which no other test has. */
 const char *local_name(const char *name);
@@ -45,6 +57,8 @@ quern_handle *stack_transport(quern_handle *lower, bool buffering);
 /* Has both ends shake hands. accept_peer() does this if QUERN_TEST_TRANSPORT is "tls",
  * in a suite that links quern_tls_peer. */
 void secure_connection(struct connection *connection);
+/* The same for two streams of Quern's, which it replaces. */
+void secure_pair(quern_handle **server, quern_handle **client);
 /* Asserts that the peer has received @p reported bytes, which sends that were cut short reported.
  * Those cannot tell how much of what a transport kept went out. */
 void check_peer_total(const struct connection *connection, uint64_t reported);

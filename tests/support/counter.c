@@ -2,6 +2,8 @@
  * the target. Both are sequentially consistent, so at least one sees the other. */
 #include "counter.h"
 
+#include "simulation.h"
+
 #include <uv.h>
 
 #include <stdlib.h>
@@ -15,13 +17,33 @@ void counters_init(void) {
         abort();
 }
 
+/* These two are called with the lock held. */
+static void announce_change(void) {
+    if (is_simulated())
+        simulation_wake();
+    else
+        uv_cond_broadcast(&changed);
+}
+
+static void wait_for_change(uint64_t now_ns, uint64_t deadline_ns) {
+    if (is_simulated()) {
+        uv_mutex_unlock(&lock);
+        simulation_wait(deadline_ns);
+        uv_mutex_lock(&lock);
+    } else if (deadline_ns == QUERN_FOREVER) {
+        uv_cond_wait(&changed, &lock);
+    } else {
+        uv_cond_timedwait(&changed, &lock, deadline_ns - now_ns);
+    }
+}
+
 size_t counter_add(struct counter *counter) {
     size_t value = atomic_fetch_add(&counter->value, 1) + 1;
     size_t awaited = atomic_load(&counter->awaited);
     if (awaited != 0 && value >= awaited) {
         uv_mutex_lock(&lock);
         atomic_store(&counter->awaited, 0);
-        uv_cond_broadcast(&changed);
+        announce_change();
         uv_mutex_unlock(&lock);
     }
     return value;
@@ -40,11 +62,11 @@ static bool reached_or_awaited(struct counter *counter, size_t target) {
 }
 
 bool counter_wait(struct counter *counter, size_t target) {
-    uint64_t deadline_ns = uv_hrtime() + PATIENCE_NS;
+    uint64_t deadline_ns = quern_now() + PATIENCE_NS;
     uv_mutex_lock(&lock);
-    for (uint64_t now_ns = uv_hrtime();
-         !reached_or_awaited(counter, target) && now_ns < deadline_ns; now_ns = uv_hrtime())
-        uv_cond_timedwait(&changed, &lock, deadline_ns - now_ns);
+    for (uint64_t now_ns = quern_now();
+         !reached_or_awaited(counter, target) && now_ns < deadline_ns; now_ns = quern_now())
+        wait_for_change(now_ns, deadline_ns);
     uv_mutex_unlock(&lock);
     return counter_value(counter) >= target;
 }
@@ -56,13 +78,13 @@ bool gate_is_open(struct counter *gate) {
 void gate_wait(struct counter *gate) {
     uv_mutex_lock(&lock);
     while (!reached_or_awaited(gate, 1) && !atomic_load(&forced_open))
-        uv_cond_wait(&changed, &lock);
+        wait_for_change(0, QUERN_FOREVER);
     uv_mutex_unlock(&lock);
 }
 
 void gates_force_open(bool open) {
     uv_mutex_lock(&lock);
     atomic_store(&forced_open, open);
-    uv_cond_broadcast(&changed);
+    announce_change();
     uv_mutex_unlock(&lock);
 }

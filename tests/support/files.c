@@ -28,6 +28,10 @@ int write_descriptor(int descriptor, const void *data, size_t size) {
 }
 
 const char *make_file(const char *path, size_t size) {
+    if (is_simulated()) {
+        simulation_write_file(path, pattern_at(0), size);
+        return path;
+    }
     int descriptor = open_descriptor(path, UV_FS_O_WRONLY | UV_FS_O_CREAT | UV_FS_O_TRUNC);
     assert_true(descriptor >= 0);
     if (size != 0)
@@ -36,13 +40,18 @@ const char *make_file(const char *path, size_t size) {
     return path;
 }
 
-bool file_is_pattern(const char *path, size_t size) {
+static int read_file(const char *path, void *data, size_t size) {
     int descriptor = open_descriptor(path, UV_FS_O_RDONLY);
     if (descriptor < 0)
-        return false;
-    char *data = scratch(size + 1);
-    int count = read_descriptor(descriptor, data, size + 1);
+        return descriptor;
+    int count = read_descriptor(descriptor, data, size);
     close_descriptor(descriptor);
+    return count;
+}
+
+bool file_is_pattern(const char *path, size_t size) {
+    char *data = scratch(size + 1);
+    int count = (is_simulated() ? simulation_read_file : read_file)(path, data, size + 1);
     return count == (int)size && is_pattern(data, size, 0);
 }
 

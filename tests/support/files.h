@@ -7,7 +7,7 @@
 #define OPEN_BOTH_WAYS (QUERN_OPEN_READ | QUERN_OPEN_WRITE | QUERN_OPEN_CREATE)
 #define GIB ((uint64_t)1 << 30)
 
-/* These owe nothing to Quern. The first two use C library descriptors. */
+/* These owe nothing to Quern, outside a simulation. The first two use C library descriptors. */
 int open_descriptor(const char *path, int flags);
 void close_descriptor(int descriptor);
 /* One call, at the descriptor's position. Returns a count or libuv's error. Any thread. */

@@ -13,7 +13,10 @@ struct deferred {
 
 struct thread {
     struct thread *next;
+    void (*run)(void *);
+    void *argument;
     uv_thread_t id;
+    quern_fiber *fiber; /* In its place, in a simulation. */
     bool joined;
 };
 
@@ -38,10 +41,13 @@ void ignore_misuse(int status, const char *message, void *context) {
 
 bool harness_start(int argc, char **argv, const struct CMUnitTest *tests, size_t count) {
     if (argc > 2 || (argc == 2 && !strchr(argv[1], '*') && !names_a_test(argv[1], tests, count))) {
-        fprintf(stderr, "usage: %s [NAME OF A TEST | PATTERN WITH *]\n", argv[0]);
+        fprintf(stderr, "usage: %s [NAME OF A TEST | PATTERN WITH * | -PATTERN TO LEAVE OUT]\n",
+                argv[0]);
         return false;
     }
-    if (argc == 2)
+    if (argc == 2 && *argv[1] == '-')
+        cmocka_set_skip_filter(argv[1] + 1);
+    else if (argc == 2)
         cmocka_set_test_filter(argv[1]);
 
     char text[32];
@@ -62,12 +68,16 @@ bool harness_start(int argc, char **argv, const struct CMUnitTest *tests, size_t
     return true;
 }
 
-void harness_begin(const char *test) {
-    const char *defect = os_known_defect(test);
+void harness_run(const char *test, void (*body)(void)) {
+    const char *defect = is_simulated() ? simulation_lacks(test) : os_known_defect(test);
     if (defect) {
         print_message("%s\n", defect);
         skip();
     }
+    if (is_simulated())
+        simulation_run(test, body);
+    else
+        body();
 }
 
 int harness_end(void **state) {
@@ -84,6 +94,7 @@ int harness_end(void **state) {
         entry->clean_up(entry->argument);
         free(entry);
     }
+    simulation_end();
     return clean ? 0 : -1;
 }
 
@@ -113,8 +124,15 @@ void *scratch(size_t size) {
     return memory;
 }
 
+void sleep_ms(unsigned delay_ms) {
+    if (is_simulated())
+        simulation_sleep(delay_ms * QUERN_MILLISECOND);
+    else
+        uv_sleep(delay_ms);
+}
+
 void settle(void) {
-    uv_sleep(10);
+    sleep_ms(10);
 }
 
 static uint64_t cpu_time_ns(void) {
@@ -126,6 +144,8 @@ static uint64_t cpu_time_ns(void) {
 
 bool process_rests(void) {
     settle();
+    if (is_simulated())
+        return simulation_rests();
     uint64_t started_ns = uv_hrtime();
     uint64_t before_ns = cpu_time_ns();
     uv_sleep(100);
@@ -141,16 +161,31 @@ unsigned this_thread(void) {
     return number;
 }
 
+static int run_as_fiber(void *argument) {
+    const struct thread *thread = argument;
+    thread->run(thread->argument);
+    return 0;
+}
+
 struct thread *start_thread(void (*run)(void *), void *argument) {
     struct thread *thread = NEW(struct thread);
-    assert_int_equal(uv_thread_create(&thread->id, run, argument), 0);
+    thread->run = run;
+    thread->argument = argument;
+    if (is_simulated())
+        thread->fiber = simulation_spawn(run_as_fiber, thread);
+    else
+        assert_int_equal(uv_thread_create(&thread->id, run, argument), 0);
     thread->next = threads;
     threads = thread;
     return thread;
 }
 
 void join_thread(struct thread *thread) {
-    if (!thread->joined)
+    if (thread->joined)
+        return;
+    if (thread->fiber)
+        simulation_join(thread->fiber);
+    else
         uv_thread_join(&thread->id);
     thread->joined = true;
 }
@@ -200,6 +235,8 @@ static void remove_folder(void *path) {
 }
 
 const char *new_folder(void) {
+    if (is_simulated())
+        return simulation_new_folder();
     char root[1024];
     size_t size = sizeof root;
     assert_int_equal(uv_os_tmpdir(root, &size), 0);

@@ -5,8 +5,9 @@
  * scratch() and not from the stack. After each test the harness opens the gates, destroys the
  * runtimes, and checks that no memory or thread is left and that no probe completed twice.
  *
- * A suite takes one optional argument: a test's name, or a pattern with `*`. QUERN_TEST_SEED
- * changes the seed of the property tests. */
+ * A suite takes one optional argument: a test's name, or a pattern with `*`; a leading `-` leaves
+ * out what the pattern matches. QUERN_TEST_SEED changes the seed of the property tests. See
+ * simulation.h for QUERN_BACKEND=sim. */
 #ifndef QUERN_TESTS_HARNESS_H
 #define QUERN_TESTS_HARNESS_H
 
@@ -20,6 +21,7 @@
 #include "cmocka_compat.h"
 
 #include "counter.h"
+#include "simulation.h"
 
 /* Defines a test. CMake finds it by this line. */
 #define TEST(name)                                                                                 \
@@ -27,8 +29,7 @@
     void name(void **state);                                                                       \
     void name(void **state) {                                                                      \
         (void)state;                                                                               \
-        harness_begin(#name);                                                                      \
-        name##_body();                                                                             \
+        harness_run(#name, name##_body);                                                           \
     }                                                                                              \
     static void name##_body(void)
 
@@ -47,11 +48,16 @@
 #define assert_pending(probe) assert_true(probe_stays_pending(probe))
 /* Waits up to PATIENCE_NS for a condition that nothing announces. */
 #define assert_eventually(condition)                                                               \
-    for (uint64_t give_up_ns = uv_hrtime() + PATIENCE_NS; !(condition); uv_sleep(1))               \
-    assert_true(uv_hrtime() < give_up_ns)
+    for (uint64_t give_up_ns = quern_now() + PATIENCE_NS; !(condition); sleep_ms(1))               \
+    assert_true(quern_now() < give_up_ns)
+/* QUERN_AWAIT() for a test that also runs in the simulator. There it is a fiber of another runtime,
+ * and a fiber can await only the operations of its own. This uses `op->context`. */
+#define WAIT_FOR(start, op, ...)                                                                   \
+    (is_simulated() ? simulation_wait_for(op, (start)(op, __VA_ARGS__, simulation_note_done))      \
+                    : QUERN_AWAIT(start, op, __VA_ARGS__))
 
 bool harness_start(int argc, char **argv, const struct CMUnitTest *tests, size_t count);
-void harness_begin(const char *test);
+void harness_run(const char *test, void (*body)(void));
 int harness_end(void **state);
 bool status_is(int actual, int expected);
 /* The hook that the harness sets, since tests misuse the API on purpose. */
@@ -65,6 +71,8 @@ void *scratch(size_t size);
 /* Runs @p clean_up after the test, once its runtimes are gone. Main thread only. */
 void defer(void (*clean_up)(void *), void *argument);
 
+/* Sleeps, in a simulation for virtual time. */
+void sleep_ms(unsigned delay_ms);
 /* Gives what must not happen the time to happen. Nothing may rely on it having been enough. */
 void settle(void);
 /* Whether the process uses less than half a CPU while the caller sleeps. */

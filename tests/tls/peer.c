@@ -13,7 +13,7 @@ size_t take_ciphertext(struct connection *connection, void *data, size_t size) {
 bool send_ciphertext(struct connection *connection) {
     char data[32 * KIB];
     for (size_t size; (size = take_ciphertext(connection, data, sizeof data)) != 0;)
-        if (!os_send(connection->peer, data, size))
+        if (!peer_sockets()->send(connection->peer, data, size))
             return false;
     return true;
 }
@@ -21,7 +21,7 @@ bool send_ciphertext(struct connection *connection) {
 /* Returns what os_receive() does. */
 static long receive_ciphertext(struct connection *connection) {
     char data[16 * KIB];
-    long count = os_receive(connection->peer, data, sizeof data);
+    long count = peer_sockets()->receive(connection->peer, data, sizeof data);
     uv_mutex_lock(&connection->tls->lock);
     if (count > 0)
         BIO_write(SSL_get_rbio(connection->tls->ssl), data, (int)count);
@@ -135,13 +135,29 @@ void serve_tls_peer(struct connection *connection, quern_tls_context *context) {
     connection->stream = probe->op.opened;
 }
 
-void secure_connection(struct connection *connection) {
+static quern_tls_context *shared_server_context(void) {
     static quern_tls_context *context;
     quern_tls_config config = {.certificates = &localhost_certificate()->pem,
                                .certificate_count = 1,
                                .handshake_timeout_ns = PATIENCE_NS};
     if (!context)
         assert_ok(quern_tls_server_create(&config, &context));
+    return context;
+}
+
+void secure_connection(struct connection *connection) {
     new_tls_peer(connection, false);
-    serve_tls_peer(connection, context);
+    serve_tls_peer(connection, shared_server_context());
+}
+
+void secure_pair(quern_handle **server, quern_handle **client) {
+    quern_tls_context *context =
+        new_client_context((quern_tls_config){.handshake_timeout_ns = PATIENCE_NS});
+    struct probe *accept = new_probe(), *connect = new_probe();
+    assert_ok(quern_tls_start_server(&accept->op, *server, shared_server_context(), probe_done));
+    assert_ok(quern_tls_start_client(&connect->op, *client, "localhost", context, probe_done));
+    assert_completes(accept, QUERN_OK);
+    assert_completes(connect, QUERN_OK);
+    *server = accept->op.opened;
+    *client = connect->op.opened;
 }
