@@ -22,12 +22,17 @@ function(simulate_streams transport seed)
                        "QUERN_BACKEND=sim;QUERN_TEST_TRANSPORT=${transport};QUERN_TEST_SEED=${seed}")
 endfunction()
 simulate_streams(plain 1)
-simulate_streams(buffering 2)
+if(NOT thread IN_LIST sanitizers) # A simulation has one thread.
+  simulate_streams(buffering 2)
+endif()
 if(TARGET quern::tls)
-  simulate_streams(tls 3)
-  # The handshakes of this one test take most of the suite's time, so one seed does for it.
-  simulate_streams(tls 4 -streams_that_close_while_in_line*)
-  simulate_streams(tls 5 -streams_that_close_while_in_line*)
+  # The handshakes of this one test take most of the suite's time, so only one seed has it.
+  set(quickly -streams_that_close_while_in_line*)
+  simulate_streams(tls 3 ${quickly})
+  if(NOT sanitizers)
+    simulate_streams(tls 4 ${quickly})
+    simulate_streams(tls 5)
+  endif()
 endif()
 quern_add_suite(extending_tests LABELS contract SOURCES
   extending_test.c ../programs/manual/extending.c)
