@@ -63,7 +63,8 @@ typedef struct quern_sim_config {
 QUERN_API int quern_sim_create(const quern_sim_config *config, quern_sim **sim);
 
 /** Frees @p sim, and takes the thread out of it. Runtimes that are left, as after a hang, are freed
- *  without running their callbacks. NULL is ignored.
+ *  without running their callbacks. A directory listing that has been stored, even by an operation
+ *  that has not completed, is still yours to free. NULL is ignored.
  *  @return 0; `QUERN_EINVAL` on another thread; `QUERN_EDEADLK` in a callback. */
 QUERN_API int quern_sim_destroy(quern_sim *sim);
 

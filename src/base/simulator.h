@@ -24,6 +24,8 @@ struct simulator {
      * there is no deadline, and the wait is taken to have hung. */
     bool (*step)(uint64_t deadline_ns);
 
+    /* Replaces the allocator in the config of a runtime that has allocated nothing yet. */
+    void (*track_memory)(quern_runtime *runtime);
     /* `config` is the runtime's own. Closing the backend ends what `start` began. */
     int (*open_backend)(const quern_config *config, struct backend **backend);
     void (*start)(quern_runtime *runtime);

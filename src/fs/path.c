@@ -89,7 +89,7 @@ static int seal(struct listing *listing) {
 
 static int do_list(quern_op *op) {
     const struct path_arguments *given = blocking_path_arguments(op);
-    const quern_allocator *allocator = given->home->scheduler->allocator;
+    const quern_allocator *allocator = quern_runtime_allocator(quern_executor_runtime(given->home));
     struct listing *listing = memory_zeroed(allocator, sizeof *listing);
     if (!listing)
         return QUERN_ENOMEM;

@@ -11,7 +11,6 @@
 #include <quern/resolve.h>
 
 struct lookup {
-    struct resource resource; /* The end of a simulation may free it while it is under way. */
     quern_op call;
     quern_task begin;
     quern_executor *strand;
@@ -108,7 +107,7 @@ static void on_answered(quern_op *call) {
     if (lookup->entries)
         resolver_free(lookup->entries);
     quern_executor *strand = lookup->strand;
-    resource_release(&lookup->resource);
+    memory_release(strand->scheduler->allocator, lookup);
     quern_executor_release(strand);
 }
 
@@ -126,20 +125,13 @@ static void begin(quern_task *task) {
                    current_simulator ? find_nothing : lookup->find);
 }
 
-static void free_lookup(struct resource *resource) {
-    memory_release(resource->scheduler->allocator,
-                   QUERN_CONTAINER_OF(resource, struct lookup, resource));
-}
-
 /* Looks up a copy of `question` for an operation that has been begun. */
 static void start(quern_executor *executor, const struct lookup *question) {
-    static const struct resource_type type = {.free = free_lookup};
     struct scheduler *scheduler = executor->scheduler;
     struct lookup *lookup = memory_allocate(scheduler->allocator, sizeof *lookup);
     if (lookup)
         *lookup = *question;
     if (lookup && quern_strand_create(scheduler_shared_lane(scheduler), &lookup->strand) == 0) {
-        resource_add(&lookup->resource, &type, scheduler);
         lookup->begin.run = begin;
         executor_post(lookup->strand, &lookup->begin, POST_EVENT);
     } else {

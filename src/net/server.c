@@ -32,7 +32,6 @@ struct server {
 };
 
 struct client {
-    struct resource resource;
     quern_op op;
     struct server *server;
     quern_handle *stream; /* Retained, since its function may close it. */
@@ -57,7 +56,7 @@ static void end_client(quern_op *op) {
     struct client *client = client_of(op);
     quern_handle_release(client->stream);
     quern_semaphore_release(client->server->places, 1);
-    resource_release(&client->resource);
+    memory_release(client->server->resource.scheduler->allocator, client);
 }
 
 static void on_flushed(quern_op *op) {
@@ -115,22 +114,14 @@ static void on_stacked(quern_op *op) {
     }
 }
 
-static void free_client(struct resource *resource) {
-    memory_release(resource->scheduler->allocator,
-                   QUERN_CONTAINER_OF(resource, struct client, resource));
-}
-
 static void start_client(struct server *server, quern_handle *stream) {
-    static const struct resource_type type = {.free = free_client};
-    struct scheduler *scheduler = server->resource.scheduler;
-    struct client *client = memory_zeroed(scheduler->allocator, sizeof *client);
+    struct client *client = memory_zeroed(server->resource.scheduler->allocator, sizeof *client);
     if (!client) {
         report(server, "client", QUERN_ENOMEM);
         quern_discard(stream);
         quern_semaphore_release(server->places, 1);
         return;
     }
-    resource_add(&client->resource, &type, scheduler);
     client->server = server;
     quern_address peer;
     if (quern_peer_address(stream, &peer) == 0)

@@ -52,7 +52,7 @@ enum stage {
 };
 
 static void take_down(quern_runtime *runtime, enum stage stage) {
-    quern_allocator allocator = runtime->config.allocator;
+    quern_allocator allocator = runtime->given_allocator;
     struct scheduler *scheduler = scheduler_of(runtime);
     if (stage >= STAGE_WHOLE) {
         atomic_store(&scheduler->phase, PHASE_STOPPED);
@@ -151,6 +151,9 @@ int quern_runtime_create(const quern_config *config, quern_runtime **runtime) {
 
     enum stage stage = STAGE_MEMORY;
     created->config = resolved;
+    created->given_allocator = resolved.allocator;
+    if (current_simulator)
+        current_simulator->track_memory(created);
     status = set_up(created, &stage);
     if (status < 0)
         take_down(created, stage);
@@ -168,7 +171,7 @@ const char *quern_runtime_fallback_reason(const quern_runtime *runtime) {
 }
 
 const quern_allocator *quern_runtime_allocator(const quern_runtime *runtime) {
-    return &runtime->config.allocator;
+    return &runtime->given_allocator;
 }
 
 uint32_t quern_runtime_workers(const quern_runtime *runtime) {

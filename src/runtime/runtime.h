@@ -15,6 +15,10 @@ enum {
 struct quern_runtime {
     struct io io;
     quern_config config; /* With its defaults filled in. */
+    /* In a simulation, the config's allocator adds a list to this one: see sim/memory.c. What may
+     * outlive the runtime comes from this one. */
+    quern_allocator given_allocator;
+    struct link simulated_blocks;
     struct thread_pool blocking;
     struct monitor monitor;
     struct service service;

@@ -63,11 +63,15 @@ static inline bool sim_machine_has_events(const struct machine *machine) {
 
 /* The hooks of base/simulator.h. */
 int sim_backend_open(const quern_config *config, struct backend **backend);
+void sim_track_memory(quern_runtime *runtime);
 void sim_machine_start(quern_runtime *runtime);
 void sim_machine_wake(struct scheduler *scheduler, struct worker *worker);
 void sim_machine_call_thread(struct scheduler *scheduler);
 
 void sim_machine_stop(struct machine *machine);
+
+/* Frees the runtimes that were not shut down, and then the rest of what they had allocated. */
+void sim_free_runtimes(quern_sim *sim);
 
 /* The backend has something for whoever sleeps in it. */
 void sim_machine_wake_poller(struct machine *machine);

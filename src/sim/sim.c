@@ -210,6 +210,7 @@ int quern_sim_create(const quern_sim_config *config, quern_sim **sim) {
         resolved.time_limit_ns = HOUR_NS;
     created->hooks = (struct simulator){.now = read_clock,
                                         .step = step,
+                                        .track_memory = sim_track_memory,
                                         .open_backend = sim_backend_open,
                                         .start = sim_machine_start,
                                         .wake = sim_machine_wake,
@@ -234,8 +235,7 @@ int quern_sim_destroy(quern_sim *sim) {
         return sim ? QUERN_EINVAL : 0;
     if (sim->hooks.depth != 0 || current_scheduler)
         return QUERN_EDEADLK;
-    while (!list_is_empty(&sim->machines))
-        runtime_free(QUERN_CONTAINER_OF(sim->machines.next, struct machine, link)->runtime);
+    sim_free_runtimes(sim);
     /* Datagrams are still on their way, and are freed as they find nobody. */
     while (run_next(sim, QUERN_FOREVER)) {
     }

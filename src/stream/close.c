@@ -240,15 +240,21 @@ void quern_discard(quern_handle *handle) {
 void handle_abandon(void *object, void *context) {
     (void)context;
     quern_handle *handle = object;
-    if (handle_lock_if_live(handle)) {
-        handle->state = HANDLE_CLOSED;
+    handle_lock(handle);
+    if (handle->state == HANDLE_FREE || handle->state == HANDLE_CLOSED) {
+        spin_unlock(&handle->strand.lock);
+        return;
+    }
+    /* Only the end of a simulation finds one detaching: what would finish that has not run. */
+    if (handle->state != HANDLE_DETACHING) {
         input_free(handle);
         spill_free(handle);
-        bool reset = handle->flags & HANDLE_RESET;
-        spin_unlock(&handle->strand.lock);
-        if (handle_has_transport(handle))
-            transport_abandon(handle);
-        else
-            release_descriptor(handle, reset);
     }
+    handle->state = HANDLE_CLOSED;
+    bool reset = handle->flags & HANDLE_RESET;
+    spin_unlock(&handle->strand.lock);
+    if (handle_has_transport(handle))
+        transport_abandon(handle);
+    else
+        release_descriptor(handle, reset);
 }

@@ -248,6 +248,7 @@ static void run_close(quern_task *task) {
         functions->linger_ns && !abortive ? functions->linger_ns(transport->context) : 0;
     if (functions->close)
         functions->close(transport->context, abortive);
+    transport->has_called_close = true;
     if (!transport->lower) {
         finish_close(transport, 0);
         return;
@@ -271,7 +272,7 @@ void transport_start_close(quern_handle *handle) {
 
 void transport_abandon(quern_handle *handle) {
     struct transport *transport = transport_of(handle);
-    if (transport->functions->close)
+    if (transport->functions->close && !transport->has_called_close)
         transport->functions->close(transport->context, true);
     free_transport(transport);
 }

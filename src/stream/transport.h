@@ -22,6 +22,7 @@ struct transport {
     /* They pump each side, and flush or close, for threads that are not workers. */
     quern_task pumps[2], flush_or_close;
     quern_op lower_close;
+    bool has_called_close;
 
     /* Guarded by the handle's lock. */
     bool busy;
