@@ -4,6 +4,7 @@ import os
 import re
 import select
 import socket
+from functools import partial
 from pathlib import Path
 
 from support import ProgramTest, command, random_bytes, receive, wait_until
@@ -40,15 +41,18 @@ class BroadcastTest(ProgramTest):
         return self.connect(self.subscribe_port, **options)
 
     def synchronise(self, readers):
-        """Returns when everybody is subscribed, and `readers` are at the same place in the stream.
-        Subscribers are accepted in order, so the last to connect must be the last of them."""
-        def last_hears():
-            self.publisher.sendall(b".")
-            return watcher.poll(10 + len(readers) // 25)  # Milliseconds until the next try.
+        """Returns when `readers` are subscribed, and at the same place in the stream. Each must
+        show that, since Windows need not accept them in order."""
+        def hears(reader):
+            watcher = select.poll()
+            watcher.register(reader, select.POLLIN)
+            heard = watcher.poll(10 + len(readers) // 25)  # Milliseconds until the next try.
+            if not heard:
+                self.publisher.sendall(b".")
+            return heard
 
-        watcher = select.poll()
-        watcher.register(readers[-1], select.POLLIN)
-        wait_until(last_hears)
+        for reader in reversed(readers):
+            wait_until(partial(hears, reader))
         self.publisher.sendall(b"!")
         for reader in readers:
             while not (piece := reader.recv(4096)).endswith(b"!"):
@@ -94,7 +98,7 @@ class Few(BroadcastTest):
     def test_tiny_messages_to_a_stalled_subscriber_do_not_stall_the_publisher(self):
         stalled = self.subscribe(receive_buffer=1024)
         reader = self.subscribe()
-        self.synchronise([reader])
+        self.synchronise([stalled, reader])
         # Enough to fill the kernel's buffers, in too few messages to be dropped for.
         for seed in range(16):
             self.publish(random_bytes(16384, seed), reader)
