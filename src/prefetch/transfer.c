@@ -167,6 +167,7 @@ void transfers_plan(quern_window *window) {
 }
 
 static void transfer_free(struct transfer *transfer) {
+    link_remove(&transfer->in_dropped);
     memory_release(transfer->window->allocator, transfer->first);
     memory_release(transfer->window->allocator, transfer);
 }
@@ -185,6 +186,8 @@ static void close_if_idle(struct transfer *transfer) {
 
 void transfer_drop(struct transfer *transfer) {
     bool abandoned = transfer->window->abandoned;
+    if (!transfer->dropped)
+        list_append(&transfer->window->dropped, &transfer->in_dropped);
     transfer->dropped = true;
     transfer->control.pending &= !abandoned;
     stop_planning(transfer);

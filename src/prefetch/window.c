@@ -54,6 +54,7 @@ int quern_window_create(quern_executor *executor, const quern_window_config *con
     created->piece_size = LARGER(shared_bytes / PIECES_IN_LIMIT, 1);
     created->stats.depth = own->adaptive ? SMALLER(own->depth, DEFAULT_DEPTH) : own->depth;
     list_init(&created->unplanned);
+    list_init(&created->dropped);
     quern_cleanup_set_close(&created->cleanup, close_for_shutdown);
     *window = created;
     return 0;
@@ -381,12 +382,14 @@ static bool close_for_shutdown(quern_cleanup *cleanup) {
     return must_wait;
 }
 
-/* Entries are left only at the end of a simulation. */
+/* Entries and transfers are left only at the end of a simulation. */
 static void free_window(quern_cleanup *cleanup) {
     quern_window *window = QUERN_CONTAINER_OF(cleanup, quern_window, cleanup);
     window->abandoned = true;
     while (window->first)
         remove_first(window);
+    FOR_EACH_IN_LIST(struct transfer, transfer, &window->dropped, in_dropped)
+        transfer_drop(transfer);
     memory_release(window->allocator, window);
 }
 

@@ -61,6 +61,7 @@ struct request {
 
 struct transfer {
     struct link link; /* In the window's unplanned transfers, while it needs bytes. */
+    struct link in_dropped;
     quern_window *window;
     struct entry *first; /* Owned, since requests point at its text. */
     struct link pieces;
@@ -90,6 +91,7 @@ struct quern_window {
     struct entry *open_run;   /* The first of the last run, while others may join it. */
     uint32_t entry_count;
     struct link unplanned;
+    struct link dropped;    /* Transfers that no entry leads to, until their requests are over. */
     uint32_t closing_count; /* Closes that are pending. */
 
     quern_result current;
@@ -130,7 +132,8 @@ void transfers_plan(quern_window *window);
 /* Uses a finished piece again, for `size` bytes that fit its grant. */
 void transfer_read_again(struct request *piece, uint64_t offset, size_t size);
 void transfer_free_piece(struct request *piece);
-/* Cancels its requests. It closes and frees itself, with its first entry, when they are over. */
+/* Cancels its requests. It closes and frees itself, with its first entry, when they are over.
+ * In an abandoned window that is at once, also for one that has been dropped before. */
 void transfer_drop(struct transfer *transfer);
 /* Takes in the outcome of a request. */
 void request_conclude(struct request *request);

@@ -81,6 +81,42 @@ static void a_file_that_is_opening_or_closing_is_freed(void **state) {
     end_at_each_step(start_closing_a_file);
 }
 
+static quern_window *window;
+static quern_result result;
+
+static void count_window_closed(quern_window *closed, void *context) {
+    (void)closed, (void)context;
+    completed++;
+}
+
+static void close_window(quern_op *take) {
+    assert_int_equal(take->status, 0);
+    quern_window_close(window, count_window_closed);
+}
+
+static void take_first_of_several(quern_task *task) {
+    (void)task;
+    quern_item item = {.source = quern_source_files(), .key = "/file", .size = 5};
+    for (int i = 0; i < 8; i++)
+        assert_int_equal(quern_window_ask(window, &item), 0);
+    assert_int_equal(quern_window_take(&op, window, &result, close_window), 0);
+}
+
+/* The close finds some items opening and some being read, and then their files have to close. */
+static void start_closing_a_window(quern_executor *pool) {
+    static quern_task task;
+    task = (quern_task){0};
+    assert_int_equal(AWAIT(quern_file_open, pool, "/file", QUERN_OPEN_WRITE | QUERN_OPEN_CREATE),
+                     0);
+    assert_int_equal(quern_window_create(pool, NULL, &window), 0);
+    quern_post(&task, quern_window_executor(window), take_first_of_several);
+}
+
+static void a_window_that_waits_for_its_sources_to_close_is_freed(void **state) {
+    (void)state;
+    end_at_each_step(start_closing_a_window);
+}
+
 static int closes;
 
 static int receive_nothing(void *context, void *buffer, size_t size, size_t *received) {
@@ -155,6 +191,7 @@ int main(void) {
         SIM_TEST(a_parallel_loop_is_freed),
         SIM_TEST(the_arguments_of_a_path_operation_are_freed),
         SIM_TEST(a_file_that_is_opening_or_closing_is_freed),
+        SIM_TEST(a_window_that_waits_for_its_sources_to_close_is_freed),
         SIM_TEST(each_transport_of_a_closing_stack_is_closed_once),
         SIM_TEST(the_dump_of_a_shutdown_that_timed_out_is_freed),
         SIM_TEST(a_listing_and_a_block_of_the_programs_outlive_the_simulation),
