@@ -35,22 +35,23 @@ static void send_hang_ups(void *stop) {
     }
 }
 
-static void watch_again_and_again(void *unused) {
-    (void)unused;
-    set_handler(SIGHUP, SIG_IGN);
+static void watch_again_and_again(void *is_ignored) {
+    set_handler(SIGHUP, *(bool *)is_ignored ? SIG_IGN : do_nothing);
     runtime();
     atomic_bool *stop = NEW(atomic_bool);
     struct thread *sender = start_thread(send_hang_ups, stop);
-    for (int i = 0; i < 2000; i++) {
-        set_handler(SIGHUP, i < 1000 ? SIG_IGN : do_nothing);
+    for (int i = 0; i < 1000; i++)
         quern_signal_destroy(new_watch(SIGHUP));
-    }
     atomic_store(stop, true);
     join_thread(sender);
 }
 
-TEST(an_ignored_or_handled_signal_never_kills_while_watches_come_and_go) {
-    assert_true(child_succeeds(watch_again_and_again, NULL));
+TEST(an_ignored_signal_never_kills_while_watches_come_and_go) {
+    assert_true(child_succeeds(watch_again_and_again, &(bool){true}));
+}
+
+TEST(a_handled_signal_never_kills_while_watches_come_and_go) {
+    assert_true(child_succeeds(watch_again_and_again, &(bool){false}));
 }
 
 static void watch_blocked_signal(void *unused) {

@@ -54,6 +54,8 @@ const char *os_known_defect(const char *test) {
          "qemu-user does not pass on IP_RECVTOS's message"},
         {"children_that_end_during_a_spawn_do_not_interrupt_the_program",
          "qemu-user handles every signal itself"},
+        {"an_ignored_signal_never_kills_while_watches_come_and_go",
+         "qemu-user crashes any program that sets SIG_IGN while the signal is being delivered"},
         {"the_part_of_a_mapping_that_was_cut_off_fails_its_own_items",
          "qemu-user accepts MADV_POPULATE_READ, and does nothing"}};
     for (size_t i = 0; EMULATED && i < sizeof emulated / sizeof *emulated; i++)
