@@ -38,7 +38,9 @@ typedef struct quern_server_config {
      *  gives TLS. */
     const quern_stream_layer *layer;
     /** Operations on a client time out when no byte has moved either way for this long; never by
-     *  default. To drop a client that only listens, give its receive a timeout. */
+     *  default. To drop a client that only listens, give its receive a timeout. Whatever this is,
+     *  a TCP client is probed after a minute of silence (::QUERN_OPTION_KEEP_ALIVE_NS), so its
+     *  operations fail if its host has gone. */
     uint64_t idle_timeout_ns;
     /** How long clients and handshakes may go on once accepting has stopped; 5 s by default. */
     uint64_t drain_ns;

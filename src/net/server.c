@@ -14,6 +14,8 @@ enum {
 #define DEFAULT_DRAIN_NS (5 * QUERN_SECOND)
 #define ACCEPT_PAUSE_NS (100 * QUERN_MILLISECOND)
 #define FLUSH_NS (60 * QUERN_SECOND)
+/* Without probes, a silent client whose host has gone would keep its place for good. */
+#define KEEP_ALIVE_NS (60 * QUERN_SECOND)
 /* How long a close waits for the peer's end, so that its late bytes cause no reset. */
 #define LINGER_NS (2 * QUERN_SECOND)
 
@@ -124,10 +126,12 @@ static void start_client(struct server *server, quern_handle *stream) {
     }
     client->server = server;
     quern_address peer;
-    if (quern_peer_address(stream, &peer) == 0)
+    if (quern_peer_address(stream, &peer) == 0) {
         quern_address_format(&peer, client->name);
-    else
+        quern_set_option(stream, QUERN_OPTION_KEEP_ALIVE_NS, KEEP_ALIVE_NS);
+    } else {
         snprintf(client->name, sizeof client->name, "client");
+    }
     const quern_stream_layer *layer =
         server->opened_layer ? server->opened_layer : server->config.layer;
     int status = layer ? layer->start(next_step(client), stream, layer, on_stacked) : 0;

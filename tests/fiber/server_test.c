@@ -41,7 +41,7 @@ static int echo_lines(quern_handle *client, void *context) {
 static struct test_server *start_server(quern_server_config config) {
     struct test_server *server = NEW(struct test_server);
     server->probe = ticketed_probe();
-    config.serve = echo_lines;
+    config.serve = config.serve ? config.serve : echo_lines;
     config.context = server;
     config.on_listen = note_address;
     config.on_client_error = note_error;
@@ -137,6 +137,23 @@ TEST(a_server_times_an_idle_client_out) {
     QUERN_AWAIT(quern_connect, &op, pool(), &server->address, NULL);
     assert_reaches(&server->errors, 1);
     assert_status(atomic_load(&server->error), QUERN_ETIMEDOUT);
+}
+
+static int send_keep_alive(quern_handle *client, void *context) {
+    (void)context;
+    quern_op op = {0};
+    uint64_t idle_ns = 0;
+    int status = quern_get_option(client, QUERN_OPTION_KEEP_ALIVE_NS, &idle_ns);
+    return status < 0 ? status : QUERN_AWAIT(quern_send, &op, client, &idle_ns, sizeof idle_ns);
+}
+
+TEST(a_server_probes_a_client_that_is_silent_for_a_minute) {
+    struct test_server *server = start_server((quern_server_config){.serve = send_keep_alive});
+    quern_op op = {0};
+    uint64_t idle_ns = 0;
+    quern_handle *client = connect_to_server(server);
+    assert_ok(QUERN_AWAIT(quern_receive_exactly, &op, client, &idle_ns, sizeof idle_ns));
+    assert_int_equal(idle_ns, 60 * QUERN_SECOND);
 }
 
 static int refuse_stream(quern_op *op, quern_handle *stream, const quern_stream_layer *layer,
