@@ -38,7 +38,8 @@ typedef struct quern_transport {
      *  down. */
     int (*shutdown)(void *context);
     /** Optional, and called last: frees @p context. Unless @p abortive, it may try a last send.
-     *  Quern then closes the lower stream. */
+     *  Quern then closes the lower stream. At the end of a shutdown no callback runs any more, so
+     *  give up other handles with quern_discard(). */
     void (*close)(void *context, bool abortive);
     /** Optional, and called before a #close that is not abortive. Unless it returns 0, the lower
      *  stream is closed gracefully with that timeout, whose passing is no error. */

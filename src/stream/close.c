@@ -56,8 +56,14 @@ static void report_dropped_copies(quern_handle *handle) {
         handle->flags |= HANDLE_RESET;
 }
 
+/* No thread is left to finish a close, and handle_abandon comes to every handle, or has done so.
+ * A transport that it closes may still ask for one. */
+static bool is_left_to_shutdown(quern_handle *handle) {
+    return scheduler_phase(&handle_io(handle)->scheduler) == PHASE_STOPPED;
+}
+
 static bool try_to_detach(quern_handle *handle) {
-    if ((handle->flags & HANDLE_GRACEFUL) || handle->users != 0 ||
+    if ((handle->flags & HANDLE_GRACEFUL) || handle->users != 0 || is_left_to_shutdown(handle) ||
         !side_is_quiet(&handle->sides[DIRECTION_IN]) ||
         !side_is_quiet(&handle->sides[DIRECTION_OUT]))
         return false;
@@ -228,7 +234,7 @@ int quern_close_abortively(quern_op *op, quern_handle *handle, quern_op_fn *done
 }
 
 void quern_discard(quern_handle *handle) {
-    if (handle_is_forked(handle))
+    if (handle_is_forked(handle) || is_left_to_shutdown(handle))
         return;
     handle_lock(handle);
     assert(handle->state == HANDLE_OPEN && !transport_upper(handle));

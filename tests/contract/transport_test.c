@@ -132,6 +132,43 @@ TEST(a_transport_s_error_ends_both_directions_and_shutdown_closes_it) {
     assert_int_equal(counter_value(closes), 1);
 }
 
+/* A transport that has a file of its own, such as a log. */
+struct owner {
+    quern_handle *file;
+    bool discards;
+    quern_op close;
+};
+
+static void ignore_close(quern_op *op) {
+    (void)op;
+}
+
+static void close_own_file(void *context, bool abortive) {
+    (void)abortive;
+    struct owner *owner = context;
+    if (owner->discards)
+        quern_discard(owner->file);
+    else
+        quern_close(&owner->close, owner->file, ignore_close);
+}
+
+/* Shutdown comes to some of the files before their streams, and to some after. */
+TEST(a_transport_that_shutdown_closes_may_close_a_handle_of_its_own) {
+    static const quern_transport owning = {
+        .receive = fail_to_receive, .send = never_send, .close = close_own_file};
+    for (int i = 0; i < 4; i++) {
+        struct owner *owner = NEW(struct owner);
+        quern_handle *stream;
+        owner->discards = i < 2;
+        if (i % 2 == 0)
+            owner->file = pattern_file(pool(), 1);
+        assert_ok(quern_stream_create(pool(), &owning, owner, NULL, &stream));
+        if (i % 2 != 0)
+            owner->file = pattern_file(pool(), 1);
+    }
+    assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
+}
+
 /* A transport whose sends and flushes wait for as long as the test says. */
 struct stalling {
     quern_handle *stream;
