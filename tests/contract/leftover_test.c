@@ -1,5 +1,6 @@
 /* Shutdown frees every object that the program has not destroyed. */
 #include "connection.h"
+#include "files.h"
 
 static void check_shutdown_frees_all(void) {
     assert_ok(end_runtime(runtime(), 0, PATIENCE_NS, NULL));
@@ -27,12 +28,14 @@ static void ignore_ready(quern_window *window, void *context) {
     (void)window, (void)context;
 }
 
+static const char *item_file;
+
 static void ask_for_items(void *window) {
     for (uint64_t i = 0; i < 40; i++) {
         quern_item item = {.source = quern_source_memory(pattern_at(0), KIB), .size = 8};
         item.offset = 8 * (i + i / 4); /* Some are merged. */
         if (i % 8 == 7)
-            item = (quern_item){.source = quern_source_files(), .key = __FILE__, .size = 100};
+            item = (quern_item){.source = quern_source_files(), .key = item_file, .size = 100};
         quern_window_ask(window, &item);
     }
 }
@@ -42,6 +45,7 @@ TEST(shutdown_frees_a_window_with_items_that_were_not_taken) {
     quern_window *window;
     assert_ok(
         quern_window_create(strand, &(quern_window_config){.on_ready = ignore_ready}, &window));
+    item_file = make_file(temporary_path("item"), KIB);
     run_on(strand, ask_for_items, window);
     check_shutdown_frees_all();
 }
