@@ -47,41 +47,6 @@ TEST(the_normal_lane_is_served_before_the_low_one) {
     check_served_first((quern_config){0}, QUERN_LANE_NORMAL, QUERN_LANE_LOW);
 }
 
-struct send_watcher {
-    struct probe probe;
-    quern_handle *stream;
-    size_t was_queued;
-};
-
-static void note_queued_bytes(quern_task *task) {
-    struct send_watcher *watcher = QUERN_CONTAINER_OF(task, struct send_watcher, probe.task);
-    watcher->was_queued = (size_t)quern_queued_bytes(watcher->stream);
-    probe_run(task);
-}
-
-static void send_and_post_low_tasks(void *argument) {
-    struct send_watcher *watchers = argument;
-    quern_send(&watchers[EACH].probe.op, watchers->stream, "x", 1, probe_done);
-    for (size_t i = 0; i < EACH; i++)
-        quern_post(&watchers[i].probe.task, lane(QUERN_LANE_LOW), note_queued_bytes);
-}
-
-TEST(a_send_of_the_normal_lane_leaves_before_the_low_lane_is_served) {
-    start_unaided_worker((quern_config){0});
-    quern_handle *stream, *peer;
-    assert_ok(quern_stream_pair(pool(), KIB, &stream, &peer));
-    struct send_watcher *watchers = NEW_ARRAY(struct send_watcher, EACH + 1);
-    for (size_t i = 0; i < EACH; i++)
-        watchers[i].stream = stream;
-    run_on(pool(), send_and_post_low_tasks, watchers);
-    size_t early = 0;
-    for (size_t i = 0; i < EACH; i++) {
-        assert_completes(&watchers[i].probe, QUERN_OK);
-        early += watchers[i].was_queued;
-    }
-    assert_true(early <= 1); /* One may have had the turn that keeps a lane from starving. */
-}
-
 TEST(an_assigned_worker_serves_its_own_lane_first) {
     check_served_first((quern_config){.lanes = {[QUERN_LANE_LOW] = {.workers = 1}}}, QUERN_LANE_LOW,
                        QUERN_LANE_HIGH);

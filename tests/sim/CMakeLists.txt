@@ -1,8 +1,8 @@
 # The simulator, and the runtime on it. They use the public API only.
 add_library(quern_sim_support STATIC support.c)
 target_link_libraries(quern_sim_support PUBLIC quern_static PkgConfig::CMOCKA)
-foreach(name destroy disk manual message names network parallel passing relay program scale seeds
-             waiting)
+foreach(name destroy disk lane manual message names network parallel passing relay program scale
+             seeds waiting)
   quern_add_test(sim_${name} SOURCES ${name}_test.c LIBRARIES quern_sim_support LABELS sim)
 endforeach()
 quern_add_test(sim_extending SOURCES extending_test.c ../programs/manual/extending.c
