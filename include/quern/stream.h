@@ -35,6 +35,7 @@ QUERN_API int quern_receive_pooled(quern_op *op, quern_handle *stream, quern_op_
  *  If it stopped part-way, all later sends fail with `QUERN_EPIPE`.
  *
  *  Sends that one callback starts on a worker or a bridge leave together, in one system call.
+ *  Those of a callback that takes over a millisecond may leave before it returns.
  *  @completion `op->bytes` is how many went, also after a failure. `op->status` is 0;
  *  `QUERN_ECONNRESET`, and no signal, if the peer has gone; `QUERN_EPIPE` after quern_shutdown();
  *  `QUERN_ENOBUFS` at ::QUERN_OPTION_SEND_LIMIT; or another error of the OS. */

@@ -27,7 +27,7 @@ typedef struct quern_transport {
      *  end of the stream, and must stay so. */
     int (*receive)(void *context, void *data, size_t size, size_t *received);
     /** Takes any leading part of the slices, at least one byte, and stores how many in @p sent. No
-     *  slice is empty. The sends that one callback started come in one call. */
+     *  slice is empty. The sends that one brief callback started come in one call. */
     int (*send)(void *context, const quern_slice *slices, size_t count, size_t *sent);
     /** Optional, for a transport that keeps output of its own: passes it on, and returns
      *  `QUERN_EAGAIN` while any is left. It is called after each of the others, and a send

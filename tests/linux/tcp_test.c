@@ -33,9 +33,9 @@ static struct tcp_facts facts_of(quern_native socket) {
     return facts;
 }
 
-/* A stand-in would rightly send the first part of the batch of a callback that is held up. */
+/* The monitor would rightly send the first part of the batch of a callback that is held up. */
 TEST(sends_that_one_callback_starts_leave_together) {
-    start_unaided_worker((quern_config){0});
+    start_unmonitored_worker();
     struct connection *connection = new_connection(pool());
     struct batch *batch = NEW(struct batch);
     batch->stream = connection->stream;

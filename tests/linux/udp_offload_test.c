@@ -94,7 +94,7 @@ static bool loopback_keeps_runs_whole(void) {
 }
 
 TEST(queued_datagrams_to_one_peer_leave_as_one_send_and_come_as_one_batch) {
-    start_unaided_worker((quern_config){0});
+    start_unmonitored_worker();
     struct station *a = new_sender(0, 0), *b = new_station();
     static const size_t sizes[] = {1200, 1200, 1200, 1200, 1200, 7};
     struct probe *batch = start_receive_batch(new_probe(), b, QUERN_BATCH_SIZE);

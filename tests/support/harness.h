@@ -125,6 +125,8 @@ extern struct usage {
     atomic_size_t allocations, live_blocks, live_bytes;
     /* If not 0, allocation fails from the one with this number on. */
     atomic_size_t failing_from;
+    /* If set, the next thread without a role that allocates is held there. */
+    struct hold *_Atomic allocation_hold;
     struct counter started[ROLE_COUNT], stopped[ROLE_COUNT];
 } usage;
 /* Lets @p count more allocations succeed, and fails the rest. */
@@ -194,6 +196,8 @@ void release_hold(struct hold *hold);
 /* Starts the test's runtime with one worker, whose only stand-in is held for good. However long the
  * OS keeps that worker from its CPU, no other thread runs a task in its place. */
 void start_unaided_worker(quern_config config);
+/* The same, with the monitor held instead. So nobody else starts that worker's transfers either. */
+void start_unmonitored_worker(void);
 
 /* Notices callbacks that overlap. It orders nothing, so that it hides no race from a sanitizer. */
 struct overlap {

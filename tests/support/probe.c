@@ -174,6 +174,21 @@ void start_unaided_worker(quern_config config) {
     release_hold(worker);
 }
 
+static void ignore_slow_callback(const quern_slow_callback *slow, void *context) {
+    (void)slow, (void)context;
+}
+
+/* The monitor is held where it allocates its report of a slow callback. */
+void start_unmonitored_worker(void) {
+    start_runtime((quern_config){
+        .workers = 1, .slow_callback_ns = 1, .on_slow_callback = ignore_slow_callback});
+    struct hold *monitor = NEW(struct hold);
+    atomic_store(&usage.allocation_hold, monitor);
+    struct hold *worker = hold_thread(pool(), BLOCKING);
+    assert_reaches(&monitor->entered, 1);
+    release_hold(worker);
+}
+
 void overlap_enter(struct overlap *overlap) {
     if (atomic_fetch_add_explicit(&overlap->inside, 1, memory_order_relaxed) != 0)
         atomic_fetch_add_explicit(&overlap->seen, 1, memory_order_relaxed);

@@ -8,8 +8,20 @@ struct usage usage;
 static quern_runtime *runtimes[4];
 static _Thread_local int role_of_thread = ROLE_NONE;
 
+static void hold_if_asked(struct usage *account) {
+    if (role_of_thread != ROLE_NONE ||
+        !atomic_load_explicit(&account->allocation_hold, memory_order_relaxed))
+        return;
+    struct hold *hold = atomic_exchange(&account->allocation_hold, NULL);
+    if (hold) {
+        counter_add(&hold->entered);
+        gate_wait(&hold->gate);
+    }
+}
+
 static void *counted_allocate(void *context, size_t size) {
     struct usage *account = context;
+    hold_if_asked(account);
     size_t number = atomic_fetch_add_explicit(&account->allocations, 1, memory_order_relaxed) + 1;
     size_t failing_from = atomic_load_explicit(&account->failing_from, memory_order_relaxed);
     char *block = failing_from != 0 && number >= failing_from ? NULL : malloc(HEADER_SIZE + size);

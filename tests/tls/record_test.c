@@ -101,7 +101,7 @@ static void send_sixteen(void *argument) {
 }
 
 TEST(the_sends_of_one_callback_share_a_record) {
-    start_unaided_worker((quern_config){0});
+    start_unmonitored_worker();
     struct connection *connection = new_tls_connection();
     run_on(quern_handle_executor(connection->stream), send_sixteen, connection);
     char data[KIB];
