@@ -125,7 +125,7 @@ extern struct usage {
     atomic_size_t allocations, live_blocks, live_bytes;
     /* If not 0, allocation fails from the one with this number on. */
     atomic_size_t failing_from;
-    /* If set, the next thread without a role that allocates is held there. */
+    /* If set, the next allocation by a thread with ROLE_NONE waits for this hold's gate. */
     struct hold *_Atomic allocation_hold;
     struct counter started[ROLE_COUNT], stopped[ROLE_COUNT];
 } usage;
@@ -196,7 +196,8 @@ void release_hold(struct hold *hold);
 /* Starts the test's runtime with one worker, whose only stand-in is held for good. However long the
  * OS keeps that worker from its CPU, no other thread runs a task in its place. */
 void start_unaided_worker(quern_config config);
-/* The same, with the monitor held instead. So nobody else starts that worker's transfers either. */
+/* Starts the test's runtime with one worker, and stops the monitor until the test ends. No other
+ * thread then runs that worker's tasks or starts its transfers. */
 void start_unmonitored_worker(void);
 
 /* Notices callbacks that overlap. It orders nothing, so that it hides no race from a sanitizer. */
